@@ -1,7 +1,7 @@
 #include "costmodel/estimate.h"
 
-#include "costmodel/ledger.h"
 #include "costmodel/serving/estimate.h"
+#include "costmodel/step/ledger.h"
 #include "costmodel/training/pipeline.h"
 #include "costmodel/training/step.h"
 
@@ -25,27 +25,28 @@ double model_flops_utilisation(const Job *job, double sequences_per_s, int devic
            (devices * job->cluster.accelerator.peak_flops_per_s[job->training.precision]);
 }
 
-void estimate_plan(const Job *job, const Shape *shape, const Placement *placement, Plan *plan)
+void estimate_plan(const Job *job, const ParallelConfig *config, const Placement *placement,
+                   Plan *plan)
 {
     if (job_serves(job)) {
-        estimate_serving_plan(job, shape, placement, plan);
+        estimate_serving_plan(job, config, placement, plan);
         return;
     }
-    begin_plan(job, shape, placement, plan);
-    finish_training_plan(job, shape, plan);
+    begin_plan(job, config, placement, plan);
+    finish_training_plan(job, config, plan);
 }
 
-void finish_training_plan(const Job *job, const Shape *shape, Plan *plan)
+void finish_training_plan(const Job *job, const ParallelConfig *config, Plan *plan)
 {
     BlockWeights weights = block_weights(job);
-    BlockCosts costs = block_costs(job, shape);
+    BlockCosts costs = block_costs(job, config);
     Stages stages;
-    stages_of(job, &weights, shape, &stages);
-    Workload work = {job, shape, &costs, &stages, shape_groups(shape, &job->model)};
-    bool grouped = shape->pp > 1 && shape->schedule == SCHEDULE_INTERLEAVED;
+    stages_of(job, &weights, config, &stages);
+    Workload work = {job, config, &costs, &stages, config_groups(config, &job->model)};
+    bool grouped = config->pp > 1 && config->schedule == SCHEDULE_INTERLEAVED;
     plan->split = stages.split;
-    plan->overlaps = shape_overlaps(job, shape);
-    plan->micro_batch_group = grouped ? pipeline_group(&job->software.rules, shape) : 0;
+    plan->overlaps = config_overlaps(job, config);
+    plan->micro_batch_group = grouped ? pipeline_group(&job->software.rules, config) : 0;
     plan->memory = reported_memory(&work);
     plan->fits = plan->memory.peak_bytes <= job_memory_limit_bytes(job) &&
                  memory_fits_host(job, &plan->memory);
@@ -57,9 +58,9 @@ void finish_training_plan(const Job *job, const Shape *shape, Plan *plan)
     double spread = model_has_experts(&job->model) ? tuning->spread_with_experts : tuning->spread;
     plan->step_range_s[0] = plan->step_s / spread;
     plan->step_range_s[1] = plan->step_s * spread;
-    double sequences_per_s = shape->global_batch / plan->step_s;
+    double sequences_per_s = config->global_batch / plan->step_s;
     plan->tokens_per_s = sequences_per_s * job->training.sequence;
-    plan->mfu = model_flops_utilisation(job, sequences_per_s, shape->devices);
+    plan->mfu = model_flops_utilisation(job, sequences_per_s, config->devices);
 }
 
 Part plan_limit(const Plan *plan)

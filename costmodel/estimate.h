@@ -2,11 +2,11 @@
 #ifndef COSTMODEL_ESTIMATE_H
 #define COSTMODEL_ESTIMATE_H
 
-#include "costmodel/graph.h"
-#include "costmodel/memory.h"
-#include "costmodel/network/placement.h"
-#include "costmodel/rules.h"
+#include "costmodel/hardware/placement.h"
 #include "costmodel/serving/figures.h"
+#include "costmodel/software/rules.h"
+#include "costmodel/step/graph.h"
+#include "costmodel/step/memory.h"
 
 /* One kind of collective of one axis on one level, as the busiest rank sees it in one step. */
 typedef struct {
@@ -31,7 +31,7 @@ typedef struct {
 } Cut;
 
 typedef struct {
-    Shape shape;
+    ParallelConfig config;
     Split split;
     Placement placement;
     Spans spans;
@@ -61,15 +61,16 @@ void price_flows(const Cluster *cluster, const Graph *graph, const Spans *spans,
 /* The step's time alone; infinite if a window passes its ceiling. */
 double placement_step_s(const Workload *work, const Graph *graph, const Placement *placement);
 
-/* Prices a launchable shape on a placement, from nothing but the job. */
-void estimate_plan(const Job *job, const Shape *shape, const Placement *placement, Plan *plan);
+/* Prices a launchable config on a placement, from nothing but the job. */
+void estimate_plan(const Job *job, const ParallelConfig *config, const Placement *placement,
+                   Plan *plan);
 
 /* The rest of that after begin_plan(), on whatever spans the plan then has. */
-void finish_training_plan(const Job *job, const Shape *shape, Plan *plan);
+void finish_training_plan(const Job *job, const ParallelConfig *config, Plan *plan);
 
 static inline double plan_device_tokens_per_s(const Plan *plan)
 {
-    return plan->tokens_per_s / plan->shape.devices;
+    return plan->tokens_per_s / plan->config.devices;
 }
 
 /* The highest peak that counts as fitting; a serving engine may allow less than the margin does. */

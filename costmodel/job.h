@@ -3,10 +3,10 @@
 #ifndef COSTMODEL_JOB_H
 #define COSTMODEL_JOB_H
 
-#include "costmodel/cluster.h"
-#include "costmodel/model.h"
-#include "costmodel/shape.h"
-#include "costmodel/software.h"
+#include "costmodel/hardware/cluster.h"
+#include "costmodel/model/model.h"
+#include "costmodel/parallel_config.h"
+#include "costmodel/software/software.h"
 
 typedef enum { OPTIMIZER_ADAM, OPTIMIZER_ADAM_8BIT, OPTIMIZER_ADAFACTOR, OPTIMIZER_MUON } Optimizer;
 
@@ -67,7 +67,7 @@ typedef struct {
 typedef struct {
     int factor[MAX_TIERS];
     int stride[MAX_TORUS_DIMS];
-} Row;
+} LevelFactors;
 
 /* Layers in each chunk, in model order. */
 typedef struct {
@@ -91,7 +91,7 @@ typedef struct {
     bool has_order;
     RankOrder order;
     bool placed[NAMED_GROUPS];
-    Row rows[NAMED_GROUPS]; /* a stride of 0 follows from the order */
+    LevelFactors rows[NAMED_GROUPS]; /* a stride of 0 follows from the order */
 } Pins;
 
 /* A stream of requests that are all alike. */

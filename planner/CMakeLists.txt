@@ -12,6 +12,6 @@ add_library(planner STATIC ${sources} ${embedded})
 find_package(Threads REQUIRED)
 target_link_libraries(planner PUBLIC inputs solver system::jansson Threads::Threads)
 
-add_executable(meshplan main.c)
+add_executable(meshplan cli/main.c)
 target_compile_definitions(meshplan PRIVATE MESHPLAN_VERSION="${PROJECT_VERSION}")
 target_link_libraries(meshplan PRIVATE planner)

@@ -26,15 +26,15 @@ bool context_run(const Job *job, const SearchOptions *options, SearchResult *res
                        .result = result,
                        .weights = job_serves(job) ? (BlockWeights){.forward_share = 0}
                                                   : block_weights(job),
-                       .model = model_contents(&job->model)};
+                       .model = model_counts(&job->model)};
     return run_guarded(&context.store, run_task, &(Task){&context, work, argument}, result->fault);
 }
 
-void context_reject(Context *context, Rejection reason, const Shape *shape)
+void context_reject(Context *context, Rejection reason, const ParallelConfig *config)
 {
     Rejections *rejections = &context->result->rejections;
     if (rejections->count[reason]++ == 0) {
-        rejections->example[reason] = *shape;
+        rejections->example[reason] = *config;
     }
 }
 
@@ -46,93 +46,93 @@ void context_make_plans(Context *context, int count)
     }
 }
 
-BlockKey block_key(const Job *job, const Shape *shape, Block block)
+BlockKey block_key(const Job *job, const ParallelConfig *config, Block block)
 {
     bool attention = block == BLOCK_ATTENTION;
     bool experts = block == BLOCK_EXPERTS;
     return (BlockKey){
-        .tokens = device_tokens(job, shape),
-        .tp = shape->tp,
-        .cp = attention ? shape->cp : 1,
-        .ep = experts ? shape->ep : 1,
-        .etp = experts ? shape->etp : 1,
+        .tokens = device_tokens(job, config),
+        .tp = config->tp,
+        .cp = attention ? config->cp : 1,
+        .ep = experts ? config->ep : 1,
+        .etp = experts ? config->etp : 1,
         .block = (short)block,
-        .sequence_parallel = (short)shape->sequence_parallel,
-        .options = 1U << (attention ? shape->cp_mode
-                          : experts ? shape->dispatcher
+        .sequence_parallel = (short)config->sequence_parallel,
+        .options = 1U << (attention ? config->cp_mode
+                          : experts ? config->dispatcher
                                     : 0),
     };
 }
 
-const BlockCost *context_block_cost(Context *context, const Shape *shape, Block block)
+const BlockCost *context_block_cost(Context *context, const ParallelConfig *config, Block block)
 {
-    BlockKey key = block_key(context->job, shape, block);
+    BlockKey key = block_key(context->job, config, block);
     bool added;
     BlockCost *cost =
         hash_find(&context->store, &context->block_costs, &key, sizeof key, sizeof *cost, &added);
     if (added) {
-        *cost = block_cost(context->job, shape, block);
+        *cost = block_cost(context->job, config, block);
     }
     return cost;
 }
 
-void context_block_costs(Context *context, const Shape *shape, BlockCosts *costs)
+void context_block_costs(Context *context, const ParallelConfig *config, BlockCosts *costs)
 {
     for (Block block = 0; block < BLOCK_COUNT; block++) {
-        costs->of[block] = *context_block_cost(context, shape, block);
+        costs->of[block] = *context_block_cost(context, config, block);
     }
 }
 
-const StageLayout *context_stage_layout(Context *context, const Shape *shape)
+const StageLayout *context_stage_layout(Context *context, const ParallelConfig *config)
 {
-    const int key[] = {shape->pp, shape->chunks, (int)shape->schedule, (int)shape->split};
+    const int key[] = {config->pp, config->chunks, (int)config->schedule, (int)config->split};
     bool added;
     StageLayout *layout = hash_find(&context->store, &context->stage_layouts, key, sizeof key,
                                     sizeof *layout, &added);
     if (added) {
-        layout->shape = *shape;
-        stages_without_fill(context->job, &context->weights, shape, &layout->stages);
-        layout->least_fill =
-            stages_least_fill(context->job, &context->weights, shape, &layout->stages);
+        layout->config = *config;
+        stages_without_bubble(context->job, &context->weights, config, &layout->stages);
+        layout->least_bubble =
+            stages_least_bubble(context->job, &context->weights, config, &layout->stages);
     }
     return layout;
 }
 
-double context_fill(Context *context, const StageLayout *layout, int micro_batches)
+double context_bubble(Context *context, const StageLayout *layout, int micro_batches)
 {
     const uint64_t key[] = {(uintptr_t)layout, (uint64_t)micro_batches};
     bool added;
-    double *fill =
-        hash_find(&context->store, &context->fills, key, sizeof key, sizeof *fill, &added);
+    double *bubble =
+        hash_find(&context->store, &context->bubbles, key, sizeof key, sizeof *bubble, &added);
     if (added) {
-        Shape shape = layout->shape;
-        shape.dp = shape.micro_batch = 1;
-        shape.global_batch = micro_batches;
-        *fill = stages_fill(context->job, &context->weights, &shape, &layout->stages);
+        ParallelConfig config = layout->config;
+        config.dp = config.micro_batch = 1;
+        config.global_batch = micro_batches;
+        *bubble = stages_bubble(context->job, &context->weights, &config, &layout->stages);
     }
-    return *fill;
+    return *bubble;
 }
 
-const Stages *context_stages(Context *context, const Shape *shape)
+const Stages *context_stages(Context *context, const ParallelConfig *config)
 {
-    const int key[] = {shape->pp, shape->chunks, (int)shape->schedule, (int)shape->split,
-                       shape->pp > 1 ? shape_micro_batches(shape) : 0};
+    const int key[] = {config->pp, config->chunks, (int)config->schedule, (int)config->split,
+                       config->pp > 1 ? config_micro_batches(config) : 0};
     bool added;
     Stages *stages =
         hash_find(&context->store, &context->stages, key, sizeof key, sizeof *stages, &added);
     if (added) {
-        const StageLayout *layout = context_stage_layout(context, shape);
+        const StageLayout *layout = context_stage_layout(context, config);
         *stages = layout->stages;
-        stages->fill = context_fill(context, layout, shape_micro_batches(shape));
+        stages->bubble = context_bubble(context, layout, config_micro_batches(config));
     }
     return stages;
 }
 
-Workload context_workload(Context *context, const Shape *shape, BlockCosts *costs)
+Workload context_workload(Context *context, const ParallelConfig *config, BlockCosts *costs)
 {
-    context_block_costs(context, shape, costs);
-    return (Workload){context->job, shape, costs, context_stages(context, shape),
-                      shape_groups(shape, &context->job->model)};
+    context_block_costs(context, config, costs);
+    return (Workload){context->job, config, costs, context_stages(context, config),
+                      config_groups(config, &context->job->model)};
 }
 
 double context_memory_limit_bytes(const Context *context)

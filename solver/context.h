@@ -10,14 +10,14 @@ typedef struct {
     const SearchOptions *options;
     SearchResult *result;
     BlockWeights weights;
-    Contents model;
+    BlockCounts model;
     Store store;
     HashTable block_costs;
     HashTable stage_layouts;
-    HashTable fills;
+    HashTable bubbles;
     HashTable stages;
     HashTable grids;
-    HashTable sites;
+    HashTable spaces;
     HashTable row_sets;
     HashTable span_sets;
     HashTable row_subsets;
@@ -29,7 +29,7 @@ typedef struct {
     HashTable pipelines;
     HashTable every_pipeline;
     HashTable sizes;
-    Buffer found_sites;
+    Buffer found_spaces;
     Buffer found_spans;
     Buffer found_pipelines;
     Buffer found_sizes;
@@ -42,7 +42,7 @@ typedef struct {
 bool context_run(const Job *job, const SearchOptions *options, SearchResult *result,
                  void (*work)(Context *context, const void *argument), const void *argument);
 
-void context_reject(Context *context, Rejection reason, const Shape *shape);
+void context_reject(Context *context, Rejection reason, const ParallelConfig *config);
 
 /* Gives the result room for so many plans, or fails the search. */
 void context_make_plans(Context *context, int count);
@@ -56,24 +56,24 @@ typedef struct {
     unsigned options; /* a mask of cp modes for attention, and of dispatchers for experts */
 } BlockKey;
 
-BlockKey block_key(const Job *job, const Shape *shape, Block block);
+BlockKey block_key(const Job *job, const ParallelConfig *config, Block block);
 
-const BlockCost *context_block_cost(Context *context, const Shape *shape, Block block);
-void context_block_costs(Context *context, const Shape *shape, BlockCosts *costs);
+const BlockCost *context_block_cost(Context *context, const ParallelConfig *config, Block block);
+void context_block_costs(Context *context, const ParallelConfig *config, BlockCosts *costs);
 
 /* What a pipeline is with any number of micro-batches. */
 typedef struct {
-    Shape shape;   /* only its pp, chunks, schedule and split count */
-    Stages stages; /* without the fill */
-    double least_fill;
+    ParallelConfig config; /* only its pp, chunks, schedule and split count */
+    Stages stages;         /* without the bubble */
+    double least_bubble;
 } StageLayout;
 
-const StageLayout *context_stage_layout(Context *context, const Shape *shape);
-double context_fill(Context *context, const StageLayout *layout, int micro_batches);
-const Stages *context_stages(Context *context, const Shape *shape);
+const StageLayout *context_stage_layout(Context *context, const ParallelConfig *config);
+double context_bubble(Context *context, const StageLayout *layout, int micro_batches);
+const Stages *context_stages(Context *context, const ParallelConfig *config);
 
-/* The workload points to `shape` and to `costs`, which this fills. */
-Workload context_workload(Context *context, const Shape *shape, BlockCosts *costs);
+/* The workload points to `config` and to `costs`, which this fills. */
+Workload context_workload(Context *context, const ParallelConfig *config, BlockCosts *costs);
 
 double context_memory_limit_bytes(const Context *context);
 

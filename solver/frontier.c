@@ -11,8 +11,8 @@ typedef struct {
 } Slot;
 
 typedef struct {
-    Shape shape;
-    int site; /* in a free place, the next free one */
+    ParallelConfig config;
+    int space; /* in a free place, the next free one */
 } Rest;
 
 static bool comes_first(const Frontier *frontier, const Slot *a, const Slot *b)
@@ -43,8 +43,8 @@ void frontier_push(Frontier *frontier, const Branch *branch)
     size_t place = frontier->first_free ? frontier->first_free - 1 : frontier->branch_count++;
     Rest *rests = buffer_reserve(frontier->store, &frontier->branches,
                                  frontier->branch_count * sizeof *rests);
-    frontier->first_free = frontier->first_free ? (size_t)rests[place].site : 0;
-    rests[place] = (Rest){branch->shape, branch->site};
+    frontier->first_free = frontier->first_free ? (size_t)rests[place].space : 0;
+    rests[place] = (Rest){branch->config, branch->space};
 
     Slot slot = {branch->bound, (unsigned)place, (unsigned char)branch->depth, branch->close};
     size_t at = frontier->count++;
@@ -69,8 +69,8 @@ Branch frontier_pop(Frontier *frontier)
 {
     Slot *heap = frontier->heap.items;
     Rest *rest = (Rest *)frontier->branches.items + heap[0].rest;
-    Branch top = {heap[0].bound, rest->shape, (Depth)heap[0].depth, rest->site, heap[0].close};
-    rest->site = (int)frontier->first_free;
+    Branch top = {heap[0].bound, rest->config, (Depth)heap[0].depth, rest->space, heap[0].close};
+    rest->space = (int)frontier->first_free;
     frontier->first_free = (size_t)heap[0].rest + 1;
     heap[0] = heap[--frontier->count];
     sink(frontier, 0);

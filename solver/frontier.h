@@ -2,13 +2,13 @@
 #ifndef SOLVER_FRONTIER_H
 #define SOLVER_FRONTIER_H
 
-#include "solver/shapes.h"
+#include "solver/space/configs.h"
 
 typedef struct {
     double bound;
-    Shape shape;
+    ParallelConfig config;
     Depth depth;
-    int site;   /* of a complete shape */
+    int space;  /* of a complete config */
     bool close; /* its bound is; see branch_bound() */
 } Branch;
 
@@ -29,7 +29,7 @@ double frontier_top_bound(const Frontier *frontier);
 Depth frontier_top_depth(const Frontier *frontier);
 Branch frontier_pop(Frontier *frontier);
 
-/* From now on complete shapes come first, for a search that must end soon. */
+/* From now on complete configs come first, for a search that must end soon. */
 void frontier_hurry(Frontier *frontier);
 
 /* Infinite if it is empty. */

@@ -4,7 +4,7 @@
  * plan that was not seen could reach is bounded by objective_ceiling(). */
 #include "solver/objective.h"
 
-#include "costmodel/run.h"
+#include "costmodel/run/run.h"
 #include "solver/deadline.h"
 
 #include <math.h>
@@ -32,7 +32,7 @@ static double entry_value(const Ranker *ranker)
 }
 
 /* Of equals, the one offered first stays ahead. */
-static void offer(Ranker *ranker, const Plan *plan, int site)
+static void offer(Ranker *ranker, const Plan *plan, int space)
 {
     SearchResult *result = ranker->result;
     double value = objective_value(ranker->job, plan);
@@ -48,7 +48,7 @@ static void offer(Ranker *ranker, const Plan *plan, int site)
     }
     result->plans[at] = *plan;
     ranker->values[at] = value;
-    result->first_site = at == 0 ? site : result->first_site;
+    result->first_space = at == 0 ? space : result->first_space;
 }
 
 static void add_effort(SearchResult *total, const SearchResult *part)
@@ -71,7 +71,7 @@ static double peak_value(const Job *job, int devices)
 static double offer_found(Ranker *ranker, const SearchResult *found, int first, int asked)
 {
     for (int i = first; i < found->plan_count; i++) {
-        offer(ranker, &found->plans[i], i == 0 ? found->first_site : -1);
+        offer(ranker, &found->plans[i], i == 0 ? found->first_space : -1);
     }
     return found->plan_count == asked
                ? objective_ceiling(ranker->job, &found->plans[asked - 1], true)
@@ -106,7 +106,7 @@ static bool rank_count(Ranker *ranker, int devices)
 }
 
 /* A range is taken in whole hosts, from the end where the objective is usually best. */
-static bool rank_counts(Ranker *ranker)
+static bool rank_device_counts(Ranker *ranker)
 {
     const Job *job = ranker->job;
     Range range = job->devices;
@@ -127,20 +127,20 @@ static bool rank_counts(Ranker *ranker)
     return true;
 }
 
-/* A search tells the site of its first plan only. */
-static bool find_first_site(const Job *job, const SearchOptions *options, SearchResult *result)
+/* A search tells the placement space of its first plan only. */
+static bool find_first_space(const Job *job, const SearchOptions *options, SearchResult *result)
 {
-    const Shape *shape = &result->plans[0].shape;
-    Job pinned = job_on_devices(job, shape->devices);
+    const ParallelConfig *config = &result->plans[0].config;
+    Job pinned = job_on_devices(job, config->devices);
     for (LayoutKey key = KEY_TP; key <= KEY_EP; key++) {
-        job_pin(&pinned, key, shape_value(shape, key));
+        job_pin(&pinned, key, config_value(config, key));
     }
     SearchOptions one = *options;
     one.top = 1;
     SearchResult found;
     bool done = search_plans(&pinned, &one, &found);
     add_effort(result, &found);
-    result->first_site = found.first_site;
+    result->first_space = found.first_space;
     search_result_free(&found);
     return done;
 }
@@ -156,11 +156,11 @@ bool search_by_objective(const Job *job, const SearchOptions *options, SearchRes
         .plans = calloc(room, sizeof(Plan)), .optimal = true, .fault = "out of memory"};
     Ranker ranker = {
         job, *options, deadline_from_now(options), result, calloc(room, sizeof(double)), 0};
-    bool done = result->plans && ranker.values && rank_counts(&ranker);
+    bool done = result->plans && ranker.values && rank_device_counts(&ranker);
     if (done && result->plan_count > 0) {
         result->optimal &= ranker.unseen <= ranker.values[result->plan_count - 1] * (1 + TIE);
         result->gap = result->optimal ? 0 : fmax(0, 1 - ranker.values[0] / ranker.unseen);
-        done = result->first_site >= 0 || find_first_site(job, options, result);
+        done = result->first_space >= 0 || find_first_space(job, options, result);
     } else if (done) { /* the plain search says why nothing fits */
         search_result_free(result);
         done = search_plans(job, options, result);

@@ -13,21 +13,21 @@ Ranking ranking_new(Context *context)
     };
 }
 
-static int find_degrees(const Ranking *ranking, const Shape *shape)
+static int find_degrees(const Ranking *ranking, const ParallelConfig *config)
 {
-    for (int i = 0; shape && i < ranking->count; i++) {
-        const Shape *other = &ranking->entries[i].shape;
-        if (other->tp == shape->tp && other->cp == shape->cp && other->pp == shape->pp &&
-            other->dp == shape->dp && other->ep == shape->ep) {
+    for (int i = 0; config && i < ranking->count; i++) {
+        const ParallelConfig *other = &ranking->entries[i].config;
+        if (other->tp == config->tp && other->cp == config->cp && other->pp == config->pp &&
+            other->dp == config->dp && other->ep == config->ep) {
             return i;
         }
     }
     return -1;
 }
 
-double ranking_cutoff(const Ranking *ranking, const Shape *shape)
+double ranking_cutoff(const Ranking *ranking, const ParallelConfig *config)
 {
-    int rival = find_degrees(ranking, shape);
+    int rival = find_degrees(ranking, config);
     rival = rival < 0 && ranking->count == ranking->room ? ranking->count - 1 : rival;
     return (rival < 0 ? ranking->worst_wanted : ranking->entries[rival].score) *
            (1 + TIE_TOLERANCE);
@@ -41,18 +41,19 @@ static bool ranks_before(const Entry *a, const Entry *b)
     if (a->reorders_hosts != b->reorders_hosts) {
         return b->reorders_hosts;
     }
-    for (LayoutKey key = 0; key < SHAPE_KEY_COUNT; key++) {
-        int order = shape_value(&a->shape, key) - shape_value(&b->shape, key);
+    for (LayoutKey key = 0; key < CONFIG_KEY_COUNT; key++) {
+        int order = config_value(&a->config, key) - config_value(&b->config, key);
         if (order != 0) {
             return key == KEY_SHARD ? order > 0 : order < 0; /* the whole group is the plain case */
         }
     }
-    return a->shape.split != b->shape.split ? a->shape.split < b->shape.split : a->site < b->site;
+    return a->config.split != b->config.split ? a->config.split < b->config.split
+                                              : a->space < b->space;
 }
 
 void ranking_offer(Ranking *ranking, const Entry *entry)
 {
-    int at = find_degrees(ranking, &entry->shape);
+    int at = find_degrees(ranking, &entry->config);
     if (entry->score > ranking->worst_wanted ||
         (at >= 0 && !ranks_before(entry, &ranking->entries[at]))) {
         return;

@@ -9,10 +9,10 @@
 
 typedef struct {
     double score; /* step time per sequence */
-    Shape shape;
+    ParallelConfig config;
     Placement placement;
     bool reorders_hosts;
-    int site; /* its number among the shape's sites */
+    int space; /* its number among the config's placement spaces */
 } Entry;
 
 typedef struct {
@@ -24,8 +24,9 @@ typedef struct {
 
 Ranking ranking_new(Context *context);
 
-/* A score above this cannot enter the ranking. With a shape, it is that for the shape's degrees. */
-double ranking_cutoff(const Ranking *ranking, const Shape *shape);
+/* A score above this cannot enter the ranking. With a config, it is that for the config's degrees.
+ */
+double ranking_cutoff(const Ranking *ranking, const ParallelConfig *config);
 
 void ranking_offer(Ranking *ranking, const Entry *entry);
 

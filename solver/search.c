@@ -1,15 +1,15 @@
-/* Best-first search over the tree of shapes. It ends when no open branch's bound beats the last
+/* Best-first search over the tree of configs. It ends when no open branch's bound beats the last
  * plan of the ranking, which proves the ranking under the cost model. */
 #include "solver/search.h"
 
 #include "costmodel/training/step.h"
 #include "solver/bounds/bounds.h"
 #include "solver/deadline.h"
-#include "solver/feasible.h"
 #include "solver/frontier.h"
-#include "solver/placing/placing.h"
+#include "solver/placement/problem.h"
 #include "solver/ranking.h"
 #include "solver/serving/search.h"
+#include "solver/space/feasible.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -23,7 +23,7 @@ enum { MOST_ROUGH_MISSES = 1000 };
 
 typedef struct {
     Context *context;
-    ShapeWalk walk;
+    ConfigWalk walk;
     Ranking ranking;
     Frontier frontier;
     Bounder bounder;
@@ -33,25 +33,25 @@ typedef struct {
     bool cut_short;
 } Search;
 
-static void place(Search *search, const Workload *work, const Graph *graph, int site_number)
+static void place(Search *search, const Workload *work, const Graph *graph, int space_number)
 {
     Context *context = search->context;
-    const Shape *shape = work->shape;
-    Site *site = &context_sites(context, shape)->sites[site_number];
-    double cutoff_s = ranking_cutoff(&search->ranking, shape) * shape->global_batch;
+    const ParallelConfig *config = work->config;
+    PlacementSpace *space = &context_spaces(context, config)->spaces[space_number];
+    double cutoff_s = ranking_cutoff(&search->ranking, config) * config->global_batch;
     Placed placed;
-    if (place_on_site(context, work, graph, site, cutoff_s, &placed)) {
+    if (place_on_space(context, work, graph, space, cutoff_s, &placed)) {
         ranking_offer(&search->ranking,
-                      &(Entry){placed.step_s / shape->global_batch, *shape, placed.placement,
-                               placed.reorders_hosts, site_number});
+                      &(Entry){placed.step_s / config->global_batch, *config, placed.placement,
+                               placed.reorders_hosts, space_number});
     } else if (isinf(cutoff_s)) {
-        context_reject(context, REJECT_PLACEMENT, shape);
+        context_reject(context, REJECT_PLACEMENT, config);
     }
 }
 
 static bool may_rank(const Search *search, const Branch *branch)
 {
-    const Shape *degrees = branch->depth >= DEPTH_DEGREES ? &branch->shape : NULL;
+    const ParallelConfig *degrees = branch->depth >= DEPTH_DEGREES ? &branch->config : NULL;
     return isfinite(branch->bound) && branch->bound <= ranking_cutoff(&search->ranking, degrees);
 }
 
@@ -63,30 +63,31 @@ static void open_branch(Search *search, Branch *branch)
     }
 }
 
-/* The exhaustive search places a complete shape on every site; the other only bounds it there. */
-static void visit_complete(Search *search, const Shape *shape)
+/* The exhaustive search places a complete config on every placement space; the other only bounds it
+ * there. */
+static void visit_complete(Search *search, const ParallelConfig *config)
 {
     Context *context = search->context;
-    const Sites *sites = context_sites(context, shape);
-    if (sites->count == 0) {
-        context_reject(context, REJECT_PLACEMENT, shape);
+    const PlacementSpaces *spaces = context_spaces(context, config);
+    if (spaces->count == 0) {
+        context_reject(context, REJECT_PLACEMENT, config);
         return;
     }
     BlockCosts costs;
-    Workload work = context_workload(context, shape, &costs);
+    Workload work = context_workload(context, config, &costs);
     Graph graph;
     describe_step(&work, &graph);
-    for (int i = 0; i < sites->count; i++) {
+    for (int i = 0; i < spaces->count; i++) {
         if (context->options->solver == SOLVER_EXHAUSTIVE) {
             place(search, &work, &graph, i);
-        } else if (!sites->sites[i].empty) {
-            double bound = site_bound(context, shape, &sites->sites[i], &graph, false);
-            open_branch(search, &(Branch){bound, *shape, DEPTH_COMPLETE, i, false});
+        } else if (!spaces->spaces[i].empty) {
+            double bound = space_bound(context, config, &spaces->spaces[i], &graph, false);
+            open_branch(search, &(Branch){bound, *config, DEPTH_COMPLETE, i, false});
         }
     }
 }
 
-static void visit(void *visitor, const Shape *shape, Depth depth)
+static void visit(void *visitor, const ParallelConfig *config, Depth depth)
 {
     Search *search = visitor;
     bool exhaustive = search->context->options->solver == SOLVER_EXHAUSTIVE;
@@ -94,13 +95,13 @@ static void visit(void *visitor, const Shape *shape, Depth depth)
         (search->cut_short || deadline_passed(&search->deadline))) {
         search->cut_short = true;
     } else if (depth == DEPTH_COMPLETE) {
-        visit_complete(search, shape);
+        visit_complete(search, config);
     } else if (exhaustive) {
-        list_children(&search->walk, shape, depth);
-    } else if (pins_leave_branch(search->context, shape, depth)) {
+        list_children(&search->walk, config, depth);
+    } else if (pins_leave_branch(search->context, config, depth)) {
         bool close = depth >= DEPTH_SHARDING && search->rough_misses > MOST_ROUGH_MISSES;
-        double bound = branch_bound(&search->bounder, shape, depth, close);
-        open_branch(search, &(Branch){bound, *shape, depth, 0, close});
+        double bound = branch_bound(&search->bounder, config, depth, close);
+        open_branch(search, &(Branch){bound, *config, depth, 0, close});
     }
 }
 
@@ -129,28 +130,28 @@ static bool stays_first(Search *search, Branch *branch, double close_bound)
 static void expand(Search *search, Branch *branch)
 {
     Context *context = search->context;
-    const Shape *shape = &branch->shape;
+    const ParallelConfig *config = &branch->config;
     if (branch->depth < DEPTH_COMPLETE) {
         if (branch->close ||
             stays_first(search, branch,
-                        branch_bound(&search->bounder, shape, branch->depth, true))) {
+                        branch_bound(&search->bounder, config, branch->depth, true))) {
             search->parent_bound = branch->bound;
-            list_children(&search->walk, shape, branch->depth);
+            list_children(&search->walk, config, branch->depth);
         }
         return;
     }
     BlockCosts costs;
-    Workload work = context_workload(context, shape, &costs);
+    Workload work = context_workload(context, config, &costs);
     Graph graph;
     describe_step(&work, &graph);
-    const Site *site = &context_sites(context, shape)->sites[branch->site];
+    const PlacementSpace *space = &context_spaces(context, config)->spaces[branch->space];
     if (branch->close ||
-        stays_first(search, branch, site_bound(context, shape, site, &graph, true))) {
-        place(search, &work, &graph, branch->site);
+        stays_first(search, branch, space_bound(context, config, space, &graph, true))) {
+        place(search, &work, &graph, branch->space);
     }
 }
 
-/* Once time is out, the search takes the complete shapes that it has, or dives for a first one. */
+/* Once time is out, the search takes the complete configs that it has, or dives for a first one. */
 static void search_best_first(Search *search)
 {
     Frontier *frontier = &search->frontier;
@@ -191,11 +192,11 @@ static void report(const Search *search)
                            : peak_bound(job, job->devices.max);
         result->gap = fmax(0, 1 - bound / ranking->entries[0].score);
     }
-    result->first_site = ranking->entries[0].site;
+    result->first_space = ranking->entries[0].space;
     context_make_plans(context, ranking->count);
     for (; result->plan_count < ranking->count; result->plan_count++) {
         const Entry *entry = &ranking->entries[result->plan_count];
-        estimate_plan(job, &entry->shape, &entry->placement, &result->plans[result->plan_count]);
+        estimate_plan(job, &entry->config, &entry->placement, &result->plans[result->plan_count]);
     }
 }
 
@@ -209,9 +210,9 @@ static void run_search(Context *context, const void *unused)
         .bounder = {.context = context},
         .deadline = deadline_from_now(context->options),
     };
-    search.walk = (ShapeWalk){context, visit, &search, false};
+    search.walk = (ConfigWalk){context, visit, &search, false};
     /* The exhaustive search is the check on every short cut. */
-    if (context->options->solver == SOLVER_EXHAUSTIVE || pins_leave_a_shape(context)) {
+    if (context->options->solver == SOLVER_EXHAUSTIVE || pins_leave_a_config(context)) {
         list_children(&search.walk, NULL, DEPTH_ROOT);
     }
     search_best_first(&search);
@@ -245,7 +246,7 @@ static void run_writer(Context *context, const void *argument)
     const ProgramFile *file = argument;
     const Plan *plan = &file->result->plans[0];
     BlockCosts costs;
-    Workload work = context_workload(context, &plan->shape, &costs);
+    Workload work = context_workload(context, &plan->config, &costs);
     Graph graph;
     describe_step(&work, &graph);
     write_first_program(context, &work, &graph, file);

@@ -24,16 +24,16 @@ typedef struct {
 /* Why candidates were ruled out. A rejection counts once, however many options were still open. */
 typedef struct {
     long long count[REJECT_COUNT];
-    Shape example[REJECT_COUNT];
-    double least_peak_bytes;  /* of the shapes that overflowed */
+    ParallelConfig example[REJECT_COUNT];
+    double least_peak_bytes;  /* of the configs that overflowed */
     double least_bound_bytes; /* of the degrees that could not fit with any options */
 } Rejections;
 
 typedef struct {
     Plan *plans; /* best first, one per (tp, cp, pp, dp, ep); freed by search_result_free() */
     int plan_count;
-    int first_site;       /* which of its shape's placement problems gave the first plan */
-    long long candidates; /* complete shapes that fit */
+    int first_space;      /* which of its config's placement problems gave the first plan */
+    long long candidates; /* complete configs that fit */
     long long programs;   /* integer programs set up */
     long long placements; /* priced one by one */
     bool optimal;

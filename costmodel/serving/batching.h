@@ -11,16 +11,16 @@ typedef struct {
     int tpot;
     int request;        /* from its arrival to its last token, on this instance; the graph's end */
     Batch batch;        /* of a decode pass; on a prefill instance, of its own */
-    double mixed_share; /* of the laps, which also carry prompts */
+    double mixed_share; /* of the iterations, which also carry prompts */
 } Steady;
 
 /* For `in_flight` requests on the instance. Where it plays both roles, the job's limits become the
  * graph's ceilings. */
 Steady describe_steady_state(const Instance *instance, int in_flight, Graph *graph);
 
-/* One prompt on an otherwise idle instance: its batch, and the laps that it takes. */
+/* One prompt on an otherwise idle instance: its batch, and the iterations that it takes. */
 Batch lone_prompt(const Instance *instance);
-double prompt_laps(const Instance *instance);
+double prompt_iterations(const Instance *instance);
 
 /* The prompts that one attention group of a prefill instance can work on at once. */
 int most_prompts(const Instance *instance);

@@ -4,8 +4,8 @@
 
 #include "costmodel/estimate.h"
 
-/* Every instance does both phases. shape.global_batch is the requests in flight on all of them. */
-void estimate_serving_plan(const Job *job, const Shape *shape, const Placement *placement,
+/* Every instance does both phases. config.global_batch is the requests in flight on all of them. */
+void estimate_serving_plan(const Job *job, const ParallelConfig *config, const Placement *placement,
                            Plan *plan);
 
 void estimate_disaggregated_plan(const Job *job, const Pool *prefill, const Pool *decode,

@@ -1,10 +1,10 @@
 /* What a plan says about a serving job, besides what it shares with a training plan. There, a step
- * is one output token of every request, and shape.global_batch the requests in flight. */
+ * is one output token of every request, and config.global_batch the requests in flight. */
 #ifndef COSTMODEL_SERVING_FIGURES_H
 #define COSTMODEL_SERVING_FIGURES_H
 
-#include "costmodel/memory.h"
-#include "costmodel/network/placement.h"
+#include "costmodel/hardware/placement.h"
+#include "costmodel/step/memory.h"
 
 /* What a pass waits for. A kernel counts for whichever of the first two holds it longer. */
 typedef enum {
@@ -27,14 +27,14 @@ typedef struct {
 } Phase;
 
 /* An instance has `shard` attention groups, and dp counts those of all instances. */
-static inline int shape_instances(const Shape *shape)
+static inline int config_instances(const ParallelConfig *config)
 {
-    return shape->dp / shape->shard;
+    return config->dp / config->shard;
 }
 
 /* Copies of one instance that do only prefill, or only decode. */
 typedef struct {
-    Shape shape; /* of one; micro_batch is the requests of each of its attention groups */
+    ParallelConfig config; /* of one; micro_batch is the requests of each of its attention groups */
     Placement placement;
     int instances;
 } Pool;
@@ -63,7 +63,7 @@ typedef struct {
     double mixed_share;        /* of the passes, which also carry prompts */
     Phase prefill;
     Phase decode;
-    /* With separate devices; the plan's shape then has the decode pool's dp and all the devices,
+    /* With separate devices; the plan's config then has the decode pool's dp and all the devices,
      * and its placement is that of one decode instance. */
     Pool prefill_pool;
     Pool decode_pool;

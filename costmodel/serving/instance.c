@@ -7,33 +7,34 @@
 /* A logit in 16 bits, and its copy and probability in 32. */
 #define SAMPLED_LOGIT_BYTES 10.0
 
-Rejection check_instance_experts(const Job *job, const Shape *shape)
+Rejection check_instance_experts(const Job *job, const ParallelConfig *config)
 {
     const Moe *moe = &job->model.moe;
     const Engine *engine = &job->software.engine;
     if (!model_has_experts(&job->model)) {
-        return shape->ep == 1 ? REJECT_NONE : REJECT_EP_EXPERTS;
+        return config->ep == 1 ? REJECT_NONE : REJECT_EP_EXPERTS;
     }
-    if (moe->experts % shape->ep != 0) {
+    if (moe->experts % config->ep != 0) {
         return REJECT_EP_EXPERTS;
     }
-    if (shape->tp % shape->etp != 0 || moe->expert_ffn % shape->etp != 0 ||
-        (shape->ep > 1 && shape->etp > 1 && !engine->mixed_experts)) {
+    if (config->tp % config->etp != 0 || moe->expert_ffn % config->etp != 0 ||
+        (config->ep > 1 && config->etp > 1 && !engine->mixed_experts)) {
         return REJECT_ETP;
     }
-    long long devices = (long long)shape->ep * shape->etp;
-    if (devices % shape->tp != 0) {
+    long long devices = (long long)config->ep * config->etp;
+    if (devices % config->tp != 0) {
         return REJECT_EXPERT_PRODUCT;
     }
-    return devices > shape->tp && shape->tp > 1 && !engine->tp_with_attention_dp ? REJECT_EP_WITH_TP
-                                                                                 : REJECT_NONE;
+    return devices > config->tp && config->tp > 1 && !engine->tp_with_attention_dp
+               ? REJECT_EP_WITH_TP
+               : REJECT_NONE;
 }
 
 /* All-to-all kernels send a token to one device for each expert, so the experts must be whole. */
-Rejection check_instance_dispatcher(const Job *job, const Shape *shape)
+Rejection check_instance_dispatcher(const Job *job, const ParallelConfig *config)
 {
-    bool offered = mask_has(job->software.rules.dispatchers, (int)shape->dispatcher);
-    return offered && (shape->etp == 1 || shape->dispatcher == DISPATCH_ALL_GATHER)
+    bool offered = mask_has(job->software.rules.dispatchers, (int)config->dispatcher);
+    return offered && (config->etp == 1 || config->dispatcher == DISPATCH_ALL_GATHER)
                ? REJECT_NONE
                : REJECT_DISPATCHER;
 }
@@ -69,7 +70,7 @@ double kv_kept_tokens(const Model *model, double context_tokens)
 }
 
 /* The head stays in 16 bits, as do the embedding, the routers and the norms. */
-static void weight_bytes(const Job *job, const Shape *shape, double bytes[BLOCK_COUNT])
+static void weight_bytes(const Job *job, const ParallelConfig *config, double bytes[BLOCK_COUNT])
 {
     const Model *model = &job->model;
     const Moe *moe = &model->moe;
@@ -77,28 +78,28 @@ static void weight_bytes(const Job *job, const Shape *shape, double bytes[BLOCK_
     double row_bytes = model->hidden * ACTIVATION_BYTES;
     Linear linears[MAX_LINEARS];
     bytes[BLOCK_ATTENTION] = 2 * row_bytes;
-    for (int i = device_attention_linears(model, shape->tp, linears) - 1; i >= 0; i--) {
+    for (int i = device_attention_linears(model, config->tp, linears) - 1; i >= 0; i--) {
         bytes[BLOCK_ATTENTION] += linears[i].inputs * linears[i].outputs * each;
     }
     double experts =
-        (double)moe->experts / shape->ep / shape->etp + (double)moe->shared_experts / shape->tp;
-    bytes[BLOCK_MLP] = mlp_parameters(model, model->ffn) / shape->tp * each;
+        (double)moe->experts / config->ep / config->etp + (double)moe->shared_experts / config->tp;
+    bytes[BLOCK_MLP] = mlp_parameters(model, model->ffn) / config->tp * each;
     bytes[BLOCK_EXPERTS] =
         experts * mlp_parameters(model, moe->expert_ffn) * each + moe->experts * row_bytes;
-    bytes[BLOCK_HEAD] = ceil_div(model->vocab, shape->tp) * row_bytes;
-    bool shared = model->tied_embeddings && shape->pp == 1;
+    bytes[BLOCK_HEAD] = ceil_div(model->vocab, config->tp) * row_bytes;
+    bool shared = model->tied_embeddings && config->pp == 1;
     bytes[BLOCK_EMBEDDING] = (shared ? 0 : bytes[BLOCK_HEAD]) + model->positions * row_bytes;
 }
 
 /* Layers `first` to `end`. Prediction layers are not loaded. */
-static Contents stage_contents(const Model *model, int first, int end, bool embeds, bool samples)
+static BlockCounts stage_counts(const Model *model, int first, int end, bool embeds, bool samples)
 {
     int experts = model_expert_layers(model, end) - model_expert_layers(model, first);
-    return (Contents){.blocks = {[BLOCK_ATTENTION] = end - first,
-                                 [BLOCK_MLP] = end - first - experts,
-                                 [BLOCK_EXPERTS] = experts,
-                                 [BLOCK_EMBEDDING] = embeds,
-                                 [BLOCK_HEAD] = samples}};
+    return (BlockCounts){.blocks = {[BLOCK_ATTENTION] = end - first,
+                                    [BLOCK_MLP] = end - first - experts,
+                                    [BLOCK_EXPERTS] = experts,
+                                    [BLOCK_EMBEDDING] = embeds,
+                                    [BLOCK_HEAD] = samples}};
 }
 
 /* As vLLM deals them: what is left over goes to the stages just before the last. */
@@ -112,27 +113,27 @@ static Split deal_layers(int layers, int pp)
     return split;
 }
 
-Instance instance_new(const Job *job, const Shape *shape, Role role)
+Instance instance_new(const Job *job, const ParallelConfig *config, Role role)
 {
     const Model *model = &job->model;
     bool pinned = job->pins.split.count > 0 && role != ROLE_PREFILL;
     Instance instance = {
         .job = job,
-        .shape = *shape,
+        .config = *config,
         .role = role,
-        .split = pinned ? job->pins.split : deal_layers(model->layers, shape->pp),
-        .whole = stage_contents(model, 0, model->layers, true, true),
+        .split = pinned ? job->pins.split : deal_layers(model->layers, config->pp),
+        .whole = stage_counts(model, 0, model->layers, true, true),
     };
     double bytes[BLOCK_COUNT];
-    weight_bytes(job, shape, bytes);
+    weight_bytes(job, config, bytes);
     bytes[BLOCK_EMBEDDING] = 0; /* a pass reads only its tokens' rows */
     double most_bytes = -1;
-    for (int stage = 0, first = 0; stage < shape->pp; first += instance.split.layers[stage++]) {
-        Contents contents = stage_contents(model, first, first + instance.split.layers[stage],
-                                           stage == 0, stage == shape->pp - 1);
-        if (contents_dot(contents.blocks, bytes) > most_bytes) {
-            most_bytes = contents_dot(contents.blocks, bytes);
-            instance.slowest = contents;
+    for (int stage = 0, first = 0; stage < config->pp; first += instance.split.layers[stage++]) {
+        BlockCounts counts = stage_counts(model, first, first + instance.split.layers[stage],
+                                          stage == 0, stage == config->pp - 1);
+        if (counts_dot(counts.blocks, bytes) > most_bytes) {
+            most_bytes = counts_dot(counts.blocks, bytes);
+            instance.slowest = counts;
         }
     }
     return instance;
@@ -144,14 +145,14 @@ static double working_bytes(const Instance *instance, int requests)
 {
     const Job *job = instance->job;
     const Model *model = &job->model;
-    const Shape *shape = &instance->shape;
+    const ParallelConfig *config = &instance->config;
     double tokens =
         requests + (instance->role == ROLE_DECODE ? 0.0 : job->software.engine.prefill_tokens);
-    double gathered = shape->dispatcher == DISPATCH_ALL_GATHER ? shape->shard : 1;
-    double routed = (double)shape->shard * model->moe.top_k / shape->ep;
+    double gathered = config->dispatcher == DISPATCH_ALL_GATHER ? config->shard : 1;
+    double routed = (double)config->shard * model->moe.top_k / config->ep;
     double expert_values = 2 * (gathered - 1) * model->hidden +
-                           routed * (model->hidden + 3.0 * model->moe.expert_ffn / shape->etp);
-    double values = 4.0 * model->hidden + fmax(3.0 * model->ffn / shape->tp, expert_values);
+                           routed * (model->hidden + 3.0 * model->moe.expert_ffn / config->etp);
+    double values = 4.0 * model->hidden + fmax(3.0 * model->ffn / config->tp, expert_values);
     return tokens * values * ACTIVATION_BYTES;
 }
 
@@ -175,7 +176,7 @@ static double engine_limit_bytes(const Job *job, const Memory *memory)
 Footprint instance_footprint(const Instance *instance, int requests)
 {
     const Job *job = instance->job;
-    const Shape *shape = &instance->shape;
+    const ParallelConfig *config = &instance->config;
     const Accelerator *accelerator = &job->cluster.accelerator;
     const Serving *serving = &job->serving;
     /* A prefill instance still holds each batch while it is sent, and works on the next. */
@@ -183,23 +184,22 @@ Footprint instance_footprint(const Instance *instance, int requests)
         instance->role == ROLE_PREFILL
             ? 2 * kv_kept_tokens(&job->model, serving->input_tokens)
             : kv_kept_tokens(&job->model, (double)serving->input_tokens + serving->output_tokens);
-    double layer_kv_bytes = requests * tokens * kv_token_bytes(job, shape->tp);
+    double layer_kv_bytes = requests * tokens * kv_token_bytes(job, config->tp);
     double weights[BLOCK_COUNT];
-    weight_bytes(job, shape, weights);
-    int groups = (shape->tp > 1) + (shape->pp > 1) + (shape->shard > 1);
+    weight_bytes(job, config, weights);
+    int groups = (config->tp > 1) + (config->pp > 1) + (config->shard > 1);
     Memory memory = {.bytes = {[MEMORY_WORKING] = working_bytes(instance, requests),
                                [MEMORY_RUNTIME] =
                                    accelerator->runtime_bytes + groups * accelerator->group_bytes}};
     Footprint worst = {.limit_bytes = INFINITY};
-    for (int stage = 0, first = 0; stage < shape->pp; first += instance->split.layers[stage++]) {
-        Contents contents =
-            stage_contents(&job->model, first, first + instance->split.layers[stage], stage == 0,
-                           stage == shape->pp - 1);
+    for (int stage = 0, first = 0; stage < config->pp; first += instance->split.layers[stage++]) {
+        BlockCounts counts = stage_counts(&job->model, first, first + instance->split.layers[stage],
+                                          stage == 0, stage == config->pp - 1);
         double *bytes = memory.bytes;
-        bytes[MEMORY_WEIGHTS] = contents_dot(contents.blocks, weights);
-        bytes[MEMORY_KV_CACHE] = contents.blocks[BLOCK_ATTENTION] * layer_kv_bytes;
+        bytes[MEMORY_WEIGHTS] = counts_dot(counts.blocks, weights);
+        bytes[MEMORY_KV_CACHE] = counts.blocks[BLOCK_ATTENTION] * layer_kv_bytes;
         bytes[MEMORY_LOGITS] =
-            contents.blocks[BLOCK_HEAD] * requests * job->model.vocab * SAMPLED_LOGIT_BYTES;
+            counts.blocks[BLOCK_HEAD] * requests * job->model.vocab * SAMPLED_LOGIT_BYTES;
         memory.rank = stage;
         memory.reserved_bytes = memory.tensors_bytes = bytes[MEMORY_WEIGHTS] +
                                                        bytes[MEMORY_KV_CACHE] +
@@ -213,7 +213,7 @@ Footprint instance_footprint(const Instance *instance, int requests)
     return worst;
 }
 
-int instance_room(const Instance *instance, int most)
+int instance_max_requests(const Instance *instance, int most)
 {
     int fitting = 0;
     for (int tried = most; fitting < most; tried = most - (most - fitting) / 2) {

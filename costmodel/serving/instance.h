@@ -3,36 +3,36 @@
 #ifndef COSTMODEL_SERVING_INSTANCE_H
 #define COSTMODEL_SERVING_INSTANCE_H
 
-#include "costmodel/memory.h"
-#include "costmodel/rules.h"
+#include "costmodel/software/rules.h"
+#include "costmodel/step/memory.h"
 
 typedef enum { ROLE_BOTH, ROLE_PREFILL, ROLE_DECODE } Role;
 
 typedef struct {
     const Job *job;
-    Shape shape;
+    ParallelConfig config;
     Role role;
     Split split;
-    Contents whole;
-    Contents slowest; /* the stage with the most weights to read */
+    BlockCounts whole;
+    BlockCounts slowest; /* the stage with the most weights to read */
 } Instance;
 
-static inline int instance_devices(const Shape *shape)
+static inline int instance_devices(const ParallelConfig *config)
 {
-    return shape->tp * shape->pp * shape->shard;
+    return config->tp * config->pp * config->shard;
 }
 
-/* The layout keys that shape an instance. */
+/* The layout keys that config an instance. */
 static inline bool serving_has_key(LayoutKey key)
 {
     return (key <= KEY_ETP && key != KEY_CP) || key == KEY_DISPATCHER;
 }
 
 /* Whether the engine can launch these ep, etp and tp together; and then this dispatcher. */
-Rejection check_instance_experts(const Job *job, const Shape *shape);
-Rejection check_instance_dispatcher(const Job *job, const Shape *shape);
+Rejection check_instance_experts(const Job *job, const ParallelConfig *config);
+Rejection check_instance_dispatcher(const Job *job, const ParallelConfig *config);
 
-Instance instance_new(const Job *job, const Shape *shape, Role role);
+Instance instance_new(const Job *job, const ParallelConfig *config, Role role);
 
 /* Writes the matmuls of attention as one device holds them, and returns their number. */
 int device_attention_linears(const Model *model, int tp, Linear linears[MAX_LINEARS]);
@@ -58,6 +58,6 @@ static inline bool footprint_fits(const Footprint *footprint)
 }
 
 /* The most requests of an attention group, up to `most`, that fit; perhaps none. */
-int instance_room(const Instance *instance, int most);
+int instance_max_requests(const Instance *instance, int most);
 
 #endif

@@ -1,6 +1,6 @@
 #include "costmodel/serving/pass.h"
 
-#include "costmodel/kernels.h"
+#include "costmodel/hardware/kernels.h"
 
 #include <math.h>
 
@@ -12,7 +12,7 @@
 
 typedef struct {
     const Job *job;
-    const Shape *shape;
+    const ParallelConfig *config;
     Role role;
     Batch batch;
     double tokens;
@@ -92,11 +92,11 @@ static void add_decode_attention(Builder *b)
     double keys = b->batch.requests * kv_kept_tokens(model, context);
     double widths =
         model->mla.kv_rank ? 2.0 * model->mla.kv_rank + model->mla.rope_dim : 2.0 * model->head_dim;
-    double flops = 2 * keys * widths * model->heads / b->shape->tp;
+    double flops = 2 * keys * widths * model->heads / b->config->tp;
     double rate =
         accelerator->peak_flops_per_s[PRECISION_BF16] * accelerator->kernels.attention_forward;
     add_kernels(b, DECODE_ATTENTION_KERNELS, accelerator->kernels.floor_s, flops / rate,
-                keys * kv_token_bytes(job, b->shape->tp));
+                keys * kv_token_bytes(job, b->config->tp));
 }
 
 double prompt_piece_tokens(const Job *job)
@@ -111,7 +111,7 @@ static void add_prefill_attention(Builder *b)
     const Model *model = &job->model;
     const Accelerator *accelerator = &job->cluster.accelerator;
     double piece = prompt_piece_tokens(job);
-    Attention attention = {b->batch.prompt_tokens / piece * model->heads / b->shape->tp, piece,
+    Attention attention = {b->batch.prompt_tokens / piece * model->heads / b->config->tp, piece,
                            model_mean_keys(model, job->serving.input_tokens), model_key_dim(model),
                            model_value_dim(model)};
     double floor_s = accelerator->kernels.floor_s;
@@ -122,7 +122,7 @@ static void add_attention(Builder *b)
 {
     const Model *model = &b->job->model;
     Linear linears[MAX_LINEARS];
-    int count = device_attention_linears(model, b->shape->tp, linears);
+    int count = device_attention_linears(model, b->config->tp, linears);
     Linear latents = {model->hidden, 0, CUT_NONE}; /* engines fuse the projections down to them */
     add_norm(b);
     for (int i = 0; i < count; i++) {
@@ -164,21 +164,21 @@ static void add_experts(Builder *b)
 {
     const Model *model = &b->job->model;
     const Moe *moe = &model->moe;
-    const Shape *shape = b->shape;
+    const ParallelConfig *config = b->config;
     add_norm(b);
     if (moe->shared_experts) { /* its kernels start on another stream, beside the router's */
         double overhead_s = b->time.wait_s[WAIT_OVERHEAD];
-        add_mlp(b, (double)moe->shared_experts * moe->expert_ffn / shape->tp, b->tokens, 1);
+        add_mlp(b, (double)moe->shared_experts * moe->expert_ffn / config->tp, b->tokens, 1);
         b->time.wait_s[WAIT_OVERHEAD] = overhead_s;
     }
-    double read = experts_read(b->job, shape->ep, b->batch.shared_tokens);
-    double routed = fmax(read, b->batch.shared_tokens * moe->top_k / shape->ep *
-                                   expert_imbalance(model, shape));
+    double read = experts_read(b->job, config->ep, b->batch.shared_tokens);
+    double routed = fmax(read, b->batch.shared_tokens * moe->top_k / config->ep *
+                                   expert_imbalance(model, config));
     add_matmul(b, (Linear){model->hidden, moe->experts, CUT_NONE}, b->tokens, 1, false);
     /* Tokens are copied into expert order, and summed back. */
     add_kernels(b, 4, b->job->software.engine.routing_s / 4, 0,
                 2 * (b->tokens + routed) * model->hidden * ACTIVATION_BYTES);
-    add_mlp(b, (double)moe->expert_ffn / shape->etp, routed, read);
+    add_mlp(b, (double)moe->expert_ffn / config->etp, routed, read);
 }
 
 /* Only a prompt's last token needs logits. Sampling widens them, and reads them twice more. */
@@ -191,7 +191,7 @@ static void add_head(Builder *b)
 {
     const Model *model = &b->job->model;
     add_norm(b);
-    add_matmul(b, (Linear){model->hidden, (double)model->vocab / b->shape->tp, CUT_OUTPUTS},
+    add_matmul(b, (Linear){model->hidden, (double)model->vocab / b->config->tp, CUT_OUTPUTS},
                sampled_tokens(b), 1, false);
     add_small(b, 3, 7 * sampled_tokens(b) * model->vocab);
 }
@@ -203,7 +203,7 @@ static void add_block(Builder *b, Block block)
         add_attention(b);
     } else if (block == BLOCK_MLP) {
         add_norm(b);
-        add_mlp(b, (double)model->ffn / b->shape->tp, b->tokens, 1);
+        add_mlp(b, (double)model->ffn / b->config->tp, b->tokens, 1);
     } else if (block == BLOCK_EXPERTS) {
         add_experts(b);
     } else if (block == BLOCK_HEAD) {
@@ -213,15 +213,16 @@ static void add_block(Builder *b, Block block)
     }
 }
 
-bool overlaps_dispatch(const Job *job, const Shape *shape)
+bool overlaps_dispatch(const Job *job, const ParallelConfig *config)
 {
-    return job->software.ep_overlap && shape->shard > 1 && shape->dispatcher != DISPATCH_ALL_GATHER;
+    return job->software.ep_overlap && config->shard > 1 &&
+           config->dispatcher != DISPATCH_ALL_GATHER;
 }
 
 /* Each collective is a kernel too. */
 static void add_flow(Builder *b, Graph *graph, Flow flow, int members, double calls)
 {
-    bool hidden = flow.part == PART_EP && overlaps_dispatch(b->job, b->shape);
+    bool hidden = flow.part == PART_EP && overlaps_dispatch(b->job, b->config);
     if (members > 1) {
         graph_add_flow(graph, flow, calls, hidden ? b->job->software.engine.ep_overlap_cost : 1);
         b->repeats = calls;
@@ -236,26 +237,26 @@ static void add_flow(Builder *b, Graph *graph, Flow flow, int members, double ca
 static void add_dispatch(Builder *b, Graph *graph, double layers)
 {
     const Model *model = &b->job->model;
-    const Shape *shape = b->shape;
+    const ParallelConfig *config = b->config;
     double bytes = b->tokens * model->hidden * ACTIVATION_BYTES;
-    if (shape->dispatcher == DISPATCH_ALL_GATHER) {
-        Collective all = {.bytes = bytes * shape->shard, .op = OP_ALL_GATHER};
-        add_flow(b, graph, (Flow){all, GROUP_SHARD, PART_EP}, shape->shard, layers);
+    if (config->dispatcher == DISPATCH_ALL_GATHER) {
+        Collective all = {.bytes = bytes * config->shard, .op = OP_ALL_GATHER};
+        add_flow(b, graph, (Flow){all, GROUP_SHARD, PART_EP}, config->shard, layers);
         all.op = OP_REDUCE_SCATTER;
-        add_flow(b, graph, (Flow){all, GROUP_SHARD, PART_EP}, shape->shard, layers);
+        add_flow(b, graph, (Flow){all, GROUP_SHARD, PART_EP}, config->shard, layers);
         return;
     }
-    Collective exchange = {.bytes = bytes / shape->tp * model->moe.top_k *
-                                    expert_imbalance(model, shape),
+    Collective exchange = {.bytes = bytes / config->tp * model->moe.top_k *
+                                    expert_imbalance(model, config),
                            .op = OP_ALL_TO_ALL};
-    if (shape->dispatcher != DISPATCH_ALL_TO_ALL && b->role == ROLE_PREFILL) {
+    if (config->dispatcher != DISPATCH_ALL_TO_ALL && b->role == ROLE_PREFILL) {
         exchange.copies = (short)model->moe.top_k;
         exchange.groups = (unsigned char)model->moe.groups;
         exchange.top_groups = (unsigned char)model->moe.top_groups;
     }
-    add_flow(b, graph, (Flow){exchange, GROUP_EP, PART_EP}, shape->ep, layers);
+    add_flow(b, graph, (Flow){exchange, GROUP_EP, PART_EP}, config->ep, layers);
     exchange.bytes *= precision_bytes(serving_matmul_precision(b->job)) / ACTIVATION_BYTES;
-    add_flow(b, graph, (Flow){exchange, GROUP_EP, PART_EP}, shape->ep, layers);
+    add_flow(b, graph, (Flow){exchange, GROUP_EP, PART_EP}, config->ep, layers);
 }
 
 /* Every block but the head ends in an all-reduce over tp. That also sums the experts' outputs, so
@@ -263,20 +264,21 @@ static void add_dispatch(Builder *b, Graph *graph, double layers)
 static void add_traffic(Builder *b, Graph *graph, const double blocks[BLOCK_COUNT], double halves)
 {
     const Model *model = &b->job->model;
-    const Shape *shape = b->shape;
+    const ParallelConfig *config = b->config;
     double bytes = b->tokens * model->hidden * ACTIVATION_BYTES;
     double sums = blocks[BLOCK_ATTENTION] + blocks[BLOCK_MLP] + blocks[BLOCK_EXPERTS] +
                   blocks[BLOCK_EMBEDDING];
     Collective sum = {.bytes = bytes, .op = OP_ENGINE_ALL_REDUCE};
     Collective logits = {.bytes = sampled_tokens(b) * model->vocab * ACTIVATION_BYTES,
                          .op = OP_ALL_GATHER};
-    Collective slice = {.bytes = halves * bytes / shape->tp, .op = OP_SHIFT};
+    Collective slice = {.bytes = halves * bytes / config->tp, .op = OP_SHIFT};
     Collective slices = {.bytes = halves * bytes, .op = OP_ALL_GATHER};
-    add_flow(b, graph, (Flow){sum, GROUP_TP, PART_TP}, shape->tp, sums);
-    add_flow(b, graph, (Flow){logits, GROUP_TP, PART_TP}, shape->tp, blocks[BLOCK_HEAD]);
-    add_flow(b, graph, (Flow){slice, GROUP_PP, PART_PP}, shape->pp, lap_sends(shape, b->batch));
-    add_flow(b, graph, (Flow){slices, GROUP_TP, PART_TP}, shape->tp, shape->pp - 1);
-    if (shape->shard > 1) {
+    add_flow(b, graph, (Flow){sum, GROUP_TP, PART_TP}, config->tp, sums);
+    add_flow(b, graph, (Flow){logits, GROUP_TP, PART_TP}, config->tp, blocks[BLOCK_HEAD]);
+    add_flow(b, graph, (Flow){slice, GROUP_PP, PART_PP}, config->pp,
+             iteration_sends(config, b->batch));
+    add_flow(b, graph, (Flow){slices, GROUP_TP, PART_TP}, config->tp, config->pp - 1);
+    if (config->shard > 1) {
         add_dispatch(b, graph, blocks[BLOCK_EXPERTS]);
     }
 }
@@ -284,24 +286,24 @@ static void add_traffic(Builder *b, Graph *graph, const double blocks[BLOCK_COUN
 /* One micro-batch alone passes each block once. A full pipeline also waits for what its slowest
  * stage has over an even share. Passes with prompts have sizes that no CUDA graph was captured for,
  * so the host must launch each kernel. */
-int describe_lap(const Instance *instance, Batch batch, Graph *graph, DeviceTime *time)
+int describe_iteration(const Instance *instance, Batch batch, Graph *graph, DeviceTime *time)
 {
     const Job *job = instance->job;
-    const Shape *shape = &instance->shape;
+    const ParallelConfig *config = &instance->config;
     const Engine *engine = &job->software.engine;
-    double halves = overlaps_dispatch(job, shape) ? 2 : 1;
+    double halves = overlaps_dispatch(job, config) ? 2 : 1;
     Builder b = {job,
-                 shape,
+                 config,
                  instance->role,
                  {batch.requests / halves, batch.prompt_tokens / halves,
-                  batch.shared_tokens / halves, batch.lanes},
+                  batch.shared_tokens / halves, batch.micro_batches_in_flight},
                  .tokens = (batch.requests + batch.prompt_tokens) / halves};
-    double full = shape->pp > 1 ? (batch.lanes - 1) / (shape->pp - 1) : 0;
+    double full = config->pp > 1 ? (batch.micro_batches_in_flight - 1) / (config->pp - 1) : 0;
     double blocks[BLOCK_COUNT];
     for (Block block = 0; block < BLOCK_COUNT; block++) {
         double once = instance->whole.blocks[block];
         blocks[block] = b.repeats =
-            halves * (once + full * fmax(0, shape->pp * instance->slowest.blocks[block] - once));
+            halves * (once + full * fmax(0, config->pp * instance->slowest.blocks[block] - once));
         if (b.repeats > 0) {
             add_block(&b, block);
         }
@@ -319,5 +321,5 @@ int describe_lap(const Instance *instance, Batch batch, Graph *graph, DeviceTime
     }
     double launches_s = captured ? 0 : b.time.kernels * engine->launch_s;
     return graph_close(graph, halves > 1 ? 0 : NO_LINK_LIMIT,
-                       fmax(launches_s + host_s, batch.lanes * host_s));
+                       fmax(launches_s + host_s, batch.micro_batches_in_flight * host_s));
 }

@@ -30,7 +30,7 @@ typedef struct {
 static Need need_of(const Cluster *cluster, const Pool *pool)
 {
     int devices = grid_domain_devices(cluster, &pool->placement.grid, 0);
-    return (Need){ceil_div(pool->shape.devices, devices), devices};
+    return (Need){ceil_div(pool->config.devices, devices), devices};
 }
 
 /* Decode instances fill the domains in turn, and prefill instances take what they leave. */
@@ -39,9 +39,9 @@ int prefill_room(const Job *job, const Pool *prefill, const Pool *decode)
     const Cluster *cluster = &job->cluster;
     int devices = job->devices.max;
     int size = cluster->torus.dimensions ? 0 : cluster->levels[0].size;
-    long long left = devices - (long long)decode->instances * decode->shape.devices;
+    long long left = devices - (long long)decode->instances * decode->config.devices;
     if (left <= 0 || size == 0 || size >= devices) {
-        return left <= 0 ? 0 : (int)(left / prefill->shape.devices);
+        return left <= 0 ? 0 : (int)(left / prefill->config.devices);
     }
     Need first = need_of(cluster, decode);
     Need second = need_of(cluster, prefill);
@@ -63,26 +63,28 @@ int prefill_room(const Job *job, const Pool *prefill, const Pool *decode)
 
 int pools_devices(const Pool *prefill, const Pool *decode)
 {
-    return prefill->instances * prefill->shape.devices + decode->instances * decode->shape.devices;
+    return prefill->instances * prefill->config.devices +
+           decode->instances * decode->config.devices;
 }
 
-Shape pools_shape(const Job *job, const Pool *prefill, const Pool *decode, int concurrency)
+ParallelConfig pools_config(const Job *job, const Pool *prefill, const Pool *decode,
+                            int concurrency)
 {
-    Shape shape = decode->shape;
-    shape.devices = int_max(pools_devices(prefill, decode), job->devices.min);
-    shape.dp *= decode->instances;
-    shape.global_batch = concurrency;
-    return shape;
+    ParallelConfig config = decode->config;
+    config.devices = int_max(pools_devices(prefill, decode), job->devices.min);
+    config.dp *= decode->instances;
+    config.global_batch = concurrency;
+    return config;
 }
 
 double pool_requests_per_s(const Pool *pool, double request_s)
 {
-    return (double)pool->instances * pool->shape.shard * pool->shape.micro_batch / request_s;
+    return (double)pool->instances * pool->config.shard * pool->config.micro_batch / request_s;
 }
 
 double pool_transfers_per_s(const Pool *pool, const KvTransfer *transfer)
 {
-    return pool->instances * pool->shape.devices / transfer->device_s;
+    return pool->instances * pool->config.devices / transfer->device_s;
 }
 
 bool pools_can_meet(const Cluster *cluster)
@@ -98,20 +100,20 @@ KvTransfer kv_transfer(const Job *job, const Pool *prefill, const Pool *decode)
     const Cluster *cluster = &job->cluster;
     int devices = job->devices.max;
     Grid grid = decode->placement.grid;
-    Row pair = row_of_one();
+    LevelFactors pair = factors_of_one();
     KvTransfer transfer = {.level = 1};
     if (!cluster->torus.dimensions) {
         int size = cluster->levels[0].size;
         grid_packed(cluster, devices, size ? int_min(size, devices) : devices, NULL, &grid);
-        Row whole = row_of_grid(&grid);
-        transfer.level = row_top_level(cluster, &whole);
+        LevelFactors whole = factors_of_grid(&grid);
+        transfer.level = factors_top_level(cluster, &whole);
     }
     pair.factor[level_tier(cluster, transfer.level)] = 2;
-    Span span = span_of_row(cluster, &grid, &pair);
-    int senders = prefill->shape.tp * prefill->shape.pp;
-    int receivers = decode->shape.tp * decode->shape.pp;
+    Span span = span_of_factors(cluster, &grid, &pair);
+    int senders = prefill->config.tp * prefill->config.pp;
+    int receivers = decode->config.tp * decode->config.pp;
     transfer.bytes = kv_kept_tokens(&job->model, job->serving.input_tokens) * job->model.layers *
-                     kv_token_bytes(job, decode->shape.tp) * decode->shape.tp;
+                     kv_token_bytes(job, decode->config.tp) * decode->config.tp;
     Collective send = {.bytes = transfer.bytes / int_min(senders, receivers), .op = OP_SEND_RECV};
     CollectiveCost cost = collective_cost(cluster, &span, send);
     transfer.time_s = cost.time_s;

@@ -18,8 +18,9 @@ int prefill_room(const Job *job, const Pool *prefill, const Pool *decode);
 
 int pools_devices(const Pool *prefill, const Pool *decode);
 
-/* The plan's shape: the decode pool's degrees, on all the devices that the job pays for. */
-Shape pools_shape(const Job *job, const Pool *prefill, const Pool *decode, int concurrency);
+/* The plan's config: the decode pool's degrees, on all the devices that the job pays for. */
+ParallelConfig pools_config(const Job *job, const Pool *prefill, const Pool *decode,
+                            int concurrency);
 
 /* Requests a second that a pool can take, when each is with an instance for so long. */
 double pool_requests_per_s(const Pool *pool, double request_s);

@@ -1,12 +1,12 @@
 #include "costmodel/training/block_traffic.h"
 
-#include "costmodel/host.h"
+#include "costmodel/step/launches.h"
 
-Description describe_begin(Graph *graph, const Job *job, const Shape *shape)
+Description describe_begin(Graph *graph, const Job *job, const ParallelConfig *config)
 {
     graph_init(graph, &job->cluster);
-    return (Description){graph, job, shape, shape_groups(shape, &job->model),
-                         shape_overlaps(job, shape)};
+    return (Description){graph, job, config, config_groups(config, &job->model),
+                         config_overlaps(job, config)};
 }
 
 static Part part_of(Group group)
@@ -66,7 +66,7 @@ static int describe_tp(const Description *d, Block block, const BlockCost *cost,
     const Behaviour *behaviour = &software->behaviour;
     Regions regions = regions_of(&d->job->model, block);
     bool backward = pass == PASS_BACKWARD;
-    double bytes = device_tokens(d->job, d->shape) * d->job->model.hidden * ACTIVATION_BYTES;
+    double bytes = device_tokens(d->job, d->config) * d->job->model.hidden * ACTIVATION_BYTES;
     double gathers = backward ? regions.exits : regions.entries;
     double sums = backward ? regions.entries : regions.exits;
     /* tp_overlap pipelines each transfer with its own matmul. Without it, only what the weight
@@ -76,7 +76,7 @@ static int describe_tp(const Description *d, Block block, const BlockCost *cost,
     double exposed = pipelined ? software->tuning.tp_overlap_cost : 1;
     double deferred_exposed = deferred ? software->tuning.overlap_cost : exposed;
     graph_add_time(d->graph, PART_COMPUTE, cost->pass[pass].matmul_s);
-    if (d->shape->sequence_parallel) {
+    if (d->config->sequence_parallel) {
         describe_flow(d, GROUP_TP, OP_ALL_GATHER, bytes, gathers, exposed);
         describe_flow(d, GROUP_TP, OP_REDUCE_SCATTER, bytes, sums, deferred_exposed);
         if (backward && behaviour->regathers_inputs && !d->job->training.lora.rank) {
@@ -94,68 +94,70 @@ static int describe_tp(const Description *d, Block block, const BlockCost *cost,
 static int describe_cp(const Description *d, const BlockCost *cost, Pass pass)
 {
     const Model *model = &d->job->model;
-    const Shape *shape = d->shape;
-    double tokens = device_tokens(d->job, shape);
-    double key_value_bytes = tokens * device_key_value_width(model, shape) * ACTIVATION_BYTES;
+    const ParallelConfig *config = d->config;
+    double tokens = device_tokens(d->job, config);
+    double key_value_bytes = tokens * device_key_value_width(model, config) * ACTIVATION_BYTES;
     double attention_s = cost->pass[pass].attention_s;
     bool backward = pass == PASS_BACKWARD;
     graph_add_time(d->graph, PART_COMPUTE, attention_s);
-    if (shape->cp_mode == CP_RING) { /* going back, the gradients travel with the keys and values */
-        describe_flow(d, GROUP_CP, OP_SHIFT, key_value_bytes * (1 + backward), shape->cp - 1,
+    if (config->cp_mode ==
+        CP_RING) { /* going back, the gradients travel with the keys and values */
+        describe_flow(d, GROUP_CP, OP_SHIFT, key_value_bytes * (1 + backward), config->cp - 1,
                       d->job->software.tuning.overlap_cost);
-    } else if (shape->cp_mode == CP_ALL_GATHER) {
-        describe_flow(d, GROUP_CP, OP_ALL_GATHER, key_value_bytes * shape->cp, 1, 1);
-        describe_flow(d, GROUP_CP, OP_REDUCE_SCATTER, key_value_bytes * shape->cp, backward, 1);
+    } else if (config->cp_mode == CP_ALL_GATHER) {
+        describe_flow(d, GROUP_CP, OP_ALL_GATHER, key_value_bytes * config->cp, 1, 1);
+        describe_flow(d, GROUP_CP, OP_REDUCE_SCATTER, key_value_bytes * config->cp, backward, 1);
     } else { /* queries, keys and values in, and the output back */
         double widths =
-            (double)model->heads / shape->tp * (model_key_dim(model) + model_value_dim(model));
+            (double)model->heads / config->tp * (model_key_dim(model) + model_value_dim(model));
         describe_flow(d, GROUP_CP, OP_ALL_TO_ALL,
                       (tokens * widths * ACTIVATION_BYTES + key_value_bytes) / 4, 4, 1);
     }
     /* The last piece of a ring has nothing left to send. */
-    return graph_close(d->graph, attention_s / shape->cp, 0);
+    return graph_close(d->graph, attention_s / config->cp, 0);
 }
 
 /* Each pass sends tokens to their experts and brings the results back. */
 void describe_dispatch(const Description *d, double passes, double exposed)
 {
     const Model *model = &d->job->model;
-    const Shape *shape = d->shape;
-    double own_bytes = device_tokens(d->job, shape) / shape->tp * model->hidden * ACTIVATION_BYTES;
-    double arrived_bytes = own_bytes * shape->ep;
-    if (shape->dispatcher == DISPATCH_ALL_GATHER) {
+    const ParallelConfig *config = d->config;
+    double own_bytes =
+        device_tokens(d->job, config) / config->tp * model->hidden * ACTIVATION_BYTES;
+    double arrived_bytes = own_bytes * config->ep;
+    if (config->dispatcher == DISPATCH_ALL_GATHER) {
         describe_flow(d, GROUP_EP, OP_ALL_GATHER, arrived_bytes, passes, exposed);
         describe_flow(d, GROUP_EP, OP_REDUCE_SCATTER, arrived_bytes, passes, exposed);
     } else {
-        arrived_bytes = own_bytes * model->moe.top_k * expert_imbalance(model, shape);
+        arrived_bytes = own_bytes * model->moe.top_k * expert_imbalance(model, config);
         Collective exchange = {.bytes = arrived_bytes, .op = OP_ALL_TO_ALL};
-        if (shape->dispatcher != DISPATCH_ALL_TO_ALL) {
+        if (config->dispatcher != DISPATCH_ALL_TO_ALL) {
             exchange.copies = (short)model->moe.top_k;
             exchange.groups = (unsigned char)model->moe.groups;
             exchange.top_groups = (unsigned char)model->moe.top_groups;
         }
         graph_add_flow(d->graph, (Flow){exchange, GROUP_EP, PART_EP},
-                       shape->ep > 1 ? 2 * passes : 0, exposed);
+                       config->ep > 1 ? 2 * passes : 0, exposed);
     }
-    describe_flow(d, GROUP_ETP, OP_ALL_GATHER, arrived_bytes * shape->etp, passes, exposed);
-    describe_flow(d, GROUP_ETP, OP_REDUCE_SCATTER, arrived_bytes * shape->etp, passes, exposed);
+    describe_flow(d, GROUP_ETP, OP_ALL_GATHER, arrived_bytes * config->etp, passes, exposed);
+    describe_flow(d, GROUP_ETP, OP_REDUCE_SCATTER, arrived_bytes * config->etp, passes, exposed);
 }
 
 /* Traffic that nothing hides and that the regions do not cover. */
 static void describe_extras(const Description *d, Block block, Pass pass)
 {
     const Model *model = &d->job->model;
-    const Shape *shape = d->shape;
-    double tokens = device_tokens(d->job, shape);
+    const ParallelConfig *config = d->config;
+    double tokens = device_tokens(d->job, config);
     Op gather = pass == PASS_FORWARD ? OP_ALL_GATHER : OP_REDUCE_SCATTER;
-    if (block == BLOCK_ATTENTION && !model->mla.kv_rank && shape->tp > model->kv_heads) {
+    if (block == BLOCK_ATTENTION && !model->mla.kv_rank && config->tp > model->kv_heads) {
         /* Each device computes a slice of a key head, so the slices are gathered. */
         double width = (model->heads + 2.0 * model->kv_heads) * model->head_dim;
         describe_flow(d, GROUP_TP, gather, tokens * width * ACTIVATION_BYTES, 1, 1);
     } else if (block == BLOCK_HEAD && pass == PASS_FORWARD) {
         /* The loss shares each token's maximum, sum and target logit, in fp32. */
         describe_flow(d, GROUP_TP, OP_ALL_REDUCE, tokens * 4, 3, 1);
-    } else if (block == BLOCK_EXPERTS && !shape->sequence_parallel) {
+    } else if (block == BLOCK_EXPERTS && !config->sequence_parallel) {
         /* Each device routes its share of the tokens, and all need the result. */
         describe_flow(d, GROUP_TP, OP_ALL_GATHER, tokens * model->hidden * ACTIVATION_BYTES, 1, 1);
     }
@@ -164,8 +166,8 @@ static void describe_extras(const Description *d, Block block, Pass pass)
 int describe_block(const Description *d, Block block, const BlockCost *cost, Pass pass)
 {
     const PassCost *own = &cost->pass[pass];
-    bool has_tp = d->shape->tp > 1;
-    bool has_cp = d->shape->cp > 1 && block == BLOCK_ATTENTION;
+    bool has_tp = d->config->tp > 1;
+    bool has_cp = d->config->cp > 1 && block == BLOCK_ATTENTION;
     int tp = has_tp ? describe_tp(d, block, cost, pass) : -1;
     int cp = has_cp ? describe_cp(d, cost, pass) : -1;
     graph_add_time(d->graph, PART_COMPUTE,
@@ -180,7 +182,7 @@ int describe_block(const Description *d, Block block, const BlockCost *cost, Pas
     if (block == BLOCK_EXPERTS) { /* what hides these is the rest of the stage */
         describe_dispatch(d, 1, d->overlaps.ep ? d->job->software.tuning.ep_overlap_cost : 1);
     }
-    double launch_s = expert_launch_s(d->job, d->shape, own);
+    double launch_s = expert_launch_s(d->job, d->config, own);
     double gaps_s = launch_gaps_s(pass_s(own), launch_s);
     graph_add_time(d->graph, PART_HOST, gaps_s);
     return graph_close(d->graph, NO_LINK_LIMIT, launch_s + gaps_s);
@@ -190,7 +192,7 @@ int describe_block(const Description *d, Block block, const BlockCost *cost, Pas
  * gather the slices. */
 void describe_sends(const Description *d, double sends, double exposed)
 {
-    double bytes = device_tokens(d->job, d->shape) * d->job->model.hidden * ACTIVATION_BYTES;
-    describe_flow(d, GROUP_PP, OP_SHIFT, bytes / d->shape->tp, sends, exposed);
-    describe_flow(d, GROUP_TP, OP_ALL_GATHER, bytes, d->shape->sequence_parallel ? 0 : sends, 1);
+    double bytes = device_tokens(d->job, d->config) * d->job->model.hidden * ACTIVATION_BYTES;
+    describe_flow(d, GROUP_PP, OP_SHIFT, bytes / d->config->tp, sends, exposed);
+    describe_flow(d, GROUP_TP, OP_ALL_GATHER, bytes, d->config->sequence_parallel ? 0 : sends, 1);
 }

@@ -2,20 +2,20 @@
 #ifndef COSTMODEL_TRAINING_BLOCK_TRAFFIC_H
 #define COSTMODEL_TRAINING_BLOCK_TRAFFIC_H
 
-#include "costmodel/graph.h"
-#include "costmodel/rules.h"
+#include "costmodel/software/rules.h"
+#include "costmodel/step/graph.h"
 
-/* A graph being built for one shape. */
+/* A graph being built for one config. */
 typedef struct {
     Graph *graph;
     const Job *job;
-    const Shape *shape;
+    const ParallelConfig *config;
     GroupSizes groups;
     Overlaps overlaps;
 } Description;
 
 /* Starts an empty graph. */
-Description describe_begin(Graph *graph, const Job *job, const Shape *shape);
+Description describe_begin(Graph *graph, const Job *job, const ParallelConfig *config);
 
 /* Adds the calls to the open window, unless the group has one member. */
 void describe_flow(const Description *d, Group group, Op op, double bytes, double calls,

@@ -5,39 +5,39 @@
 #include <math.h>
 #include <string.h>
 
-static bool is_v(const Shape *shape)
+static bool is_v(const ParallelConfig *config)
 {
-    return shape->schedule == SCHEDULE_ZERO_BUBBLE_V || shape->schedule == SCHEDULE_DUALPIPE_V;
+    return config->schedule == SCHEDULE_ZERO_BUBBLE_V || config->schedule == SCHEDULE_DUALPIPE_V;
 }
 
-static bool forwards_first(const Rules *rules, const Shape *shape)
+static bool forwards_first(const Rules *rules, const ParallelConfig *config)
 {
-    return shape->pp > 1 &&
-           (shape->schedule == SCHEDULE_GPIPE || (shape->schedule == SCHEDULE_INTERLEAVED &&
-                                                  rules->interleaving == INTERLEAVE_CIRCULAR));
+    return config->pp > 1 &&
+           (config->schedule == SCHEDULE_GPIPE || (config->schedule == SCHEDULE_INTERLEAVED &&
+                                                   rules->interleaving == INTERLEAVE_CIRCULAR));
 }
 
-int pipeline_chunk(const Shape *shape, int rank, int turn)
+int pipeline_chunk(const ParallelConfig *config, int rank, int turn)
 {
-    return turn * shape->pp + (is_v(shape) && turn == 1 ? shape->pp - 1 - rank : rank);
+    return turn * config->pp + (is_v(config) && turn == 1 ? config->pp - 1 - rank : rank);
 }
 
 /* Each chunk sends once each way, except at the ends of the model and the point of a V. With only
  * two ranks, neither is spared those. */
-int pipeline_sends(const Shape *shape)
+int pipeline_sends(const ParallelConfig *config)
 {
-    return shape->pp == 1 ? 0 : 2 * shape->chunks - (shape->pp == 2) * (1 + is_v(shape));
+    return config->pp == 1 ? 0 : 2 * config->chunks - (config->pp == 2) * (1 + is_v(config));
 }
 
-int pipeline_copies(const Shape *shape)
+int pipeline_copies(const ParallelConfig *config)
 {
-    return shape->pp > 1 && shape->schedule == SCHEDULE_DUALPIPE ? 2 : 1;
+    return config->pp > 1 && config->schedule == SCHEDULE_DUALPIPE ? 2 : 1;
 }
 
-int pipeline_group(const Rules *rules, const Shape *shape)
+int pipeline_group(const Rules *rules, const ParallelConfig *config)
 {
-    int p = shape->pp;
-    int m = shape_micro_batches(shape);
+    int p = config->pp;
+    int m = config_micro_batches(config);
     if (rules->interleaving == INTERLEAVE_CIRCULAR) {
         return m % p == 0 ? p : 0;
     }
@@ -54,35 +54,35 @@ int pipeline_group(const Rules *rules, const Shape *shape)
 }
 
 /* Forward passes that a rank runs before it starts to alternate. */
-static int warm_up(const Shape *shape, int group, int rank)
+static int warm_up(const ParallelConfig *config, int group, int rank)
 {
-    int later = shape->pp - 1 - rank;
-    return shape->chunks == 1 ? later : 2 * later + (shape->chunks - 1) * group;
+    int later = config->pp - 1 - rank;
+    return config->chunks == 1 ? later : 2 * later + (config->chunks - 1) * group;
 }
 
-int pipeline_in_flight(const Rules *rules, const Shape *shape, int rank)
+int pipeline_in_flight(const Rules *rules, const ParallelConfig *config, int rank)
 {
-    int p = shape->pp;
-    int all = int_min(shape_micro_batches(shape), MAX_BATCH / MAX_CHUNKS) * shape->chunks;
-    if (p == 1 || forwards_first(rules, shape)) {
+    int p = config->pp;
+    int all = int_min(config_micro_batches(config), MAX_BATCH / MAX_CHUNKS) * config->chunks;
+    if (p == 1 || forwards_first(rules, config)) {
         return p == 1 ? 1 : all;
     }
-    switch (shape->schedule) {
+    switch (config->schedule) {
     case SCHEDULE_ZERO_BUBBLE:
     case SCHEDULE_ZERO_BUBBLE_V:
-        return int_min(all, shape->chunks * p);
+        return int_min(all, config->chunks * p);
     case SCHEDULE_DUALPIPE:
     case SCHEDULE_DUALPIPE_V:
-        return int_min(all, shape->chunks * p + 1);
+        return int_min(all, config->chunks * p + 1);
     default:
         return int_min(
-            all, 1 + warm_up(shape, shape->chunks > 1 ? pipeline_group(rules, shape) : p, rank));
+            all, 1 + warm_up(config, config->chunks > 1 ? pipeline_group(rules, config) : p, rank));
     }
 }
 
-int pipeline_logits_in_flight(const Rules *rules, const Shape *shape)
+int pipeline_logits_in_flight(const Rules *rules, const ParallelConfig *config)
 {
-    return forwards_first(rules, shape) ? shape_micro_batches(shape) : 1;
+    return forwards_first(rules, config) ? config_micro_batches(config) : 1;
 }
 
 /* Uneven chunks stall a one-forward-one-backward schedule in ways that no closed form follows, so
@@ -101,7 +101,7 @@ enum {
 };
 
 typedef struct {
-    const Shape *shape;
+    const ParallelConfig *config;
     const ChunkTimes *times;
     int passes;
     short turn[MAX_PASSES]; /* which of its chunks a rank runs, counted in the pass's direction */
@@ -116,7 +116,7 @@ static void run_pass(Recurrence *run, bool backward, int rank, int pass)
     if (pass < 0 || pass >= run->passes || run->turn[pass] == EMPTY_PASS) {
         return;
     }
-    int p = run->shape->pp;
+    int p = run->config->pp;
     int turn = run->turn[pass];
     int position = backward ? p - 1 - rank : rank;
     double input_s = 0;
@@ -125,7 +125,7 @@ static void run_pass(Recurrence *run, bool backward, int rank, int pass)
     } else if (turn > 0) {
         input_s = run->wrapped_s[backward][pass - run->earlier[pass]];
     }
-    int chunk = (backward ? run->shape->chunks - 1 - turn : turn) * p + rank;
+    int chunk = (backward ? run->config->chunks - 1 - turn : turn) * p + rank;
     double share = backward ? 1 - run->times->forward_share : run->times->forward_share;
     double start_s = input_s > run->free_s[rank] ? input_s : run->free_s[rank];
     double end_s = start_s + share * run->times->chunk_s[chunk];
@@ -135,28 +135,28 @@ static void run_pass(Recurrence *run, bool backward, int rank, int pass)
     }
 }
 
-static double recurrence_s(const Shape *shape, const ChunkTimes *times, int micro_batches,
+static double recurrence_s(const ParallelConfig *config, const ChunkTimes *times, int micro_batches,
                            int group)
 {
-    int p = shape->pp;
+    int p = config->pp;
     Recurrence run;
-    run.shape = shape;
+    run.config = config;
     run.times = times;
     run.passes = 0;
     for (int first = 0; first < micro_batches; first += group) {
         int size = int_min(group, micro_batches - first);
         int slots = int_max(size, p);
-        for (int i = 0; i < slots * shape->chunks; i++) {
+        for (int i = 0; i < slots * config->chunks; i++) {
             run.turn[run.passes] = (short)(i % slots < size ? i / slots : EMPTY_PASS);
             run.earlier[run.passes++] = (short)slots;
         }
     }
     memset(run.free_s, 0, sizeof run.free_s);
     memset(run.latest_s, 0, sizeof run.latest_s);
-    for (int round = -warm_up(shape, group, 0); round < run.passes + p; round++) {
+    for (int round = -warm_up(config, group, 0); round < run.passes + p; round++) {
         for (int i = 0; i < p; i++) {
-            int rank = shape->chunks == 1 ? i : p - 1 - i;
-            run_pass(&run, false, rank, round - (p - 1 - rank) + warm_up(shape, group, rank));
+            int rank = config->chunks == 1 ? i : p - 1 - i;
+            run_pass(&run, false, rank, round - (p - 1 - rank) + warm_up(config, group, rank));
         }
         for (int rank = 0; rank < p; rank++) {
             run_pass(&run, true, rank, round - (p - 1 - rank));
@@ -165,49 +165,49 @@ static double recurrence_s(const Shape *shape, const ChunkTimes *times, int micr
     return run.free_s[0];
 }
 
-static double alternating_s(const Rules *rules, const Shape *shape, const ChunkTimes *times,
-                            double slowest_s)
+static double alternating_s(const Rules *rules, const ParallelConfig *config,
+                            const ChunkTimes *times, double slowest_s)
 {
-    int m = shape_micro_batches(shape);
-    int group = int_max(shape->pp, shape->chunks > 1 ? pipeline_group(rules, shape) : 0);
+    int m = config_micro_batches(config);
+    int group = int_max(config->pp, config->chunks > 1 ? pipeline_group(rules, config) : 0);
     int sampled = SAMPLED_GROUPS * group + m % group;
     if (m <= sampled) {
-        return recurrence_s(shape, times, m, group);
+        return recurrence_s(config, times, m, group);
     }
-    double sampled_s = recurrence_s(shape, times, sampled, group);
-    double pace_s = (sampled_s - recurrence_s(shape, times, sampled - group, group)) / group;
+    double sampled_s = recurrence_s(config, times, sampled, group);
+    double pace_s = (sampled_s - recurrence_s(config, times, sampled - group, group)) / group;
     return sampled_s + (m - sampled) * fmax(pace_s, slowest_s);
 }
 
 /* The schedules that put weight gradients into the gaps idle only while they start. With a stage
  * of time 1, of which w is the weight gradient, see Qi et al., arXiv 2401.10241, and DualPipe. */
-static double zero_bubble_fill(const Shape *shape, double weight_gradient_share)
+static double zero_bubble_idle(const ParallelConfig *config, double weight_gradient_share)
 {
-    double p = shape->pp;
-    if (shape->schedule == SCHEDULE_DUALPIPE) { /* (p/2 - 1)(F&B + B - 3W), where B = 2/3 */
+    double p = config->pp;
+    if (config->schedule == SCHEDULE_DUALPIPE) { /* (p/2 - 1)(F&B + B - 3W), where B = 2/3 */
         return (p / 2 - 1) * (5.0 / 3 - 3 * weight_gradient_share);
     }
-    return (p - 1) * (1 - 2 * weight_gradient_share) / shape->chunks;
+    return (p - 1) * (1 - 2 * weight_gradient_share) / config->chunks;
 }
 
-static double rank_time_s(const Shape *shape, const ChunkTimes *times, int rank)
+static double rank_time_s(const ParallelConfig *config, const ChunkTimes *times, int rank)
 {
     double rank_s = 0;
-    for (int turn = 0; turn < shape->chunks; turn++) {
-        rank_s += times->chunk_s[pipeline_chunk(shape, rank, turn)];
+    for (int turn = 0; turn < config->chunks; turn++) {
+        rank_s += times->chunk_s[pipeline_chunk(config, rank, turn)];
     }
     return rank_s;
 }
 
-double pipeline_fill(const Rules *rules, const Shape *shape, const ChunkTimes *times)
+double pipeline_bubble(const Rules *rules, const ParallelConfig *config, const ChunkTimes *times)
 {
-    int p = shape->pp;
-    double m = shape_micro_batches(shape);
-    double v = shape->chunks;
+    int p = config->pp;
+    double m = config_micro_batches(config);
+    double v = config->chunks;
     double total_s = 0;
     double slowest_s = 0;
     for (int rank = 0; rank < p; rank++) {
-        double rank_s = rank_time_s(shape, times, rank);
+        double rank_s = rank_time_s(config, times, rank);
         total_s += rank_s;
         slowest_s = fmax(slowest_s, rank_s);
     }
@@ -217,36 +217,36 @@ double pipeline_fill(const Rules *rules, const Shape *shape, const ChunkTimes *t
     if (p < 2) {
         return 0;
     }
-    if (shape->schedule >= SCHEDULE_ZERO_BUBBLE) {
+    if (config->schedule >= SCHEDULE_ZERO_BUBBLE) {
         step_s = fmax(m * slowest_s +
-                          zero_bubble_fill(shape, times->weight_gradient_share) * total_s / p,
+                          zero_bubble_idle(config, times->weight_gradient_share) * total_s / p,
                       crossing_s * (1 - times->weight_gradient_share));
-    } else if (forwards_first(rules, shape) ||
-               (v > 1 && pipeline_group(rules, shape) * v > 2 * MAX_CHUNKS)) {
+    } else if (forwards_first(rules, config) ||
+               (v > 1 && pipeline_group(rules, config) * v > 2 * MAX_CHUNKS)) {
         step_s = m * slowest_s + (total_s - slowest_s) / v;
     } else {
-        step_s = alternating_s(rules, shape, times, slowest_s);
+        step_s = alternating_s(rules, config, times, slowest_s);
     }
     return fmax(0, step_s - m * slowest_s) / (total_s / p);
 }
 
 /* Before the slowest rank starts, a micro-batch runs forward through the chunks ahead of it; and
  * after it ends, one runs backward through them. */
-double pipeline_least_fill(const Shape *shape, const ChunkTimes *times)
+double pipeline_least_bubble(const ParallelConfig *config, const ChunkTimes *times)
 {
-    if (shape->pp < 2 || shape->schedule >= SCHEDULE_ZERO_BUBBLE) {
-        return shape->pp < 2 ? 0 : fmax(0, zero_bubble_fill(shape, times->weight_gradient_share));
+    if (config->pp < 2 || config->schedule >= SCHEDULE_ZERO_BUBBLE) {
+        return config->pp < 2 ? 0 : fmax(0, zero_bubble_idle(config, times->weight_gradient_share));
     }
     double total_s = 0;
     double slowest_s = 0;
     double ahead_s = 0;
     double lead_s = 0;
-    for (int rank = 0; rank < shape->pp; rank++) {
-        double rank_s = rank_time_s(shape, times, rank);
+    for (int rank = 0; rank < config->pp; rank++) {
+        double rank_s = rank_time_s(config, times, rank);
         lead_s = rank_s >= slowest_s ? ahead_s : lead_s;
         slowest_s = fmax(slowest_s, rank_s);
         total_s += rank_s;
         ahead_s += times->chunk_s[rank];
     }
-    return fmin(lead_s, (total_s - slowest_s) / shape->chunks) / (total_s / shape->pp);
+    return fmin(lead_s, (total_s - slowest_s) / config->chunks) / (total_s / config->pp);
 }

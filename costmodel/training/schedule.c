@@ -100,14 +100,14 @@ static int turn_of(int pass, int group, int turns, int micro_batches)
 /* Forward passes until the rank holds all that it may, then one backward and one forward in turn.
  * Without bubbles (ZB-H1), the rank warms up less, and puts off as many weight gradients as there
  * are ranks before it. */
-static void list_looped(Lister *lister, const Rules *rules, const Shape *shape)
+static void list_looped(Lister *lister, const Rules *rules, const ParallelConfig *config)
 {
     int m = lister->list->micro_batches;
-    int v = shape->chunks;
-    int group = v > 1 ? int_max(1, pipeline_group(rules, shape)) : 1;
-    bool split = shape->pp > 1 && shape->schedule == SCHEDULE_ZERO_BUBBLE;
-    int held = split ? (v - 1) * group + shape->pp - lister->rank
-                     : pipeline_in_flight(rules, shape, lister->rank);
+    int v = config->chunks;
+    int group = v > 1 ? int_max(1, pipeline_group(rules, config)) : 1;
+    bool split = config->pp > 1 && config->schedule == SCHEDULE_ZERO_BUBBLE;
+    int held = split ? (v - 1) * group + config->pp - lister->rank
+                     : pipeline_in_flight(rules, config, lister->rank);
     for (int forward = 0, backward = 0; backward < m * v; backward++) {
         for (; forward < int_min(m * v, backward + held); forward++) {
             add(lister, TASK_FORWARD, turn_of(forward, group, v, m));
@@ -120,11 +120,11 @@ static void list_looped(Lister *lister, const Rules *rules, const Shape *shape)
     }
 }
 
-bool schedule_order(const Rules *rules, const Shape *shape, TaskList *list)
+bool schedule_order(const Rules *rules, const ParallelConfig *config, TaskList *list)
 {
-    list->ranks = shape->pp / pipeline_copies(shape);
-    list->chunks = shape->pp * shape->chunks;
-    list->micro_batches = shape_micro_batches(shape) / pipeline_copies(shape);
+    list->ranks = config->pp / pipeline_copies(config);
+    list->chunks = config->pp * config->chunks;
+    list->micro_batches = config_micro_batches(config) / pipeline_copies(config);
     if (list->micro_batches > MAX_LISTED_PASSES / list->chunks) {
         return false;
     }
@@ -134,10 +134,10 @@ bool schedule_order(const Rules *rules, const Shape *shape, TaskList *list)
                          .rank = rank,
                          .count = list->first[rank],
                          .oldest = list->first[rank],
-                         .in_a_v = shape->pp > 1 && shape->schedule >= SCHEDULE_ZERO_BUBBLE_V};
+                         .in_a_v = config->pp > 1 && config->schedule >= SCHEDULE_ZERO_BUBBLE_V};
         if (!lister.in_a_v) {
-            list_looped(&lister, rules, shape);
-        } else if (shape->schedule == SCHEDULE_ZERO_BUBBLE_V) {
+            list_looped(&lister, rules, config);
+        } else if (config->schedule == SCHEDULE_ZERO_BUBBLE_V) {
             list_zero_bubble_v(&lister);
         } else {
             list_dual_pipe(&lister);

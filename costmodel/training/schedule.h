@@ -3,7 +3,7 @@
 #ifndef COSTMODEL_TRAINING_SCHEDULE_H
 #define COSTMODEL_TRAINING_SCHEDULE_H
 
-#include "costmodel/software.h"
+#include "costmodel/software/software.h"
 
 typedef enum {
     TASK_FORWARD,
@@ -37,7 +37,7 @@ typedef struct {
 } TaskList;
 
 /* Puts each rank's tasks in order. Returns false if they are too many. */
-bool schedule_order(const Rules *rules, const Shape *shape, TaskList *list);
+bool schedule_order(const Rules *rules, const ParallelConfig *config, TaskList *list);
 
 /* Starts each task once its rank is free and its input, `hop_s` after the neighbour made it, has
  * arrived. Returns when the last ends, or infinity if ranks would wait for each other. */

@@ -17,11 +17,11 @@ static Parameters sum_parameters(const Workload *work, const double counts[BLOCK
     return sum;
 }
 
-State rank_state(const Workload *work, const Contents *contents)
+State rank_state(const Workload *work, const BlockCounts *held)
 {
     double counts[BLOCK_COUNT];
     for (Block block = 0; block < BLOCK_COUNT; block++) {
-        counts[block] = contents->blocks[block] * pipeline_copies(work->shape);
+        counts[block] = held->blocks[block] * pipeline_copies(work->config);
     }
     const Model *model = &work->job->model;
     if (model->tied_embeddings && counts[BLOCK_HEAD] > 0) {
@@ -72,13 +72,13 @@ double gathered_weight_bytes(const Job *job, Parameters parameters)
     return frozen_bytes(job, parameters) + parameters.trained * ACTIVATION_BYTES;
 }
 
-bool weights_rest_sharded(const Job *job, const Shape *shape)
+bool weights_rest_sharded(const Job *job, const ParallelConfig *config)
 {
-    return shape->zero == 3 ||
-           (shape->zero == 2 && job->software.behaviour.weights == PRECISION_FP32);
+    return config->zero == 3 ||
+           (config->zero == 2 && job->software.behaviour.weights == PRECISION_FP32);
 }
 
-bool state_moves_once(const Job *job, const Shape *shape)
+bool state_moves_once(const Job *job, const ParallelConfig *config)
 {
-    return shape->zero < 2 || (shape->pp > 1 && job->software.behaviour.pipeline_keeps_weights);
+    return config->zero < 2 || (config->pp > 1 && job->software.behaviour.pipeline_keeps_weights);
 }

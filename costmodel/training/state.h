@@ -3,12 +3,12 @@
 #ifndef COSTMODEL_TRAINING_STATE_H
 #define COSTMODEL_TRAINING_STATE_H
 
-#include "costmodel/stages.h"
+#include "costmodel/training/stages.h"
 
-/* A shape with what has been worked out about it: all that its memory and its step depend on. */
+/* A config with what has been worked out about it: all that its memory and its step depend on. */
 typedef struct {
     const Job *job;
-    const Shape *shape;
+    const ParallelConfig *config;
     const BlockCosts *costs;
     const Stages *stages;
     GroupSizes groups;
@@ -32,7 +32,7 @@ typedef struct {
 } State;
 
 /* On one device of a rank, before sharding. A tied table counts once. */
-State rank_state(const Workload *work, const Contents *contents);
+State rank_state(const Workload *work, const BlockCounts *held);
 
 /* The same for one layer: the unit that is gathered at a time. */
 Parameters layer_parameters(const Workload *work, StateKind kind);
@@ -46,9 +46,9 @@ double gathered_weight_bytes(const Job *job, Parameters parameters);
 
 /* Whether weights rest in shards and are gathered for use. Those held in fp32 do from ZeRO-2 on,
  * since their 16-bit copy is made by the gather. */
-bool weights_rest_sharded(const Job *job, const Shape *shape);
+bool weights_rest_sharded(const Job *job, const ParallelConfig *config);
 
 /* Whether sharded weights and gradients move once a step, not once a micro-batch. */
-bool state_moves_once(const Job *job, const Shape *shape);
+bool state_moves_once(const Job *job, const ParallelConfig *config);
 
 #endif

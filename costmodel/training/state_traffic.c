@@ -1,7 +1,7 @@
 #include "costmodel/training/state_traffic.h"
 
+#include "costmodel/hardware/kernels.h"
 #include "costmodel/integers.h"
-#include "costmodel/kernels.h"
 #include "costmodel/training/pipeline.h"
 
 #include <math.h>
@@ -15,15 +15,15 @@ typedef struct {
     Parameters piece;
     double calls;
     double exposed;
-} Pieces;
+} Transfers;
 
-static Pieces in_pieces(Parameters piece, double calls, bool overlapped, double cost)
+static Transfers in_pieces(Parameters piece, double calls, bool overlapped, double cost)
 {
-    return (Pieces){piece, calls, overlapped ? cost + (1 - cost) / fmax(1, calls) : 1};
+    return (Transfers){piece, calls, overlapped ? cost + (1 - cost) / fmax(1, calls) : 1};
 }
 
-static Pieces by_layer(const Description *d, const Workload *work, Parameters all, StateKind kind,
-                       bool overlapped)
+static Transfers by_layer(const Description *d, const Workload *work, Parameters all,
+                          StateKind kind, bool overlapped)
 {
     const Software *software = &d->job->software;
     Parameters layer = layer_parameters(work, kind);
@@ -33,7 +33,7 @@ static Pieces by_layer(const Description *d, const Workload *work, Parameters al
 }
 
 /* Only trained parameters move. */
-static Pieces by_bucket(const Description *d, Parameters all, StateKind kind, bool overlapped)
+static Transfers by_bucket(const Description *d, Parameters all, StateKind kind, bool overlapped)
 {
     int members = d->groups.size[state_shard(kind)] * d->groups.size[state_replica(kind)];
     double bucket = fmax(LEAST_BUCKET_PARAMETERS, BUCKET_PARAMETERS_PER_MEMBER * members);
@@ -42,18 +42,18 @@ static Pieces by_bucket(const Description *d, Parameters all, StateKind kind, bo
                      d->job->software.tuning.overlap_cost);
 }
 
-static void gather(const Description *d, StateKind kind, Pieces pieces, double share)
+static void gather(const Description *d, StateKind kind, Transfers pieces, double share)
 {
     describe_flow(d, state_shard(kind), OP_ALL_GATHER, gathered_weight_bytes(d->job, pieces.piece),
                   share * pieces.calls, pieces.exposed);
 }
 
 /* Gradients are scattered over the shard, and each part is then summed with its replicas. */
-static void reduce(const Description *d, StateKind kind, Pieces pieces, double scatter_share,
+static void reduce(const Description *d, StateKind kind, Transfers pieces, double scatter_share,
                    double sum_share)
 {
     double bytes = pieces.piece.trained * precision_bytes(d->job->training.reduction);
-    bool whole = d->job->software.behaviour.scatters_by_all_reduce && d->shape->zero < 3;
+    bool whole = d->job->software.behaviour.scatters_by_all_reduce && d->config->zero < 3;
     describe_flow(d, state_shard(kind), whole ? OP_ALL_REDUCE : OP_REDUCE_SCATTER, bytes,
                   scatter_share * pieces.calls, pieces.exposed);
     describe_flow(d, state_replica(kind), OP_ALL_REDUCE, bytes / d->groups.size[state_shard(kind)],
@@ -62,22 +62,22 @@ static void reduce(const Description *d, StateKind kind, Pieces pieces, double s
 
 static bool sums_each_micro_batch(const Description *d)
 {
-    return (d->shape->pp == 1 && d->job->software.behaviour.reduce_each_micro_batch &&
-            d->shape->zero != 1) ||
-           (!state_moves_once(d->job, d->shape) && shape_micro_batches(d->shape) == 1);
+    return (d->config->pp == 1 && d->job->software.behaviour.reduce_each_micro_batch &&
+            d->config->zero != 1) ||
+           (!state_moves_once(d->job, d->config) && config_micro_batches(d->config) == 1);
 }
 
 static bool gathers_each_micro_batch(const Description *d)
 {
-    return !state_moves_once(d->job, d->shape) && weights_rest_sharded(d->job, d->shape);
+    return !state_moves_once(d->job, d->config) && weights_rest_sharded(d->job, d->config);
 }
 
 void describe_pass_state(const Description *d, const Workload *work, const State *state, Pass pass)
 {
     bool backward = pass == PASS_BACKWARD;
-    bool scatters = backward && !state_moves_once(d->job, d->shape);
+    bool scatters = backward && !state_moves_once(d->job, d->config);
     bool sums = backward && sums_each_micro_batch(d);
-    bool gathers = gathers_each_micro_batch(d) && (!backward || d->shape->zero == 3);
+    bool gathers = gathers_each_micro_batch(d) && (!backward || d->config->zero == 3);
     for (StateKind kind = 0; kind < STATE_KINDS && (scatters || sums || gathers); kind++) {
         Parameters all = state->of[kind];
         gather(d, kind, by_layer(d, work, all, kind, d->overlaps.parameters), gathers);
@@ -91,23 +91,23 @@ void describe_step_state(const Description *d, const Workload *work, const State
     bool overlapped = pass == PASS_FORWARD ? d->overlaps.parameters : d->overlaps.gradients;
     for (StateKind kind = 0; kind < STATE_KINDS; kind++) {
         Parameters all = state->of[kind];
-        Pieces pieces = weights_rest_sharded(d->job, d->shape)
-                            ? by_layer(d, work, all, kind, overlapped)
-                            : by_bucket(d, all, kind, overlapped);
+        Transfers pieces = weights_rest_sharded(d->job, d->config)
+                               ? by_layer(d, work, all, kind, overlapped)
+                               : by_bucket(d, all, kind, overlapped);
         if (pass == PASS_FORWARD) {
             gather(d, kind, pieces, gathers_each_micro_batch(d) ? 0 : share);
         } else {
-            reduce(d, kind, pieces, state_moves_once(d->job, d->shape) ? share : 0,
+            reduce(d, kind, pieces, state_moves_once(d->job, d->config) ? share : 0,
                    sums_each_micro_batch(d) ? 0 : share);
         }
     }
 }
 
-double hiding_pass_s(const Workload *work, const Contents *contents, Pass pass)
+double hiding_pass_s(const Workload *work, const BlockCounts *counts, Pass pass)
 {
     double compute_s = 0;
     for (Block block = 0; block < BLOCK_COUNT; block++) {
-        compute_s += contents->blocks[block] * pass_s(&work->costs->of[block].pass[pass]);
+        compute_s += counts->blocks[block] * pass_s(&work->costs->of[block].pass[pass]);
     }
     return compute_s;
 }
@@ -115,17 +115,17 @@ double hiding_pass_s(const Workload *work, const Contents *contents, Pass pass)
 /* Weights arrive under the first forward pass, and gradients leave under the last backward. The
  * outermost chunk has only its own pass for that. The other chunks of a looped schedule also have
  * the passes of the rest of their group of micro-batches. */
-double passes_that_hide_state(const Shape *shape)
+double passes_that_hide_state(const ParallelConfig *config)
 {
-    double v = shape->chunks;
-    double group = int_min(shape->pp, shape_micro_batches(shape));
+    double v = config->chunks;
+    double group = int_min(config->pp, config_micro_batches(config));
     return (1 + group * (v - 1)) / v;
 }
 
 static int describe_step_pass(const Description *d, const Workload *work, const State *state,
                               Pass pass, double pass_s)
 {
-    double v = d->shape->chunks;
+    double v = d->config->chunks;
     describe_step_state(d, work, state, pass, 1 / v);
     int outermost = graph_close(d->graph, -pass_s / v, 0);
     if (v == 1) {
@@ -133,7 +133,7 @@ static int describe_step_pass(const Description *d, const Workload *work, const 
     }
     graph_add_window(d->graph, TERM_WINDOW, outermost, 1);
     describe_step_state(d, work, state, pass, 1 - 1 / v);
-    return graph_close(d->graph, -pass_s * passes_that_hide_state(d->shape), 0);
+    return graph_close(d->graph, -pass_s * passes_that_hide_state(d->config), 0);
 }
 
 /* The update reads a gradient, reads and writes the optimizer's values, and writes a weight. The
@@ -157,12 +157,12 @@ static double update_s(const Job *job, double own_parameters, double buffer_para
  * swap their gradients. */
 static void add_twin_gradients(const Description *d, const Workload *work, double trained)
 {
-    bool ends_meet =
-        pipeline_chunk(d->shape, 0, d->shape->chunks - 1) == d->shape->pp * d->shape->chunks - 1;
+    bool ends_meet = pipeline_chunk(d->config, 0, d->config->chunks - 1) ==
+                     d->config->pp * d->config->chunks - 1;
     double twins = d->job->model.tied_embeddings && !ends_meet
                        ? work->costs->of[BLOCK_EMBEDDING].dense.trained
                        : 0;
-    twins = pipeline_copies(d->shape) > 1 ? trained / 2 : twins;
+    twins = pipeline_copies(d->config) > 1 ? trained / 2 : twins;
     describe_flow(d, GROUP_PP, OP_SHIFT, twins * precision_bytes(d->job->training.reduction), 1, 1);
 }
 
@@ -176,15 +176,15 @@ void describe_optimizer(const Description *d, const State *state)
         own += state->of[kind].trained / d->groups.size[state_shard(kind)];
     }
     graph_add_time(d->graph, PART_OPTIMIZER,
-                   update_s(job, own, d->shape->zero >= 2 ? own : trained));
-    if (shape_offloads(d->shape, OFFLOAD_OPTIMIZER)) { /* streamed in and out at once */
+                   update_s(job, own, d->config->zero >= 2 ? own : trained));
+    if (config_offloads(d->config, OFFLOAD_OPTIMIZER)) { /* streamed in and out at once */
         describe_flow(d, GROUP_COUNT, OP_HOST_COPY, own * optimizer_bytes_per_parameter(job), 1, 1);
     }
     graph_add_time(d->graph, PART_HOST, job->software.tuning.step_s);
 }
 
 int describe_update(const Description *d, const Workload *work, const State *state,
-                    const Contents *mean)
+                    const BlockCounts *mean)
 {
     int gathering =
         describe_step_pass(d, work, state, PASS_FORWARD, hiding_pass_s(work, mean, PASS_FORWARD));

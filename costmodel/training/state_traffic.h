@@ -17,13 +17,13 @@ void describe_optimizer(const Description *d, const State *state);
 /* Adds what a step moves once, and the update, and returns their window. It lasts only as long
  * as they add to the step. They hide under the `mean` stage's passes. */
 int describe_update(const Description *d, const Workload *work, const State *state,
-                    const Contents *mean);
+                    const BlockCounts *mean);
 
 /* The compute in one pass of a stage that hides them. Recomputation is left out, so that it can
  * never shorten a step. */
-double hiding_pass_s(const Workload *work, const Contents *contents, Pass pass);
+double hiding_pass_s(const Workload *work, const BlockCounts *counts, Pass pass);
 
 /* How many of a stage's passes the once-a-step traffic of all its chunks can hide under. */
-double passes_that_hide_state(const Shape *shape);
+double passes_that_hide_state(const ParallelConfig *config);
 
 #endif

@@ -1,7 +1,7 @@
 #include "costmodel/training/step.h"
 
-#include "costmodel/host.h"
-#include "costmodel/memory.h"
+#include "costmodel/step/launches.h"
+#include "costmodel/step/memory.h"
 #include "costmodel/training/pipeline.h"
 #include "costmodel/training/state_traffic.h"
 
@@ -28,20 +28,20 @@ typedef struct {
 } PassTotals;
 
 /* Recomputation is part of the backward pass. */
-static PassTotals pass_totals(const StepBuilder *b, const Contents *contents, Pass pass)
+static PassTotals pass_totals(const StepBuilder *b, const BlockCounts *counts, Pass pass)
 {
     const Workload *work = b->work;
     PassTotals totals = {0};
     bool backward = pass == PASS_BACKWARD;
     for (Block block = 0; block < BLOCK_COUNT; block++) {
         const BlockCost *cost = &work->costs->of[block];
-        double replayed = backward ? contents->replayed[block] * cost->replayed_share : 0;
-        totals.compute_s += contents->blocks[block] * pass_s(&cost->pass[pass]) +
+        double replayed = backward ? counts->replayed[block] * cost->replayed_share : 0;
+        totals.compute_s += counts->blocks[block] * pass_s(&cost->pass[pass]) +
                             replayed * pass_s(&cost->pass[PASS_FORWARD]);
-        totals.launch_s += contents->blocks[block] * b->launch_s[block][pass] +
+        totals.launch_s += counts->blocks[block] * b->launch_s[block][pass] +
                            replayed * b->launch_s[block][PASS_FORWARD];
-        if (backward && work->shape->recompute == RECOMPUTE_SELECTIVE) {
-            totals.selective_s += contents->blocks[block] * cost->selective_s;
+        if (backward && work->config->recompute == RECOMPUTE_SELECTIVE) {
+            totals.selective_s += counts->blocks[block] * cost->selective_s;
         }
     }
     totals.compute_s += totals.selective_s;
@@ -50,38 +50,38 @@ static PassTotals pass_totals(const StepBuilder *b, const Contents *contents, Pa
 
 /* Adds the blocks of one pass to the open window, and returns the least time that the host lets
  * them take. */
-static double add_blocks(const StepBuilder *b, const Contents *contents, Pass pass,
+static double add_blocks(const StepBuilder *b, const BlockCounts *counts, Pass pass,
                          const PassTotals *totals)
 {
     Graph *graph = b->d.graph;
     for (Block block = 0; block < BLOCK_COUNT; block++) {
-        if (contents->blocks[block] == 0) {
+        if (counts->blocks[block] == 0) {
             continue;
         }
-        graph_add_window(graph, TERM_WINDOW, b->blocks[block][pass], contents->blocks[block]);
+        graph_add_window(graph, TERM_WINDOW, b->blocks[block][pass], counts->blocks[block]);
         if (pass == PASS_BACKWARD) {
             graph_add_window(graph, TERM_REPLAY, b->blocks[block][PASS_FORWARD],
-                             contents->replayed[block] * b->work->costs->of[block].replayed_share);
+                             counts->replayed[block] * b->work->costs->of[block].replayed_share);
         }
     }
     graph_add_time(graph, PART_RECOMPUTE, totals->selective_s);
     graph_add_time(graph, PART_STRAGGLER,
-                   totals->compute_s * straggler_share(b->d.job, b->d.shape->devices));
+                   totals->compute_s * straggler_share(b->d.job, b->d.config->devices));
     double gaps_s = launch_gaps_s(totals->compute_s, totals->launch_s);
     graph_add_time(graph, PART_HOST, gaps_s);
     return totals->launch_s + gaps_s;
 }
 
-static int describe_pass(const StepBuilder *b, const Contents *contents, Pass pass)
+static int describe_pass(const StepBuilder *b, const BlockCounts *counts, Pass pass)
 {
-    PassTotals totals = pass_totals(b, contents, pass);
-    double floor_s = add_blocks(b, contents, pass, &totals);
-    State state = rank_state(b->work, contents);
+    PassTotals totals = pass_totals(b, counts, pass);
+    double floor_s = add_blocks(b, counts, pass, &totals);
+    State state = rank_state(b->work, counts);
     describe_pass_state(&b->d, b->work, &state, pass);
-    double layers = fmax(1, contents->blocks[BLOCK_ATTENTION]);
-    if (shape_offloads(b->d.shape, OFFLOAD_ACTIVATIONS)) {
+    double layers = fmax(1, counts->blocks[BLOCK_ATTENTION]);
+    if (config_offloads(b->d.config, OFFLOAD_ACTIVATIONS)) {
         describe_flow(&b->d, GROUP_COUNT, OP_HOST_COPY,
-                      saved_activation_bytes(b->work, contents) / layers, layers,
+                      saved_activation_bytes(b->work, counts) / layers, layers,
                       b->d.job->software.tuning.overlap_cost);
     }
     /* When the links set the pace, one layer still computes before or after them. Under
@@ -91,30 +91,30 @@ static int describe_pass(const StepBuilder *b, const Contents *contents, Pass pa
 }
 
 /* One micro-batch on one rank. */
-static int describe_stage(const StepBuilder *b, const Contents *contents)
+static int describe_stage(const StepBuilder *b, const BlockCounts *counts)
 {
     const Description *d = &b->d;
     const Tuning *tuning = &d->job->software.tuning;
-    int forward = describe_pass(b, contents, PASS_FORWARD);
-    int backward = describe_pass(b, contents, PASS_BACKWARD);
+    int forward = describe_pass(b, counts, PASS_FORWARD);
+    int backward = describe_pass(b, counts, PASS_BACKWARD);
     graph_add_window(d->graph, TERM_WINDOW, forward, 1);
     graph_add_window(d->graph, TERM_WINDOW, backward, 1);
-    if (d->shape->pp > 1) {
-        describe_sends(d, pipeline_sends(d->shape), d->overlaps.sends ? tuning->overlap_cost : 1);
-        graph_add_time(d->graph, PART_HOST, d->shape->chunks * tuning->chunk_s);
+    if (d->config->pp > 1) {
+        describe_sends(d, pipeline_sends(d->config), d->overlaps.sends ? tuning->overlap_cost : 1);
+        graph_add_time(d->graph, PART_HOST, d->config->chunks * tuning->chunk_s);
     }
     return graph_close(d->graph, 0, 0);
 }
 
 /* The time that the slowest rank idles. The first forward and the last backward pass have no
  * partner, so their sends and dispatches block. */
-static int describe_fill(const StepBuilder *b, const Contents *mean)
+static int describe_bubble(const StepBuilder *b, const BlockCounts *mean)
 {
     const Description *d = &b->d;
     const Workload *work = b->work;
 
-    double fill = work->stages->fill;
-    if (fill > 0) {
+    double bubble = work->stages->bubble;
+    if (bubble > 0) {
         double floor_s = 0;
         State state = rank_state(work, mean);
         for (Pass pass = 0; pass < PASS_COUNT; pass++) {
@@ -123,26 +123,27 @@ static int describe_fill(const StepBuilder *b, const Contents *mean)
             describe_pass_state(d, work, &state, pass);
         }
         int stage =
-            graph_close(d->graph, state_moves_once(d->job, d->shape) ? NO_LINK_LIMIT : 0, floor_s);
-        graph_add_window(d->graph, TERM_WINDOW, stage, fill);
+            graph_close(d->graph, state_moves_once(d->job, d->config) ? NO_LINK_LIMIT : 0, floor_s);
+        graph_add_window(d->graph, TERM_WINDOW, stage, bubble);
     }
-    describe_sends(d, 2 * (d->shape->pp - 1), 1);
-    graph_add_time(d->graph, PART_HOST, (d->shape->pp - 1) * d->job->software.tuning.chunk_s);
+    describe_sends(d, 2 * (d->config->pp - 1), 1);
+    graph_add_time(d->graph, PART_HOST, (d->config->pp - 1) * d->job->software.tuning.chunk_s);
     if (d->overlaps.ep) {
-        describe_dispatch(d, 2 * fmax(fill, 1.0 / d->shape->chunks) * mean->blocks[BLOCK_EXPERTS],
+        describe_dispatch(d,
+                          2 * fmax(bubble, 1.0 / d->config->chunks) * mean->blocks[BLOCK_EXPERTS],
                           1 - d->job->software.tuning.ep_overlap_cost);
     }
     return graph_close(d->graph, NO_LINK_LIMIT, 0);
 }
 
 /* All ranks update together, so the most that any holds decides. */
-static int describe_slowest_update(const StepBuilder *b, const Contents *pacers, int count,
-                                   const Contents *mean)
+static int describe_slowest_update(const StepBuilder *b, const BlockCounts *bottleneck_stages,
+                                   int count, const BlockCounts *mean)
 {
     State most = {0};
 
     for (int k = 0; k < count; k++) {
-        State state = rank_state(b->work, &pacers[k]);
+        State state = rank_state(b->work, &bottleneck_stages[k]);
 
         for (StateKind kind = 0; kind < STATE_KINDS; kind++) {
             most.of[kind].held = fmax(most.of[kind].held, state.of[kind].held);
@@ -154,33 +155,34 @@ static int describe_slowest_update(const StepBuilder *b, const Contents *pacers,
 
 void describe_step(const Workload *work, Graph *graph)
 {
-    const Shape *shape = work->shape;
+    const ParallelConfig *config = work->config;
     const Stages *stages = work->stages;
-    StepBuilder b = {.d = describe_begin(graph, work->job, shape), .work = work};
-    Contents model = model_contents(&work->job->model);
+    StepBuilder b = {.d = describe_begin(graph, work->job, config), .work = work};
+    BlockCounts model = model_counts(&work->job->model);
     for (Block block = 0; block < BLOCK_COUNT; block++) {
         for (Pass pass = 0; pass < PASS_COUNT && model.blocks[block] > 0; pass++) {
             b.blocks[block][pass] = describe_block(&b.d, block, &work->costs->of[block], pass);
-            b.launch_s[block][pass] = block_launch_s(work->job, shape, graph, b.blocks[block][pass],
-                                                     &work->costs->of[block].pass[pass]);
+            b.launch_s[block][pass] =
+                block_launch_s(work->job, config, graph, b.blocks[block][pass],
+                               &work->costs->of[block].pass[pass]);
         }
     }
-    Contents pacers[MAX_PACERS];
-    for (int k = 0; k < stages->pacer_count; k++) {
-        pacers[k] = rank_contents(work->job, shape, stages, stages->pacers[k]);
+    BlockCounts bottleneck_stages[MAX_BOTTLENECKS];
+    for (int k = 0; k < stages->bottleneck_count; k++) {
+        bottleneck_stages[k] = rank_counts(work->job, config, stages, stages->bottleneck_stages[k]);
     }
-    Contents mean = mean_contents(work->job, shape, stages);
-    int fill = describe_fill(&b, &mean);
-    int update = describe_slowest_update(&b, pacers, stages->pacer_count, &mean);
-    for (int k = 0; k < stages->pacer_count; k++) {
+    BlockCounts mean = mean_counts(work->job, config, stages);
+    int bubble = describe_bubble(&b, &mean);
+    int update = describe_slowest_update(&b, bottleneck_stages, stages->bottleneck_count, &mean);
+    for (int k = 0; k < stages->bottleneck_count; k++) {
         End *end = &graph->ends[graph->end_count++];
-        end->rank = stages->pacers[k];
-        graph_add_window(graph, TERM_WINDOW, describe_stage(&b, &pacers[k]),
-                         shape_micro_batches(shape));
+        end->rank = stages->bottleneck_stages[k];
+        graph_add_window(graph, TERM_WINDOW, describe_stage(&b, &bottleneck_stages[k]),
+                         config_micro_batches(config));
         graph_add_window(graph, TERM_WINDOW, update, 1);
         end->work = graph_close(graph, 0, 0);
         graph_add_window(graph, TERM_WINDOW, end->work, 1);
-        graph_add_window(graph, TERM_WINDOW, fill, 1);
+        graph_add_window(graph, TERM_WINDOW, bubble, 1);
         end->step = graph_close(graph, NO_LINK_LIMIT, 0);
     }
 }

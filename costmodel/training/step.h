@@ -4,7 +4,7 @@
 #ifndef COSTMODEL_TRAINING_STEP_H
 #define COSTMODEL_TRAINING_STEP_H
 
-#include "costmodel/graph.h"
+#include "costmodel/step/graph.h"
 #include "costmodel/training/state.h"
 
 void describe_step(const Workload *work, Graph *graph);

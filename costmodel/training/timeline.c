@@ -12,23 +12,23 @@ typedef struct {
     Workload work;
 } Prepared;
 
-static void prepare(const Job *job, const Shape *shape, Prepared *prepared)
+static void prepare(const Job *job, const ParallelConfig *config, Prepared *prepared)
 {
     BlockWeights weights = block_weights(job);
-    prepared->costs = block_costs(job, shape);
-    stages_of(job, &weights, shape, &prepared->stages);
+    prepared->costs = block_costs(job, config);
+    stages_of(job, &weights, config, &prepared->stages);
     prepared->work = (Workload){.job = job,
-                                .shape = shape,
+                                .config = config,
                                 .costs = &prepared->costs,
                                 .stages = &prepared->stages,
-                                .groups = shape_groups(shape, &job->model)};
+                                .groups = config_groups(config, &job->model)};
 }
 
 void plan_stage_memories(const Job *job, const Plan *plan, Memory *memories)
 {
     Prepared prepared;
-    prepare(job, &plan->shape, &prepared);
-    for (int rank = 0; rank < plan->shape.pp; rank++) {
+    prepare(job, &plan->config, &prepared);
+    for (int rank = 0; rank < plan->config.pp; rank++) {
         memories[rank] =
             rank == plan->memory.rank ? plan->memory : rank_memory(&prepared.work, rank);
     }
@@ -111,31 +111,31 @@ static void read_graph(const Workload *work, const Plan *plan, Timeline *timelin
     double once_s = times[update].duration_s + late_s;
     timeline->passes_s = plan->step_s - once_s;
     for (Part part = 0; part < PART_COUNT; part++) {
-        double time_s = shape_micro_batches(work->shape) * traffic_s(&priced, stage, part);
+        double time_s = config_micro_batches(work->config) * traffic_s(&priced, stage, part);
         double outside_s = part == PART_DP ? state_s : traffic_s(&priced, update, part);
         timeline->in_passes[part] =
             overlap_of(time_s, time_s > 0 ? plan->part_s[part] - outside_s : 0);
     }
     /* What is in neither pass, such as the sends, is shared evenly between the two. */
-    double stage_s = (times[end->work].duration_s - once_s) / shape_micro_batches(work->shape);
+    double stage_s = (times[end->work].duration_s - once_s) / config_micro_batches(work->config);
     double forward_s = times[inner_window(graph, stage, 0)].duration_s;
     double backward_s = times[inner_window(graph, stage, 1)].duration_s;
     timeline->forward_s = (stage_s + forward_s - backward_s) / 2;
     timeline->backward_s = stage_s - timeline->forward_s;
 }
 
-static void compute_times(const Workload *work, const Shape *shape, int rank,
+static void compute_times(const Workload *work, const ParallelConfig *config, int rank,
                           double times_s[TASK_KINDS])
 {
-    Contents contents = rank_contents(work->job, shape, work->stages, rank);
+    BlockCounts counts = rank_counts(work->job, config, work->stages, rank);
     times_s[TASK_FORWARD] = times_s[TASK_BACKWARD] = times_s[TASK_WEIGHT_GRADIENT] = 0;
     for (Block block = 0; block < BLOCK_COUNT; block++) {
         const BlockCost *cost = &work->costs->of[block];
         double forward_s = pass_s(&cost->pass[PASS_FORWARD]);
-        times_s[TASK_FORWARD] += contents.blocks[block] * forward_s;
-        times_s[TASK_BACKWARD] += contents.blocks[block] * pass_s(&cost->pass[PASS_BACKWARD]) +
-                                  contents.replayed[block] * cost->replayed_share * forward_s;
-        times_s[TASK_WEIGHT_GRADIENT] += contents.blocks[block] * cost->weight_gradient_s;
+        times_s[TASK_FORWARD] += counts.blocks[block] * forward_s;
+        times_s[TASK_BACKWARD] += counts.blocks[block] * pass_s(&cost->pass[PASS_BACKWARD]) +
+                                  counts.replayed[block] * cost->replayed_share * forward_s;
+        times_s[TASK_WEIGHT_GRADIENT] += counts.blocks[block] * cost->weight_gradient_s;
     }
 }
 
@@ -144,22 +144,22 @@ static void compute_times(const Workload *work, const Shape *shape, int rank,
 static void time_tasks(const Workload *work, int busiest, const Timeline *timeline,
                        TaskTimes *times)
 {
-    const Shape *shape = work->shape;
+    const ParallelConfig *config = work->config;
     double rank_s[TASK_KINDS];
-    compute_times(work, shape, busiest, rank_s);
+    compute_times(work, config, busiest, rank_s);
     double forward = timeline->forward_s / rank_s[TASK_FORWARD];
     double backward = timeline->backward_s / rank_s[TASK_BACKWARD];
-    Shape apart = *shape; /* a rank for each chunk */
+    ParallelConfig apart = *config; /* a rank for each chunk */
     apart.pp *= apart.chunks;
     apart.chunks = 1;
     apart.schedule = SCHEDULE_1F1B;
-    for (int rank = 0; rank < shape->pp; rank++) {
-        compute_times(work, shape, rank, rank_s);
+    for (int rank = 0; rank < config->pp; rank++) {
+        compute_times(work, config, rank, rank_s);
         double cap =
             fmin(1, (timeline->forward_s + timeline->backward_s) /
                         (forward * rank_s[TASK_FORWARD] + backward * rank_s[TASK_BACKWARD]));
-        for (int turn = 0; turn < shape->chunks; turn++) {
-            int chunk = pipeline_chunk(shape, rank, turn);
+        for (int turn = 0; turn < config->chunks; turn++) {
+            int chunk = pipeline_chunk(config, rank, turn);
             double *of = times->of[chunk];
             compute_times(work, &apart, chunk, of);
             of[TASK_FORWARD] *= cap * forward;
@@ -195,9 +195,9 @@ void plan_timeline(const Job *job, const Plan *plan, Timeline *timeline)
 {
     Prepared prepared;
     TaskList *list = &timeline->list;
-    prepare(job, &plan->shape, &prepared);
+    prepare(job, &plan->config, &prepared);
     read_graph(&prepared.work, plan, timeline);
-    timeline->listed = schedule_order(&job->software.rules, &plan->shape, list);
+    timeline->listed = schedule_order(&job->software.rules, &plan->config, list);
     if (!timeline->listed) {
         return;
     }

@@ -4,7 +4,7 @@
 
 #include "costmodel/integers.h"
 #include "inputs/hosts/given_hosts.h"
-#include "inputs/levels.h"
+#include "inputs/job/levels.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -3,8 +3,8 @@
 #ifndef INPUTS_HOSTS_ALLOCATION_H
 #define INPUTS_HOSTS_ALLOCATION_H
 
-#include "costmodel/host_map.h"
-#include "inputs/notes.h"
+#include "costmodel/hardware/host_map.h"
+#include "inputs/syntax/notes.h"
 
 enum { MAX_ALLOCATED_HOSTS = 1 << 16 };
 

@@ -3,7 +3,7 @@
 #define INPUTS_HOSTS_HOST_LIST_H
 
 #include "inputs/hosts/name_set.h"
-#include "inputs/text_file.h"
+#include "inputs/syntax/text_file.h"
 
 enum {
     MAX_HOST_NAME = 255,          /* bytes, as in DNS */

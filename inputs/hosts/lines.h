@@ -2,7 +2,7 @@
 #ifndef INPUTS_HOSTS_LINES_H
 #define INPUTS_HOSTS_LINES_H
 
-#include "inputs/text_file.h"
+#include "inputs/syntax/text_file.h"
 
 #define WHITE_SPACE " \t\r\n"
 

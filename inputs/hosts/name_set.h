@@ -2,7 +2,7 @@
 #ifndef INPUTS_HOSTS_NAME_SET_H
 #define INPUTS_HOSTS_NAME_SET_H
 
-#include "inputs/reader.h"
+#include "inputs/syntax/reader.h"
 
 /* All zero is an empty one, for both. */
 typedef struct {

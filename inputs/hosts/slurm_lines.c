@@ -1,7 +1,7 @@
 /* topology.conf, and the output of `scontrol show topology`: lines of Key=value. */
 #include "inputs/hosts/lines.h"
 #include "inputs/hosts/wiring.h"
-#include "inputs/names.h"
+#include "inputs/syntax/names.h"
 
 #include <stdlib.h>
 #include <string.h>

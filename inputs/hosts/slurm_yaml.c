@@ -1,7 +1,7 @@
 /* topology.yaml: a list of named topologies, each of one kind. */
-#include "inputs/fields.h"
 #include "inputs/hosts/wiring.h"
-#include "inputs/yaml_tree.h"
+#include "inputs/syntax/fields.h"
+#include "inputs/syntax/yaml_tree.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 /* The frameworks' own config files: a tree from YAML or JSON, and as much of TOML as they use. */
 #include "inputs/launch/import.h"
-#include "inputs/yaml_writer.h"
+#include "inputs/syntax/yaml_writer.h"
 
 #include <string.h>
 

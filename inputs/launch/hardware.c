@@ -1,9 +1,9 @@
 /* The cluster and the devices: from flags, from the launcher and Slurm's options, or from hints. */
-#include "costmodel/network/placement.h"
-#include "inputs/job_file.h"
+#include "costmodel/hardware/placement.h"
+#include "inputs/job/job_file.h"
+#include "inputs/job/sections.h"
 #include "inputs/launch/import.h"
-#include "inputs/sections.h"
-#include "inputs/yaml_writer.h"
+#include "inputs/syntax/yaml_writer.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -164,7 +164,7 @@ static void read_given_devices(Import *import, const Setting *given)
         pin(import, "cluster", NULL, job->cluster.name);
     }
     const Node *node = node_get(import->job, "devices");
-    import->shape.devices =
+    import->config.devices =
         slice ? job->devices.max : read_whole(import->reader, node, UNIT_NONE, 1, MAX_DEVICES);
     import->devices_given = true;
 }
@@ -191,8 +191,8 @@ void read_launch_hardware(Import *import)
                                    devices_per_chip(import)),
                              import->known.cluster.torus.dimensions ? 0 : launched_devices(import),
                              count_of(hinted ? hinted->text : NULL)};
-    for (size_t i = 0; i < sizeof counts / sizeof *counts && !import->shape.devices; i++) {
-        import->shape.devices = counts[i] <= MAX_DEVICES ? (int)counts[i] : 0;
+    for (size_t i = 0; i < sizeof counts / sizeof *counts && !import->config.devices; i++) {
+        import->config.devices = counts[i] <= MAX_DEVICES ? (int)counts[i] : 0;
     }
     if (given && strcmp(given->value, "null") != 0) {
         apply_flags(import, "devices");
@@ -202,29 +202,29 @@ void read_launch_hardware(Import *import)
 
 void fit_devices(Import *import, double multiple, bool exactly)
 {
-    Shape *shape = &import->shape;
+    ParallelConfig *config = &import->config;
     if (multiple > MAX_DEVICES) {
         reader_fail(import->reader, import->options.files[0]->origin, NULL,
                     "the degrees need %.0f devices; expected at most %d", multiple, MAX_DEVICES);
     }
-    bool fits = exactly ? shape->devices == multiple : shape->devices % (int)multiple == 0;
+    bool fits = exactly ? config->devices == multiple : config->devices % (int)multiple == 0;
     const char *need =
         reader_format(import->reader, "%s%.0f", exactly ? "" : "a multiple of ", multiple);
     if (!fits && import->devices_given) {
         reader_fail(import->reader, (Origin){.file = find_setting(import, "devices")->flag},
                     "devices", "%d does not suit the degrees in the file; expected %s",
-                    shape->devices, need);
+                    config->devices, need);
     }
-    if (!fits && shape->devices > 0) {
+    if (!fits && config->devices > 0) {
         remark(import, true,
                "The degrees need %s devices, and there are %d, so the file could not run as it is. "
                "The job takes %.0f%s.",
-               need, shape->devices, multiple, exactly ? "" : "; --devices gives more");
+               need, config->devices, multiple, exactly ? "" : "; --devices gives more");
     }
-    shape->devices = fits ? shape->devices : (int)multiple;
-    shape->dp = shape->devices / shape->tp / shape->cp / shape->pp;
-    if (shape->devices > 0) {
-        pin_whole(import, "devices", NULL, shape->devices);
+    config->devices = fits ? config->devices : (int)multiple;
+    config->dp = config->devices / config->tp / config->cp / config->pp;
+    if (config->devices > 0) {
+        pin_whole(import, "devices", NULL, config->devices);
     } else {
         note_missing(import, "the number of devices", "--devices");
     }
@@ -233,21 +233,21 @@ void fit_devices(Import *import, double multiple, bool exactly)
 void pin_sharding(Import *import, int zero, const char *option, int replicas,
                   const char *replica_option)
 {
-    Shape *shape = &import->shape;
+    ParallelConfig *config = &import->config;
     const Setting *given = find_setting(import, "layout.zero");
-    shape->zero = given ? (int)count_of(given->value) : zero;
-    shape->shard = shape->zero == 0 ? 1 : shape->dp * shape->cp / replicas;
+    config->zero = given ? (int)count_of(given->value) : zero;
+    config->shard = config->zero == 0 ? 1 : config->dp * config->cp / replicas;
     pin_whole(import, "layout.zero", option, zero);
-    if (shape->zero > 0 && shape->dp * shape->cp % replicas != 0) {
+    if (config->zero > 0 && config->dp * config->cp % replicas != 0) {
         option_fail(&import->options, replica_option,
                     "%d does not divide dp x cp, which is %d; expected a divisor", replicas,
-                    shape->dp * shape->cp);
+                    config->dp * config->cp);
     }
-    if (shape->zero > 0 && replicas == 1) {
+    if (config->zero > 0 && replicas == 1) {
         pin(import, "layout.shard", NULL, "all");
-    } else if (shape->zero > 0 && shape->devices > 0) {
-        pin_whole(import, "layout.shard", replica_option, shape->shard);
-    } else if (shape->zero > 0) {
+    } else if (config->zero > 0 && config->devices > 0) {
+        pin_whole(import, "layout.shard", replica_option, config->shard);
+    } else if (config->zero > 0) {
         note_missing(import,
                      reader_format(import->reader, "the shards of each of %d replicas", replicas),
                      "--shard");
@@ -265,13 +265,13 @@ bool hints_place_shape(Import *import)
     Notes *notes = reader_take(reader, sizeof *notes);
     Job *job = reader_take(reader, sizeof *job);
     bool placed =
-        devices && count_of(devices->text) == import->shape.devices &&
+        devices && count_of(devices->text) == import->config.devices &&
         try_hardware(import,
-                     reader_format(reader, "devices: %d, layout: %s", import->shape.devices,
+                     reader_format(reader, "devices: %d, layout: %s", import->config.devices,
                                    yaml_of_tree(reader, layout, false)),
                      job, notes);
     for (LayoutKey key = KEY_TP; key <= KEY_SHARD && placed; key++) {
-        placed = job_allows(job, key, shape_value(&import->shape, key));
+        placed = job_allows(job, key, config_value(&import->config, key));
     }
     if (placed) {
         import->known.pins = job->pins;
@@ -291,7 +291,7 @@ void pin_hinted_placement(Import *import)
     const Node *layout = node_get(import->hints, "layout");
     const Node *order = node_get(node_get(import->job, "layout"), "order");
     const Pins *pins = &import->known.pins;
-    GroupSizes sizes = shape_groups(&import->shape, &import->known.model);
+    GroupSizes sizes = config_groups(&import->config, &import->known.model);
     if (pins->has_order && !orders_agree(&sizes, pins->order, read_order(import->reader, order))) {
         remark(import, true,
                "The `# meshplan:` comments have another rank order than the options, so their "

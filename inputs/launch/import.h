@@ -58,8 +58,8 @@ struct Import {
     /* As far as it is known: its model's layers and its cluster's level_count may be 0. Its pins
      * are those of the hints. */
     Job known;
-    Shape shape;        /* the devices, 0 if unknown, and the degrees */
-    bool devices_given; /* by a flag */
+    ParallelConfig config; /* the devices, 0 if unknown, and the degrees */
+    bool devices_given;    /* by a flag */
 };
 
 /* script.c: the options of the command that trains. */

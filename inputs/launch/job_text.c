@@ -1,6 +1,6 @@
 /* The job as YAML, with a comment on where each value came from. */
 #include "inputs/launch/import.h"
-#include "inputs/yaml_writer.h"
+#include "inputs/syntax/yaml_writer.h"
 
 #include <string.h>
 

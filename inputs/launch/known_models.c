@@ -1,10 +1,10 @@
 /* The models that torchtitan and MaxText know by name, and the vocabularies of common tokenizers.
  * Sources: pytorch/torchtitan b5bcd76c and v0.2.2 (models/), AI-Hypercomputer/maxtext e591f30c
  * (configs/models/). A row gives what differs from a preset. */
+#include "inputs/job/sections.h"
 #include "inputs/launch/import.h"
-#include "inputs/names.h"
-#include "inputs/sections.h"
-#include "inputs/yaml_tree.h"
+#include "inputs/syntax/names.h"
+#include "inputs/syntax/yaml_tree.h"
 
 #include <ctype.h>
 #include <string.h>

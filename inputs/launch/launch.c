@@ -1,8 +1,8 @@
-#include "inputs/job_file.h"
+#include "inputs/job/job_file.h"
+#include "inputs/job/sections.h"
 #include "inputs/launch/import.h"
-#include "inputs/log_text.h"
-#include "inputs/names.h"
-#include "inputs/sections.h"
+#include "inputs/syntax/log_text.h"
+#include "inputs/syntax/names.h"
 
 #include <stdlib.h>
 #include <string.h>

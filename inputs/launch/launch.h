@@ -3,7 +3,7 @@
 #ifndef INPUTS_LAUNCH_LAUNCH_H
 #define INPUTS_LAUNCH_LAUNCH_H
 
-#include "inputs/layers.h"
+#include "inputs/job/overlay.h"
 
 typedef enum { LAUNCH_MEGATRON, LAUNCH_TORCHTITAN, LAUNCH_MAXTEXT } LaunchFramework;
 

@@ -1,7 +1,7 @@
 /* MaxText's keys as a job.
  * Source: AI-Hypercomputer/maxtext e591f30c (configs/base.yml, pyconfig.py, types.py). */
 #include "inputs/launch/import.h"
-#include "inputs/yaml_tree.h"
+#include "inputs/syntax/yaml_tree.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -96,7 +96,7 @@ static void gather(Import *import, const TextFile *file)
 static void read_batch(Import *import)
 {
     Options *options = &import->options;
-    const Shape *shape = &import->shape;
+    const ParallelConfig *config = &import->config;
     static const char per_device[] = "per_device_batch_size";
     pin_whole(import, "training.sequence", "max_target_length",
               option_whole(options, "max_target_length", 1, MAX_SEQUENCE, 2048));
@@ -104,16 +104,16 @@ static void read_batch(Import *import)
         option_number(options, per_device, 1e-9, MAX_BATCH, 12) * devices_per_chip(import);
     int steps = option_whole(options, "gradient_accumulation_steps", 1, MAX_BATCH, 1);
     int count = 1;
-    if (shape->pp > 1) {
-        int usual =
-            shape->pp * (option_on(options, "pipeline_delay_activation_forwarding", false) ? 2 : 1);
+    if (config->pp > 1) {
+        int usual = config->pp *
+                    (option_on(options, "pipeline_delay_activation_forwarding", false) ? 2 : 1);
         count = option_whole(options, "num_pipeline_microbatches", -1, MAX_BATCH, -1);
         count = count > 0 ? count : usual;
     }
     /* The batch of one pass is rounded down. */
-    double pass = floor(share * shape->devices);
-    double micro_batch = shape->devices > 0 ? pass / shape->dp / count
-                                            : share * shape->tp * shape->cp * shape->pp / count;
+    double pass = floor(share * config->devices);
+    double micro_batch = config->devices > 0 ? pass / config->dp / count
+                                             : share * config->tp * config->cp * config->pp / count;
     if (micro_batch < 1 || micro_batch != floor(micro_batch) || pass * steps > MAX_BATCH) {
         option_fail(options, per_device,
                     "%.15g gives each replica %.4g sequences in a micro-batch; expected a whole "
@@ -125,7 +125,7 @@ static void read_batch(Import *import)
                               share * steps),
                 "--global-batch");
     pin_whole(import, "layout.micro_batch", per_device, (long long)micro_batch);
-    if (shape->pp > 1 && steps > 1) {
+    if (config->pp > 1 && steps > 1) {
         remark(import, true,
                "The pipeline fills and drains %d times in a step, and is priced as if it did once.",
                steps);
@@ -140,12 +140,12 @@ static void read_pipeline(Import *import)
                     option_whole(options, "num_layers_per_pipeline_stage", 1, MAX_LAYERS, 1);
     int chunks = option_whole(options, "num_pipeline_repeats", -1, MAX_CHUNKS, -1);
     int piped = option_whole(options, "pipeline_parallel_layers", -1, MAX_LAYERS, -1);
-    chunks = chunks > 0 ? chunks : (piped > 0 ? piped : layers) / per_chunk / import->shape.pp;
+    chunks = chunks > 0 ? chunks : (piped > 0 ? piped : layers) / per_chunk / import->config.pp;
     if (layers == 0 && chunks == 0) {
         note_missing(import, "the chunks, without the model", "--chunks");
         return;
     }
-    if (layers > 0 && (long long)chunks * per_chunk * import->shape.pp != layers) {
+    if (layers > 0 && (long long)chunks * per_chunk * import->config.pp != layers) {
         remark(import, true,
                "The run keeps some of its %d layers out of the pipeline, which the job cannot say.",
                layers);
@@ -237,7 +237,7 @@ static void read_kernels(Import *import)
     Options *options = &import->options;
     pin_flag(import, "software.flash_attention", "attention",
              !option_is(options, "attention", "dot_product"));
-    if (import->shape.cp > 1) {
+    if (import->config.cp > 1) {
         int strategy =
             option_choice(options, "context_parallel_strategy", strategies, CP_ALL_GATHER);
         pin(import, "layout.cp_mode", "context_parallel_strategy",
@@ -246,7 +246,7 @@ static void read_kernels(Import *import)
             remark(import, true, "Context parallelism by usp is priced as one ring.");
         }
     }
-    if (import->shape.ep > 1) {
+    if (import->config.ep > 1) {
         pin(import, "layout.moe_dispatcher", "use_ring_of_experts",
             option_on(options, "use_ring_of_experts", false) ? "allgather" : "alltoall");
     }
@@ -256,7 +256,7 @@ static void read_run(Import *import)
 {
     read_maxtext_mesh(import);
     read_batch(import);
-    if (import->shape.pp > 1) {
+    if (import->config.pp > 1) {
         read_pipeline(import);
     }
     read_memory(import);

@@ -1,9 +1,9 @@
 /* MaxText's ici_* and dcn_* degrees as a layout, placed where JAX would lay them.
  * Source: AI-Hypercomputer/maxtext e591f30c (configs/base.yml, maxtext_utils.py). */
+#include "costmodel/hardware/mesh.h"
 #include "costmodel/integers.h"
-#include "costmodel/network/mesh.h"
 #include "inputs/launch/import.h"
-#include "inputs/yaml_writer.h"
+#include "inputs/syntax/yaml_writer.h"
 
 #include <string.h>
 
@@ -66,7 +66,7 @@ static Degrees read_degrees(Import *import, const char *prefix, const char *open
 static int slice_devices(Import *import, const Degrees *ici, const Degrees *dcn)
 {
     const Cluster *cluster = &import->known.cluster;
-    int devices = import->shape.devices;
+    int devices = import->config.devices;
     int slices = dcn->open ? option_whole(&import->options, "num_slices", -1, MAX_DEVICES, -1)
                            : (int)dcn->product;
     int domain = cluster->levels[0].size;
@@ -82,7 +82,7 @@ static int slice_devices(Import *import, const Degrees *ici, const Degrees *dcn)
 /* Gives each -1 its value, and settles the devices. */
 static void fill_degrees(Import *import, Degrees *ici, Degrees *dcn)
 {
-    Shape *shape = &import->shape;
+    ParallelConfig *shape = &import->config;
     int slice = slice_devices(import, ici, dcn);
     const Cluster *cluster = &import->known.cluster;
     if (cluster->torus.dimensions && cluster->levels[0].size && slice > cluster->levels[0].size) {
@@ -168,14 +168,15 @@ static bool usual_grid(Import *import, int slice, bool says_so, Grid *grid)
                best->side[0], best->side[1], best->side[2]);
     }
     bool whole = cluster->torus.dimensions ? best != NULL : slice <= cluster->levels[0].size;
-    return whole && grid_packed(cluster, import->shape.devices, slice, best, grid) && !grid->ragged;
+    return whole && grid_packed(cluster, import->config.devices, slice, best, grid) &&
+           !grid->ragged;
 }
 
 static bool find_grid(Import *import, int slice, Grid *grid)
 {
     Grid grids[MAX_GRIDS];
     if (hints_place_shape(import) && job_pins(&import->known, KEY_PLACEMENT) &&
-        job_grids(&import->known, import->shape.devices, grids) > 0 &&
+        job_grids(&import->known, import->config.devices, grids) > 0 &&
         grid_domain_devices(&import->known.cluster, grids, 0) == slice) {
         *grid = grids[0];
         return true;
@@ -190,8 +191,8 @@ static void fold_cores(Import *import, Mesh *mesh, int slices)
                                              MESH_EXPERT, MESH_CONTEXT, MESH_STAGE};
     const Mesh whole = *mesh;
     Grid grid;
-    bool has_grid = import->shape.devices > 0 &&
-                    usual_grid(import, import->shape.devices / slices, false, &grid);
+    bool has_grid = import->config.devices > 0 &&
+                    usual_grid(import, import->config.devices / slices, false, &grid);
     for (int i = 0; i < MESH_AXES; i++) {
         Mesh folded = whole;
         folded.cores = devices_per_chip(import);
@@ -229,9 +230,9 @@ static void pin_rows(Import *import, const Placement *placement)
     Reader *reader = import->reader;
     const Cluster *cluster = &import->known.cluster;
     for (Group group = 0; (int)group < NAMED_GROUPS; group++) {
-        const Row *row = &placement->rows[group];
+        const LevelFactors *row = &placement->rows[group];
         if ((int)group >= DENSE_AXES &&
-            (group == GROUP_SHARD ? import->shape.zero == 0
+            (group == GROUP_SHARD ? import->config.zero == 0
                                   : !model_has_experts(&import->known.model))) {
             continue;
         }
@@ -249,7 +250,7 @@ static void pin_order(Import *import, const Mesh *mesh)
 {
     static const char *const groups[MESH_AXES] = {"dp", "pp", "dp", "cp", "tp", NULL};
     MeshAxis unused =
-        mesh->ici[MESH_FSDP] * mesh->dcn[MESH_FSDP] * import->shape.ep > 1 ? MESH_DATA : MESH_FSDP;
+        mesh->ici[MESH_FSDP] * mesh->dcn[MESH_FSDP] * import->config.ep > 1 ? MESH_DATA : MESH_FSDP;
     Words order = {0};
     for (int i = MESH_AXES - 1; i >= 0; i--) {
         if (groups[mesh->order[i]] && mesh->order[i] != unused) {
@@ -263,7 +264,7 @@ static void pin_order(Import *import, const Mesh *mesh)
 static void place_mesh(Import *import, Mesh *mesh, int slices)
 {
     Job *job = &import->known;
-    const Shape *shape = &import->shape;
+    const ParallelConfig *shape = &import->config;
     bool torus = job->cluster.torus.dimensions > 0;
     if (job->cluster.level_count == 0 || shape->devices == 0 ||
         find_setting(import, "layout.placement")) {
@@ -315,7 +316,7 @@ static int read_mesh(Import *import, Degrees *ici, Mesh *mesh)
 void read_maxtext_mesh(Import *import)
 {
     Options *options = &import->options;
-    Shape *shape = &import->shape;
+    ParallelConfig *shape = &import->config;
     Degrees ici = read_degrees(import, "ici", "fsdp");
     Mesh mesh = {0};
     int slices = read_mesh(import, &ici, &mesh);
@@ -334,7 +335,7 @@ void read_maxtext_mesh(Import *import)
     for (LayoutKey key = KEY_TP; key <= (routed ? KEY_ETP : KEY_PP); key++) {
         if (key != KEY_DP) {
             pin_whole(import, reader_format(import->reader, "layout.%s", LAYOUT_KEY_NAMES[key]),
-                      NULL, shape_value(shape, key));
+                      NULL, config_value(shape, key));
         }
     }
     /* The weights are sharded over fsdp, context and expert. */

@@ -1,7 +1,7 @@
 /* The model that MaxText's keys describe, over that of its model_name or of base.yml.
  * Source: AI-Hypercomputer/maxtext e591f30c (configs/base.yml, types.py). */
 #include "inputs/launch/import.h"
-#include "inputs/names.h"
+#include "inputs/syntax/names.h"
 
 #include <string.h>
 

@@ -60,30 +60,31 @@ static void read_degrees(Import *import)
     static const CpMode cp_modes[] = {CP_RING, CP_ALL_GATHER, CP_ALL_TO_ALL, CP_ALL_GATHER,
                                       CP_RING};
     Options *options = &import->options;
-    Shape *shape = &import->shape;
-    shape->tp = pin_degree(import, "layout.tp",
-                           either(options, "tensor_model_parallel_size", "model_parallel_size"), 1);
-    shape->cp = pin_degree(import, "layout.cp", "context_parallel_size", 1);
-    shape->pp = pin_degree(import, "layout.pp", "pipeline_model_parallel_size", 1);
-    shape->ep = shape->etp = 1;
-    if (shape->pp > MAX_CHUNKS) {
+    ParallelConfig *config = &import->config;
+    config->tp =
+        pin_degree(import, "layout.tp",
+                   either(options, "tensor_model_parallel_size", "model_parallel_size"), 1);
+    config->cp = pin_degree(import, "layout.cp", "context_parallel_size", 1);
+    config->pp = pin_degree(import, "layout.pp", "pipeline_model_parallel_size", 1);
+    config->ep = config->etp = 1;
+    if (config->pp > MAX_CHUNKS) {
         option_fail(options, "pipeline_model_parallel_size", "is too large; expected at most %d",
                     MAX_CHUNKS);
     }
-    double dense = (double)shape->tp * shape->cp * shape->pp;
+    double dense = (double)config->tp * config->cp * config->pp;
     double routed = 1;
     if (model_has_experts(&import->known.model) ||
         (!import->known.model.layers && option_peek(options, "expert_model_parallel_size"))) {
-        shape->ep = pin_degree(import, "layout.ep", "expert_model_parallel_size", 1);
-        shape->etp = pin_degree(import, "layout.etp", "expert_tensor_parallel_size", shape->tp);
-        routed = (double)shape->etp * shape->ep * shape->pp;
+        config->ep = pin_degree(import, "layout.ep", "expert_model_parallel_size", 1);
+        config->etp = pin_degree(import, "layout.etp", "expert_tensor_parallel_size", config->tp);
+        routed = (double)config->etp * config->ep * config->pp;
         read_dispatcher(import);
     }
     bool small = dense <= MAX_DEVICES && routed <= MAX_DEVICES;
     fit_devices(import, dense * routed / (small ? int_gcd((int)dense, (int)routed) : 1), false);
     pin_flag(import, "layout.sequence_parallel", "sequence_parallel",
-             option_on(options, "sequence_parallel", false) && shape->tp > 1);
-    if (shape->cp > 1) {
+             option_on(options, "sequence_parallel", false) && config->tp > 1);
+    if (config->cp > 1) {
         int type = option_choice(options, "cp_comm_type", cp_types, 0);
         pin(import, "layout.cp_mode", "cp_comm_type", CP_MODE_NAMES[cp_modes[type]]);
     }
@@ -112,7 +113,7 @@ static void read_batch(Import *import)
     int sequence = option_whole(options, length, 1, MAX_SEQUENCE, 0);
     int micro_batch = option_whole(options, micro, 1, MAX_BATCH, 0);
     int batch = option_whole(options, "global_batch_size", 1, MAX_BATCH, scheduled_batch(import));
-    long long sequences = batch > 0 ? batch : (long long)micro_batch * import->shape.dp;
+    long long sequences = batch > 0 ? batch : (long long)micro_batch * import->config.dp;
     pin_or_miss(import, "training.sequence", length, sequence, "the sequence length", "--sequence");
     pin_or_miss(import, "training.global_batch", "global_batch_size", sequences, "the global batch",
                 "--global-batch");
@@ -286,7 +287,7 @@ static void read_switches(Import *import, int zero)
         pin_flag(import, "software.param_overlap", NULL, true);
     }
     pin_switch(import, "software.tp_overlap", "tp_comm_overlap");
-    if (model_has_experts(&import->known.model) || import->shape.ep > 1) {
+    if (model_has_experts(&import->known.model) || import->config.ep > 1) {
         pin_switch(import, "software.ep_overlap", "overlap_moe_expert_parallel_comm");
     }
     bool graphs = option_on(options, "enable_cuda_graph", false) ||
@@ -306,7 +307,7 @@ static void read_run(Import *import)
     read_batch(import);
     read_precision(import);
     read_optimizer(import);
-    read_megatron_stages(import, import->shape.pp);
+    read_megatron_stages(import, import->config.pp);
     read_switches(import, read_sharding(import));
     read_activations(import);
     pin_hinted_placement(import);

@@ -1,7 +1,7 @@
 #include "inputs/launch/options.h"
 
-#include "inputs/names.h"
-#include "inputs/units.h"
+#include "inputs/syntax/names.h"
+#include "inputs/syntax/units.h"
 
 #include <ctype.h>
 #include <math.h>

@@ -1,6 +1,6 @@
 /* Finds the command that trains among all that a script would run, and reads its options. */
 #include "inputs/launch/import.h"
-#include "inputs/names.h"
+#include "inputs/syntax/names.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -134,7 +134,7 @@ static int find_program(const Words *words)
 }
 
 /* A line that starts with an option has lost the backslash before it. */
-static bool is_stray(const Framework *framework, const ShellCommand *command)
+static bool is_outlier(const Framework *framework, const ShellCommand *command)
 {
     return option_length(framework, command->words.items[0]) > 0;
 }
@@ -142,7 +142,7 @@ static bool is_stray(const Framework *framework, const ShellCommand *command)
 static int weigh_command(const Import *import, const ShellCommand *command)
 {
     const Words *words = &command->words;
-    if (command->hands_over || is_stray(import->framework, command)) {
+    if (command->hands_over || is_outlier(import->framework, command)) {
         return 0;
     }
     const char *program = words->items[find_program(words)];
@@ -215,7 +215,7 @@ static void gather_command(Import *import)
     import->program = find_program(&command->words);
     gather_words(import, &command->words, import->program + 1);
     report_unknown_words(import, &command->words, import->program + 1 + (import->program == 0));
-    if (command->next && is_stray(import->framework, command->next)) {
+    if (command->next && is_outlier(import->framework, command->next)) {
         remark(import, true,
                "Line %d starts with %.60s, so the shell would not pass it or what follows to the "
                "command; a backslash is missing before it, or a comment is in the way.",
@@ -262,7 +262,7 @@ static void gather_loose_options(Import *import)
         }
     }
     for (const ShellCommand *command = import->trace->commands; command; command = command->next) {
-        if (is_stray(framework, command)) {
+        if (is_outlier(framework, command)) {
             gather_words(import, &command->words, 0);
         }
     }

@@ -65,29 +65,29 @@ static int pin_degree(Import *import, const char *key, const char *name)
 static void read_experts(Import *import)
 {
     Options *options = &import->options;
-    Shape *shape = &import->shape;
+    ParallelConfig *config = &import->config;
     static const char backend[] = PARALLELISM "expert_parallel_comm_backend";
-    shape->ep = pin_degree(import, "layout.ep", "expert_parallel_degree");
-    shape->etp = pin_degree(import, "layout.etp", "expert_tensor_parallel_degree");
-    if (shape->etp > 1) { /* v0.2 had it */
+    config->ep = pin_degree(import, "layout.ep", "expert_parallel_degree");
+    config->etp = pin_degree(import, "layout.etp", "expert_tensor_parallel_degree");
+    if (config->etp > 1) { /* v0.2 had it */
         pin(import, "software.rules.expert_tp", NULL, "any");
     }
     bool fused = option_is(options, backend, "deepep") || option_is(options, backend, "hybridep");
     if (option_peek(options, "model.flavor") ||
         option_peek(options, backend)) { /* else the config is unknown */
         pin(import, "layout.moe_dispatcher", backend,
-            fused && shape->ep > 1 ? "deepep" : "alltoall");
+            fused && config->ep > 1 ? "deepep" : "alltoall");
     }
 }
 
 static void read_degrees(Import *import)
 {
     Options *options = &import->options;
-    Shape *shape = &import->shape;
-    shape->tp = pin_degree(import, "layout.tp", "tensor_parallel_degree");
-    shape->cp = pin_degree(import, "layout.cp", "context_parallel_degree");
-    shape->pp = pin_degree(import, "layout.pp", "pipeline_parallel_degree");
-    shape->ep = shape->etp = 1;
+    ParallelConfig *config = &import->config;
+    config->tp = pin_degree(import, "layout.tp", "tensor_parallel_degree");
+    config->cp = pin_degree(import, "layout.cp", "context_parallel_degree");
+    config->pp = pin_degree(import, "layout.pp", "pipeline_parallel_degree");
+    config->ep = config->etp = 1;
     if (model_has_experts(&import->known.model) ||
         (!import->known.model.layers &&
          option_peek(options, PARALLELISM "expert_parallel_degree"))) {
@@ -100,16 +100,17 @@ static void read_degrees(Import *import)
     /* A log names every axis that is longer than 1. */
     shards = option_peek(options, "mesh_is_whole") && shards < 0 ? 1 : shards;
     option_find(options, "mesh_is_whole");
-    fit_devices(import, (double)shape->tp * shape->cp * shape->pp * replicas * int_max(1, shards),
+    fit_devices(import,
+                (double)config->tp * config->cp * config->pp * replicas * int_max(1, shards),
                 shards > 0);
     static const char *const policies[] = {"default", "always", "never", NULL};
     const char *policy = parallelism(import, "fsdp_reshard_after_forward");
     bool keeps = option_choice(options, policy, policies, 0) == 2;
-    bool sharded = shape->devices == 0 || shape->dp * shape->cp > replicas;
+    bool sharded = config->devices == 0 || config->dp * config->cp > replicas;
     pin_sharding(import, !sharded ? 0 : keeps ? 2 : 3, policy, replicas, replica_option);
     pin_flag(import, "layout.sequence_parallel", PARALLELISM "enable_sequence_parallel",
-             option_on(options, PARALLELISM "enable_sequence_parallel", true) && shape->tp > 1);
-    if (shape->cp > 1) {
+             option_on(options, PARALLELISM "enable_sequence_parallel", true) && config->tp > 1);
+    if (config->cp > 1) {
         pin(import, "layout.cp_mode", NULL, "all_gather");
     }
     pin(import, "layout.order", NULL, "[tp, cp, dp, pp]");
@@ -132,7 +133,7 @@ static int in_sequences(Import *import, const char *option, double absent, int s
 static void read_batch(Import *import)
 {
     Options *options = &import->options;
-    const Shape *shape = &import->shape;
+    const ParallelConfig *config = &import->config;
     bool tokens = counts_tokens(options);
     const char *length = tokens || !option_peek(options, "training.seq_len")
                              ? "training.max_context_length"
@@ -143,7 +144,7 @@ static void read_batch(Import *import)
                                                                       : "training.local_batch_size";
     const char *whole =
         tokens ? "training.num_tokens_per_train_step" : "training.global_batch_size";
-    int count = shape->pp > 1
+    int count = config->pp > 1
                     ? option_whole(options, PARALLELISM "num_pp_microbatches", 1, MAX_BATCH, 0)
                     : 0;
     /* What a replica takes between two runs of the pipeline. */
@@ -153,7 +154,7 @@ static void read_batch(Import *import)
             ? in_sequences(import, "tokens_per_dp_rank", 0, sequence)
             : (long long)in_sequences(import, micro, 16384, sequence) * int_max(1, count);
     long long micro_batch = local / int_max(1, count);
-    if (!tokens && shape->pp > 1 && count == 0) {
+    if (!tokens && config->pp > 1 && count == 0) {
         micro = PARALLELISM "pipeline_parallel_microbatch_size";
         micro_batch = option_whole(options, micro, 1, MAX_BATCH, 1);
     }
@@ -161,15 +162,15 @@ static void read_batch(Import *import)
                              : option_whole(options, whole, -1, MAX_BATCH, -1);
     local = local < MAX_BATCH ? local : MAX_BATCH;
     pin_whole(import, "training.sequence", length, sequence);
-    pin_or_miss(import, "training.global_batch", whole, batch > 0 ? batch : local * shape->dp,
+    pin_or_miss(import, "training.global_batch", whole, batch > 0 ? batch : local * config->dp,
                 reader_format(import->reader, "the global batch, which is %lld x dp", local),
                 "--global-batch");
     pin_whole(import, "layout.micro_batch", micro, micro_batch);
-    if (shape->pp > 1 && shape->dp > 0 && batch > local * shape->dp) {
+    if (config->pp > 1 && config->dp > 0 && batch > local * config->dp) {
         remark(
             import, true,
             "The pipeline fills and drains %lld times in a step, and is priced as if it did once.",
-            batch / (local * shape->dp + !local));
+            batch / (local * config->dp + !local));
     }
 }
 
@@ -205,7 +206,7 @@ static Split dealt_split(Import *import, int chunks_by_default)
     int most = option_whole(options, per_chunk, 1, 3 * MAX_LAYERS, 0);
     int count =
         option_whole(options, "pipeline_stages", 1, MAX_CHUNKS,
-                     most > 0 ? ceil_div(total, most) : import->shape.pp * chunks_by_default);
+                     most > 0 ? ceil_div(total, most) : import->config.pp * chunks_by_default);
     if (count > MAX_CHUNKS || total / count < int_max(1, int_max(first, last))) {
         option_fail(options, most > 0 ? per_chunk : PARALLELISM "pipeline_parallel_degree",
                     "gives %d chunks, too many for %d layers; expected fewer", count,
@@ -245,12 +246,12 @@ static void read_pipeline(Import *import)
         is_listed
             ? listed_split(options, listed)
             : dealt_split(import, schedule == SCHEDULE_1F1B || schedule == SCHEDULE_GPIPE ? 1 : 2);
-    if (split.count == 0 || split.count % import->shape.pp != 0) {
+    if (split.count == 0 || split.count % import->config.pp != 0) {
         option_fail(options, source,
                     "gives %d chunks; expected a multiple of the %d pipeline ranks", split.count,
-                    import->shape.pp);
+                    import->config.pp);
     }
-    pin_whole(import, "layout.chunks", source, split.count / import->shape.pp);
+    pin_whole(import, "layout.chunks", source, split.count / import->config.pp);
     pin_split(import, source, &split);
 }
 
@@ -328,7 +329,7 @@ static void read_switches(Import *import)
     pin_flag(import, "software.tp_overlap", async, option_on(options, async, false));
     pin_flag(import, "software.cuda_graphs", "training.disable_cuda_graphs",
              !option_on(options, "training.disable_cuda_graphs", false) && counts_tokens(options) &&
-                 import->shape.pp == 1 && import->shape.ep == 1);
+                 import->config.pp == 1 && import->config.ep == 1);
     bool compiled = option_on(options, "compile.enable", false) ||
                     option_on(options, "training.compile", false);
     if (!compiled || !strstr(option_text(options, "compile.components", "model"), "model")) {
@@ -342,7 +343,7 @@ static void read_run(Import *import)
 {
     read_degrees(import);
     read_batch(import);
-    if (import->shape.pp > 1) {
+    if (import->config.pp > 1) {
         read_pipeline(import);
     }
     read_recomputation(import);

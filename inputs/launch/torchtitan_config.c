@@ -2,8 +2,8 @@
  * function. Those that it ships are known here by name.
  * Source: pytorch/torchtitan b5bcd76c (models/NAME/config_registry.py) and v0.2.2. */
 #include "inputs/launch/import.h"
-#include "inputs/names.h"
-#include "inputs/yaml_tree.h"
+#include "inputs/syntax/names.h"
+#include "inputs/syntax/yaml_tree.h"
 
 #include <string.h>
 

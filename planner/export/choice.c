@@ -1,7 +1,7 @@
 #include "planner/export/choice.h"
 
-#include "planner/answer/cautions.h"
-#include "planner/answer/no_plan.h"
+#include "planner/analysis/answer/cautions.h"
+#include "planner/analysis/answer/no_plan.h"
 #include "planner/report/layout_words.h"
 #include "solver/nearest.h"
 #include "solver/objective.h"
@@ -72,13 +72,13 @@ static bool same_rules(const Rules *a, const Rules *b)
 
 static void pin_plan(Job *job, const Plan *plan)
 {
-    const Shape *shape = &plan->shape;
+    const ParallelConfig *config = &plan->config;
     Pins *pins = &job->pins;
     *pins = (Pins){.split = plan->split, .has_order = true, .order = plan->placement.order};
-    job->devices = (Range){shape->devices, shape->devices};
-    job->training.global_batch = (Range){shape->global_batch, shape->global_batch};
-    for (LayoutKey key = 0; key < SHAPE_KEY_COUNT; key++) {
-        job_pin(job, key, shape_value(shape, key));
+    job->devices = (Range){config->devices, config->devices};
+    job->training.global_batch = (Range){config->global_batch, config->global_batch};
+    for (LayoutKey key = 0; key < CONFIG_KEY_COUNT; key++) {
+        job_pin(job, key, config_value(config, key));
     }
     job_pin(job, KEY_PER_DOMAIN, grid_domain_devices(&job->cluster, &plan->placement.grid, 0));
     for (int group = 0; group < NAMED_GROUPS && plan->placement.factored; group++) {
@@ -96,20 +96,20 @@ static bool prepare(Launch *launch, const Job *job, const Plan *plan)
 }
 
 /* The flags that pin a shape. They replace the job's layout, and a saved report's. */
-static Phrase show_pins(const Job *job, const Shape *shape)
+static Phrase show_pins(const Job *job, const ParallelConfig *config)
 {
     Phrase flags = {""};
     if (job->devices.min < job->devices.max) {
-        phrase_add(&flags, "--devices %d ", shape->devices);
+        phrase_add(&flags, "--devices %d ", config->devices);
     }
     if (job->training.global_batch.min < job->training.global_batch.max) {
-        phrase_add(&flags, "--global-batch %d ", shape->global_batch);
+        phrase_add(&flags, "--global-batch %d ", config->global_batch);
     }
     phrase_add(&flags, "--set 'layout={");
-    for (LayoutKey key = 0; key < SHAPE_KEY_COUNT; key++) {
-        if (key_matters(job, shape, key)) {
+    for (LayoutKey key = 0; key < CONFIG_KEY_COUNT; key++) {
+        if (key_matters(job, config, key)) {
             phrase_add(&flags, "%s%s: %s", key ? ", " : "", LAYOUT_KEY_NAMES[key],
-                       show_layout_value(shape, key).text);
+                       show_layout_value(config, key).text);
         }
     }
     phrase_add(&flags, "}'");
@@ -140,9 +140,9 @@ static Status find_offer(const Export *export, const Job *job, Offer *offer)
             offer->tokens_per_s = plan->tokens_per_s;
             offer->words = phrase(
                 "the best plan that %s can reach is %s, at %s a step; to export it, %sadd %s",
-                trial.exporter->name, show_degrees(&plan->shape).text,
+                trial.exporter->name, show_degrees(&plan->config).text,
                 show_seconds(plan->step_s).text, export->rank > 1 ? "leave out --rank and " : "",
-                show_pins(job, &plan->shape).text);
+                show_pins(job, &plan->config).text);
         }
     }
     search_result_free(&result);
@@ -178,7 +178,7 @@ static Status check_still_best(const Export *export, const Plan *planned)
     complain(STATUS_BAD_INPUT,
              "--to: %s cannot reach the placement of the plan %s, which would take %s a "
              "step, not %s; --rank 1 exports it all the same",
-             export->launch.exporter->name, show_degrees(&plan->shape).text,
+             export->launch.exporter->name, show_degrees(&plan->config).text,
              show_seconds(plan->step_s).text, show_seconds(planned->step_s).text);
     return complain(STATUS_BAD_INPUT, "%s", offer.words.text);
 }
@@ -279,6 +279,6 @@ Status choose_launch(Export *export)
         return check_still_best(export, &plan);
     }
     complain(STATUS_BAD_INPUT, "--to: %s cannot run the plan %s: %s", exporter->name,
-             show_degrees(&plan.shape).text, launch->obstacle.text);
+             show_degrees(&plan.config).text, launch->obstacle.text);
     return offer_best(export, STATUS_BAD_INPUT);
 }

@@ -2,7 +2,7 @@
 #ifndef PLANNER_EXPORT_CHOICE_H
 #define PLANNER_EXPORT_CHOICE_H
 
-#include "planner/arguments.h"
+#include "planner/cli/arguments.h"
 #include "planner/export/exporter.h"
 
 typedef struct {

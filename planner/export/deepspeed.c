@@ -9,18 +9,18 @@ static bool prepare(Launch *launch)
 {
     const Job *job = launch->job;
     const Training *training = &job->training;
-    const Shape *shape = &launch->plan.shape;
+    const ParallelConfig *config = &launch->plan.config;
     if (precision_is_quantised(training->precision)) {
         return obstructed(launch, "it trains in bf16 or fp16, not %s",
                           PRECISION_NAMES[training->precision]);
     }
-    if (shape->pp > 1 && shape->schedule != SCHEDULE_1F1B) {
-        return obstructed(launch, "it has no %s schedule", SCHEDULE_NAMES[shape->schedule]);
+    if (config->pp > 1 && config->schedule != SCHEDULE_1F1B) {
+        return obstructed(launch, "it has no %s schedule", SCHEDULE_NAMES[config->schedule]);
     }
     if (!shard_offloaded_optimizer(launch)) {
         return obstructed(launch, "it offloads the optimizer only with zero 1 or more");
     }
-    if (shape->ep > 1 && shape->tp > 1 && shape->zero == 3) {
+    if (config->ep > 1 && config->tp > 1 && config->zero == 3) {
         return obstructed(launch, "it cannot combine ep and tp with zero 3");
     }
     return settle_ranks(launch);
@@ -40,12 +40,12 @@ static void add_line(json_t **lines, Phrase line)
 
 static void add_pipeline_steps(json_t **lines, const Plan *plan)
 {
-    const Shape *shape = &plan->shape;
+    const ParallelConfig *config = &plan->config;
     add_line(lines,
              phrase("In Python: PipelineModule(layers, topology=ProcessTopology(axes=['pipe', "
                     "'data', 'model'], dims=[%d, %d, %d]), activation_checkpoint_interval=%d)",
-                    shape->pp, shape->dp * shape->cp, shape->tp,
-                    shape->recompute == RECOMPUTE_FULL));
+                    config->pp, config->dp * config->cp, config->tp,
+                    config->recompute == RECOMPUTE_FULL));
     Phrase starts = {
         "In Python: partition it so that the stages start at the transformer layers 0"};
     for (int chunk = 0, layer = 0; chunk + 1 < plan->split.count; chunk++) {
@@ -59,28 +59,28 @@ static void add_pipeline_steps(json_t **lines, const Plan *plan)
 static json_t *json_comment(const Launch *launch)
 {
     const Job *job = launch->job;
-    const Shape *shape = &launch->plan.shape;
+    const ParallelConfig *config = &launch->plan.config;
     Header header;
     describe_launch(launch, &header);
     json_t *lines = json_array();
     for (int i = 0; i < header.count; i++) {
         add_line(&lines, header.lines[i]);
     }
-    if (shape->pp > 1) {
+    if (config->pp > 1) {
         add_pipeline_steps(&lines, &launch->plan);
-    } else if (shape->recompute == RECOMPUTE_FULL) {
+    } else if (config->recompute == RECOMPUTE_FULL) {
         add_line(
             &lines,
             phrase("In Python: checkpoint every layer, as gradient_checkpointing_enable() does"));
     }
-    if (shape->recompute == RECOMPUTE_SELECTIVE) {
+    if (config->recompute == RECOMPUTE_SELECTIVE) {
         add_line(&lines,
                  phrase("In Python: checkpoint %s of each layer",
                         job->software.flash_attention ? "the norms" : "the attention scores"));
     }
-    if (shape->cp > 1) {
+    if (config->cp > 1) {
         add_line(&lines,
-                 phrase("In Python: wrap the attention for Ulysses, over %d ranks", shape->cp));
+                 phrase("In Python: wrap the attention for Ulysses, over %d ranks", config->cp));
     }
     if (job->training.lora.rank) {
         add_line(&lines, phrase("In Python: add LoRA of rank %d over frozen %s weights",
@@ -96,66 +96,65 @@ static json_t *json_comment(const Launch *launch)
 
 static json_t *json_zero(const Plan *plan)
 {
-    const Shape *shape = &plan->shape;
-    json_t *zero = json_pack("{s:i, s:b}", "stage", shape->zero, "overlap_comm",
-                             shape->zero > 0 && plan->overlaps.gradients);
-    if (shape->zero == 3 && shape->shard < shape->dp * shape->cp) {
-        json_put(&zero, "mics_shard_size", json_integer(shape->shard));
+    const ParallelConfig *config = &plan->config;
+    json_t *zero = json_pack("{s:i, s:b}", "stage", config->zero, "overlap_comm",
+                             config->zero > 0 && plan->overlaps.gradients);
+    if (config->zero == 3 && config->shard < config->dp * config->cp) {
+        json_put(&zero, "mics_shard_size", json_integer(config->shard));
     }
-    if (shape_offloads(shape, OFFLOAD_OPTIMIZER)) {
+    if (config_offloads(config, OFFLOAD_OPTIMIZER)) {
         json_put(&zero, "offload_optimizer",
                  json_pack("{s:s, s:b}", "device", "cpu", "pin_memory", true));
     }
     return zero;
 }
 
-static void put_degrees(json_t **config, const Plan *plan)
+static void put_degrees(json_t **json, const Plan *plan)
 {
-    const Shape *shape = &plan->shape;
-    if (shape->tp > 1) {
-        json_put(config, "tensor_parallel",
-                 json_pack("{s:i, s:b}", "autotp_size", shape->tp, "tp_overlap_comm",
+    const ParallelConfig *config = &plan->config;
+    if (config->tp > 1) {
+        json_put(json, "tensor_parallel",
+                 json_pack("{s:i, s:b}", "autotp_size", config->tp, "tp_overlap_comm",
                            plan->overlaps.tp));
     }
-    if (shape->cp > 1) {
-        json_put(config, "sequence_parallel_size", json_integer(shape->cp));
-        json_put(config, "data_parallel_size", json_integer(shape->dp));
+    if (config->cp > 1) {
+        json_put(json, "sequence_parallel_size", json_integer(config->cp));
+        json_put(json, "data_parallel_size", json_integer(config->dp));
     }
-    if (shape->ep > 1) {
-        json_put(config, "expert_parallel",
-                 json_pack("{s:b, s:i}", "enabled", true, "autoep_size", shape->ep));
+    if (config->ep > 1) {
+        json_put(json, "expert_parallel",
+                 json_pack("{s:b, s:i}", "enabled", true, "autoep_size", config->ep));
     }
-    if (shape->pp > 1) {
-        json_put(config, "pipeline",
-                 json_pack("{s:i, s:i}", "stages", shape->pp, "activation_checkpoint_interval",
-                           shape->recompute == RECOMPUTE_FULL));
+    if (config->pp > 1) {
+        json_put(json, "pipeline",
+                 json_pack("{s:i, s:i}", "stages", config->pp, "activation_checkpoint_interval",
+                           config->recompute == RECOMPUTE_FULL));
     }
 }
 
 static bool write_deepspeed(FILE *out, const Launch *launch)
 {
     const Training *training = &launch->job->training;
-    const Shape *shape = &launch->plan.shape;
-    json_t *config =
+    const ParallelConfig *config = &launch->plan.config;
+    json_t *json =
         json_pack("{s:o, s:i, s:i, s:i}", COMMENT_KEY, json_comment(launch), "train_batch_size",
-                  shape->global_batch, "train_micro_batch_size_per_gpu", shape->micro_batch,
-                  "gradient_accumulation_steps", shape_micro_batches(shape));
-    json_put(&config, PRECISION_NAMES[training->precision], json_pack("{s:b}", "enabled", true));
-    json_put(&config, "data_types",
+                  config->global_batch, "train_micro_batch_size_per_gpu", config->micro_batch,
+                  "gradient_accumulation_steps", config_micro_batches(config));
+    json_put(&json, PRECISION_NAMES[training->precision], json_pack("{s:b}", "enabled", true));
+    json_put(&json, "data_types",
              json_pack("{s:s}", "grad_accum_dtype", PRECISION_NAMES[training->gradients]));
-    json_put(&config, "communication_data_type", json_string(PRECISION_NAMES[training->reduction]));
-    json_put(&config, "zero_optimization", json_zero(&launch->plan));
+    json_put(&json, "communication_data_type", json_string(PRECISION_NAMES[training->reduction]));
+    json_put(&json, "zero_optimization", json_zero(&launch->plan));
     if (training->optimizer != OPTIMIZER_ADAM) {
-        json_put(&config, "zero_allow_untested_optimizer", json_true());
+        json_put(&json, "zero_allow_untested_optimizer", json_true());
     }
-    put_degrees(&config, &launch->plan);
-    if (shape_offloads(shape, OFFLOAD_ACTIVATIONS)) {
-        json_put(&config, "activation_checkpointing",
-                 json_pack("{s:b}", "cpu_checkpointing", true));
+    put_degrees(&json, &launch->plan);
+    if (config_offloads(config, OFFLOAD_ACTIVATIONS)) {
+        json_put(&json, "activation_checkpointing", json_pack("{s:b}", "cpu_checkpointing", true));
     }
-    bool written = config && json_dumpf(config, out, JSON_INDENT(2)) == 0;
+    bool written = json && json_dumpf(json, out, JSON_INDENT(2)) == 0;
     fputc('\n', out);
-    json_decref(config);
+    json_decref(json);
     return written;
 }
 

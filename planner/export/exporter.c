@@ -13,12 +13,12 @@ bool obstructed(Launch *launch, const char *format, ...)
 
 bool shard_offloaded_optimizer(Launch *launch)
 {
-    Shape *shape = &launch->plan.shape;
-    if (shape->zero > 0 || !shape_offloads(shape, OFFLOAD_OPTIMIZER)) {
+    ParallelConfig *config = &launch->plan.config;
+    if (config->zero > 0 || !config_offloads(config, OFFLOAD_OPTIMIZER)) {
         return true;
     }
     bool copies_experts =
-        model_has_experts(&launch->job->model) && shape->ep * shape->etp < shape->tp;
-    shape->zero = shape->dp * shape->cp == 1 && !copies_experts;
-    return shape->zero > 0;
+        model_has_experts(&launch->job->model) && config->ep * config->etp < config->tp;
+    config->zero = config->dp * config->cp == 1 && !copies_experts;
+    return config->zero > 0;
 }

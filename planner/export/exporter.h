@@ -3,8 +3,8 @@
 #define PLANNER_EXPORT_EXPORTER_H
 
 #include "costmodel/estimate.h"
-#include "costmodel/network/mesh.h"
-#include "inputs/notes.h"
+#include "costmodel/hardware/mesh.h"
+#include "inputs/syntax/notes.h"
 #include "planner/report/figures.h"
 
 #include <jansson.h>

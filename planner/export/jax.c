@@ -8,7 +8,7 @@ enum { MOST_AXES = 6 };
 
 typedef struct {
     const char *name;
-    Row row;
+    LevelFactors row;
     int size;
 } Axis;
 
@@ -20,14 +20,14 @@ typedef struct {
 
 static void add_group(Axes *axes, const char *name, const Launch *launch, Group group)
 {
-    GroupSizes sizes = shape_groups(&launch->plan.shape, &launch->job->model);
+    GroupSizes sizes = config_groups(&launch->plan.config, &launch->job->model);
     axes->axes[axes->count++] = (Axis){name, launch->plan.placement.rows[group], sizes.size[group]};
 }
 
 /* Takes `part` out of `whole`. On a torus, it must lie at one end. */
 static bool cut_out(Axis *whole, const Axis *part, int dimensions)
 {
-    Row *row = &whole->row;
+    LevelFactors *row = &whole->row;
     for (int tier = 0; tier < MAX_TIERS; tier++) {
         int factor = part->row.factor[tier];
         if (row->factor[tier] % factor != 0) {
@@ -50,16 +50,16 @@ static bool cut_out(Axis *whole, const Axis *part, int dimensions)
 
 static bool same_row(const Launch *launch, Group a, Group b)
 {
-    const Row *rows = launch->plan.placement.rows;
+    const LevelFactors *rows = launch->plan.placement.rows;
     return memcmp(&rows[a], &rows[b], sizeof *rows) == 0;
 }
 
 /* MaxText's six axes, if the groups nest so that one mesh holds them all. */
 static bool single_mesh(const Launch *launch, Axes *axes)
 {
-    const Shape *shape = &launch->plan.shape;
+    const ParallelConfig *config = &launch->plan.config;
     int dimensions = launch->job->cluster.torus.dimensions;
-    bool shards = shape->zero > 0;
+    bool shards = config->zero > 0;
     bool experts = model_has_experts(&launch->job->model);
     add_group(axes, "data", launch, shards ? GROUP_REPLICA : GROUP_DP);
     add_group(axes, "stage", launch, GROUP_PP);
@@ -107,7 +107,7 @@ static void write_axes(FILE *out, const Launch *launch, const char *title, const
 static void write_split(FILE *out, const Launch *launch, const char *title, const Group groups[3],
                         const char *const names[3])
 {
-    GroupSizes sizes = shape_groups(&launch->plan.shape, &launch->job->model);
+    GroupSizes sizes = config_groups(&launch->plan.config, &launch->job->model);
     RankOrder order = launch->plan.placement.order;
     int outside = 1;
     for (int i = DENSE_AXES - 1; order.axis[i] != GROUP_PP; i--) {
@@ -129,14 +129,14 @@ static void write_split(FILE *out, const Launch *launch, const char *title, cons
 static void write_several_meshes(FILE *out, const Launch *launch)
 {
     static const char *const dense[] = {"tensor", "context", "data", "stage"};
-    const Shape *shape = &launch->plan.shape;
+    const ParallelConfig *config = &launch->plan.config;
     Axes axes = {0};
     for (int i = DENSE_AXES - 1; i >= 0; i--) {
         Group group = launch->plan.placement.order.axis[i];
         add_group(&axes, dense[group], launch, group);
     }
     write_axes(out, launch, "AXES", &axes);
-    if (shape->zero > 0 && shape->shard < shape->dp * shape->cp) {
+    if (config->zero > 0 && config->shard < config->dp * config->cp) {
         fputs("# The same devices, as the weights and the optimizer's state are sharded.\n", out);
         write_split(out, launch, "STATE_AXES", (Group[]){GROUP_REPLICA, GROUP_SHARD, GROUP_TP},
                     (const char *[]){"replica", "fsdp", "tensor"});
@@ -206,7 +206,7 @@ static const char FUNCTIONS[] =
 
 static bool write_jax(FILE *out, const Launch *launch)
 {
-    const Shape *shape = &launch->plan.shape;
+    const ParallelConfig *config = &launch->plan.config;
     /* Python takes a comment on its first two lines for the file's encoding. */
     fputs("\"\"\"The device mesh of a plan. Import make_mesh(), and call it once JAX has "
           "started.\n\"\"\"\n",
@@ -216,7 +216,7 @@ static bool write_jax(FILE *out, const Launch *launch)
     fprintf(out,
             "SEQUENCE = %d\nGLOBAL_BATCH = %d\nMICRO_BATCH = %d  # sequences in each of %d "
             "replicas\n\n",
-            launch->job->training.sequence, shape->global_batch, shape->micro_batch, shape->dp);
+            launch->job->training.sequence, config->global_batch, config->micro_batch, config->dp);
     write_grid(out, launch);
     fprintf(out, "TORUS_DIMENSIONS = %d  # the last of them\n\n",
             launch->job->cluster.torus.dimensions);
@@ -225,9 +225,10 @@ static bool write_jax(FILE *out, const Launch *launch)
     Axes axes = {0};
     if (single_mesh(launch, &axes)) {
         fprintf(out, "# Shard the batch over data, fsdp and expert.%s\n",
-                shape->zero == 0   ? ""
-                : shape->zero == 3 ? " Shard the weights over fsdp, context and expert."
-                                   : " Shard the optimizer's state over fsdp, context and expert.");
+                config->zero == 0 ? ""
+                : config->zero == 3
+                    ? " Shard the weights over fsdp, context and expert."
+                    : " Shard the optimizer's state over fsdp, context and expert.");
         write_axes(out, launch, "AXES", &axes);
     } else {
         write_several_meshes(out, launch);

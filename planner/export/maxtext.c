@@ -44,7 +44,7 @@ static bool prepare(Launch *launch)
 {
     const Job *job = launch->job;
     const Training *training = &job->training;
-    const Shape *shape = &launch->plan.shape;
+    const ParallelConfig *config = &launch->plan.config;
     if (training->lora.rank) {
         return obstructed(launch, "its pre-training has no LoRA; --to jax gives the mesh");
     }
@@ -57,9 +57,9 @@ static bool prepare(Launch *launch)
         !is_block(&job->model, "deepseek")) {
         return obstructed(launch, "it has no muon for this kind of layer; --to jax gives the mesh");
     }
-    if (shape->pp > 1 && shape->schedule != SCHEDULE_GPIPE &&
-        shape->schedule != SCHEDULE_INTERLEAVED) {
-        return obstructed(launch, "it has no %s schedule", SCHEDULE_NAMES[shape->schedule]);
+    if (config->pp > 1 && config->schedule != SCHEDULE_GPIPE &&
+        config->schedule != SCHEDULE_INTERLEAVED) {
+        return obstructed(launch, "it has no %s schedule", SCHEDULE_NAMES[config->schedule]);
     }
     if (is_block(&job->model, "gemma2") && launch->plan.split.layers[0] % 2 != 0) {
         return obstructed(
@@ -70,11 +70,11 @@ static bool prepare(Launch *launch)
     if (job->model.mla.kv_rank && job->model.window.size) {
         return obstructed(launch, "its latent attention has no window; --to jax gives the mesh");
     }
-    if (shape->zero < 3 && shape->cp > 1) {
+    if (config->zero < 3 && config->cp > 1) {
         notes_warn(&launch->caveats,
                    "MaxText shards the weights over cp even with zero %d, which "
                    "saves memory and adds traffic that the estimate leaves out",
-                   shape->zero);
+                   config->zero);
     }
     if (!decoder_block(&job->model)) {
         notes_warn(&launch->caveats, "MaxText's keys cannot say how this model's layers alternate; "
@@ -173,11 +173,11 @@ static int mesh_cores(const Mesh *mesh, MeshAxis axis)
 static void write_axis_sizes(FILE *out, const Launch *launch, const char *prefix, bool inside)
 {
     const Mesh *mesh = &launch->mesh;
-    const Shape *shape = &launch->plan.shape;
+    const ParallelConfig *config = &launch->plan.config;
     for (MeshAxis axis = 0; axis < MESH_AXES; axis++) {
         int size = inside ? mesh->ici[axis] * mesh_cores(mesh, axis) : mesh->dcn[axis];
         const char *name = axis == MESH_STAGE ? "pipeline" : MESH_AXIS_NAMES[axis];
-        if (axis == MESH_TENSOR && shape->tp > 1 && shape->sequence_parallel) {
+        if (axis == MESH_TENSOR && config->tp > 1 && config->sequence_parallel) {
             name = "tensor_sequence";
         }
         write_option(out, "%s_%s_parallelism=%d", prefix, name, size);
@@ -235,22 +235,22 @@ static Figure show_share(double sequences, double devices)
 
 static void write_batch(FILE *out, const Launch *launch)
 {
-    const Shape *shape = &launch->plan.shape;
-    int micro_batches = shape_micro_batches(shape);
-    int steps = shape->pp > 1 ? 1 : micro_batches;
-    double devices = (double)shape->devices * int_max(1, launch->mesh.cores);
+    const ParallelConfig *config = &launch->plan.config;
+    int micro_batches = config_micro_batches(config);
+    int steps = config->pp > 1 ? 1 : micro_batches;
+    double devices = (double)config->devices * int_max(1, launch->mesh.cores);
     write_option(out, "# The batch");
     write_option(out, "max_target_length=%d", launch->job->training.sequence);
     write_option(out, "per_device_batch_size=%s",
-                 show_share((double)shape->global_batch / steps, devices).text);
+                 show_share((double)config->global_batch / steps, devices).text);
     write_option(out, "gradient_accumulation_steps=%d", steps);
-    if (shape->pp > 1) {
+    if (config->pp > 1) {
         int layers = launch->plan.split.layers[0];
         write_option(out, "num_layers_per_pipeline_stage=%d",
                      is_block(&launch->job->model, "gemma2") ? layers / 2 : layers);
-        write_option(out, "num_pipeline_repeats=%d", shape->chunks);
+        write_option(out, "num_pipeline_repeats=%d", config->chunks);
         write_option(out, "num_pipeline_microbatches=%d", micro_batches);
-        write_option_if(out, shape->zero == 3, "pipeline_fsdp_ag_once=true");
+        write_option_if(out, config->zero == 3, "pipeline_fsdp_ag_once=true");
     }
 }
 
@@ -270,7 +270,7 @@ static const char *quantization(const Job *job)
     }
 }
 
-static void write_memory(FILE *out, const Job *job, const Shape *shape)
+static void write_memory(FILE *out, const Job *job, const ParallelConfig *config)
 {
     static const char *const formats[PRECISION_COUNT] = {
         [PRECISION_BF16] = "bfloat16", [PRECISION_FP16] = "float16", [PRECISION_FP32] = "float32"};
@@ -288,26 +288,26 @@ static void write_memory(FILE *out, const Job *job, const Shape *shape)
                         "use_qwix_quantization=true");
     }
     write_option(out, "opt_type=%s", training->optimizer == OPTIMIZER_MUON ? "muon" : "adamw");
-    write_option_if(out, shape->zero == 1, "shard_optimizer_over_data=true");
-    write_option_if(out, shape_offloads(shape, OFFLOAD_OPTIMIZER),
+    write_option_if(out, config->zero == 1, "shard_optimizer_over_data=true");
+    write_option_if(out, config_offloads(config, OFFLOAD_OPTIMIZER),
                     "optimizer_memory_host_offload=true");
-    if (!shape_offloads(shape, OFFLOAD_ACTIVATIONS)) {
-        write_option(out, "remat_policy=%s", policies[shape->recompute]);
-    } else if (shape->recompute == RECOMPUTE_FULL) {
+    if (!config_offloads(config, OFFLOAD_ACTIVATIONS)) {
+        write_option(out, "remat_policy=%s", policies[config->recompute]);
+    } else if (config->recompute == RECOMPUTE_FULL) {
         write_option(out, "remat_policy=custom");
         write_option(out, "decoder_layer_input=offload");
     } else {
         write_option(out, "remat_policy=minimal_offloaded");
     }
-    if (shape->pp >
+    if (config->pp >
         1) { /* the policy is priced for each layer; the embeddings are on every stage */
         write_option(out, "set_remat_policy_on_pipeline_iterations=false");
         write_option(out, "set_remat_policy_on_layers_per_stage=true");
     }
-    write_option_if(out, shape->pp * shape->tp * shape->ep > 1, "sharding_tolerance=1.0");
+    write_option_if(out, config->pp * config->tp * config->ep > 1, "sharding_tolerance=1.0");
 }
 
-static void write_kernels(FILE *out, const Job *job, const Shape *shape)
+static void write_kernels(FILE *out, const Job *job, const ParallelConfig *config)
 {
     static const char *const strategies[] = {"ring", "all_gather", "ulysses"};
     const Model *model = &job->model;
@@ -321,19 +321,19 @@ static void write_kernels(FILE *out, const Job *job, const Shape *shape)
         write_option(out, "max_segments_per_seq=%d",
                      4 * ceil_div(job->training.sequence, job->training.mean_document_tokens));
     }
-    if (shape->cp > 1) {
-        bool own_kernel = on_tpu(job) && shape->cp_mode != CP_ALL_GATHER;
-        write_option(out, "context_parallel_strategy=%s", strategies[shape->cp_mode]);
+    if (config->cp > 1) {
+        bool own_kernel = on_tpu(job) && config->cp_mode != CP_ALL_GATHER;
+        write_option(out, "context_parallel_strategy=%s", strategies[config->cp_mode]);
         write_option_if(out, own_kernel, "use_tokamax_splash=true");
-        write_option_if(out,
-                        own_kernel &&
-                            (shape->cp_mode == CP_ALL_TO_ALL || shape->cp % 2 || model->mtp_layers),
-                        "context_parallel_load_balance=false");
+        write_option_if(
+            out,
+            own_kernel && (config->cp_mode == CP_ALL_TO_ALL || config->cp % 2 || model->mtp_layers),
+            "context_parallel_load_balance=false");
     }
     if (model_has_experts(model)) {
         write_option(out, "sparse_matmul=true");
         write_option(out, "megablox=%s", show_boolean(on_tpu(job)));
-        write_option_if(out, shape->ep > 1 && shape->dispatcher == DISPATCH_ALL_GATHER,
+        write_option_if(out, config->ep > 1 && config->dispatcher == DISPATCH_ALL_GATHER,
                         "use_ring_of_experts=true");
     }
 }
@@ -362,8 +362,8 @@ static bool write_maxtext(FILE *out, const Launch *launch)
     write_model(out, &job->model);
     write_mesh(out, launch);
     write_batch(out, launch);
-    write_memory(out, job, &launch->plan.shape);
-    write_kernels(out, job, &launch->plan.shape);
+    write_memory(out, job, &launch->plan.config);
+    write_kernels(out, job, &launch->plan.config);
     fputs(")\nif (($# == 0)); then\n"
           "    set -- run_name=meshplan base_output_directory=/tmp/maxtext dataset_type=synthetic "
           "\\\n"

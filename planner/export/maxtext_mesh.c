@@ -21,7 +21,7 @@ typedef struct {
     bool found;
     Mesh best_mesh;
     Plan best;
-    Row priced[REMEMBERED][MESH_AXES]; /* most orders give the same rows as another */
+    LevelFactors priced[REMEMBERED][MESH_AXES]; /* most orders give the same rows as another */
     int priced_count;
 } MeshWalk;
 
@@ -43,7 +43,7 @@ static void visit_mesh(MeshWalk *walk)
     const Plan *wanted = &walk->launch->plan;
     Placement placement;
     if (!mesh_lay(&job->cluster, walk->grid, &walk->mesh) ||
-        !mesh_placement(job, &wanted->shape, walk->grid, &walk->mesh, &placement)) {
+        !mesh_placement(job, &wanted->config, walk->grid, &walk->mesh, &placement)) {
         return;
     }
     if (!walk->prices) {
@@ -58,7 +58,7 @@ static void visit_mesh(MeshWalk *walk)
         return;
     }
     Plan plan;
-    estimate_plan(job, &wanted->shape, &placement, &plan);
+    estimate_plan(job, &wanted->config, &placement, &plan);
     if (!walk->found || plan.step_s < walk->best.step_s * (1 - SAME_TIME)) {
         walk->found = true;
         walk->best_mesh = walk->mesh;
@@ -99,7 +99,7 @@ static void walk_slices(MeshWalk *walk, MeshAxis axis, int slices)
         }
         return;
     }
-    bool ulysses = axis == MESH_CONTEXT && walk->launch->plan.shape.cp_mode == CP_ALL_TO_ALL;
+    bool ulysses = axis == MESH_CONTEXT && walk->launch->plan.config.cp_mode == CP_ALL_TO_ALL;
     int common = ulysses ? 1 : int_gcd(slices, walk->sizes[axis]); /* it stays in a slice */
     for (int dcn = common; dcn >= 1; dcn--) {
         if (common % dcn == 0) {
@@ -114,16 +114,16 @@ static void walk_slices(MeshWalk *walk, MeshAxis axis, int slices)
 static void walk_grid(MeshWalk *walk, const Grid *grid)
 {
     const Job *job = walk->launch->job;
-    const Shape *shape = &walk->launch->plan.shape;
+    const ParallelConfig *config = &walk->launch->plan.config;
     int cores = walk->mesh.cores = job->cluster.accelerator.devices_per_chip;
     int slices = grid->devices / grid_domain_devices(&job->cluster, grid, 0);
     walk->grid = grid;
     walk->priced_count = 0;
-    if (shape->micro_batch % cores == 0) {
+    if (config->micro_batch % cores == 0) {
         walk->mesh.core_axis = MESH_FSDP;
         walk_slices(walk, 0, slices);
     }
-    if (cores > 1 && check_tp(job, shape->tp * cores) == REJECT_NONE) {
+    if (cores > 1 && check_tp(job, config->tp * cores) == REJECT_NONE) {
         walk->mesh.core_axis = MESH_TENSOR;
         walk_slices(walk, 0, slices);
     }
@@ -160,10 +160,10 @@ static bool settle_flat_mesh(Launch *launch, const int sizes[MESH_AXES])
         mesh->ici[axis] = sizes[axis];
         mesh->dcn[axis] = 1;
     }
-    if (!stage_outside_data && plan->shape.pp > 1) {
+    if (!stage_outside_data && plan->config.pp > 1) {
         return obstructed(launch, "it puts the pipeline's stages outside the data axis");
     }
-    return plan->shape.ep == 1 || inside_dp == plan->shape.tp ||
+    return plan->config.ep == 1 || inside_dp == plan->config.tp ||
            obstructed(launch, "its expert axis cannot share devices with the context axis");
 }
 
@@ -197,11 +197,11 @@ bool settle_mesh(Launch *launch)
 {
     const Plan *plan = &launch->plan;
     MeshWalk walk = {.launch = launch};
-    if (!mesh_sizes(&plan->shape, walk.sizes)) {
+    if (!mesh_sizes(&plan->config, walk.sizes)) {
         return obstructed(launch,
                           "its context and expert axes shard the weights, so shard %d must "
                           "be a multiple of cp x ep",
-                          plan->shape.shard);
+                          plan->config.shard);
     }
     if (!plan->placement.factored) {
         return settle_flat_mesh(launch, walk.sizes);

@@ -1,4 +1,4 @@
-#include "costmodel/host.h"
+#include "costmodel/step/launches.h"
 #include "planner/export/megatron_model.h"
 #include "planner/export/ranks.h"
 #include "planner/export/script.h"
@@ -12,9 +12,9 @@ static bool overlaps_experts(const Launch *launch)
     return launch->plan.overlaps.ep && launch->job->model.mtp_layers <= 1;
 }
 
-static bool offloads_whole_layers(const Shape *shape)
+static bool offloads_whole_layers(const ParallelConfig *config)
 {
-    return shape->pp == 1 && shape->recompute == RECOMPUTE_NONE;
+    return config->pp == 1 && config->recompute == RECOMPUTE_NONE;
 }
 
 /* Prices the plan again without what Megatron cannot turn on beside its other options. */
@@ -22,9 +22,9 @@ static void note_lost_features(Launch *launch)
 {
     const Plan *plan = &launch->plan;
     Job lesser = *launch->job;
-    Graphs graphs = shape_graphs(&lesser, &plan->shape);
+    CudaGraphs graphs = config_cuda_graphs(&lesser, &plan->config);
     bool experts_lost = graphs == GRAPHS_OF_MODULES && model_has_experts(&lesser.model) &&
-                        plan->shape.dispatcher == DISPATCH_HYBRIDEP;
+                        plan->config.dispatcher == DISPATCH_HYBRIDEP;
     const char *lost = NULL;
     if (plan->overlaps.ep && !overlaps_experts(launch)) {
         lost = "overlap the experts' traffic beside several prediction layers";
@@ -36,7 +36,7 @@ static void note_lost_features(Launch *launch)
         return;
     }
     Plan slower;
-    estimate_plan(&lesser, &plan->shape, &plan->placement, &slower);
+    estimate_plan(&lesser, &plan->config, &plan->placement, &slower);
     if (slower.step_s > 1.01 * plan->step_s) {
         notes_warn(&launch->caveats,
                    "Megatron cannot %s, as the estimate assumes; a step may take up to %s", lost,
@@ -47,7 +47,7 @@ static void note_lost_features(Launch *launch)
 static bool check_training(Launch *launch)
 {
     const Training *training = &launch->job->training;
-    const Shape *shape = &launch->plan.shape;
+    const ParallelConfig *config = &launch->plan.config;
     if (training->lora.rank) {
         return obstructed(launch, "it has no LoRA, which --to torchtitan and --to deepspeed take");
     }
@@ -62,10 +62,10 @@ static bool check_training(Launch *launch)
         (training->gradients == PRECISION_FP16) != (training->precision == PRECISION_FP16)) {
         return obstructed(launch, "it keeps gradients in fp32 or in the weights' own format");
     }
-    if (training->optimizer == OPTIMIZER_MUON && shape->zero > 1) {
-        return obstructed(launch, "its FSDP, which zero %d needs, cannot use muon", shape->zero);
+    if (training->optimizer == OPTIMIZER_MUON && config->zero > 1) {
+        return obstructed(launch, "its FSDP, which zero %d needs, cannot use muon", config->zero);
     }
-    if (shape_offloads(shape, OFFLOAD_OPTIMIZER) &&
+    if (config_offloads(config, OFFLOAD_OPTIMIZER) &&
         (training->optimizer != OPTIMIZER_ADAM || !shard_offloaded_optimizer(launch))) {
         return obstructed(launch, "it offloads only adam, and only with zero 1 or more");
     }
@@ -75,9 +75,9 @@ static bool check_training(Launch *launch)
 static bool prepare(Launch *launch)
 {
     const Model *model = &launch->job->model;
-    const Shape *shape = &launch->plan.shape;
-    if (shape->pp > 1 && shape->schedule > SCHEDULE_INTERLEAVED) {
-        return obstructed(launch, "it has no %s schedule", SCHEDULE_NAMES[shape->schedule]);
+    const ParallelConfig *config = &launch->plan.config;
+    if (config->pp > 1 && config->schedule > SCHEDULE_INTERLEAVED) {
+        return obstructed(launch, "it has no %s schedule", SCHEDULE_NAMES[config->schedule]);
     }
     if (model->mtp_layers && model->positions) {
         return obstructed(launch, "it cannot predict several tokens with learned positions");
@@ -89,7 +89,7 @@ static bool prepare(Launch *launch)
     if (model->window.size && model->window.chunked) {
         notes_warn(&launch->caveats, "Megatron has no chunked attention, so the window slides");
     }
-    if (shape_offloads(shape, OFFLOAD_ACTIVATIONS) && !offloads_whole_layers(shape) &&
+    if (config_offloads(config, OFFLOAD_ACTIVATIONS) && !offloads_whole_layers(config) &&
         model_expert_layers(model, model->layers) < model->layers) {
         notes_warn(
             &launch->caveats,
@@ -114,29 +114,29 @@ static void narrow(Job *job)
 static void write_environment(FILE *out, const Launch *launch)
 {
     const Job *job = launch->job;
-    const Shape *shape = &launch->plan.shape;
+    const ParallelConfig *config = &launch->plan.config;
     bool blackwell = job->cluster.accelerator.peak_flops_per_s[PRECISION_NVFP4] > 0;
-    bool ordered = shape->tp * shape->cp > 1;
-    if (shape->zero >= 2) {
+    bool ordered = config->tp * config->cp > 1;
+    if (config->zero >= 2) {
         fputs("unset CUDA_DEVICE_MAX_CONNECTIONS # FSDP needs several\n", out);
     } else {
         fprintf(out, "export CUDA_DEVICE_MAX_CONNECTIONS=%d\n",
                 overlaps_experts(launch) && (blackwell || !ordered) ? 32 : 1);
     }
-    if (shape_graphs(job, shape) != GRAPHS_NONE) {
+    if (config_cuda_graphs(job, config) != GRAPHS_NONE) {
         fputs("export NCCL_GRAPH_REGISTER=0\n", out);
     }
-    if (shape_graphs(job, shape) == GRAPHS_OF_STEP) {
+    if (config_cuda_graphs(job, config) == GRAPHS_OF_STEP) {
         fputs("export NVTE_CUTEDSL_FUSED_GROUPED_MLP=1\n", out);
     }
-    if (model_has_experts(&job->model) && shape->dispatcher == DISPATCH_HYBRIDEP) {
+    if (model_has_experts(&job->model) && config->dispatcher == DISPATCH_HYBRIDEP) {
         const Span *ep = &launch->plan.spans.of[GROUP_EP];
-        int members = shape->ep * shape->etp;
-        int inside = ep->top > 0 ? ep->level[1].inside * shape->etp : members;
+        int members = config->ep * config->etp;
+        int inside = ep->top > 0 ? ep->level[1].inside * config->etp : members;
         fprintf(out, "export NUM_OF_HYBRID_EP_RANKS_PER_NVLINK_DOMAIN=%d USE_MNNVL=%d\n", inside,
                 inside > job->cluster.host.devices);
     }
-    if (shape_offloads(shape, OFFLOAD_ACTIVATIONS) && !offloads_whole_layers(shape)) {
+    if (config_offloads(config, OFFLOAD_ACTIVATIONS) && !offloads_whole_layers(config)) {
         fputs("export NVTE_CPU_OFFLOAD_V1=1\n", out);
     }
 }
@@ -147,8 +147,8 @@ static void write_stages(FILE *out, const Launch *launch)
     const Plan *plan = &launch->plan;
     const Split *split = &plan->split;
     bool even = split_is_even(split);
-    if (even && plan->shape.chunks > 1) {
-        write_option(out, "--num-virtual-stages-per-pipeline-rank %d", plan->shape.chunks);
+    if (even && plan->config.chunks > 1) {
+        write_option(out, "--num-virtual-stages-per-pipeline-rank %d", plan->config.chunks);
     } else if (!even) {
         fputs("    --pipeline-model-parallel-layout 'E", out);
         for (int chunk = 0; chunk < split->count; chunk++) {
@@ -162,62 +162,62 @@ static void write_stages(FILE *out, const Launch *launch)
         }
         fputs("L'\n", out);
     }
-    if (plan->micro_batch_group > plan->shape.pp) {
+    if (plan->micro_batch_group > plan->config.pp) {
         write_option(out, "--microbatch-group-size-per-virtual-pipeline-stage %d",
                      plan->micro_batch_group);
     }
-    write_option_if(out, plan->shape.chunks > 1 && plan->shape.pp > 2 && !plan->overlaps.sends,
+    write_option_if(out, plan->config.chunks > 1 && plan->config.pp > 2 && !plan->overlaps.sends,
                     "--no-overlap-p2p-communication");
 }
 
 static void write_degrees(FILE *out, const Launch *launch)
 {
     static const char *const cp_modes[] = {"p2p", "all_gather", "a2a"};
-    const Shape *shape = &launch->plan.shape;
-    write_option(out, "# The batch and the layout; the remaining devices give dp %d", shape->dp);
+    const ParallelConfig *config = &launch->plan.config;
+    write_option(out, "# The batch and the layout; the remaining devices give dp %d", config->dp);
     write_option(out, "--seq-length %d", launch->job->training.sequence);
-    write_option(out, "--micro-batch-size %d", shape->micro_batch);
-    write_option(out, "--global-batch-size %d", shape->global_batch);
-    write_option(out, "--tensor-model-parallel-size %d", shape->tp);
-    write_option_if(out, shape->tp > 1 && shape->sequence_parallel, "--sequence-parallel");
-    write_option(out, "--context-parallel-size %d", shape->cp);
-    if (shape->cp > 1) {
-        write_option(out, "--cp-comm-type %s", cp_modes[shape->cp_mode]);
+    write_option(out, "--micro-batch-size %d", config->micro_batch);
+    write_option(out, "--global-batch-size %d", config->global_batch);
+    write_option(out, "--tensor-model-parallel-size %d", config->tp);
+    write_option_if(out, config->tp > 1 && config->sequence_parallel, "--sequence-parallel");
+    write_option(out, "--context-parallel-size %d", config->cp);
+    if (config->cp > 1) {
+        write_option(out, "--cp-comm-type %s", cp_modes[config->cp_mode]);
     }
-    write_option(out, "--pipeline-model-parallel-size %d", shape->pp);
+    write_option(out, "--pipeline-model-parallel-size %d", config->pp);
     write_stages(out, launch);
     write_option_if(out, launch->plan.placement.order.axis[DENSE_AXES - 1] == GROUP_DP,
                     "--use-tp-pp-dp-mapping");
     if (!model_has_experts(&launch->job->model)) {
         return;
     }
-    bool flex = shape->dispatcher >= DISPATCH_DEEPEP;
-    write_option(out, "--expert-model-parallel-size %d", shape->ep);
-    write_option(out, "--expert-tensor-parallel-size %d", shape->etp);
+    bool flex = config->dispatcher >= DISPATCH_DEEPEP;
+    write_option(out, "--expert-model-parallel-size %d", config->ep);
+    write_option(out, "--expert-tensor-parallel-size %d", config->etp);
     write_option(out, "--moe-token-dispatcher-type %s",
-                 flex ? "flex" : DISPATCHER_NAMES[shape->dispatcher]);
+                 flex ? "flex" : DISPATCHER_NAMES[config->dispatcher]);
     if (flex) {
-        write_option(out, "--moe-flex-dispatcher-backend %s", DISPATCHER_NAMES[shape->dispatcher]);
+        write_option(out, "--moe-flex-dispatcher-backend %s", DISPATCHER_NAMES[config->dispatcher]);
         write_option(out, "--moe-router-dtype fp32");
     }
 }
 
-static void write_sharding(FILE *out, const Job *job, const Shape *shape)
+static void write_sharding(FILE *out, const Job *job, const ParallelConfig *config)
 {
-    int replicas = shape->dp * shape->cp / shape->shard;
+    int replicas = config->dp * config->cp / config->shard;
     write_option_if(out, job->training.optimizer == OPTIMIZER_MUON, "--optimizer muon");
-    write_option_if(out, shape->zero > 0, "--use-distributed-optimizer");
-    if (shape->zero > 0 && replicas > 1) {
+    write_option_if(out, config->zero > 0, "--use-distributed-optimizer");
+    if (config->zero > 0 && replicas > 1) {
         write_option(out, "--num-distributed-optimizer-instances %d", replicas);
     }
-    if (shape->zero >= 2) {
+    if (config->zero >= 2) {
         write_option(out, "--use-megatron-fsdp");
         write_option(out, "--data-parallel-sharding-strategy %s",
-                     shape->zero == 2 ? "optim_grads" : "optim_grads_params");
+                     config->zero == 2 ? "optim_grads" : "optim_grads_params");
         write_option(out, "--ckpt-format fsdp_dtensor");
-        write_option_if(out, shape->zero == 3, "--init-model-with-meta-device");
+        write_option_if(out, config->zero == 3, "--init-model-with-meta-device");
     }
-    if (shape_offloads(shape, OFFLOAD_OPTIMIZER)) {
+    if (config_offloads(config, OFFLOAD_OPTIMIZER)) {
         write_option(out, "--optimizer-cpu-offload");
         write_option(out, "--use-precision-aware-optimizer");
         write_option(out, "--overlap-cpu-optimizer-d2h-h2d");
@@ -226,32 +226,32 @@ static void write_sharding(FILE *out, const Job *job, const Shape *shape)
 
 static void write_activations(FILE *out, const Job *job, const Plan *plan)
 {
-    const Shape *shape = &plan->shape;
+    const ParallelConfig *config = &plan->config;
     bool experts = model_has_experts(&job->model);
-    if (shape->recompute == RECOMPUTE_SELECTIVE) {
+    if (config->recompute == RECOMPUTE_SELECTIVE) {
         write_option(out, "--recompute-granularity selective");
         write_option(out, "--recompute-modules %s%s%s",
                      job->software.flash_attention ? "layernorm" : "core_attn",
                      experts ? " moe_act" : "", job->model.mla.kv_rank ? " mla_up_proj" : "");
-    } else if (shape->recompute == RECOMPUTE_FULL) {
+    } else if (config->recompute == RECOMPUTE_FULL) {
         bool all = true;
         for (int chunk = 0; chunk < plan->split.count; chunk++) {
-            all &= shape->recompute_layers >= plan->split.layers[chunk];
+            all &= config->recompute_layers >= plan->split.layers[chunk];
         }
         write_option(out, "--recompute-granularity full");
         write_option(out, "--recompute-method %s", all ? "uniform" : "block");
-        write_option(out, "--recompute-num-layers %d", all ? 1 : shape->recompute_layers);
+        write_option(out, "--recompute-num-layers %d", all ? 1 : config->recompute_layers);
     }
-    if (shape_offloads(shape, OFFLOAD_ACTIVATIONS) && offloads_whole_layers(shape)) {
+    if (config_offloads(config, OFFLOAD_ACTIVATIONS) && offloads_whole_layers(config)) {
         write_option(out, "--cpu-offloading-num-layers %d", job->model.layers - 1);
-    } else if (shape_offloads(shape, OFFLOAD_ACTIVATIONS)) {
+    } else if (config_offloads(config, OFFLOAD_ACTIVATIONS)) {
         write_option(out, "--fine-grained-activation-offloading");
         write_option(out, "--offload-modules attn_norm qkv_linear core_attn attn_proj mlp_norm%s",
                      experts ? " expert_fc1 moe_act" : "");
     }
 }
 
-static void write_precision(FILE *out, const Training *training, const Shape *shape)
+static void write_precision(FILE *out, const Training *training, const ParallelConfig *config)
 {
     bool half = training->precision == PRECISION_FP16;
     write_option(out, half ? "--fp16" : "--bf16");
@@ -267,7 +267,7 @@ static void write_precision(FILE *out, const Training *training, const Shape *sh
     write_option_if(out, training->gradients == PRECISION_BF16, "--grad-reduce-in-bf16");
     write_option_if(out, half && training->gradients == PRECISION_FP32,
                     "--accumulate-allreduce-grads-in-fp32");
-    if (shape->zero >= 2) {
+    if (config->zero >= 2) {
         write_option(out, "--megatron-fsdp-main-grads-dtype %s",
                      PRECISION_NAMES[training->gradients]);
         write_option(out, "--megatron-fsdp-grad-comm-dtype %s",
@@ -275,15 +275,15 @@ static void write_precision(FILE *out, const Training *training, const Shape *sh
     }
 }
 
-static void write_graphs(FILE *out, const Job *job, const Shape *shape)
+static void write_graphs(FILE *out, const Job *job, const ParallelConfig *config)
 {
-    Graphs graphs = shape_graphs(job, shape);
+    CudaGraphs graphs = config_cuda_graphs(job, config);
     if (graphs == GRAPHS_OF_MODULES) {
         write_option(out, "--cuda-graph-impl transformer_engine");
         write_option(out, "--cuda-graph-modules attn %s",
-                     !model_has_experts(&job->model)            ? "mlp"
-                     : shape->dispatcher == DISPATCH_ALL_GATHER ? "moe_router"
-                                                                : "moe_router moe_preprocess");
+                     !model_has_experts(&job->model)             ? "mlp"
+                     : config->dispatcher == DISPATCH_ALL_GATHER ? "moe_router"
+                                                                 : "moe_router moe_preprocess");
     } else if (graphs == GRAPHS_OF_STEP) {
         write_option(out, "--cuda-graph-impl full_iteration");
         write_option(out, "--no-check-for-nan-in-loss-and-grad");
@@ -302,7 +302,7 @@ static void write_speed(FILE *out, const Launch *launch)
     const Plan *plan = &launch->plan;
     write_option(out, "# Overlap and kernels");
     write_option_if(out, plan->overlaps.gradients, "--overlap-grad-reduce");
-    write_option_if(out, plan->overlaps.parameters && plan->shape.zero > 0,
+    write_option_if(out, plan->overlaps.parameters && plan->config.zero > 0,
                     "--overlap-param-gather");
     write_option_if(out, plan->overlaps.tp, "--tp-comm-overlap");
     write_option_if(out, overlaps_experts(launch), "--overlap-moe-expert-parallel-comm");
@@ -318,7 +318,7 @@ static void write_speed(FILE *out, const Launch *launch)
     write_option(out, "--cross-entropy-loss-fusion");
     write_option_if(out, model_has_experts(&job->model), "--moe-grouped-gemm");
     write_option_if(out, model_has_experts(&job->model), "--moe-permute-fusion");
-    write_graphs(out, job, &plan->shape);
+    write_graphs(out, job, &plan->config);
 }
 
 static bool write_megatron(FILE *out, const Launch *launch)
@@ -334,8 +334,8 @@ static bool write_megatron(FILE *out, const Launch *launch)
     write_megatron_model(out, job);
     write_degrees(out, launch);
     write_option(out, "# Precision and memory");
-    write_precision(out, &job->training, &launch->plan.shape);
-    write_sharding(out, job, &launch->plan.shape);
+    write_precision(out, &job->training, &launch->plan.config);
+    write_sharding(out, job, &launch->plan.config);
     write_activations(out, job, &launch->plan);
     write_speed(out, launch);
     fputs(")\nif (($# == 0)); then\n"

@@ -1,7 +1,7 @@
 #include "planner/export/ranks.h"
 
+#include "costmodel/hardware/conditions.h"
 #include "costmodel/integers.h"
-#include "costmodel/network/conditions.h"
 #include "planner/report/layout_words.h"
 
 #include <string.h>
@@ -41,7 +41,7 @@ bool settle_rank_order(Launch *launch)
     const Rules *rules = &job->software.rules;
     Plan *plan = &launch->plan;
     Placement *placement = &plan->placement;
-    GroupSizes sizes = shape_groups(&plan->shape, &job->model);
+    GroupSizes sizes = config_groups(&plan->config, &job->model);
     int own = rules->order_count - 1; /* the plan's, or else the default, is tried first */
     while (own > 0 && !orders_agree(&sizes, rules->orders[own], placement->order)) {
         own--;
@@ -50,7 +50,7 @@ bool settle_rank_order(Launch *launch)
     for (int moved = 0; moved < 2; moved++) {
         for (int i = 0; i < rules->order_count; i++) {
             RankOrder order = rules->orders[(own + i) % rules->order_count];
-            if (order_suits(job, &plan->shape, order) &&
+            if (order_suits(job, &plan->config, order) &&
                 (moved ? orders_share_hosts(&job->cluster, &sizes, &placement->grid, order,
                                             placement->order)
                        : gives_placement(launch, &sizes, order))) {

@@ -14,12 +14,12 @@ enum { COMMENT_WIDTH = 96 };
 Phrase show_where(const Job *job, const Plan *plan)
 {
     const Cluster *cluster = &job->cluster;
-    if (!cluster->torus.dimensions || plan->shape.devices == 1) {
+    if (!cluster->torus.dimensions || plan->config.devices == 1) {
         return show_placement(cluster, plan);
     }
     Phrase words = {""};
     for (Group group = 0; group <= GROUP_EP; group++) {
-        const Row *row = &plan->placement.rows[group];
+        const LevelFactors *row = &plan->placement.rows[group];
         if (group != GROUP_SHARD && plan->spans.of[group].members > 1) {
             phrase_add(&words, "%s%s on %s", *words.text ? ", " : "", GROUP_NAMES[group],
                        show_row(cluster, row).text);
@@ -48,16 +48,16 @@ void describe_launch(const Launch *launch, Header *header)
     const Plan *plan = &launch->plan;
     Phrase *line = header->lines;
     *line++ = phrase("Written by meshplan for %s", launch->exporter->title);
-    *line = phrase("Job: %s on %d devices of %s", job->model.name, plan->shape.devices,
+    *line = phrase("Job: %s on %d devices of %s", job->model.name, plan->config.devices,
                    job->cluster.name);
     if (!job_serves(job)) {
-        phrase_add(line, ", %d sequences of %d tokens a step, %s", plan->shape.global_batch,
+        phrase_add(line, ", %d sequences of %d tokens a step, %s", plan->config.global_batch,
                    job->training.sequence, PRECISION_NAMES[job->training.precision]);
-        *++line = phrase("Options: %s", show_options(job, &plan->shape).text);
+        *++line = phrase("Options: %s", show_options(job, &plan->config).text);
     }
     line++;
-    *line++ = phrase("Degrees: %s", show_degrees(&plan->shape).text);
-    if (plan->shape.pp > 1 && plan->split.count > 0) {
+    *line++ = phrase("Degrees: %s", show_degrees(&plan->config).text);
+    if (plan->config.pp > 1 && plan->split.count > 0) {
         *line++ = phrase("Layers in each chunk: %s", show_split(&plan->split).text);
     }
     *line++ = phrase("Placement: %s", show_where(job, plan).text);
@@ -132,7 +132,7 @@ static bool write_job_keys(FILE *out, const Launch *launch)
     for (size_t i = 0; i < sizeof whole / sizeof *whole; i++) {
         written &= write_job_key(out, "", whole[i], json_object_get(job, whole[i]));
     }
-    fprintf(out, "# meshplan: devices=%d\n", launch->plan.shape.devices);
+    fprintf(out, "# meshplan: devices=%d\n", launch->plan.config.devices);
     for (size_t i = 0; i < sizeof training / sizeof *training; i++) {
         written &= write_job_key(out, "training.", training[i],
                                  json_object_get(json_object_get(job, "training"), training[i]));

@@ -58,7 +58,7 @@ static void write_request(FILE *out, const Launch *launch, Hosts hosts)
     } else {
         fprintf(out,
                 "#SBATCH --ntasks=%d\n#SBATCH --ntasks-per-node=%d\n#SBATCH --gpus-per-node=%d\n",
-                launch->plan.shape.devices, hosts.devices, hosts.devices);
+                launch->plan.config.devices, hosts.devices, hosts.devices);
     }
     fputs("#SBATCH --exclusive\n", out);
     write_locality(out, cluster, &launch->plan.placement.grid, hosts);
@@ -68,14 +68,14 @@ static void write_request(FILE *out, const Launch *launch, Hosts hosts)
  * here-document, whatever its names hold. */
 static bool write_pinned_job(FILE *out, const Launch *launch)
 {
-    const Shape *shape = &launch->plan.shape;
+    const ParallelConfig *config = &launch->plan.config;
     json_t *job = json_deep_copy(launch->job_json);
     json_t *layout = json_layout(launch->job, &launch->plan);
     json_object_del(layout, "placement");
     bool written = json_object_set_new(job, "layout", layout) == 0 &&
-                   json_object_set_new(job, "devices", json_integer(shape->devices)) == 0 &&
+                   json_object_set_new(job, "devices", json_integer(config->devices)) == 0 &&
                    json_object_set_new(json_object_get(job, "training"), "global_batch",
-                                       json_integer(shape->global_batch)) == 0;
+                                       json_integer(config->global_batch)) == 0;
     fputs("cat >\"$WORK/job.json\" <<'JOB'\n", out);
     written = written && json_dumpf(job, out, 0) == 0;
     fputs("\nJOB\n", out);
@@ -129,7 +129,7 @@ static bool write_slurm(FILE *out, const Launch *launch)
         "# shellcheck disable=SC2016 # each task reads its own rank\n"
         "srun \"$DISTRIBUTION\" --ntasks=\"$WORLD_SIZE\" --kill-on-bad-exit=1 \\\n"
         "    bash -c 'RANK=$SLURM_PROCID LOCAL_RANK=$SLURM_LOCALID exec bash \"$@\"' task \"$@\"\n",
-        job->cluster.torus.dimensions ? hosts.count : launch->plan.shape.devices);
+        job->cluster.torus.dimensions ? hosts.count : launch->plan.config.devices);
     return written;
 }
 

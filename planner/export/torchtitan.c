@@ -36,14 +36,14 @@ static bool check_training(Launch *launch)
 static bool prepare(Launch *launch)
 {
     const Job *job = launch->job;
-    const Shape *shape = &launch->plan.shape;
-    if (shape->pp > 1 && !SCHEDULES[shape->schedule]) {
-        return obstructed(launch, "it has no %s schedule", SCHEDULE_NAMES[shape->schedule]);
+    const ParallelConfig *config = &launch->plan.config;
+    if (config->pp > 1 && !SCHEDULES[config->schedule]) {
+        return obstructed(launch, "it has no %s schedule", SCHEDULE_NAMES[config->schedule]);
     }
-    if (shape->shard % shape->cp != 0) {
+    if (config->shard % config->cp != 0) {
         return obstructed(launch, "it shards the weights over all of cp");
     }
-    if (shape->ep > 1 && shape->dispatcher == DISPATCH_DEEPEP &&
+    if (config->ep > 1 && config->dispatcher == DISPATCH_DEEPEP &&
         precision_is_quantised(job->training.precision)) {
         return obstructed(launch, "it cannot feed experts in %s by deepep",
                           PRECISION_NAMES[job->training.precision]);
@@ -52,7 +52,7 @@ static bool prepare(Launch *launch)
         return false;
     }
     if (!torchtitan_has_model(&job->model)) {
-        bool deepep = shape->ep > 1 && shape->dispatcher == DISPATCH_DEEPEP;
+        bool deepep = config->ep > 1 && config->dispatcher == DISPATCH_DEEPEP;
         notes_warn(&launch->caveats,
                    "torchtitan defines no model of this shape; set MODULE and CONFIG to a "
                    "configuration of your own, in %s%s%s",
@@ -112,7 +112,7 @@ static void write_stages(FILE *out, const Launch *launch)
     const Split *split = &plan->split;
     int layers = launch->job->model.layers;
     /* It deals at least two chunks to a rank under a looped schedule. */
-    bool dealt = plan->shape.chunks > 1 || plan->shape.schedule != SCHEDULE_ZERO_BUBBLE;
+    bool dealt = plan->config.chunks > 1 || plan->config.schedule != SCHEDULE_ZERO_BUBBLE;
     int most = 2 * ceil_div(layers, split->count);
     for (int first = 0; dealt && first <= most; first++) {
         for (int last = 0; last <= most; last++) {
@@ -132,25 +132,25 @@ static void write_stages(FILE *out, const Launch *launch)
 
 static void write_parallelism(FILE *out, const Launch *launch)
 {
-    const Shape *shape = &launch->plan.shape;
+    const ParallelConfig *config = &launch->plan.config;
     write_option(out, "# The layout");
     write_option(out, "--parallelism.data_parallel_replicate_degree %d",
-                 shape->dp * shape->cp / shape->shard);
-    write_option(out, "--parallelism.data_parallel_shard_degree %d", shape->shard / shape->cp);
+                 config->dp * config->cp / config->shard);
+    write_option(out, "--parallelism.data_parallel_shard_degree %d", config->shard / config->cp);
     write_option(out, "--parallelism.fsdp_reshard_after_forward %s",
-                 shape->zero == 3 ? "default" : "never");
-    write_option(out, "--parallelism.tensor_parallel_degree %d", shape->tp);
-    if (shape->tp > 1) {
+                 config->zero == 3 ? "default" : "never");
+    write_option(out, "--parallelism.tensor_parallel_degree %d", config->tp);
+    if (config->tp > 1) {
         write_option(out, "--parallelism.%senable_sequence_parallel",
-                     shape->sequence_parallel ? "" : "no_");
+                     config->sequence_parallel ? "" : "no_");
     }
-    write_option(out, "--parallelism.context_parallel_degree %d", shape->cp);
-    write_option(out, "--parallelism.expert_parallel_degree %d", shape->ep);
-    write_option(out, "--parallelism.pipeline_parallel_degree %d", shape->pp);
-    if (shape->pp > 1) {
+    write_option(out, "--parallelism.context_parallel_degree %d", config->cp);
+    write_option(out, "--parallelism.expert_parallel_degree %d", config->ep);
+    write_option(out, "--parallelism.pipeline_parallel_degree %d", config->pp);
+    if (config->pp > 1) {
         write_option(out, "--parallelism.pipeline_parallel_schedule %s",
-                     SCHEDULES[shape->schedule]);
-        write_option(out, "--parallelism.num_pp_microbatches %d", shape_micro_batches(shape));
+                     SCHEDULES[config->schedule]);
+        write_option(out, "--parallelism.num_pp_microbatches %d", config_micro_batches(config));
         write_stages(out, launch);
     }
 }
@@ -158,7 +158,7 @@ static void write_parallelism(FILE *out, const Launch *launch)
 static void write_training(FILE *out, const Launch *launch)
 {
     const Job *job = launch->job;
-    const Shape *shape = &launch->plan.shape;
+    const ParallelConfig *config = &launch->plan.config;
     long long sequence = job->training.sequence;
     write_option(out, "# The batch, precision and kernels");
     /* First, because only an option without an underscore ends the list of modules. */
@@ -168,12 +168,12 @@ static void write_training(FILE *out, const Launch *launch)
                      : "bfloat16");
     write_option(out, "--training.max_context_length %lld", sequence);
     write_option(out, "--training.num_tokens_per_microbatch_per_dp_rank %lld",
-                 sequence * shape->micro_batch);
-    write_option(out, "--training.num_tokens_per_train_step %lld", sequence * shape->global_batch);
+                 sequence * config->micro_batch);
+    write_option(out, "--training.num_tokens_per_train_step %lld", sequence * config->global_batch);
     write_option(out, "--training.mixed_precision_param bfloat16");
     write_option(out, "--training.mixed_precision_reduce float32");
-    write_option_if(out, shape->offload != OFFLOAD_NONE, "--training.enable_cpu_offload");
-    write_option_if(out, !job->software.cuda_graphs || shape->pp * shape->ep > 1,
+    write_option_if(out, config->offload != OFFLOAD_NONE, "--training.enable_cpu_offload");
+    write_option_if(out, !job->software.cuda_graphs || config->pp * config->ep > 1,
                     "--training.disable_cuda_graphs");
     write_option(out, "--compile.enable");
     write_option(out, "--compile.components 'model,loss'");
@@ -196,7 +196,7 @@ static bool write_torchtitan(FILE *out, const Launch *launch)
     fputs(")\n", out);
     write_torch_launch(out, launch, "-m torchtitan.train", /* the subcommand must come last */
                        phrase("\"${ARGS[@]}\" \"$@\" activation-checkpoint:%s",
-                              RECOMPUTE_NAMES[launch->plan.shape.recompute])
+                              RECOMPUTE_NAMES[launch->plan.config.recompute])
                            .text);
     return written;
 }

@@ -130,7 +130,7 @@ Phrase write_torchtitan_config(FILE *out, const Launch *launch)
             "--module \"${MODULE:?set it to the module that defines this model}\"\n    "
             "--config \"${CONFIG:?set it to the function that returns its configuration}\"");
     }
-    bool deepep = launch->plan.shape.ep > 1 && launch->plan.shape.dispatcher == DISPATCH_DEEPEP;
+    bool deepep = launch->plan.config.ep > 1 && launch->plan.config.dispatcher == DISPATCH_DEEPEP;
     if (flavor->exact && !deepep && !job->model.mtp_layers && !job->training.lora.rank &&
         !precision_is_quantised(job->training.precision)) {
         return phrase("--module %s\n    --config %s", flavor->module, flavor->config);

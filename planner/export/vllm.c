@@ -8,7 +8,7 @@
 
 /* One `vllm serve`, over one or more hosts. */
 typedef struct {
-    Shape shape; /* dp is its --data-parallel-size */
+    ParallelConfig config; /* dp is its --data-parallel-size */
     Role role;
     int copies;
     int requests;     /* of one attention group */
@@ -16,23 +16,23 @@ typedef struct {
     int host_devices; /* that the plan uses on each */
 } Server;
 
-static Server server_of(const Job *job, const Shape *shape, const Grid *grid, Role role,
+static Server server_of(const Job *job, const ParallelConfig *config, const Grid *grid, Role role,
                         int instances, int requests)
 {
     Hosts hosts = count_hosts(&job->cluster, grid);
     int host = role == ROLE_BOTH ? hosts.devices : job->cluster.host.devices;
-    Server server = {.shape = *shape, .role = role, .requests = requests, .host_devices = host};
-    int group = shape->tp * shape->pp;
+    Server server = {.config = *config, .role = role, .requests = requests, .host_devices = host};
+    int group = config->tp * config->pp;
     bool aligned = host % group == 0 || group % host == 0;
     bool joined = role == ROLE_BOTH && !model_has_experts(&job->model) && aligned && hosts.even;
-    server.shape.dp = shape->shard * (joined ? instances : 1);
+    server.config.dp = config->shard * (joined ? instances : 1);
     server.copies = joined ? 1 : instances;
-    server.shape.devices = group * server.shape.dp;
+    server.config.devices = group * server.config.dp;
     bool within =
-        server.shape.devices <= host && (role != ROLE_BOTH || host % server.shape.devices == 0);
-    server.hosts = within                                        ? 1
-                   : aligned && server.shape.devices % host == 0 ? server.shape.devices / host
-                                                                 : 0;
+        server.config.devices <= host && (role != ROLE_BOTH || host % server.config.devices == 0);
+    server.hosts = within                                         ? 1
+                   : aligned && server.config.devices % host == 0 ? server.config.devices / host
+                                                                  : 0;
     return server;
 }
 
@@ -42,15 +42,15 @@ static int list_servers(const Launch *launch, Server servers[2])
     const Job *job = launch->job;
     const Plan *plan = &launch->plan;
     const Pool *prefill = &plan->serving.prefill_pool;
-    bool apart = job->serving.disaggregated;
-    servers[0] =
-        server_of(job, &plan->shape, &plan->placement.grid, apart ? ROLE_DECODE : ROLE_BOTH,
-                  shape_instances(&plan->shape), plan->serving.requests);
-    if (apart) { /* it also holds the batch that is being sent */
-        servers[1] = server_of(job, &prefill->shape, &prefill->placement.grid, ROLE_PREFILL,
-                               prefill->instances, 2 * prefill->shape.micro_batch);
+    bool disaggregated = job->serving.disaggregated;
+    servers[0] = server_of(job, &plan->config, &plan->placement.grid,
+                           disaggregated ? ROLE_DECODE : ROLE_BOTH, config_instances(&plan->config),
+                           plan->serving.requests);
+    if (disaggregated) { /* it also holds the batch that is being sent */
+        servers[1] = server_of(job, &prefill->config, &prefill->placement.grid, ROLE_PREFILL,
+                               prefill->instances, 2 * prefill->config.micro_batch);
     }
-    return 1 + apart;
+    return 1 + disaggregated;
 }
 
 /* NULL where only the checkpoint can say. */
@@ -71,11 +71,11 @@ static void note_server(Launch *launch, const Server *server)
     if (server->copies > 1 || *role) {
         notes_warn(&launch->caveats, "start %s of %s each%s, behind a %s",
                    show_many(server->copies, phrase("%sserver", role).text).text,
-                   show_many(server->shape.devices, "device").text,
-                   *role ? phrase(" (%s)", show_instance(&server->shape).text).text : "",
+                   show_many(server->config.devices, "device").text,
+                   *role ? phrase(" (%s)", show_instance(&server->config).text).text : "",
                    *role ? "proxy that sends each request to prefill first" : "load balancer");
     }
-    if (*role && server->shape.pp > 1) {
+    if (*role && server->config.pp > 1) {
         notes_warn(&launch->caveats, "not every version of vLLM's NixlConnector works with "
                                      "pipelines; pin pp to 1 in both pools if yours does not");
     }
@@ -132,18 +132,19 @@ static void write_model_options(FILE *out, const Job *job)
 
 static void write_degrees(FILE *out, const Job *job, const Server *server)
 {
-    const Shape *shape = &server->shape;
+    const ParallelConfig *config = &server->config;
     const char *deepep =
         server->role == ROLE_PREFILL ? "deepep_high_throughput" : "deepep_low_latency";
-    write_option(out, "--tensor-parallel-size %d", shape->tp);
-    write_option(out, "--pipeline-parallel-size %d", shape->pp);
-    write_option(out, "--data-parallel-size %d", shape->dp);
-    write_option_if(out, shape->ep > 1, "--enable-expert-parallel");
-    if (shape->shard > 1) {
+    write_option(out, "--tensor-parallel-size %d", config->tp);
+    write_option(out, "--pipeline-parallel-size %d", config->pp);
+    write_option(out, "--data-parallel-size %d", config->dp);
+    write_option_if(out, config->ep > 1, "--enable-expert-parallel");
+    if (config->shard > 1) {
         write_option(out, "--all2all-backend %s",
-                     shape->dispatcher == DISPATCH_ALL_GATHER ? "allgather_reducescatter" : deepep);
+                     config->dispatcher == DISPATCH_ALL_GATHER ? "allgather_reducescatter"
+                                                               : deepep);
     }
-    write_option_if(out, overlaps_dispatch(job, shape), "--enable-dbo");
+    write_option_if(out, overlaps_dispatch(job, config), "--enable-dbo");
     write_option(out, "--max-num-seqs %d", server->requests);
     write_option(out, "--max-num-batched-tokens %lld",
                  (long long)server->requests +
@@ -162,16 +163,16 @@ static void write_degrees(FILE *out, const Job *job, const Server *server)
             "--node-rank \"${NODE_RANK:?set it to the place of this host in its server, from 0}\"");
         write_option(out,
                      "--master-addr \"${MASTER_ADDR:?set it to the first host of this server}\"");
-        write_option_if(out, shape->dp > 1, "--data-parallel-address \"$MASTER_ADDR\"");
+        write_option_if(out, config->dp > 1, "--data-parallel-address \"$MASTER_ADDR\"");
     }
 }
 
 static void write_server(FILE *out, const Launch *launch, const Server *server)
 {
     const Job *job = launch->job;
-    int devices = server->shape.devices;
-    if (server->shape.pp > 1) {
-        Split split = instance_new(job, &server->shape, server->role).split;
+    int devices = server->config.devices;
+    if (server->config.pp > 1) {
+        Split split = instance_new(job, &server->config, server->role).split;
         for (int stage = 0; stage < split.count; stage++) {
             fprintf(out, "%s%d",
                     stage ? "," : "export VLLM_PP_LAYER_PARTITION=", split.layers[stage]);
@@ -205,22 +206,22 @@ static void write_server(FILE *out, const Launch *launch, const Server *server)
 static bool write_vllm(FILE *out, const Launch *launch)
 {
     Server servers[2];
-    bool apart = list_servers(launch, servers) == 2;
+    bool disaggregated = list_servers(launch, servers) == 2;
     fputs("#!/bin/bash\n", out);
     write_header(out, launch);
     fputs("#\n", out);
     write_comment(out,
                   "Run it on each host of each server, with MODEL%s set. Further arguments, such "
                   "as a port, go to vllm.",
-                  apart ? " and ROLE" : "");
+                  disaggregated ? " and ROLE" : "");
     fputs("set -euo pipefail\n\n", out);
-    if (apart) {
+    if (disaggregated) {
         fputs("case ${ROLE:-} in\nprefill)\n", out);
         write_server(out, launch, &servers[1]);
         fputs(";;\ndecode)\n", out);
     }
     write_server(out, launch, &servers[0]);
-    if (apart) {
+    if (disaggregated) {
         fputs(";;\n*)\necho 'ROLE: set it to prefill or decode' >&2\nexit 2\n;;\nesac\n", out);
     }
     fputs("exec vllm serve \"${MODEL:?set it to the name or the folder of the checkpoint}\" "

@@ -3,9 +3,9 @@ include(GNUInstallDirs)
 set(data ${CMAKE_INSTALL_DATADIR})
 
 install(TARGETS meshplan)
-install(FILES planner/completion/meshplan.bash
+install(FILES planner/cli/completion/meshplan.bash
         DESTINATION ${data}/bash-completion/completions RENAME meshplan)
-install(FILES planner/completion/_meshplan DESTINATION ${data}/zsh/site-functions)
+install(FILES planner/cli/completion/_meshplan DESTINATION ${data}/zsh/site-functions)
 install(DIRECTORY docs/schemas DESTINATION ${data}/meshplan)
 # Laid out as in the source, so that the links between the pages hold.
 install(DIRECTORY docs TYPE DOC)

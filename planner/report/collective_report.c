@@ -1,6 +1,6 @@
 #include "planner/report/collective_report.h"
 
-#include "inputs/saved_report.h"
+#include "inputs/job/saved_report.h"
 #include "planner/report/html/charts.h"
 #include "planner/report/json_values.h"
 #include "planner/report/page.h"

@@ -2,8 +2,8 @@
 #ifndef PLANNER_REPORT_COLLECTIVE_REPORT_H
 #define PLANNER_REPORT_COLLECTIVE_REPORT_H
 
-#include "costmodel/network/collective_study.h"
-#include "inputs/notes.h"
+#include "costmodel/hardware/collective_study.h"
+#include "inputs/syntax/notes.h"
 #include "planner/report/format.h"
 
 #include <stdio.h>

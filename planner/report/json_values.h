@@ -3,7 +3,7 @@
 #ifndef PLANNER_REPORT_JSON_VALUES_H
 #define PLANNER_REPORT_JSON_VALUES_H
 
-#include "inputs/notes.h"
+#include "inputs/syntax/notes.h"
 
 #include <jansson.h>
 #include <stdbool.h>

@@ -5,13 +5,13 @@
 
 #include <stdio.h>
 
-Phrase show_degrees(const Shape *shape)
+Phrase show_degrees(const ParallelConfig *config)
 {
     Phrase words = {""};
     for (LayoutKey key = KEY_TP; key <= KEY_ETP; key++) {
-        if (shape_value(shape, key) > 1 || key == KEY_DP) {
+        if (config_value(config, key) > 1 || key == KEY_DP) {
             phrase_add(&words, "%s%s %d", *words.text ? ", " : "", LAYOUT_KEY_NAMES[key],
-                       shape_value(shape, key));
+                       config_value(config, key));
         }
     }
     return words;
@@ -26,42 +26,42 @@ Phrase show_order(RankOrder order)
     return words;
 }
 
-bool key_matters(const Job *job, const Shape *shape, LayoutKey key)
+bool key_matters(const Job *job, const ParallelConfig *config, LayoutKey key)
 {
     if (job_serves(job) && (!serving_has_key(key) || key == KEY_DISPATCHER)) {
-        return key == KEY_DISPATCHER && shape->shard > 1;
+        return key == KEY_DISPATCHER && config->shard > 1;
     }
     switch (key) {
     case KEY_EP:
     case KEY_ETP:
         return model_has_experts(&job->model);
     case KEY_DISPATCHER:
-        return model_has_experts(&job->model) && shape->ep * shape->etp > 1;
+        return model_has_experts(&job->model) && config->ep * config->etp > 1;
     case KEY_SHARD:
-        return shape->zero > 0;
+        return config->zero > 0;
     case KEY_CHUNKS:
     case KEY_SCHEDULE:
-        return shape->pp > 1;
+        return config->pp > 1;
     case KEY_RECOMPUTE_LAYERS:
-        return shape->recompute == RECOMPUTE_FULL;
+        return config->recompute == RECOMPUTE_FULL;
     case KEY_OFFLOAD:
-        return shape->offload != OFFLOAD_NONE;
+        return config->offload != OFFLOAD_NONE;
     case KEY_SEQUENCE_PARALLEL:
-        return shape->tp > 1;
+        return config->tp > 1;
     case KEY_CP_MODE:
-        return shape->cp > 1;
+        return config->cp > 1;
     default:
         return true;
     }
 }
 
-Phrase show_options(const Job *job, const Shape *shape)
+Phrase show_options(const Job *job, const ParallelConfig *config)
 {
     Phrase words = {""};
-    for (LayoutKey key = KEY_ZERO; key < SHAPE_KEY_COUNT; key++) {
-        if (key_matters(job, shape, key)) {
+    for (LayoutKey key = KEY_ZERO; key < CONFIG_KEY_COUNT; key++) {
+        if (key_matters(job, config, key)) {
             phrase_add(&words, "%s%s %s", *words.text ? ", " : "", LAYOUT_KEY_NAMES[key],
-                       show_layout_value(shape, key).text);
+                       show_layout_value(config, key).text);
         }
     }
     return words;
@@ -73,15 +73,15 @@ Phrase show_placement(const Cluster *cluster, const Plan *plan)
     if (!placement->factored) {
         return phrase("ranks in order %s", show_order(placement->order).text);
     }
-    Row whole = row_of_grid(&placement->grid);
+    LevelFactors whole = factors_of_grid(&placement->grid);
     Phrase words = {""};
-    for (int level = 0; level <= row_top_level(cluster, &whole); level++) {
+    for (int level = 0; level <= factors_top_level(cluster, &whole); level++) {
         int named = 0;
         phrase_add(&words, "%s", level ? " | " : "");
         for (int i = 0; i < DENSE_AXES; i++) {
             Group axis = placement->order.axis[i];
-            int factor = row_members_within(cluster, &placement->rows[axis], level) /
-                         row_members_within(cluster, &placement->rows[axis], level - 1);
+            int factor = factors_members_within(cluster, &placement->rows[axis], level) /
+                         factors_members_within(cluster, &placement->rows[axis], level - 1);
             if (factor > 1) {
                 phrase_add(&words, "%s%s%d", named++ ? " " : "", GROUP_NAMES[axis], factor);
             }
@@ -91,7 +91,7 @@ Phrase show_placement(const Cluster *cluster, const Plan *plan)
     return words;
 }
 
-Phrase show_row(const Cluster *cluster, const Row *row)
+Phrase show_row(const Cluster *cluster, const LevelFactors *row)
 {
     Phrase words = {""};
     for (int tier = 0; tier < cluster_tiers(cluster); tier++) {
@@ -145,10 +145,10 @@ Phrase show_level(const Cluster *cluster, int level)
                   show_bandwidth(cluster->levels[level].bandwidth_bytes_per_s).text);
 }
 
-Figure show_layout_value(const Shape *shape, LayoutKey key)
+Figure show_layout_value(const ParallelConfig *config, LayoutKey key)
 {
     Figure figure;
-    int value = shape_value(shape, key);
+    int value = config_value(config, key);
     const char *const *names = layout_key_values(key);
     if (names || key == KEY_SEQUENCE_PARALLEL) {
         snprintf(figure.text, sizeof figure.text, "%s", names ? names[value] : show_boolean(value));
@@ -164,8 +164,9 @@ static Phrase show_unpinned_keys(const Change *change)
     for (LayoutKey key = 0; key < LAYOUT_KEY_COUNT; key++) {
         if (mask_has(change->keys, (int)key) && key != KEY_STRIDES) {
             phrase_add(&words, "%s%s", *words.text ? ", " : "", LAYOUT_KEY_NAMES[key]);
-            if (key < SHAPE_KEY_COUNT && change->kind == CHANGE_UNPIN) {
-                phrase_add(&words, " (it becomes %s)", show_layout_value(&change->shape, key).text);
+            if (key < CONFIG_KEY_COUNT && change->kind == CHANGE_UNPIN) {
+                phrase_add(&words, " (it becomes %s)",
+                           show_layout_value(&change->config, key).text);
             }
         }
     }
@@ -180,7 +181,7 @@ Phrase show_change(const Change *change)
         words = phrase("Unpin %s", show_unpinned_keys(change).text);
         break;
     case CHANGE_OFFLOAD:
-        words = phrase("Offload to the host (--offload %s)", OFFLOAD_NAMES[change->shape.offload]);
+        words = phrase("Offload to the host (--offload %s)", OFFLOAD_NAMES[change->config.offload]);
         break;
     case CHANGE_DEVICES:
         words = phrase("Use %d devices (--devices %d)", change->value, change->value);
@@ -197,9 +198,9 @@ Phrase show_change(const Change *change)
         phrase_add(&words, " and unpin %s", show_unpinned_keys(change).text);
     }
     phrase_add(&words, ": %s then takes %s a step, for %s tokens/s (%s per device).",
-               show_degrees(&change->shape).text, show_seconds(change->step_s).text,
+               show_degrees(&change->config).text, show_seconds(change->step_s).text,
                show_amount(change->tokens_per_s).text,
-               show_amount(change->tokens_per_s / change->shape.devices).text);
+               show_amount(change->tokens_per_s / change->config.devices).text);
     return words;
 }
 

@@ -5,20 +5,20 @@
 #include "planner/report/figures.h"
 #include "solver/advice/advice.h"
 
-Phrase show_degrees(const Shape *shape); /* tp 8, pp 4, dp 32 */
-Phrase show_order(RankOrder order);      /* tp-cp-dp-pp */
+Phrase show_degrees(const ParallelConfig *config); /* tp 8, pp 4, dp 32 */
+Phrase show_order(RankOrder order);                /* tp-cp-dp-pp */
 
 /* Whether the key has any effect on this shape, as cp_mode has none with cp 1. */
-bool key_matters(const Job *job, const Shape *shape, LayoutKey key);
+bool key_matters(const Job *job, const ParallelConfig *config, LayoutKey key);
 
 /* The keys that matter, other than the degrees: zero 1, shard 64, micro_batch 2. */
-Phrase show_options(const Job *job, const Shape *shape);
+Phrase show_options(const Job *job, const ParallelConfig *config);
 
 /* Each level's axes, innermost first: tp8 | dp32 | pp4. */
 Phrase show_placement(const Cluster *cluster, const Plan *plan);
 
 /* One group's factors: node 2 x leaf 32. */
-Phrase show_row(const Cluster *cluster, const Row *row);
+Phrase show_row(const Cluster *cluster, const LevelFactors *row);
 
 /* Runs of equal chunks: 3, 4 (18 times), 5. */
 Phrase show_split(const Split *split);
@@ -35,8 +35,8 @@ Phrase show_memory_rule(const Job *job, const Plan *plan);
 /* The change, and the plan that it gives. */
 Phrase show_change(const Change *change);
 
-/* The value of a layout key below SHAPE_KEY_COUNT. */
-Figure show_layout_value(const Shape *shape, LayoutKey key);
+/* The value of a layout key below CONFIG_KEY_COUNT. */
+Figure show_layout_value(const ParallelConfig *config, LayoutKey key);
 
 /* A few words on each reason for ruling a candidate out. */
 extern const char *const REJECTION_WORDS[REJECT_COUNT];

@@ -42,10 +42,10 @@ static bool try_change(Adviser *adviser, const Job *changed, Change change)
     bool found = search_plans(changed, &adviser->options, &result) && result.plan_count > 0;
     if (found) {
         change.keys |= adviser->unpinned;
-        change.shape = result.plans[0].shape;
+        change.config = result.plans[0].config;
         change.step_s = result.plans[0].step_s;
         change.tokens_per_s = result.plans[0].tokens_per_s;
-        change.value = change.kind == CHANGE_BATCH ? change.shape.global_batch : change.value;
+        change.value = change.kind == CHANGE_BATCH ? change.config.global_batch : change.value;
         adviser->advice.changes[adviser->advice.count++] = change;
     }
     search_result_free(&result);
@@ -216,7 +216,7 @@ static bool factors_badly(int devices, int batch)
  * a close one that is nearly as good takes its place. */
 static void try_nearby_batches(Adviser *adviser, const Job *job, const Plan *best)
 {
-    int batch = best->shape.global_batch;
+    int batch = best->config.global_batch;
     double *least = &adviser->options.least_tokens_per_s;
     *least = WORTHWHILE_GAIN * best->tokens_per_s;
     if (!try_batches(adviser, job, batch * (1 - NEARBY_SHARE), batch * (1 + NEARBY_SHARE))) {
@@ -234,8 +234,8 @@ static void try_nearby_batches(Adviser *adviser, const Job *job, const Plan *bes
 Advice advise_nearby(const Job *job, const SearchOptions *options, const Plan *best)
 {
     Adviser adviser = adviser_new(options);
-    int devices = best->shape.devices;
-    int batch = best->shape.global_batch;
+    int devices = best->config.devices;
+    int batch = best->config.global_batch;
     if (job_serves(job) || !factors_badly(devices, batch)) {
         return adviser.advice;
     }
@@ -252,7 +252,7 @@ Advice advise_nearby(const Job *job, const SearchOptions *options, const Plan *b
 bool search_past_limits(const Job *unlimited, const SearchOptions *options, const Plan *best,
                         SearchResult *result)
 {
-    Job job = job_on_devices(unlimited, best->shape.devices);
+    Job job = job_on_devices(unlimited, best->config.devices);
     if (job.cluster.torus.dimensions) { /* the same hardware means the same slices */
         job.cluster.torus.shape = grid_slice(&job.cluster, &best->placement.grid);
         job.cluster.levels[0].size = slice_chips(job.cluster.torus.shape);

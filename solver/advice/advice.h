@@ -15,9 +15,9 @@ typedef enum {
 
 typedef struct {
     ChangeKind kind;
-    unsigned keys; /* a mask of the LayoutKeys to unpin, whatever the kind */
-    int value;     /* the new number of devices, sequences or tokens */
-    Shape shape;   /* of the best plan after the change */
+    unsigned keys;         /* a mask of the LayoutKeys to unpin, whatever the kind */
+    int value;             /* the new number of devices, sequences or tokens */
+    ParallelConfig config; /* of the best plan after the change */
     double step_s;
     double tokens_per_s;
 } Change;

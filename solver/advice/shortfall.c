@@ -1,7 +1,7 @@
 #include "solver/advice/shortfall.h"
 
-#include "costmodel/reprice.h"
-#include "costmodel/sensitivity.h"
+#include "costmodel/run/reprice.h"
+#include "costmodel/run/sensitivity.h"
 
 #include <math.h>
 
@@ -43,10 +43,10 @@ static void suspect_scattering(const Inquiry *inquiry)
     cluster->allocation = ALLOCATION_SCATTERED;
     Grid grid;
     SliceShape slice = grid_slice(cluster, &plan->placement.grid);
-    if (grid_packed(cluster, plan->shape.devices,
+    if (grid_packed(cluster, plan->config.devices,
                     grid_domain_devices(cluster, &plan->placement.grid, 0),
                     cluster->torus.dimensions ? &slice : NULL, &grid)) {
-        GroupSizes groups = shape_groups(&plan->shape, &scattered.model);
+        GroupSizes groups = config_groups(&plan->config, &scattered.model);
         Plan moved = *plan;
         moved.placement = placement_in_order(cluster, &groups, &grid, plan->placement.order);
         add_suspect(inquiry, (Suspect){SUSPECT_SCATTERED, -1,
@@ -121,9 +121,9 @@ static void suspect_slow_parts(const Inquiry *inquiry)
     }
     size_suspect(inquiry, SUSPECT_HOST_LINK, -1, 1, WORST_FACTOR);
     size_suspect(inquiry, SUSPECT_DEVICE, -1, 1, WORST_FACTOR);
-    if (plan->shape.ep > job->model.moe.imbalance && model_has_experts(&job->model)) {
+    if (plan->config.ep > job->model.moe.imbalance && model_has_experts(&job->model)) {
         /* At worst, one rank gets every token. */
-        size_suspect(inquiry, SUSPECT_IMBALANCE, -1, 1, plan->shape.ep / job->model.moe.imbalance);
+        size_suspect(inquiry, SUSPECT_IMBALANCE, -1, 1, plan->config.ep / job->model.moe.imbalance);
     }
     size_suspect(inquiry, SUSPECT_LAUNCH, -1, 1, WORST_FACTOR);
     double measured_s = inquiry->shortfall->measured_s;

@@ -66,7 +66,7 @@ static bool key_differs(const Plan *a, const Plan *b, LayoutKey key)
         return first->factored != second->factored ||
                (first->factored && memcmp(first->rows, second->rows, sizeof first->rows) != 0);
     default:
-        return shape_value(&a->shape, key) != shape_value(&b->shape, key);
+        return config_value(&a->config, key) != config_value(&b->config, key);
     }
 }
 
@@ -76,7 +76,7 @@ static bool is_known(const Tweaks *found, const Tweak *tweak)
     for (int i = 0; i < found->count; i++) {
         bool same = found->tweaks[i].switches == tweak->switches &&
                     fabs(found->tweaks[i].plan.step_s / tweak->plan.step_s - 1) < 1e-9;
-        for (LayoutKey key = 0; key < SHAPE_KEY_COUNT && same; key++) {
+        for (LayoutKey key = 0; key < CONFIG_KEY_COUNT && same; key++) {
             same = !key_differs(&found->tweaks[i].plan, &tweak->plan, key);
         }
         if (same) {
@@ -104,7 +104,7 @@ static void try_tweak(Tweaker *tweaker, const Job *changed, bool framework_defau
         tweak->plan = result.plans[0];
     }
     search_result_free(&result);
-    tweak->keys |= BIT(SHAPE_KEY_COUNT) - 1;
+    tweak->keys |= BIT(CONFIG_KEY_COUNT) - 1;
     for (LayoutKey key = 0; key < LAYOUT_KEY_COUNT && faster; key++) {
         tweak->keys &= key_differs(tweaker->plan, &tweak->plan, key) ? ~0U : ~BIT(key);
     }
@@ -128,9 +128,9 @@ static bool was_imposed(const Job *job, const Plan *plan, LayoutKey key)
 {
     switch (key) {
     case KEY_STAGE_LAYERS:
-        return plan->shape.pp > 1;
+        return plan->config.pp > 1;
     case KEY_PLACEMENT:
-        return plan->shape.devices > 1;
+        return plan->config.devices > 1;
     case KEY_DISPATCHER:
         return model_has_experts(&job->model) &&
                (job_pins(job, key) ||
@@ -139,12 +139,12 @@ static bool was_imposed(const Job *job, const Plan *plan, LayoutKey key)
     case KEY_ETP:
         return model_has_experts(&job->model) && job_pins(job, key);
     case KEY_CP_MODE:
-        return plan->shape.cp > 1 && job_pins(job, key);
+        return plan->config.cp > 1 && job_pins(job, key);
     case KEY_DP: /* it changes only against a degree that is free */
         return job_pins(job, key) &&
                !(job_pins(job, KEY_TP) && job_pins(job, KEY_CP) && job_pins(job, KEY_PP));
     case KEY_OFFLOAD:
-        return plan->shape.offload != OFFLOAD_NONE;
+        return plan->config.offload != OFFLOAD_NONE;
     default:
         return job_pins(job, key);
     }
@@ -152,16 +152,16 @@ static bool was_imposed(const Job *job, const Plan *plan, LayoutKey key)
 
 /* A degree trades places with dp, and must really change. Each depth of pipeline has many schedules
  * to search, so only those nearby are tried. */
-static void offer_other_degrees(Job *changed, const Shape *shape, LayoutKey key)
+static void offer_other_degrees(Job *changed, const ParallelConfig *config, LayoutKey key)
 {
     int divisors[MAX_DIVISORS];
-    int count = list_divisors(shape->devices, divisors);
+    int count = list_divisors(config->devices, divisors);
     Choice *choice = &changed->pins.choices[key];
     for (int i = 0; i < count && choice->count < MAX_CHOICES; i++) {
-        int degree = shape_value(shape, key);
+        int degree = config_value(config, key);
         bool near = key != KEY_PP || (divisors[i] <= 2 * degree && 2 * divisors[i] >= degree) ||
                     divisors[i] == 1;
-        if (near && divisors[i] != degree && degree * shape->dp % divisors[i] == 0) {
+        if (near && divisors[i] != degree && degree * config->dp % divisors[i] == 0) {
             choice->values[choice->count++] = divisors[i];
         }
     }
@@ -191,8 +191,8 @@ static void hold_other_default(Job *changed, const Plan *plan, LayoutKey key)
         pins->has_order = true;
         pins->order = plan->placement.order;
     }
-    for (LayoutKey held = 0; held < SHAPE_KEY_COUNT; held++) {
-        job_pin(changed, held, shape_value(&plan->shape, held));
+    for (LayoutKey held = 0; held < CONFIG_KEY_COUNT; held++) {
+        job_pin(changed, held, config_value(&plan->config, held));
     }
 }
 
@@ -201,11 +201,11 @@ static void try_decision(Tweaker *tweaker, const Decision *decision)
     LayoutKey key = decision->key;
     unsigned with = decision->with;
     const Job *job = tweaker->job;
-    const Shape *shape = &tweaker->plan->shape;
-    with |= key == KEY_TP && (shape->tp == 1 || shape->sequence_parallel)
+    const ParallelConfig *config = &tweaker->plan->config;
+    with |= key == KEY_TP && (config->tp == 1 || config->sequence_parallel)
                 ? BIT(KEY_SEQUENCE_PARALLEL)
                 : 0;
-    with |= key == KEY_CP && shape->cp == 1 ? BIT(KEY_CP_MODE) : 0;
+    with |= key == KEY_CP && config->cp == 1 ? BIT(KEY_CP_MODE) : 0;
     Job changed = *job;
     Tweak tweak = {.key = key, .which = SWITCH_COUNT, .keys = BIT(key) | BIT(decision->twin)};
     for (LayoutKey other = 0; other < LAYOUT_KEY_COUNT; other++) {
@@ -222,7 +222,7 @@ static void try_decision(Tweaker *tweaker, const Decision *decision)
     if (by_default) {
         hold_other_default(&changed, tweaker->plan, key);
     } else if (key == KEY_TP || key == KEY_CP || key == KEY_PP) {
-        offer_other_degrees(&changed, shape, key);
+        offer_other_degrees(&changed, config, key);
     } else if (key == KEY_DISPATCHER) {
         changed.software.searched_dispatchers |= job->features.dispatchers;
     }
@@ -255,7 +255,7 @@ static void try_orders(Tweaker *tweaker)
 {
     const Job *job = tweaker->job;
     const Rules *rules = &job->software.rules;
-    GroupSizes groups = shape_groups(&tweaker->plan->shape, &job->model);
+    GroupSizes groups = config_groups(&tweaker->plan->config, &job->model);
     for (int i = 0; i < rules->order_count && !job->cluster.torus.dimensions; i++) {
         if (!orders_agree(&groups, rules->orders[i], tweaker->plan->placement.order)) {
             Job changed = *job;

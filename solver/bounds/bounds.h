@@ -2,23 +2,23 @@
 #ifndef SOLVER_BOUNDS_BOUNDS_H
 #define SOLVER_BOUNDS_BOUNDS_H
 
-#include "solver/bounds/pieces.h"
 #include "solver/bounds/pipelines.h"
-#include "solver/shapes.h"
+#include "solver/bounds/terms.h"
+#include "solver/space/configs.h"
 
-/* All that a bound needs but the state, on some of a shape's sites. */
+/* All that a bound needs but the state, on some of a config's placement spaces. */
 typedef struct {
-    BlockPiece blocks[BLOCK_COUNT]; /* with the stragglers */
-    SendPiece send;
-    PipelinePiece pipeline;
-} Pieces;
+    BlockTerm blocks[BLOCK_COUNT]; /* with the stragglers */
+    SendTerm send;
+    PipelineTerm pipeline;
+} BoundTerms;
 
 /* Those for the placements of one crossing; see crossings.h. */
 typedef struct {
     int pp_children;
     int tp_children;
-    Pieces pieces;
-} CrossingPieces;
+    BoundTerms terms;
+} CrossingTerms;
 
 enum { KEPT_CROSSINGS = 16 };
 
@@ -26,24 +26,24 @@ enum { KEPT_CROSSINGS = 16 };
  */
 typedef struct {
     Context *context;
-    Shape blocks_of; /* the shape that these were found for */
+    ParallelConfig blocks_of; /* the config that these were found for */
     BlockCosts costs;
-    bool has_pieces;
-    Pieces pieces;
+    bool has_terms;
+    BoundTerms terms;
     int crossing_count;
-    CrossingPieces crossings[KEPT_CROSSINGS];
+    CrossingTerms crossings[KEPT_CROSSINGS];
 } Bounder;
 
 /* Every device at its best rate. */
 double peak_bound(const Job *job, int devices);
 
-/* For a shape that is settled down to `depth`, short of complete. Infinite if nothing below it can
+/* For a config that is settled down to `depth`, short of complete. Infinite if nothing below it can
  * be launched or fit; the reason is then counted. Most branches never come to the top of the
  * frontier, so they first get a rough bound, and only then one that is `close`. */
-double branch_bound(Bounder *bounder, const Shape *shape, Depth depth, bool close);
+double branch_bound(Bounder *bounder, const ParallelConfig *config, Depth depth, bool close);
 
-/* For a complete shape on one site: every flow at its own least cost. */
-double site_bound(Context *context, const Shape *shape, const Site *site, const Graph *graph,
-                  bool close);
+/* For a complete config on one placement space: every flow at its own least cost. */
+double space_bound(Context *context, const ParallelConfig *config, const PlacementSpace *space,
+                   const Graph *graph, bool close);
 
 #endif

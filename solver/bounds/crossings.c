@@ -27,19 +27,19 @@ typedef struct {
     Crossing *first;
 } Splitter;
 
-static int children_held(const Splitter *splitter, const RowSet *set, int r)
+static int children_held(const Splitter *splitter, const FactorSet *set, int r)
 {
     return set ? set->spans[r].level[splitter->level].children : 1;
 }
 
 /* NULL if there are none. */
-static const RowSet *spans_holding(const Splitter *splitter, const RowSet *set, int children)
+static const FactorSet *spans_holding(const Splitter *splitter, const FactorSet *set, int children)
 {
     Context *context = splitter->context;
     const uint64_t key[] = {(uintptr_t)set->alike, (uint64_t)children};
     bool added;
-    const RowSet **part = hash_find(&context->store, &context->row_subsets, key, sizeof key,
-                                    sizeof(const RowSet *), &added);
+    const FactorSet **part = hash_find(&context->store, &context->row_subsets, key, sizeof key,
+                                       sizeof(const FactorSet *), &added);
     if (added) {
         Span *spans = buffer_reserve(&context->store, &context->found_spans,
                                      (size_t)set->count * sizeof *spans);
@@ -69,13 +69,14 @@ static bool deal_children(const GroupSizes *groups, int whole, const Group *oute
     return true;
 }
 
-/* Returns false if no placement on the site gives pp and tp these children. */
-static bool narrow_site(const Splitter *splitter, int pp_children, int tp_children, Site *site)
+/* Returns false if no placement on the placement space gives pp and tp these children. */
+static bool narrow_space(const Splitter *splitter, int pp_children, int tp_children,
+                         PlacementSpace *space)
 {
     const Job *job = splitter->context->job;
     const GroupSizes *groups = &splitter->groups;
     int all =
-        site->grid->devices / grid_domain_devices(&job->cluster, site->grid, splitter->level - 1);
+        space->grid->devices / grid_domain_devices(&job->cluster, space->grid, splitter->level - 1);
     int stage = all / pp_children;
     int of[GROUP_COUNT] = {
         [GROUP_PP] = pp_children, [GROUP_TP] = tp_children, [GROUP_GRADIENT] = stage / tp_children};
@@ -88,18 +89,18 @@ static bool narrow_site(const Splitter *splitter, int pp_children, int tp_childr
           deal_children(groups, of[GROUP_EDP], (Group[]){GROUP_EXPERT_REPLICA, GROUP_EXPERT_SHARD},
                         2, of)));
     for (Group group = 0; possible && group < GROUP_COUNT; group++) {
-        if (site->rows[group]) {
-            site->rows[group] = spans_holding(splitter, site->rows[group], of[group]);
-            possible = site->rows[group] != NULL;
+        if (space->rows[group]) {
+            space->rows[group] = spans_holding(splitter, space->rows[group], of[group]);
+            possible = space->rows[group] != NULL;
         }
     }
     return possible;
 }
 
-static void add_part(Splitter *splitter, Site site, int pp_children, int tp_children)
+static void add_part(Splitter *splitter, PlacementSpace space, int pp_children, int tp_children)
 {
-    if (site.by_factors && splitter->level > 0 &&
-        !narrow_site(splitter, pp_children, tp_children, &site)) {
+    if (space.by_factors && splitter->level > 0 &&
+        !narrow_space(splitter, pp_children, tp_children, &space)) {
         return;
     }
     Store *store = &splitter->context->store;
@@ -113,19 +114,20 @@ static void add_part(Splitter *splitter, Site site, int pp_children, int tp_chil
         *crossing = (Crossing){pp_children, tp_children, {0}, splitter->first};
         splitter->first = crossing;
     }
-    Sites *sites = &crossing->sites;
-    if ((sites->count & (sites->count - 1)) == 0) { /* full, as its room is a power of two */
-        Site *larger = store_take(store, (size_t)int_max(1, 2 * sites->count) * sizeof site);
-        for (int i = 0; i < sites->count; i++) {
-            larger[i] = sites->sites[i];
+    PlacementSpaces *spaces = &crossing->spaces;
+    if ((spaces->count & (spaces->count - 1)) == 0) { /* full, as its room is a power of two */
+        PlacementSpace *larger =
+            store_take(store, (size_t)int_max(1, 2 * spaces->count) * sizeof space);
+        for (int i = 0; i < spaces->count; i++) {
+            larger[i] = spaces->spaces[i];
         }
-        sites->sites = larger;
+        spaces->spaces = larger;
     }
-    sites->sites[sites->count++] = site;
+    spaces->spaces[spaces->count++] = space;
 }
 
 /* Whether row r is the first of its set to hold so many children. */
-static bool starts_part(const Splitter *splitter, const RowSet *set, int r)
+static bool starts_part(const Splitter *splitter, const FactorSet *set, int r)
 {
     int first = 0;
     while (children_held(splitter, set, first) != children_held(splitter, set, r)) {
@@ -134,32 +136,32 @@ static bool starts_part(const Splitter *splitter, const RowSet *set, int r)
     return first == r;
 }
 
-static void split_site(Splitter *splitter, const Site *site)
+static void split_space(Splitter *splitter, const PlacementSpace *space)
 {
-    const RowSet *pp = site->rows[GROUP_PP];
-    const RowSet *tp = site->rows[GROUP_TP];
+    const FactorSet *pp = space->rows[GROUP_PP];
+    const FactorSet *tp = space->rows[GROUP_TP];
     for (int p = 0; p < (pp ? pp->count : 1); p++) {
         for (int t = 0; t < (tp ? tp->count : 1) && starts_part(splitter, pp, p); t++) {
             if (starts_part(splitter, tp, t)) {
-                add_part(splitter, *site, children_held(splitter, pp, p),
+                add_part(splitter, *space, children_held(splitter, pp, p),
                          children_held(splitter, tp, t));
             }
         }
     }
 }
 
-const Crossing *shape_crossings(Context *context, const Shape *shape)
+const Crossing *config_crossings(Context *context, const ParallelConfig *config)
 {
-    const Sites *sites = context_sites(context, shape);
-    uint64_t key = (uintptr_t)sites;
+    const PlacementSpaces *spaces = context_spaces(context, config);
+    uint64_t key = (uintptr_t)spaces;
     bool added;
     const Crossing **first = hash_find(&context->store, &context->crossings, &key, sizeof key,
                                        sizeof(const Crossing *), &added);
     if (added) {
         Splitter splitter = {context, slowest_level(context->job),
-                             shape_groups(shape, &context->job->model), NULL};
-        for (int i = 0; i < sites->count; i++) {
-            split_site(&splitter, &sites->sites[i]);
+                             config_groups(config, &context->job->model), NULL};
+        for (int i = 0; i < spaces->count; i++) {
+            split_space(&splitter, &spaces->spaces[i]);
         }
         *first = splitter.first;
     }

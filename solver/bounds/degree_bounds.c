@@ -4,8 +4,8 @@
 #include "solver/bounds/degree_bounds.h"
 
 #include "costmodel/training/step.h"
-#include "solver/bounds/pieces.h"
 #include "solver/bounds/pipelines.h"
+#include "solver/bounds/terms.h"
 
 #include <math.h>
 
@@ -27,16 +27,17 @@ typedef struct {
 } Sizes;
 
 /* Adds a block's traffic to the mean stage's, and returns the block's time. */
-static double add_block(Context *context, const Shape *shape, const Sites *sites, Block block,
-                        double stragglers, FlowCost *stage)
+static double add_block(Context *context, const ParallelConfig *config,
+                        const PlacementSpaces *spaces, Block block, double stragglers,
+                        FlowCost *stage)
 {
     if (context->model.blocks[block] == 0) {
         return 0;
     }
-    BlockPiece piece =
-        least_block(context, shape, sites, block, block_options(context->job, shape, block));
-    add_cost(stage, &piece.both_passes, context->model.blocks[block] / shape->pp);
-    return piece.both_passes.time_s + stragglers * piece.compute_s;
+    BlockTerm term =
+        least_block(context, config, spaces, block, block_options(context->job, config, block));
+    add_cost(stage, &term.both_passes, context->model.blocks[block] / config->pp);
+    return term.both_passes.time_s + stragglers * term.compute_s;
 }
 
 static double size_bound(const Sizes *sizes, const Size *size, int dp)
@@ -47,27 +48,27 @@ static double size_bound(const Sizes *sizes, const Size *size, int dp)
 
 typedef struct {
     Context *context;
-    const Sites *sites;
+    const PlacementSpaces *spaces;
     Sizes sizes;
 } Lookahead;
 
-static void note_size(void *visitor, const Shape *shape, Depth depth)
+static void note_size(void *visitor, const ParallelConfig *config, Depth depth)
 {
     Lookahead *ahead = visitor;
     Context *context = ahead->context;
     Sizes *sizes = &ahead->sizes;
-    Size size = {.micro_batch = shape->micro_batch,
-                 .sequence_parallel = shape->sequence_parallel,
-                 .micro_batches = shape_micro_batches(shape)};
+    Size size = {.micro_batch = config->micro_batch,
+                 .sequence_parallel = config->sequence_parallel,
+                 .micro_batches = config_micro_batches(config)};
     FlowCost stage = {0};
     for (Block block = 0; block < BLOCK_COUNT; block++) {
         size.block_s[block] =
             block == BLOCK_EXPERTS
-                ? (1 + sizes->stragglers) * least_open_experts_s(context, shape)
-                : add_block(context, shape, ahead->sites, block, sizes->stragglers, &stage);
+                ? (1 + sizes->stragglers) * least_open_experts_s(context, config)
+                : add_block(context, config, ahead->spaces, block, sizes->stragglers, &stage);
     }
     size.busy_s = busiest_s(&stage);
-    size.bound = size_bound(sizes, &size, shape->dp);
+    size.bound = size_bound(sizes, &size, config->dp);
     sizes->of = buffer_reserve(&context->store, &context->found_sizes,
                                ((size_t)sizes->count + 1) * sizeof size);
     int at = sizes->count++;
@@ -79,84 +80,85 @@ static void note_size(void *visitor, const Shape *shape, Depth depth)
 }
 
 /* Valid until the next call. */
-static Sizes list_sizes(Context *context, const Shape *shape, const Sites *sites)
+static Sizes list_sizes(Context *context, const ParallelConfig *config,
+                        const PlacementSpaces *spaces)
 {
     Lookahead ahead = {context,
-                       sites,
-                       {.pipelines = pipelines_of(context, shape->pp),
-                        .stragglers = straggler_share(context->job, shape->devices)}};
-    list_children(&(ShapeWalk){context, note_size, &ahead, true}, shape, DEPTH_DEGREES);
+                       spaces,
+                       {.pipelines = pipelines_of(context, config->pp),
+                        .stragglers = straggler_share(context->job, config->devices)}};
+    list_children(&(ConfigWalk){context, note_size, &ahead, true}, config, DEPTH_DEGREES);
     return ahead.sizes;
 }
 
 /* Open expert degrees need stand-ins that rule no placement of the dense groups out. Where ranks
  * decide, those lie as tp and cp do, which every rank order allows. Elsewhere the experts' nesting
- * would then bind tp and cp, so they are 1. Returns NULL if there is no site. */
-static const Sizes *placed_sizes(Context *context, Shape shape)
+ * would then bind tp and cp, so they are 1. Returns NULL if there is no placement space. */
+static const Sizes *placed_sizes(Context *context, ParallelConfig config)
 {
-    const int key[] = {shape.tp, shape.cp, shape.pp, shape.dp};
+    const int key[] = {config.tp, config.cp, config.pp, config.dp};
     bool added;
     Sizes *sizes =
         hash_find(&context->store, &context->sizes, key, sizeof key, sizeof *sizes, &added);
     if (added && model_has_experts(&context->job->model)) {
         bool ranks_decide = !context->job->software.rules.any_placement;
-        shape.etp = ranks_decide ? shape.tp : 1;
-        shape.ep = ranks_decide ? shape.cp : 1;
+        config.etp = ranks_decide ? config.tp : 1;
+        config.ep = ranks_decide ? config.cp : 1;
     }
-    const Sites *sites;
-    if (added && find_sites(context, &shape, &sites)) {
-        *sizes = list_sizes(context, &shape, sites);
+    const PlacementSpaces *spaces;
+    if (added && find_spaces(context, &config, &spaces)) {
+        *sizes = list_sizes(context, &config, spaces);
         sizes->of = store_copy(&context->store, sizes->of, (size_t)sizes->count * sizeof(Size));
     }
     return sizes->pipelines ? sizes : NULL;
 }
 
 /* With no micro-batch the bound is 0, since opening the branch then counts the reasons. */
-static double dense_bound(Context *context, const Shape *shape, bool close)
+static double dense_bound(Context *context, const ParallelConfig *config, bool close)
 {
     if (!close) {
-        Sizes sizes = list_sizes(context, shape, NULL);
+        Sizes sizes = list_sizes(context, config, NULL);
         return sizes.count ? sizes.of[0].bound : 0;
     }
-    const Sizes *sizes = placed_sizes(context, *shape);
+    const Sizes *sizes = placed_sizes(context, *config);
     return !sizes ? INFINITY : sizes->count ? sizes->of[0].bound : 0;
 }
 
-static double bound_with_experts(Context *context, Shape shape, const Sites *sites,
-                                 const Sizes *sizes, Size size)
+static double bound_with_experts(Context *context, ParallelConfig config,
+                                 const PlacementSpaces *spaces, const Sizes *sizes, Size size)
 {
-    shape.micro_batch = size.micro_batch;
-    shape.sequence_parallel = size.sequence_parallel;
+    config.micro_batch = size.micro_batch;
+    config.sequence_parallel = size.sequence_parallel;
     FlowCost stage = {0};
     size.block_s[BLOCK_EXPERTS] =
-        add_block(context, &shape, sites, BLOCK_EXPERTS, sizes->stragglers, &stage);
+        add_block(context, &config, spaces, BLOCK_EXPERTS, sizes->stragglers, &stage);
     size.busy_s = larger(size.busy_s, busiest_s(&stage));
-    return larger(size.bound, size_bound(sizes, &size, shape.dp));
+    return larger(size.bound, size_bound(sizes, &size, config.dp));
 }
 
-static double experts_bound(Context *context, const Shape *shape, bool close)
+static double experts_bound(Context *context, const ParallelConfig *config, bool close)
 {
-    const Sizes *sizes = placed_sizes(context, *shape);
-    const Sites *sites = NULL;
-    if (!sizes || (close && !find_sites(context, shape, &sites))) {
+    const Sizes *sizes = placed_sizes(context, *config);
+    const PlacementSpaces *spaces = NULL;
+    if (!sizes || (close && !find_spaces(context, config, &spaces))) {
         return INFINITY;
     }
     double least = sizes->count ? INFINITY : 0;
     for (int i = 0; i < sizes->count && sizes->of[i].bound < least; i++) {
-        least = smaller(least, bound_with_experts(context, *shape, sites, sizes, sizes->of[i]));
+        least = smaller(least, bound_with_experts(context, *config, spaces, sizes, sizes->of[i]));
     }
     return least;
 }
 
-static double rough_micro_batch_bound(Context *context, const Shape *shape)
+static double rough_micro_batch_bound(Context *context, const ParallelConfig *config)
 {
-    const Sizes *sizes = placed_sizes(context, *shape);
+    const Sizes *sizes = placed_sizes(context, *config);
     for (int i = 0; sizes && i < sizes->count; i++) {
         const Size *size = &sizes->of[i];
-        if (size->micro_batch == shape->micro_batch &&
-            size->sequence_parallel == shape->sequence_parallel) {
+        if (size->micro_batch == config->micro_batch &&
+            size->sequence_parallel == config->sequence_parallel) {
             return model_has_experts(&context->job->model)
-                       ? bound_with_experts(context, *shape, sites_for_bounds(context, shape),
+                       ? bound_with_experts(context, *config, spaces_for_bounds(context, config),
                                             sizes, *size)
                        : size->bound;
         }
@@ -164,27 +166,28 @@ static double rough_micro_batch_bound(Context *context, const Shape *shape)
     return 0;
 }
 
-static double micro_batch_bound(Context *context, const Shape *shape)
+static double micro_batch_bound(Context *context, const ParallelConfig *config)
 {
-    const Sites *sites = sites_for_bounds(context, shape);
-    double stragglers = straggler_share(context->job, shape->devices);
+    const PlacementSpaces *spaces = spaces_for_bounds(context, config);
+    double stragglers = straggler_share(context->job, config->devices);
     double block_s[BLOCK_COUNT];
     FlowCost stage = {0};
     for (Block block = 0; block < BLOCK_COUNT; block++) {
-        block_s[block] = add_block(context, shape, sites, block, stragglers, &stage);
+        block_s[block] = add_block(context, config, spaces, block, stragglers, &stage);
     }
-    double stage_s = least_pipeline(context, shape, block_s).each_micro_batch_s;
-    return larger(stage_s, busiest_s(&stage)) / ((double)shape->dp * shape->micro_batch);
+    double stage_s = least_pipeline(context, config, block_s).each_micro_batch_s;
+    return larger(stage_s, busiest_s(&stage)) / ((double)config->dp * config->micro_batch);
 }
 
-double degrees_bound(Context *context, const Shape *shape, Depth depth, bool close)
+double degrees_bound(Context *context, const ParallelConfig *config, Depth depth, bool close)
 {
     bool experts = model_has_experts(&context->job->model);
     if (depth == DEPTH_MICRO_BATCH) {
-        return close ? micro_batch_bound(context, shape) : rough_micro_batch_bound(context, shape);
+        return close ? micro_batch_bound(context, config)
+                     : rough_micro_batch_bound(context, config);
     }
     if (depth == DEPTH_DENSE) { /* without experts it has one child, which is bounded instead */
-        return experts ? dense_bound(context, shape, close) : 0;
+        return experts ? dense_bound(context, config, close) : 0;
     }
-    return experts ? experts_bound(context, shape, close) : dense_bound(context, shape, close);
+    return experts ? experts_bound(context, config, close) : dense_bound(context, config, close);
 }

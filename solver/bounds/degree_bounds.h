@@ -2,9 +2,9 @@
 #ifndef SOLVER_BOUNDS_DEGREE_BOUNDS_H
 #define SOLVER_BOUNDS_DEGREE_BOUNDS_H
 
-#include "solver/shapes.h"
+#include "solver/space/configs.h"
 
 /* From DEPTH_DENSE to DEPTH_MICRO_BATCH; see branch_bound(). */
-double degrees_bound(Context *context, const Shape *shape, Depth depth, bool close);
+double degrees_bound(Context *context, const ParallelConfig *config, Depth depth, bool close);
 
 #endif

@@ -17,9 +17,9 @@ int job_least_hosts(const Job *job)
     int count = job->devices.min == job->devices.max ? job_grids(job, job->devices.min, grids) : 0;
     int per_host = count > 0 ? 1 : cluster->host.devices;
     for (int i = 0; i < count; i++) {
-        Shape shape = plain_shape(job->devices.min, 1);
+        ParallelConfig config = plain_config(job->devices.min, 1);
         per_host =
-            int_max(per_host, rank_map(job, &shape, &(Placement){.grid = grids[i]}).per_host);
+            int_max(per_host, rank_map(job, &config, &(Placement){.grid = grids[i]}).per_host);
     }
     return ceil_div(job->devices.min, per_host);
 }
@@ -102,16 +102,16 @@ static void resize_levels(Job *job, const HostTree *tree, Likeness likeness, int
 
 static bool same_layout(const Job *job, const Plan *a, const Plan *b)
 {
-    RankMap map = rank_map(job, &a->shape, &a->placement);
+    RankMap map = rank_map(job, &a->config, &a->placement);
     bool same_hosts = !job->software.rules.any_placement;
     for (Group group = 0; group < GROUP_COUNT && !same_hosts; group++) {
         if (a->spans.of[group].level[0].fan != b->spans.of[group].level[0].fan) {
             return false;
         }
     }
-    return memcmp(&a->shape, &b->shape, sizeof a->shape) == 0 &&
+    return memcmp(&a->config, &b->config, sizeof a->config) == 0 &&
            orders_agree(&map.sizes, a->placement.order, b->placement.order) &&
-           map.per_host == rank_map(job, &b->shape, &b->placement).per_host;
+           map.per_host == rank_map(job, &b->config, &b->placement).per_host;
 }
 
 static bool out_of_memory(SearchResult *result)

@@ -1,5 +1,5 @@
 /* Each layout gets the quick search, and those that come near the best the slow one too. */
-#include "solver/hosts/bench.h"
+#include "solver/hosts/search.h"
 
 #include "solver/ranking.h"
 
@@ -23,7 +23,7 @@ typedef struct {
 } Candidate;
 
 typedef struct {
-    Bench bench;
+    HostOrderSearch search;
     Store store;
     const Plan *plans;
     int plan_count;
@@ -34,7 +34,7 @@ typedef struct {
 static int groups_matched(const Job *job, const Plan *plan, RankOrder order)
 {
     const Placement *placement = &plan->placement;
-    GroupSizes sizes = shape_groups(&plan->shape, &job->model);
+    GroupSizes sizes = config_groups(&plan->config, &job->model);
     Placement plain = placement_in_order(&job->cluster, &sizes, &placement->grid, order);
     int matched = 0;
     for (Group group = 0; group < GROUP_COUNT && plain.factored; group++) {
@@ -70,7 +70,7 @@ static Placement numbered_placement(const Job *job, const Plan *plan)
 
 static double sequence_s(const Candidate *candidate)
 {
-    return candidate->order ? candidate->score.step_s / candidate->plan->shape.global_batch
+    return candidate->order ? candidate->score.step_s / candidate->plan->config.global_batch
                             : INFINITY;
 }
 
@@ -84,84 +84,84 @@ static int compare_candidates(const void *first, const void *second)
     return (a->plan > b->plan) - (a->plan < b->plan);
 }
 
-static void keep_best(Bench *bench, Candidate *candidate)
+static void keep_best(HostOrderSearch *search, Candidate *candidate)
 {
-    int count = bench->tree->host_count;
+    int count = search->tree->host_count;
     candidate->order =
-        memcpy(bench_numbers(bench, count), bench->best, (size_t)count * sizeof(int));
-    candidate->score = bench->best_score;
+        memcpy(host_search_ints(search, count), search->best, (size_t)count * sizeof(int));
+    candidate->score = search->best_score;
 }
 
 static void search_quickly(Work *work, Candidate *candidate, double best_sequence_s)
 {
-    Bench *bench = &work->bench;
-    const Shape *shape = &candidate->plan->shape;
-    if (rank_map(bench->job, shape, &candidate->placement).slots > bench->tree->host_count ||
-        (isfinite(best_sequence_s) && bench_out_of_time(bench))) {
+    HostOrderSearch *search = &work->search;
+    const ParallelConfig *config = &candidate->plan->config;
+    if (rank_map(search->job, config, &candidate->placement).slots > search->tree->host_count ||
+        (isfinite(best_sequence_s) && host_search_out_of_time(search))) {
         return;
     }
-    bench_set_layout(bench, shape, &candidate->placement);
-    if (undivided_step_s(bench) > best_sequence_s * shape->global_batch * (1 + UNDIVIDED_SLACK)) {
+    host_search_set_layout(search, config, &candidate->placement);
+    if (undivided_step_s(search) > best_sequence_s * config->global_batch * (1 + UNDIVIDED_SLACK)) {
         return;
     }
-    bench->ordering->layouts++;
-    if (bench->leaf_count > 1) {
-        try_tilings(bench, work->effort >= EFFORT_PROGRAMS);
+    search->ordering->layouts++;
+    if (search->leaf_count > 1) {
+        try_tilings(search, work->effort >= EFFORT_PROGRAMS);
     }
-    candidate->proved = work->effort == EFFORT_FULL && try_every_order(bench);
-    keep_best(bench, candidate);
+    candidate->proved = work->effort == EFFORT_FULL && try_every_order(search);
+    keep_best(search, candidate);
 }
 
-static void polish(Bench *bench, Candidate *candidate)
+static void polish(HostOrderSearch *search, Candidate *candidate)
 {
-    bench_set_layout(bench, &candidate->plan->shape, &candidate->placement);
-    offer_order(bench, candidate->order);
-    polish_order(bench);
-    keep_best(bench, candidate);
+    host_search_set_layout(search, &candidate->plan->config, &candidate->placement);
+    offer_order(search, candidate->order);
+    polish_order(search);
+    keep_best(search, candidate);
 }
 
 /* The winner is priced again from nothing, as a check on the search's short cuts. */
-static void report(Bench *bench, const Candidate *best)
+static void report(HostOrderSearch *search, const Candidate *best)
 {
-    const HostTree *tree = bench->tree;
-    const Shape *shape = &best->plan->shape;
-    Ordering *ordering = bench->ordering;
-    const RankMap *map = &bench->layout.map;
-    bench->layout.map = rank_map(bench->job, shape, &best->placement);
+    const HostTree *tree = search->tree;
+    const ParallelConfig *config = &best->plan->config;
+    Ordering *ordering = search->ordering;
+    const RankMap *map = &search->layout.map;
+    search->layout.map = rank_map(search->job, config, &best->placement);
     for (int slot = 0; slot < map->slots; slot++) {
-        bench->best[slot] = slot;
-        bench->trial[slot] = tree->domain[tree->first_level][best->order[slot]];
+        search->best[slot] = slot;
+        search->trial[slot] = tree->domain[tree->first_level][best->order[slot]];
     }
     ordering->hosts = calloc((size_t)tree->host_count, sizeof *ordering->hosts);
     if (!ordering->hosts) {
-        store_fail(bench->store, "out of memory");
+        store_fail(search->store, "out of memory");
     }
-    order_of_leaves(bench, bench->trial, ordering->hosts);
+    order_of_leaves(search, search->trial, ordering->hosts);
     ordering->used_count = map->slots;
     ordering->per_host = map->per_host;
     ordering->proved = best->proved;
-    estimate_on_hosts(bench->job, shape, &best->placement, tree, bench->best, bench->visits,
-                      &bench->tallies, &ordering->given);
-    estimate_on_hosts(bench->job, shape, &best->placement, tree, ordering->hosts, bench->visits,
-                      &bench->tallies, &ordering->placed);
+    estimate_on_hosts(search->job, config, &best->placement, tree, search->best, search->visits,
+                      &search->tallies, &ordering->given);
+    estimate_on_hosts(search->job, config, &best->placement, tree, ordering->hosts, search->visits,
+                      &search->tallies, &ordering->placed);
     ordering->placed.plan.in_rank_order =
-        memcmp(ordering->hosts, bench->best, (size_t)map->slots * sizeof(int)) == 0;
+        memcmp(ordering->hosts, search->best, (size_t)map->slots * sizeof(int)) == 0;
     if (fabs(ordering->placed.plan.step_s / best->score.step_s - 1) > TIE_TOLERANCE) {
-        store_fail(bench->store, "the order of hosts does not match the cost model");
+        store_fail(search->store, "the order of hosts does not match the cost model");
     }
 }
 
 static void run(void *argument)
 {
     Work *work = argument;
-    Bench *bench = &work->bench;
-    bench_init(bench);
+    HostOrderSearch *search = &work->search;
+    host_search_init(search);
     Candidate *candidates = store_take(&work->store, (size_t)work->plan_count * sizeof *candidates);
     double best_sequence_s = INFINITY;
     for (int i = 0; i < work->plan_count; i++) {
         const Plan *plan = &work->plans[i];
         candidates[i] =
-            (Candidate){.plan = plan, .placement = numbered_placement(bench->job, plan)};
+            (Candidate){.plan = plan, .placement = numbered_placement(search->job, plan)};
         search_quickly(work, &candidates[i], best_sequence_s);
         best_sequence_s = fmin(best_sequence_s, sequence_s(&candidates[i]));
     }
@@ -172,25 +172,25 @@ static void run(void *argument)
     for (int i = 0; i < work->plan_count && i < POLISHED_LAYOUTS && work->effort >= EFFORT_POLISH;
          i++) {
         if (candidates[i].order && !candidates[i].proved) {
-            polish(bench, &candidates[i]);
+            polish(search, &candidates[i]);
         }
     }
     qsort(candidates, (size_t)work->plan_count, sizeof *candidates, compare_candidates);
-    report(bench, &candidates[0]);
+    report(search, &candidates[0]);
 }
 
 bool order_hosts(const Job *job, const HostTree *tree, const Plan *plans, int plan_count,
                  const SearchOptions *options, Effort effort, Ordering *ordering)
 {
     memset(ordering, 0, sizeof *ordering);
-    Work work = {.bench = {.job = job,
-                           .tree = tree,
-                           .deadline = deadline_from_now(options),
-                           .ordering = ordering},
+    Work work = {.search = {.job = job,
+                            .tree = tree,
+                            .deadline = deadline_from_now(options),
+                            .ordering = ordering},
                  .plans = plans,
                  .plan_count = plan_count,
                  .effort = effort};
-    work.bench.store = &work.store;
+    work.search.store = &work.store;
     return run_guarded(&work.store, run, &work, ordering->fault);
 }
 

@@ -3,7 +3,7 @@
 #ifndef SOLVER_HOSTS_ORDERING_H
 #define SOLVER_HOSTS_ORDERING_H
 
-#include "costmodel/host_map.h"
+#include "costmodel/hardware/host_map.h"
 #include "solver/guard.h"
 #include "solver/search.h"
 
@@ -33,7 +33,7 @@ typedef struct {
 } Ordering;
 
 /* Orders the hosts for each of the plans, and keeps the plan with the most tokens a second. Only a
- * plan's shape, its rank order and what shares a host count. `hosts` stays NULL if none finds
+ * plan's config, its rank order and what shares a host count. `hosts` stays NULL if none finds
  * enough hosts. Returns false on an internal fault; the result must be freed either way. */
 bool order_hosts(const Job *job, const HostTree *tree, const Plan *plans, int plan_count,
                  const SearchOptions *options, Effort effort, Ordering *ordering);

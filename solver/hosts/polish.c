@@ -1,5 +1,5 @@
 /* Improves on an order by small changes, and tries every order where there are few. */
-#include "solver/hosts/bench.h"
+#include "solver/hosts/search.h"
 
 #include "costmodel/integers.h"
 #include "solver/random.h"
@@ -46,25 +46,25 @@ static void change(int *order, int slots, int count, uint64_t *state)
 
 /* Only the worst group counts, so most changes leave the step as it was; those are taken, to cross
  * such flats. Each round after the first starts a few changes away from the best order. */
-void polish_order(Bench *bench)
+void polish_order(HostOrderSearch *search)
 {
-    int slots = bench->layout.map.slots;
-    int count = bench->tree->host_count;
+    int slots = search->layout.map.slots;
+    int count = search->tree->host_count;
     size_t bytes = (size_t)count * sizeof(int);
-    int *current = memcpy(bench_numbers(bench, count), bench->best, bytes);
-    Score score = bench->best_score;
+    int *current = memcpy(host_search_ints(search, count), search->best, bytes);
+    Score score = search->best_score;
     uint64_t state = 1;
     int changes = int_min(MOST_CHANGES, MOST_SLOT_VISITS / count);
-    for (int i = 1; i <= changes && !bench_out_of_time(bench); i++) {
+    for (int i = 1; i <= changes && !host_search_out_of_time(search); i++) {
         bool restarts = i % CHANGES_IN_A_ROUND == 0;
-        memcpy(bench->trial, restarts ? bench->best : current, bytes);
+        memcpy(search->trial, restarts ? search->best : current, bytes);
         for (int times = restarts ? 3 : 1; times > 0; times--) {
-            change(bench->trial, slots, count, &state);
+            change(search->trial, slots, count, &state);
         }
-        Score tried = offer_order(bench, bench->trial);
+        Score tried = offer_order(search, search->trial);
         if (restarts || !score_beats(score, tried)) {
             score = tried;
-            memcpy(current, bench->trial, bytes);
+            memcpy(current, search->trial, bytes);
         }
     }
 }
@@ -72,7 +72,7 @@ void polish_order(Bench *bench)
 enum { MOST_ENUMERATED_SLOTS = 64 };
 
 typedef struct {
-    Bench *bench;
+    HostOrderSearch *search;
     int *taken; /* from each leaf */
     int *twins; /* the nearest earlier leaf of the same parent and size, or -1 */
     int leaves[MOST_ENUMERATED_SLOTS];
@@ -83,18 +83,18 @@ typedef struct {
 /* Hosts of one leaf are alike, and so are twin leaves until one of them is used. */
 static void fill_from(Enumeration *walk, int slot)
 {
-    Bench *bench = walk->bench;
-    if (slot == bench->layout.map.slots) {
+    HostOrderSearch *search = walk->search;
+    if (slot == search->layout.map.slots) {
         walk->count++;
         if (walk->prices) {
-            order_of_leaves(bench, walk->leaves, bench->trial);
-            offer_order(bench, bench->trial);
+            order_of_leaves(search, walk->leaves, search->trial);
+            offer_order(search, search->trial);
         }
         return;
     }
-    for (int leaf = 0; leaf < bench->leaf_count && walk->count <= MAX_TRIED_ORDERS; leaf++) {
+    for (int leaf = 0; leaf < search->leaf_count && walk->count <= MAX_TRIED_ORDERS; leaf++) {
         int twin = walk->twins[leaf];
-        if (walk->taken[leaf] < leaf_hosts(bench, leaf) && (twin < 0 || walk->taken[twin] > 0)) {
+        if (walk->taken[leaf] < leaf_hosts(search, leaf) && (twin < 0 || walk->taken[twin] > 0)) {
             walk->leaves[slot] = leaf;
             walk->taken[leaf]++;
             fill_from(walk, slot + 1);
@@ -103,27 +103,27 @@ static void fill_from(Enumeration *walk, int slot)
     }
 }
 
-bool try_every_order(Bench *bench)
+bool try_every_order(HostOrderSearch *search)
 {
-    if (bench->leaf_count == 1) {
+    if (search->leaf_count == 1) {
         return true;
     }
-    if (bench->layout.map.slots > MOST_ENUMERATED_SLOTS ||
-        bench->leaf_count > MOST_ENUMERATED_SLOTS) {
+    if (search->layout.map.slots > MOST_ENUMERATED_SLOTS ||
+        search->leaf_count > MOST_ENUMERATED_SLOTS) {
         return false;
     }
     int taken[MOST_ENUMERATED_SLOTS] = {0};
     int twins[MOST_ENUMERATED_SLOTS];
-    const int *parent = bench->parent[bench->tree->first_level];
-    for (int leaf = 0; leaf < bench->leaf_count; leaf++) {
+    const int *parent = search->parent[search->tree->first_level];
+    for (int leaf = 0; leaf < search->leaf_count; leaf++) {
         int twin = leaf - 1;
         while (twin >= 0 && (parent[twin] != parent[leaf] ||
-                             leaf_hosts(bench, twin) != leaf_hosts(bench, leaf))) {
+                             leaf_hosts(search, twin) != leaf_hosts(search, leaf))) {
             twin--;
         }
         twins[leaf] = twin;
     }
-    Enumeration walk = {.bench = bench, .taken = taken, .twins = twins};
+    Enumeration walk = {.search = search, .taken = taken, .twins = twins};
     fill_from(&walk, 0);
     if (walk.count > MAX_TRIED_ORDERS) {
         return false;

@@ -2,7 +2,7 @@
  * same place in each row. A tiling walks through the grid so that what should stay together is
  * consecutive, and then has that line dealt to the leaves. The cost model picks among the tilings.
  */
-#include "solver/hosts/dealing.h"
+#include "solver/hosts/assign_slots.h"
 
 #include "costmodel/integers.h"
 
@@ -24,7 +24,7 @@ typedef struct {
 } Trial;
 
 typedef struct {
-    Bench *bench;
+    HostOrderSearch *search;
     int slots;
     int lengths[MAX_LENGTHS]; /* in hosts, of the runs of ranks that groups fill or step over */
     int length_count;
@@ -48,7 +48,7 @@ static void find_lengths(Tiler *tiler)
     add_length(tiler, 1);
     add_length(tiler, tiler->slots);
     for (Group group = 0; group < GROUP_COUNT; group++) {
-        const Route *route = &tiler->bench->layout.routes[group];
+        const Route *route = &tiler->search->layout.routes[group];
         if (route->visit_count > 1 && !route->visits[0].last) {
             const Visit *last = route->visits;
             while (!last->last) {
@@ -61,16 +61,16 @@ static void find_lengths(Tiler *tiler)
     }
 }
 
-static Score try_deal(const Tiler *tiler, Walk walk, Deal deal)
+static Score try_assignment(const Tiler *tiler, Walk walk, SlotRequest request)
 {
-    Bench *bench = tiler->bench;
-    const HostTree *tree = bench->tree;
+    HostOrderSearch *search = tiler->search;
+    const HostTree *tree = search->tree;
     bool chooses = tree->host_count > tiler->slots && tree->level_count > tree->first_level + 2 &&
                    tree->domain_count[tree->first_level + 1] > 1;
     Score best = {INFINITY, INFINITY};
     for (int way = 0; way <= chooses; way++) {
-        deal.largest_leaves = way;
-        const int *line = deal_line(bench, deal);
+        request.largest_leaves = way;
+        const int *line = assign_slots(search, request);
         if (!line) {
             break;
         }
@@ -79,10 +79,10 @@ static Score try_deal(const Tiler *tiler, Walk walk, Deal deal)
         for (int place = 0; place < tiler->slots; place++) {
             int row = place / band * walk.height + place % tile / walk.width;
             int column = place % band / tile * walk.width + place % walk.width;
-            bench->trial[row * walk.row + column] = line[place];
+            search->trial[row * walk.row + column] = line[place];
         }
-        order_of_leaves(bench, bench->trial, bench->trial);
-        Score score = offer_order(bench, bench->trial);
+        order_of_leaves(search, search->trial, search->trial);
+        Score score = offer_order(search, search->trial);
         best = score_beats(score, best) ? score : best;
     }
     return best;
@@ -90,9 +90,9 @@ static Score try_deal(const Tiler *tiler, Walk walk, Deal deal)
 
 static void screen(Tiler *tiler, Walk walk)
 {
-    Trial trial = {walk, try_deal(tiler, walk, (Deal){1, tiler->slots, false, false})};
-    Score whole =
-        try_deal(tiler, walk, (Deal){walk.width * walk.height, tiler->slots, false, false});
+    Trial trial = {walk, try_assignment(tiler, walk, (SlotRequest){1, tiler->slots, false, false})};
+    Score whole = try_assignment(
+        tiler, walk, (SlotRequest){walk.width * walk.height, tiler->slots, false, false});
     trial.score = score_beats(whole, trial.score) ? whole : trial.score;
     for (int i = 0; i < tiler->promising_count; i++) {
         if (score_beats(trial.score, tiler->promising[i].score)) {
@@ -114,33 +114,33 @@ static void screen_walks(Tiler *tiler, int row)
     int height_count = list_divisors(tiler->slots / row, heights);
     int width_count = list_divisors(row, widths);
     for (int h = 1; h < height_count; h++) {
-        for (int w = 0; w < width_count - 1 && !bench_out_of_time(tiler->bench); w++) {
+        for (int w = 0; w < width_count - 1 && !host_search_out_of_time(tiler->search); w++) {
             screen(tiler, (Walk){row, heights[h], widths[w]});
         }
     }
 }
 
-static void deal_walk(const Tiler *tiler, Walk walk)
+static void assign_walk(const Tiler *tiler, Walk walk)
 {
     int tile = walk.width * walk.height;
     int band = walk.row * walk.height;
     const int cuts[][2] = {{tile, band}, {walk.width, tile}, {1, band}, {1, tile}};
     for (size_t i = 0; i < sizeof cuts / sizeof *cuts; i++) {
-        try_deal(tiler, walk, (Deal){cuts[i][0], cuts[i][1], true, false});
+        try_assignment(tiler, walk, (SlotRequest){cuts[i][0], cuts[i][1], true, false});
     }
 }
 
-void try_tilings(Bench *bench, bool by_programs)
+void try_tilings(HostOrderSearch *search, bool by_programs)
 {
-    Tiler tiler = {.bench = bench, .slots = bench->layout.map.slots};
+    Tiler tiler = {.search = search, .slots = search->layout.map.slots};
     find_lengths(&tiler);
     const Walk plain = {tiler.slots, 1, tiler.slots};
     for (int u = 0; u < tiler.length_count; u++) {
         int unit = tiler.lengths[u];
-        try_deal(&tiler, plain, (Deal){unit, tiler.slots, false, false});
+        try_assignment(&tiler, plain, (SlotRequest){unit, tiler.slots, false, false});
         for (int g = 0; g < tiler.length_count && by_programs; g++) {
             if (tiler.lengths[g] > unit && tiler.lengths[g] % unit == 0) {
-                try_deal(&tiler, plain, (Deal){unit, tiler.lengths[g], true, false});
+                try_assignment(&tiler, plain, (SlotRequest){unit, tiler.lengths[g], true, false});
             }
         }
     }
@@ -148,10 +148,10 @@ void try_tilings(Bench *bench, bool by_programs)
         int row = tiler.lengths[i];
         screen_walks(&tiler, row);
         if (by_programs && row > 1 && row < tiler.slots) { /* whole columns */
-            deal_walk(&tiler, (Walk){row, tiler.slots / row, 1});
+            assign_walk(&tiler, (Walk){row, tiler.slots / row, 1});
         }
     }
     for (int i = 0; i < tiler.promising_count && by_programs; i++) {
-        deal_walk(&tiler, tiler.promising[i].walk);
+        assign_walk(&tiler, tiler.promising[i].walk);
     }
 }

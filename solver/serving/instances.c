@@ -19,30 +19,30 @@ static int values_of(const Choice *pinned, int n, int values[MAX_DIVISORS])
     return pinned->count ? pinned->count : list_divisors(n, values);
 }
 
-static void keep(Lister *lister, const Shape *shape)
+static void keep(Lister *lister, const ParallelConfig *config)
 {
-    Shape *shapes = buffer_reserve(&lister->context->store, &lister->found,
-                                   ((size_t)lister->count + 1) * sizeof *shape);
-    shapes[lister->count++] = *shape;
+    ParallelConfig *configs = buffer_reserve(&lister->context->store, &lister->found,
+                                             ((size_t)lister->count + 1) * sizeof *config);
+    configs[lister->count++] = *config;
 }
 
 /* A single attention group dispatches nothing. */
-static void list_dispatchers(Lister *lister, Shape shape)
+static void list_dispatchers(Lister *lister, ParallelConfig config)
 {
     const Job *job = lister->context->job;
     const Choice *pinned = &lister->pins[KEY_DISPATCHER];
-    if (shape.shard == 1) {
-        keep(lister, &shape);
+    if (config.shard == 1) {
+        keep(lister, &config);
         return;
     }
-    for (shape.dispatcher = 0; shape.dispatcher < DISPATCHER_COUNT; shape.dispatcher++) {
+    for (config.dispatcher = 0; config.dispatcher < DISPATCHER_COUNT; config.dispatcher++) {
         bool wanted = pinned->count
-                          ? choice_allows(pinned, (int)shape.dispatcher)
-                          : mask_has(job->software.searched_dispatchers, (int)shape.dispatcher);
-        if (wanted && check_instance_dispatcher(job, &shape) == REJECT_NONE) {
-            keep(lister, &shape);
+                          ? choice_allows(pinned, (int)config.dispatcher)
+                          : mask_has(job->software.searched_dispatchers, (int)config.dispatcher);
+        if (wanted && check_instance_dispatcher(job, &config) == REJECT_NONE) {
+            keep(lister, &config);
         } else if (wanted) {
-            context_reject(lister->context, REJECT_DISPATCHER, &shape);
+            context_reject(lister->context, REJECT_DISPATCHER, &config);
         }
     }
 }
@@ -59,26 +59,26 @@ static bool can_make_dp(const Choice *dp, int groups)
 
 /* An engine's own launcher gives every host the same number of ranks. Where the search is free to,
  * it leaves out the pipelines that would spoil that. */
-static bool suits_hosts(const Job *job, const Shape *shape)
+static bool suits_hosts(const Job *job, const ParallelConfig *config)
 {
     int host = job->cluster.host.devices;
-    int group = shape->tp * shape->pp;
-    bool even = host % shape->devices == 0 ||
-                (shape->devices % host == 0 && (host % group == 0 || group % host == 0));
-    return even || shape->pp == 1 || job->pins.split.count > 0;
+    int group = config->tp * config->pp;
+    bool even = host % config->devices == 0 ||
+                (config->devices % host == 0 && (host % group == 0 || group % host == 0));
+    return even || config->pp == 1 || job->pins.split.count > 0;
 }
 
-static void list_experts(Lister *lister, Shape shape)
+static void list_experts(Lister *lister, ParallelConfig config)
 {
     const Job *job = lister->context->job;
     bool experts = model_has_experts(&job->model);
     int eps[MAX_DIVISORS];
     int etps[MAX_DIVISORS] = {1};
     int ep_count = values_of(&lister->pins[KEY_EP], int_max(1, job->model.moe.experts), eps);
-    int etp_count = experts ? values_of(&lister->pins[KEY_ETP], shape.tp, etps) : 1;
-    int most_groups = job->devices.max / shape.tp / shape.pp;
+    int etp_count = experts ? values_of(&lister->pins[KEY_ETP], config.tp, etps) : 1;
+    int most_groups = job->devices.max / config.tp / config.pp;
     for (int i = 0; i < ep_count * etp_count; i++) {
-        Shape one = shape;
+        ParallelConfig one = config;
         one.ep = eps[i / etp_count];
         one.etp = etps[i % etp_count];
         Rejection reason = check_instance_experts(job, &one);
@@ -99,11 +99,11 @@ static void list_experts(Lister *lister, Shape shape)
     }
 }
 
-static Rejection check_degrees(const Lister *lister, const Shape *shape)
+static Rejection check_degrees(const Lister *lister, const ParallelConfig *config)
 {
     const Job *job = lister->context->job;
     const Choice *dp = &lister->pins[KEY_DP];
-    long long size = (long long)shape->tp * shape->pp;
+    long long size = (long long)config->tp * config->pp;
     bool fits = size <= job->devices.max;
     bool counted = dp->count == 0;
     for (int i = 0; fits && i < dp->count; i++) {
@@ -113,12 +113,12 @@ static Rejection check_degrees(const Lister *lister, const Shape *shape)
     if (!fits || !counted || lister->devices % size != 0) {
         return REJECT_PRODUCT;
     }
-    Rejection reason = check_tp(job, shape->tp);
-    if (!reason && shape->pp > int_min(job->model.layers, MAX_CHUNKS)) {
+    Rejection reason = check_tp(job, config->tp);
+    if (!reason && config->pp > int_min(job->model.layers, MAX_CHUNKS)) {
         reason = REJECT_PP_LAYERS;
     }
     bool split = job->pins.split.count > 0 && lister->pins == job->pins.choices;
-    return !reason && split && job->pins.split.count != shape->pp ? REJECT_STAGE_COUNT : reason;
+    return !reason && split && job->pins.split.count != config->pp ? REJECT_STAGE_COUNT : reason;
 }
 
 /* Where the devices need not be divided, these are the pipelines tried. */
@@ -139,32 +139,32 @@ Instances list_instances(Context *context, const Choice *pins)
         int pp_count = values_of(exact || pins[KEY_PP].count ? &pins[KEY_PP] : &usual,
                                  int_max(1, lister.devices / tps[t]), pps);
         for (int p = 0; p < pp_count; p++) {
-            Shape shape = plain_shape(job->devices.max, 1);
-            shape.tp = tps[t];
-            shape.pp = pps[p];
-            Rejection reason = check_degrees(&lister, &shape);
+            ParallelConfig config = plain_config(job->devices.max, 1);
+            config.tp = tps[t];
+            config.pp = pps[p];
+            Rejection reason = check_degrees(&lister, &config);
             if (reason) {
-                context_reject(context, reason, &shape);
+                context_reject(context, reason, &config);
             } else {
-                list_experts(&lister, shape);
+                list_experts(&lister, config);
             }
         }
     }
     return (Instances){lister.found.items, lister.count};
 }
 
-Shape replicated(const Shape *instance, int copies)
+ParallelConfig replicated(const ParallelConfig *instance, int copies)
 {
-    Shape shape = *instance;
-    shape.dp = shape.shard * copies;
-    shape.devices = instance_devices(instance) * copies;
-    return shape;
+    ParallelConfig config = *instance;
+    config.dp = config.shard * copies;
+    config.devices = instance_devices(instance) * copies;
+    return config;
 }
 
-double least_windows(Context *context, const Site *site, const Graph *graph,
+double least_windows(Context *context, const PlacementSpace *space, const Graph *graph,
                      WindowTime times[MAX_WINDOWS])
 {
-    RowCosts rows = price_rows(context, site, graph);
+    FactorCosts rows = price_rows(context, space, graph);
     FlowCost costs[MAX_FLOWS];
     for (int f = 0; f < graph->flow_count; f++) {
         costs[f] = rows.of[f][0];
@@ -178,6 +178,6 @@ double least_windows(Context *context, const Site *site, const Graph *graph,
 Workload instance_workload(const Instance *instance)
 {
     return (Workload){.job = instance->job,
-                      .shape = &instance->shape,
-                      .groups = shape_groups(&instance->shape, &instance->job->model)};
+                      .config = &instance->config,
+                      .groups = config_groups(&instance->config, &instance->job->model)};
 }

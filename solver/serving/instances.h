@@ -3,10 +3,10 @@
 #define SOLVER_SERVING_INSTANCES_H
 
 #include "costmodel/serving/pools.h"
-#include "solver/placing/placing.h"
+#include "solver/placement/problem.h"
 
 typedef struct {
-    Shape *shapes; /* each of one instance; they last as long as the context */
+    ParallelConfig *configs; /* each of one instance; they last as long as the context */
     int count;
 } Instances;
 
@@ -15,10 +15,10 @@ typedef struct {
 Instances list_instances(Context *context, const Choice *pins);
 
 /* So many copies of an instance. */
-Shape replicated(const Shape *instance, int copies);
+ParallelConfig replicated(const ParallelConfig *instance, int copies);
 
-/* Each flow at its cheapest on the site: no placement there has a shorter window. */
-double least_windows(Context *context, const Site *site, const Graph *graph,
+/* Each flow at its cheapest on the placement space: no placement there has a shorter window. */
+double least_windows(Context *context, const PlacementSpace *space, const Graph *graph,
                      WindowTime times[MAX_WINDOWS]);
 
 Workload instance_workload(const Instance *instance);

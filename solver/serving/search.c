@@ -3,9 +3,9 @@
 #include "costmodel/integers.h"
 #include "costmodel/serving/batching.h"
 #include "costmodel/serving/estimate.h"
-#include "solver/serving/apart.h"
+#include "solver/serving/colocated.h"
+#include "solver/serving/disaggregated.h"
 #include "solver/serving/instances.h"
-#include "solver/serving/together.h"
 
 #include <math.h>
 
@@ -26,17 +26,17 @@ static void report(const Selection *selection, const Pools *pools)
         return;
     }
     result->gap = fmax(0, 1 - selection->open_score / ranking->entries[0].score);
-    result->first_site =
-        pools ? pools[ranking->entries[0].site].decode_site : ranking->entries[0].site;
+    result->first_space =
+        pools ? pools[ranking->entries[0].space].decode_space : ranking->entries[0].space;
     context_make_plans(context, ranking->count);
     for (; result->plan_count < ranking->count; result->plan_count++) {
         const Entry *entry = &ranking->entries[result->plan_count];
         Plan *plan = &result->plans[result->plan_count];
         if (pools) {
-            estimate_disaggregated_plan(context->job, &pools[entry->site].prefill,
-                                        &pools[entry->site].decode, plan);
+            estimate_disaggregated_plan(context->job, &pools[entry->space].prefill,
+                                        &pools[entry->space].decode, plan);
         } else {
-            estimate_serving_plan(context->job, &entry->shape, &entry->placement, plan);
+            estimate_serving_plan(context->job, &entry->config, &entry->placement, plan);
         }
     }
 }
@@ -58,9 +58,9 @@ static void run_search(Context *context, const void *argument)
     selection.ranking.worst_wanted = wanted > 0 ? context->job->devices.max / wanted : INFINITY;
     const Pools *pools = NULL;
     if (context->job->serving.disaggregated) {
-        pools = search_apart(&selection);
+        pools = search_disaggregated(&selection);
     } else {
-        search_together(&selection);
+        search_colocated(&selection);
     }
     if (request->least_overflow) {
         *request->least_overflow = selection.least_overflow;
@@ -128,13 +128,14 @@ static void run_writer(Context *context, const void *argument)
     const ProgramFile *file = argument;
     const Job *job = context->job;
     const Plan *plan = &file->result->plans[0];
-    bool apart = job->serving.disaggregated;
-    const Shape *shape = apart ? &plan->serving.decode_pool.shape : &plan->shape;
-    Instance instance = instance_new(job, shape, apart ? ROLE_DECODE : ROLE_BOTH);
+    bool disaggregated = job->serving.disaggregated;
+    const ParallelConfig *config =
+        disaggregated ? &plan->serving.decode_pool.config : &plan->config;
+    Instance instance = instance_new(job, config, disaggregated ? ROLE_DECODE : ROLE_BOTH);
     Graph graph;
     describe_steady_state(&instance,
-                          apart ? placed_requests(&instance) * shape->shard
-                                : ceil_div(shape->global_batch, shape_instances(shape)),
+                          disaggregated ? placed_requests(&instance) * config->shard
+                                        : ceil_div(config->global_batch, config_instances(config)),
                           &graph);
     graph.ceiling_count = plan->serving.meets_limits ? graph.ceiling_count : 0;
     Workload work = instance_workload(&instance);

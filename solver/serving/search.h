@@ -17,7 +17,7 @@ bool write_serving_program(const Job *job, const SearchOptions *options, const S
                            const char *path);
 
 typedef struct {
-    Shape shape; /* as a plan's */
+    ParallelConfig config; /* as a plan's */
     double ttft_s;
     double tpot_s;
     double device_s; /* for each output token */

@@ -23,10 +23,10 @@ static int faster_points(const Front *front, double tpot_s)
     return count;
 }
 
-double selection_cutoff(const Selection *selection, const Shape *shape, double tpot_s)
+double selection_cutoff(const Selection *selection, const ParallelConfig *config, double tpot_s)
 {
     if (selection->goal != GOAL_FRONT) {
-        return ranking_cutoff(&selection->ranking, shape);
+        return ranking_cutoff(&selection->ranking, config);
     }
     int faster = faster_points(selection->front, tpot_s);
     return faster ? selection->front->points[faster - 1].device_s / FRONT_STEP : INFINITY;
@@ -71,12 +71,13 @@ Range selection_requests(Selection *selection, const Instance *instance, Range w
     double overflow = least.memory.peak_bytes / least.limit_bytes;
     if (overflow > selection->overflow) {
         selection->least_overflow = fmin(selection->least_overflow, overflow);
-        context_reject(selection->context, REJECT_MEMORY, &instance->shape);
+        context_reject(selection->context, REJECT_MEMORY, &instance->config);
         return (Range){1, 0};
     }
-    return (Range){wanted.min, wanted.min < wanted.max
-                                   ? int_max(wanted.min, instance_room(instance, wanted.max))
-                                   : wanted.min};
+    return (Range){wanted.min,
+                   wanted.min < wanted.max
+                       ? int_max(wanted.min, instance_max_requests(instance, wanted.max))
+                       : wanted.min};
 }
 
 /* The distance from n to the next number with so many significant bits. */

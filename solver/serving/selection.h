@@ -27,7 +27,7 @@ typedef struct {
 bool selection_minimises_latency(const Selection *selection);
 
 /* A candidate of these degrees, and at least this slow for a user, must score no more to count. */
-double selection_cutoff(const Selection *selection, const Shape *shape, double tpot_s);
+double selection_cutoff(const Selection *selection, const ParallelConfig *config, double tpot_s);
 
 void selection_offer(Selection *selection, const Entry *entry, const FrontPoint *point);
 
@@ -35,7 +35,7 @@ void selection_offer(Selection *selection, const Entry *entry, const FrontPoint 
 bool selection_stops(Selection *selection, double bound);
 
 /* The requests of an attention group to try: those within `wanted` that fit. If none does, the
- * shape is rejected and min exceeds max. */
+ * config is rejected and min exceeds max. */
 Range selection_requests(Selection *selection, const Instance *instance, Range wanted);
 
 /* A branch and bound over the requests of an attention group. Only numbers with at most `bits`

@@ -1,6 +1,6 @@
 /* Collectives on switches and meshes, by hand: at efficiency 1 and with no latency, a time is bytes
  * over bandwidth. */
-#include "costmodel/network/collective.h"
+#include "costmodel/hardware/collective.h"
 #include "tests/support/jobs.h"
 
 #include <stdlib.h>
@@ -29,13 +29,13 @@ static Cluster cluster_of(const char *levels)
 /* A group with these factors on the three levels, in a job that fills its nodes. */
 static Span span_of(const Cluster *cluster, int node, int leaf, int spine)
 {
-    Row row = row_of_one();
+    LevelFactors row = factors_of_one();
     row.factor[0] = node;
     row.factor[1] = leaf;
     row.factor[2] = spine;
     int full = cluster->levels[0].size;
     Grid grid = {.devices = full * leaf * spine, .extent = {full, leaf, spine}};
-    return span_of_row(cluster, &grid, &row);
+    return span_of_factors(cluster, &grid, &row);
 }
 
 static CollectiveCost cost_of(const Cluster *cluster, Op op, int node, int leaf, int spine)

@@ -1,6 +1,6 @@
 /* The GPU presets against published figures: the worked examples of jax-ml/scaling-book (gpus),
  * and bus bandwidths from public nccl-tests logs and stas00/ml-engineering (network). */
-#include "costmodel/network/collective_study.h"
+#include "costmodel/hardware/collective_study.h"
 #include "tests/support/jobs.h"
 
 #define GIB 1073741824.0

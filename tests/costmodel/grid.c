@@ -1,5 +1,5 @@
 /* The grids that a job can choose from, and the slices of a torus. */
-#include "costmodel/network/grid.h"
+#include "costmodel/hardware/grid.h"
 #include "tests/support/jobs.h"
 
 #include <stdio.h>

@@ -25,7 +25,7 @@ static HostedPlan priced(int devices, const char *layout, const char *topology, 
     return hosted;
 }
 
-/* span_of_row() works from factors and shares no code with the walk over ranks. */
+/* span_of_factors() works from factors and shares no code with the walk over ranks. */
 Test(host_map, an_even_tree_in_order_gives_the_spans_of_the_factors)
 {
     static const char *const orders[] = {"tp-cp-dp-pp", "tp-cp-pp-dp", "pp-tp-cp-dp"};
@@ -46,12 +46,12 @@ Test(host_map, an_even_tree_in_order_gives_the_spans_of_the_factors)
             racks ? 8 : 4, racks ? 2 : 4, 1 << pick[1], 1 << pick[2], 1 << pick[3], 2 << pick[4],
             orders[pick[6]]);
         Plan plan = evaluate(&job);
-        Shape shape = plan.shape;
-        shape.shard = 2 << pick[5] % 2;
-        GroupSizes sizes = shape_groups(&shape, &job.model);
+        ParallelConfig config = plan.config;
+        config.shard = 2 << pick[5] % 2;
+        GroupSizes sizes = config_groups(&config, &job.model);
         Placement placement =
             placement_in_order(&job.cluster, &sizes, &plan.placement.grid, plan.placement.order);
-        estimate_plan(&job, &shape, &placement, &plan);
+        estimate_plan(&job, &config, &placement, &plan);
         HostSet hosts = hosts_from(
             &job,
             racks ? "host,node,leaf,spine\nh[0-1],0,a,x\nh[2-3],1,a,x\nh[4-5],2,b,x\nh[6-7],3,b,x\n"

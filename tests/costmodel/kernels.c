@@ -1,6 +1,6 @@
 /* The kernel and host formulas, by hand on a made-up accelerator. */
-#include "costmodel/kernels.h"
-#include "costmodel/host.h"
+#include "costmodel/hardware/kernels.h"
+#include "costmodel/step/launches.h"
 #include "tests/support/jobs.h"
 
 /* 1e12 FLOP/s on 4 cores, with tiles of 100 and memory so fast that it never limits. */

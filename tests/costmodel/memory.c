@@ -1,6 +1,6 @@
 /* Memory: activations by the formulas of Korthikanti et al. (arXiv 2205.05198), and model state by
  * each framework's bytes per parameter. */
-#include "costmodel/memory.h"
+#include "costmodel/step/memory.h"
 #include "tests/support/jobs.h"
 
 #define EXACT 1e-9

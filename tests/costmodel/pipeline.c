@@ -5,16 +5,16 @@
 
 #include <stdlib.h>
 
-enum { MOST_RANKS = 8, MOST_TURNS = 4, MOST_MICRO_BATCHES = 160 };
-enum { MOST_PASSES = MOST_TURNS * MOST_MICRO_BATCHES };
+enum { MOST_RANKS = 8, MOST_BREAKPOINTS = 4, MOST_MICRO_BATCHES = 160 };
+enum { MOST_PASSES = MOST_BREAKPOINTS * MOST_MICRO_BATCHES };
 
 static const Rules MEGATRON = {.interleaving = INTERLEAVE_GROUPS};
 static const Rules TORCH = {.interleaving = INTERLEAVE_ROUNDS};
 static const Rules CIRCULAR = {.interleaving = INTERLEAVE_CIRCULAR};
 
-static Shape pipeline(Schedule schedule, int p, int v, int m)
+static ParallelConfig pipeline(Schedule schedule, int p, int v, int m)
 {
-    return (Shape){
+    return (ParallelConfig){
         .schedule = schedule, .pp = p, .chunks = v, .global_batch = m, .dp = 1, .micro_batch = 1};
 }
 
@@ -26,13 +26,14 @@ typedef struct {
 } Rank;
 
 typedef struct {
-    const Shape *shape;
+    const ParallelConfig *config;
     const ChunkTimes *times;
     int passes;
     int micro_batch[MOST_PASSES]; /* Megatron's schedule table */
     int turn[MOST_PASSES];
     Rank ranks[MOST_RANKS];
-    double end_s[2][MOST_RANKS * MOST_TURNS][MOST_MICRO_BATCHES]; /* 0 until the pass has run */
+    double end_s[2][MOST_RANKS * MOST_BREAKPOINTS]
+                [MOST_MICRO_BATCHES]; /* 0 until the pass has run */
     double step_s;
 } Replay;
 
@@ -40,8 +41,8 @@ typedef struct {
 static bool advance(Replay *replay, int r)
 {
     Rank *rank = &replay->ranks[r];
-    int p = replay->shape->pp;
-    int v = replay->shape->chunks;
+    int p = replay->config->pp;
+    int v = replay->config->chunks;
     bool backward =
         rank->done[0] == replay->passes || rank->done[0] - rank->done[1] > rank->warm_up;
     int pass = rank->done[backward];
@@ -68,14 +69,14 @@ static bool advance(Replay *replay, int r)
     return true;
 }
 
-static void replay_step(const Rules *rules, const Shape *shape, const ChunkTimes *times,
+static void replay_step(const Rules *rules, const ParallelConfig *config, const ChunkTimes *times,
                         Replay *replay)
 {
-    int p = shape->pp;
-    int v = shape->chunks;
-    int m = shape->global_batch;
-    int group = v > 1 ? pipeline_group(rules, shape) : m;
-    *replay = (Replay){.shape = shape, .times = times};
+    int p = config->pp;
+    int v = config->chunks;
+    int m = config->global_batch;
+    int group = v > 1 ? pipeline_group(rules, config) : m;
+    *replay = (Replay){.config = config, .times = times};
     for (int first = 0; first < m; first += group) {
         for (int turn = 0; turn < v; turn++) {
             for (int i = first; i < int_min(m, first + group); i++) {
@@ -84,7 +85,7 @@ static void replay_step(const Rules *rules, const Shape *shape, const ChunkTimes
             }
         }
     }
-    bool forwards_first = shape->schedule == SCHEDULE_GPIPE || rules == &CIRCULAR;
+    bool forwards_first = config->schedule == SCHEDULE_GPIPE || rules == &CIRCULAR;
     for (int r = 0; r < p; r++) {
         int warm_up = v > 1 ? (p - r - 1) * 2 + (v - 1) * group : p - r - 1;
         replay->ranks[r].warm_up = forwards_first ? replay->passes : warm_up;
@@ -100,39 +101,41 @@ static void replay_step(const Rules *rules, const Shape *shape, const ChunkTimes
     }
 }
 
-static ChunkTimes even_times(const Shape *shape)
+static ChunkTimes even_times(const ParallelConfig *config)
 {
     ChunkTimes times = {.forward_share = 1.0 / 3, .weight_gradient_share = 1.0 / 3};
-    for (int chunk = 0; chunk < shape->pp * shape->chunks; chunk++) {
+    for (int chunk = 0; chunk < config->pp * config->chunks; chunk++) {
         times.chunk_s[chunk] = 1;
     }
     return times;
 }
 
-static void assert_replay_agrees(const Rules *rules, const Shape *shape, const ChunkTimes *times,
-                                 double share)
+static void assert_replay_agrees(const Rules *rules, const ParallelConfig *config,
+                                 const ChunkTimes *times, double share)
 {
     Replay replay;
-    replay_step(rules, shape, times, &replay);
-    int p = shape->pp;
+    replay_step(rules, config, times, &replay);
+    int p = config->pp;
     double mean_s = 0;
     double slowest_s = 0;
     for (int r = 0; r < p; r++) {
         double rank_s = 0;
-        for (int turn = 0; turn < shape->chunks; turn++) {
+        for (int turn = 0; turn < config->chunks; turn++) {
             rank_s += times->chunk_s[r + turn * p];
         }
         mean_s += rank_s / p;
         slowest_s = fmax(slowest_s, rank_s);
-        if (pipeline_in_flight(rules, shape, r) != replay.ranks[r].most_in_flight) {
-            cr_assert_fail("p %d, v %d, m %d: rank %d held %d chunks", p, shape->chunks,
-                           shape->global_batch, r, replay.ranks[r].most_in_flight);
+        if (pipeline_in_flight(rules, config, r) != replay.ranks[r].most_in_flight) {
+            cr_assert_fail("p %d, v %d, m %d: rank %d held %d chunks", p, config->chunks,
+                           config->global_batch, r, replay.ranks[r].most_in_flight);
         }
     }
-    double step_s = shape->global_batch * slowest_s + pipeline_fill(rules, shape, times) * mean_s;
+    double step_s =
+        config->global_batch * slowest_s + pipeline_bubble(rules, config, times) * mean_s;
     cr_expect(fabs(step_s / replay.step_s - 1) <= share,
-              "%s, p %d, v %d, m %d: %g s, but the replay took %g", SCHEDULE_NAMES[shape->schedule],
-              p, shape->chunks, shape->global_batch, step_s, replay.step_s);
+              "%s, p %d, v %d, m %d: %g s, but the replay took %g",
+              SCHEDULE_NAMES[config->schedule], p, config->chunks, config->global_batch, step_s,
+              replay.step_s);
 }
 
 typedef enum { CHUNKS_EVEN, CHUNKS_HEAVY_HEAD, CHUNKS_RANDOM } Chunks;
@@ -143,13 +146,14 @@ static void replay_many(const Rules *rules, Schedule schedule, Chunks chunks)
     int replayed = 0;
     for (int trial = 0; trial < 300; trial++) {
         int p = 2 + (int)((MOST_RANKS - 1) * erand48(seed));
-        int v = schedule == SCHEDULE_INTERLEAVED ? 2 + (int)((MOST_TURNS - 1) * erand48(seed)) : 1;
+        int v = schedule == SCHEDULE_INTERLEAVED ? 2 + (int)((MOST_BREAKPOINTS - 1) * erand48(seed))
+                                                 : 1;
         int m = (int)pow(MOST_MICRO_BATCHES, erand48(seed));
-        Shape shape = pipeline(schedule, p, v, m);
-        if (v > 1 && pipeline_group(rules, &shape) == 0) {
+        ParallelConfig config = pipeline(schedule, p, v, m);
+        if (v > 1 && pipeline_group(rules, &config) == 0) {
             continue;
         }
-        ChunkTimes times = even_times(&shape);
+        ChunkTimes times = even_times(&config);
         for (int chunk = 0; chunks == CHUNKS_RANDOM && chunk < p * v; chunk++) {
             times.chunk_s[chunk] = erand48(seed) < 0.5 ? 2 : 3; /* layers that do not divide */
         }
@@ -157,7 +161,7 @@ static void replay_many(const Rules *rules, Schedule schedule, Chunks chunks)
             times.chunk_s[0] *= 0.1 + erand48(seed);
             times.chunk_s[p * v - 1] *= 1 + erand48(seed);
         }
-        assert_replay_agrees(rules, &shape, &times, chunks == CHUNKS_EVEN ? 1e-9 : 0.02);
+        assert_replay_agrees(rules, &config, &times, chunks == CHUNKS_EVEN ? 1e-9 : 0.02);
         replayed++;
     }
     cr_assert_gt(replayed, 30);
@@ -198,9 +202,9 @@ Test(pipeline, the_circular_schedule_agrees_with_its_replay)
 
 static double bubble(Schedule schedule, int p, int v, int m)
 {
-    Shape shape = pipeline(schedule, p, v, m);
-    ChunkTimes times = even_times(&shape);
-    return pipeline_fill(&TORCH, &shape, &times) / m;
+    ParallelConfig config = pipeline(schedule, p, v, m);
+    ChunkTimes times = even_times(&config);
+    return pipeline_bubble(&TORCH, &config, &times) / m;
 }
 
 /* Idle over busy time in PyTorch's schedules, when a forward pass, an input gradient and a weight
@@ -225,8 +229,8 @@ Test(pipeline, bubbles_are_the_published_ones)
 
 static int in_flight(Schedule schedule, int v, int m, int rank)
 {
-    Shape shape = pipeline(schedule, 8, v, m);
-    return pipeline_in_flight(&TORCH, &shape, rank);
+    ParallelConfig config = pipeline(schedule, 8, v, m);
+    return pipeline_in_flight(&TORCH, &config, rank);
 }
 
 Test(pipeline, zero_bubble_schedules_hold_as_much_on_every_rank)
@@ -243,15 +247,15 @@ Test(pipeline, zero_bubble_schedules_hold_as_much_on_every_rank)
 Test(pipeline, only_dualpipe_holds_the_weights_twice)
 {
     for (Schedule schedule = 0; schedule < SCHEDULE_COUNT; schedule++) {
-        Shape shape = pipeline(schedule, 4, 1, 8);
-        cr_assert_eq(pipeline_copies(&shape), schedule == SCHEDULE_DUALPIPE ? 2 : 1);
+        ParallelConfig config = pipeline(schedule, 4, 1, 8);
+        cr_assert_eq(pipeline_copies(&config), schedule == SCHEDULE_DUALPIPE ? 2 : 1);
     }
 }
 
 Test(pipeline, logits_pile_up_only_when_the_forward_passes_come_first)
 {
-    Shape gpipe = pipeline(SCHEDULE_GPIPE, 4, 1, 12);
-    Shape looped = pipeline(SCHEDULE_INTERLEAVED, 4, 2, 12);
+    ParallelConfig gpipe = pipeline(SCHEDULE_GPIPE, 4, 1, 12);
+    ParallelConfig looped = pipeline(SCHEDULE_INTERLEAVED, 4, 2, 12);
     cr_assert_eq(pipeline_logits_in_flight(&MEGATRON, &gpipe), 12);
     cr_assert_eq(pipeline_logits_in_flight(&CIRCULAR, &looped), 12);
     cr_assert_eq(pipeline_logits_in_flight(&MEGATRON, &looped), 1);
@@ -259,8 +263,8 @@ Test(pipeline, logits_pile_up_only_when_the_forward_passes_come_first)
 
 Test(pipeline, a_v_puts_both_ends_of_the_model_on_the_first_rank)
 {
-    Shape v = pipeline(SCHEDULE_ZERO_BUBBLE_V, 4, 2, 8);
-    Shape looped = pipeline(SCHEDULE_INTERLEAVED, 4, 2, 8);
+    ParallelConfig v = pipeline(SCHEDULE_ZERO_BUBBLE_V, 4, 2, 8);
+    ParallelConfig looped = pipeline(SCHEDULE_INTERLEAVED, 4, 2, 8);
     for (int rank = 0; rank < 4; rank++) {
         cr_assert_eq(pipeline_chunk(&v, rank, 0), rank);
         cr_assert_eq(pipeline_chunk(&v, rank, 1), 7 - rank);
@@ -269,14 +273,14 @@ Test(pipeline, a_v_puts_both_ends_of_the_model_on_the_first_rank)
 }
 
 /* A chunk sends to each neighbour in the model that another rank holds. */
-static int most_sends(const Shape *shape)
+static int most_sends(const ParallelConfig *config)
 {
-    int count = shape->pp * shape->chunks;
-    int owner[MOST_RANKS * MOST_TURNS] = {0};
+    int count = config->pp * config->chunks;
+    int owner[MOST_RANKS * MOST_BREAKPOINTS] = {0};
     int sends[MOST_RANKS] = {0};
     int most = 0;
     for (int i = 0; i < count; i++) {
-        owner[pipeline_chunk(shape, i % shape->pp, i / shape->pp)] = i % shape->pp;
+        owner[pipeline_chunk(config, i % config->pp, i / config->pp)] = i % config->pp;
     }
     for (int chunk = 1; chunk < count; chunk++) {
         if (owner[chunk] != owner[chunk - 1]) {
@@ -290,9 +294,9 @@ static int most_sends(const Shape *shape)
 Test(pipeline, sends_are_those_of_the_busiest_rank)
 {
     for (int p = 1; p <= 4; p++) {
-        const Shape shapes[] = {pipeline(SCHEDULE_1F1B, p, 1, 8),
-                                pipeline(SCHEDULE_INTERLEAVED, p, 3, 8),
-                                pipeline(SCHEDULE_DUALPIPE_V, p, 2, 8)};
+        const ParallelConfig shapes[] = {pipeline(SCHEDULE_1F1B, p, 1, 8),
+                                         pipeline(SCHEDULE_INTERLEAVED, p, 3, 8),
+                                         pipeline(SCHEDULE_DUALPIPE_V, p, 2, 8)};
         for (size_t i = 0; i < sizeof shapes / sizeof *shapes; i++) {
             cr_assert_eq(pipeline_sends(&shapes[i]), most_sends(&shapes[i]), "%s on %d ranks",
                          SCHEDULE_NAMES[shapes[i].schedule], p);
@@ -306,9 +310,9 @@ Test(pipeline, each_framework_groups_micro_batches_in_its_own_way)
     const int groups[][4] = {{3, 0, 3, 0}, {4, 4, 4, 4},  {7, 7, 7, 0}, {8, 4, 4, 4},
                              {9, 5, 0, 0}, {10, 5, 5, 0}, {11, 6, 0, 0}};
     for (size_t i = 0; i < sizeof groups / sizeof *groups; i++) {
-        Shape shape = pipeline(SCHEDULE_INTERLEAVED, 4, 2, groups[i][0]);
-        cr_assert_eq(pipeline_group(&MEGATRON, &shape), groups[i][1]);
-        cr_assert_eq(pipeline_group(&TORCH, &shape), groups[i][2]);
-        cr_assert_eq(pipeline_group(&CIRCULAR, &shape), groups[i][3]);
+        ParallelConfig config = pipeline(SCHEDULE_INTERLEAVED, 4, 2, groups[i][0]);
+        cr_assert_eq(pipeline_group(&MEGATRON, &config), groups[i][1]);
+        cr_assert_eq(pipeline_group(&TORCH, &config), groups[i][2]);
+        cr_assert_eq(pipeline_group(&CIRCULAR, &config), groups[i][3]);
     }
 }

@@ -1,5 +1,5 @@
 /* What each framework can launch. The expected verdicts are those of its own source. */
-#include "costmodel/rules.h"
+#include "costmodel/software/rules.h"
 #include "tests/support/jobs.h"
 
 enum { PROFILES = 5 };
@@ -17,36 +17,36 @@ static Job job_of(const char *software, const char *model, int sequence)
 }
 
 /* Fills in what a test leaves out: degrees of 1, and a batch of 96. */
-static Shape completed(Shape shape)
+static ParallelConfig completed(ParallelConfig config)
 {
-    int *counts[] = {&shape.tp,  &shape.cp,    &shape.pp,     &shape.dp,         &shape.ep,
-                     &shape.etp, &shape.shard, &shape.chunks, &shape.micro_batch};
+    int *counts[] = {&config.tp,  &config.cp,    &config.pp,     &config.dp,         &config.ep,
+                     &config.etp, &config.shard, &config.chunks, &config.micro_batch};
     for (size_t i = 0; i < sizeof counts / sizeof *counts; i++) {
         *counts[i] += *counts[i] == 0;
     }
-    shape.global_batch = shape.global_batch ? shape.global_batch : 96;
-    shape.devices = shape.tp * shape.cp * shape.pp * shape.dp;
-    return shape;
+    config.global_batch = config.global_batch ? config.global_batch : 96;
+    config.devices = config.tp * config.cp * config.pp * config.dp;
+    return config;
 }
 
-#define SHAPE(...) completed((Shape){__VA_ARGS__})
+#define SHAPE(...) completed((ParallelConfig){__VA_ARGS__})
 
-typedef Rejection (*Check)(const Job *job, const Shape *shape);
+typedef Rejection (*Check)(const Job *job, const ParallelConfig *config);
 
-static Rejection check_tensor_degree(const Job *job, const Shape *shape)
+static Rejection check_tensor_degree(const Job *job, const ParallelConfig *config)
 {
-    return check_tp(job, shape->tp);
+    return check_tp(job, config->tp);
 }
 
-/* Spells the profiles that accept a shape as "MTDXG", X being MaxText, with a dash for each that
+/* Spells the profiles that accept a config as "MTDXG", X being MaxText, with a dash for each that
  * refuses it for the given reason. */
 static void expect_verdicts(int line, const char *expected, Rejection reason, Check check,
-                            const char *model, Shape shape)
+                            const char *model, ParallelConfig config)
 {
     char verdicts[] = "MTDXG";
     for (int i = 0; i < PROFILES; i++) {
         Job job = job_of(PROFILE_NAMES[i], model, 4096);
-        Rejection verdict = check(&job, &shape);
+        Rejection verdict = check(&job, &config);
         if (verdict != REJECT_NONE) {
             verdicts[i] = verdict == reason ? '-' : '?';
         }
@@ -78,8 +78,8 @@ Test(rules, the_sequence_divides_into_twice_cp_pieces_and_then_by_tp)
     Job job = job_of("megatron", DENSE, 24);
     cr_assert_eq(check_cp(&job, 4), REJECT_NONE);
     cr_assert_eq(check_cp(&job, 8), REJECT_CP_SEQUENCE);
-    Shape fitting = SHAPE(.tp = 2, .cp = 4, .sequence_parallel = 1);
-    Shape too_fine = SHAPE(.tp = 4, .cp = 4, .sequence_parallel = 1);
+    ParallelConfig fitting = SHAPE(.tp = 2, .cp = 4, .sequence_parallel = 1);
+    ParallelConfig too_fine = SHAPE(.tp = 4, .cp = 4, .sequence_parallel = 1);
     cr_assert_eq(check_sequence_parallel(&job, &fitting), REJECT_NONE);
     cr_assert_eq(check_sequence_parallel(&job, &too_fine), REJECT_SEQUENCE_PARALLEL);
 }
@@ -107,8 +107,8 @@ Test(rules, each_framework_has_its_kinds_of_context_parallelism)
 Test(rules, megatrons_all_to_all_needs_whole_key_heads)
 {
     Job job = job_of("megatron", DENSE, 4096);
-    Shape shape = SHAPE(.tp = 4, .cp = 4, .cp_mode = CP_ALL_TO_ALL);
-    cr_assert_eq(check_cp_mode(&job, &shape), REJECT_CP_MODE);
+    ParallelConfig config = SHAPE(.tp = 4, .cp = 4, .cp_mode = CP_ALL_TO_ALL);
+    cr_assert_eq(check_cp_mode(&job, &config), REJECT_CP_MODE);
 }
 
 Test(rules, torchtitan_pipelines_neither_tied_tables_nor_prediction_layers)
@@ -146,14 +146,14 @@ Test(rules, only_megatron_chooses_expert_tp_freely)
 Test(rules, deepspeed_combines_ep_and_tp_with_nothing_else)
 {
     Job job = job_of("deepspeed", SPARSE, 4096);
-    Shape shape = SHAPE(.tp = 2, .pp = 2, .dp = 8, .ep = 8);
-    cr_expect_eq(check_expert_degrees(&job, &shape), REJECT_EP_WITH_TP);
-    shape = SHAPE(.tp = 2, .cp = 2, .dp = 8, .ep = 8);
-    cr_expect_eq(check_expert_degrees(&job, &shape), REJECT_EP_WITH_TP);
-    shape = SHAPE(.tp = 2, .dp = 8, .ep = 8, .offload = OFFLOAD_OPTIMIZER);
-    cr_expect_eq(check_sharding(&job, &shape), REJECT_OFFLOAD);
-    shape.tp = 1;
-    cr_expect_eq(check_sharding(&job, &shape), REJECT_NONE);
+    ParallelConfig config = SHAPE(.tp = 2, .pp = 2, .dp = 8, .ep = 8);
+    cr_expect_eq(check_expert_degrees(&job, &config), REJECT_EP_WITH_TP);
+    config = SHAPE(.tp = 2, .cp = 2, .dp = 8, .ep = 8);
+    cr_expect_eq(check_expert_degrees(&job, &config), REJECT_EP_WITH_TP);
+    config = SHAPE(.tp = 2, .dp = 8, .ep = 8, .offload = OFFLOAD_OPTIMIZER);
+    cr_expect_eq(check_sharding(&job, &config), REJECT_OFFLOAD);
+    config.tp = 1;
+    cr_expect_eq(check_sharding(&job, &config), REJECT_NONE);
 }
 
 Test(rules, maxtext_takes_ep_out_of_dp_alone)
@@ -166,8 +166,8 @@ Test(rules, maxtext_has_all_to_all_attention_on_a_torus)
     Job job = job_from("model: llama3-8b\ncluster: tpu-v5p\ndevices: 64\nsoftware: %s\n"
                        "training: {sequence: 4096, global_batch: 96}",
                        "maxtext");
-    Shape shape = SHAPE(.cp = 4, .cp_mode = CP_ALL_TO_ALL);
-    cr_expect_eq(check_cp_mode(&job, &shape), REJECT_NONE);
+    ParallelConfig config = SHAPE(.cp = 4, .cp_mode = CP_ALL_TO_ALL);
+    cr_expect_eq(check_cp_mode(&job, &config), REJECT_NONE);
 }
 
 Test(rules, maxtexts_torus_kernels_have_limits_of_their_own)
@@ -177,9 +177,9 @@ Test(rules, maxtexts_torus_kernels_have_limits_of_their_own)
     Job plain = job_from(format, "llama2-7b");
     Job windowed = job_from(format, "gpt-oss-120b");
     Job latent = job_from(format, "deepseek-v3");
-    Shape slice = SHAPE(.cp = 16, .cp_mode = CP_ALL_TO_ALL);
-    Shape two_slices = SHAPE(.cp = 32, .cp_mode = CP_ALL_TO_ALL);
-    Shape ring = SHAPE(.cp = 2, .cp_mode = CP_RING);
+    ParallelConfig slice = SHAPE(.cp = 16, .cp_mode = CP_ALL_TO_ALL);
+    ParallelConfig two_slices = SHAPE(.cp = 32, .cp_mode = CP_ALL_TO_ALL);
+    ParallelConfig ring = SHAPE(.cp = 2, .cp_mode = CP_RING);
     cr_expect_eq(check_cp_mode(&plain, &slice), REJECT_NONE);
     cr_expect_eq(check_cp_mode(&plain, &two_slices), REJECT_CP_MODE);
     cr_expect_eq(check_cp_mode(&latent, &slice), REJECT_CP_MODE);
@@ -190,9 +190,9 @@ Test(rules, maxtexts_torus_kernels_have_limits_of_their_own)
 Test(rules, maxtext_shards_over_cp_and_ep_and_pipelines_one_kind_of_layer)
 {
     Job job = job_of("maxtext", "{base: mixtral-8x7b, moe: {dense_layers: 1}}", 4096);
-    Shape piped = SHAPE(.pp = 2, .schedule = SCHEDULE_GPIPE);
-    Shape narrow = SHAPE(.cp = 2, .dp = 8, .ep = 8, .zero = 3, .shard = 8);
-    Shape wide = SHAPE(.cp = 2, .dp = 8, .ep = 8, .zero = 3, .shard = 16);
+    ParallelConfig piped = SHAPE(.pp = 2, .schedule = SCHEDULE_GPIPE);
+    ParallelConfig narrow = SHAPE(.cp = 2, .dp = 8, .ep = 8, .zero = 3, .shard = 8);
+    ParallelConfig wide = SHAPE(.cp = 2, .dp = 8, .ep = 8, .zero = 3, .shard = 16);
     cr_expect_eq(check_chunks(&job, &piped), REJECT_UNEVEN);
     cr_expect_eq(check_sharding(&job, &narrow), REJECT_SHARD);
     cr_expect_eq(check_sharding(&job, &wide), REJECT_NONE);
@@ -229,14 +229,15 @@ Test(rules, each_framework_has_its_schedules)
 Test(rules, a_schedule_decides_the_chunks)
 {
     Job job = job_of("generic", DENSE, 4096);
-    const Shape wrong[] = {SHAPE(.pp = 4, .chunks = 2, .schedule = SCHEDULE_1F1B),
-                           SHAPE(.pp = 4, .chunks = 1, .schedule = SCHEDULE_INTERLEAVED),
-                           SHAPE(.pp = 1, .chunks = 2, .schedule = SCHEDULE_INTERLEAVED),
-                           SHAPE(.pp = 4, .chunks = 4, .schedule = SCHEDULE_ZERO_BUBBLE_V)};
+    const ParallelConfig wrong[] = {
+        SHAPE(.pp = 4, .chunks = 2, .schedule = SCHEDULE_1F1B),
+        SHAPE(.pp = 4, .chunks = 1, .schedule = SCHEDULE_INTERLEAVED),
+        SHAPE(.pp = 1, .chunks = 2, .schedule = SCHEDULE_INTERLEAVED),
+        SHAPE(.pp = 4, .chunks = 4, .schedule = SCHEDULE_ZERO_BUBBLE_V)};
     for (size_t i = 0; i < sizeof wrong / sizeof *wrong; i++) {
         cr_assert_eq(check_chunks(&job, &wrong[i]), REJECT_CHUNKS);
     }
-    Shape odd = SHAPE(.pp = 3, .schedule = SCHEDULE_DUALPIPE, .split = SPLIT_BALANCED);
+    ParallelConfig odd = SHAPE(.pp = 3, .schedule = SCHEDULE_DUALPIPE, .split = SPLIT_BALANCED);
     cr_assert_eq(check_chunks(&job, &odd), REJECT_SCHEDULE);
 }
 
@@ -244,19 +245,19 @@ Test(rules, maxtext_has_no_uneven_stages)
 {
     Job maxtext = job_of("maxtext", DENSE, 4096);
     Job megatron = job_of("megatron", DENSE, 4096);
-    Shape shape =
+    ParallelConfig config =
         SHAPE(.pp = 3, .chunks = 2, .schedule = SCHEDULE_INTERLEAVED, .split = SPLIT_BALANCED);
-    cr_assert_eq(check_chunks(&maxtext, &shape), REJECT_UNEVEN);
-    cr_assert_eq(check_chunks(&megatron, &shape), REJECT_NONE);
-    shape.split = SPLIT_EVEN;
-    cr_assert_eq(check_chunks(&megatron, &shape), REJECT_UNEVEN);
+    cr_assert_eq(check_chunks(&maxtext, &config), REJECT_UNEVEN);
+    cr_assert_eq(check_chunks(&megatron, &config), REJECT_NONE);
+    config.split = SPLIT_EVEN;
+    cr_assert_eq(check_chunks(&megatron, &config), REJECT_UNEVEN);
 }
 
 static bool takes(const char *software, Schedule schedule, int micro_batches)
 {
     Job job = job_of(software, DENSE, 4096);
-    Shape shape = SHAPE(.pp = 4, .schedule = schedule, .global_batch = micro_batches);
-    return check_micro_batches(&job, &shape) == REJECT_NONE;
+    ParallelConfig config = SHAPE(.pp = 4, .schedule = schedule, .global_batch = micro_batches);
+    return check_micro_batches(&job, &config) == REJECT_NONE;
 }
 
 Test(rules, schedules_take_only_some_numbers_of_micro_batches)
@@ -296,9 +297,9 @@ Test(rules, a_shard_divides_dp_times_cp)
 Test(rules, torchtitan_cuts_expert_groups_out_of_one_replica)
 {
     Job job = job_of("torchtitan", SPARSE, 4096);
-    Shape within = SHAPE(.tp = 2, .dp = 8, .ep = 8, .zero = 3, .shard = 4);
-    Shape across = SHAPE(.tp = 2, .dp = 8, .ep = 8, .zero = 3, .shard = 2);
-    Shape unsharded = SHAPE(.tp = 2, .dp = 8, .ep = 8);
+    ParallelConfig within = SHAPE(.tp = 2, .dp = 8, .ep = 8, .zero = 3, .shard = 4);
+    ParallelConfig across = SHAPE(.tp = 2, .dp = 8, .ep = 8, .zero = 3, .shard = 2);
+    ParallelConfig unsharded = SHAPE(.tp = 2, .dp = 8, .ep = 8);
     cr_assert_eq(check_sharding(&job, &within), REJECT_NONE);
     cr_assert_eq(check_sharding(&job, &across), REJECT_SHARD);
     cr_assert_eq(check_sharding(&job, &unsharded), REJECT_SHARD);
@@ -310,17 +311,17 @@ Test(rules, megatron_puts_dp_outside_pp_only_if_edp_equals_dp)
 {
     Job job = job_of("megatron", SPARSE, 4096);
     RankOrder dp_last = {{GROUP_TP, GROUP_CP, GROUP_PP, GROUP_DP}};
-    Shape equal = SHAPE(.tp = 2, .cp = 2, .pp = 2, .dp = 2, .ep = 4);
-    Shape unequal = SHAPE(.tp = 2, .cp = 2, .pp = 2, .dp = 2, .ep = 8);
+    ParallelConfig equal = SHAPE(.tp = 2, .cp = 2, .pp = 2, .dp = 2, .ep = 4);
+    ParallelConfig unequal = SHAPE(.tp = 2, .cp = 2, .pp = 2, .dp = 2, .ep = 8);
     cr_assert(order_suits(&job, &equal, dp_last));
     cr_assert_not(order_suits(&job, &unequal, dp_last));
     cr_assert(order_suits(&job, &unequal, job.software.rules.orders[0]));
 }
 
-static Overlaps megatron_overlaps(Shape shape)
+static Overlaps megatron_overlaps(ParallelConfig config)
 {
     Job job = job_of("{base: megatron, tp_overlap: true, ep_overlap: true}", SPARSE, 4096);
-    return shape_overlaps(&job, &shape);
+    return config_overlaps(&job, &config);
 }
 
 Test(rules, megatrons_overlaps_have_their_conditions)

@@ -1,4 +1,4 @@
-#include "costmodel/run.h"
+#include "costmodel/run/run.h"
 
 #include "solver/random.h"
 #include "tests/support/jobs.h"

@@ -1,5 +1,5 @@
 #include "costmodel/serving/pools.h"
-#include "inputs/presets.h"
+#include "inputs/presets/presets.h"
 #include "tests/support/command.h"
 #include "tests/support/jobs.h"
 
@@ -206,15 +206,15 @@ Test(serving_experts, a_small_batch_reads_as_many_as_random_draws_do)
     }
 }
 
-#define APART "input_tokens: 1000, output_tokens: 100, disaggregated: true"
+#define DISAGGREGATED "input_tokens: 1000, output_tokens: 100, disaggregated: true"
 
 Test(serving_pools, the_cache_is_priced_on_the_level_that_it_crosses)
 {
     KvTransfer near =
-        served("llama3-70b", "dgx-h100", 8, APART, "tp: 4, pp: 1, prefill: {tp: 4, pp: 1}")
+        served("llama3-70b", "dgx-h100", 8, DISAGGREGATED, "tp: 4, pp: 1, prefill: {tp: 4, pp: 1}")
             .serving.transfer;
     KvTransfer far =
-        served("llama3-70b", "dgx-h100", 16, APART, "tp: 8, pp: 1, prefill: {tp: 8, pp: 1}")
+        served("llama3-70b", "dgx-h100", 16, DISAGGREGATED, "tp: 8, pp: 1, prefill: {tp: 8, pp: 1}")
             .serving.transfer;
     cr_assert(near.level == 0 && far.level == 1);
     assert_near(far.bytes, 327680e3, 1e-12);
@@ -226,14 +226,14 @@ Test(serving_pools, a_slow_link_sets_the_pace)
 {
     Plan plan =
         served("llama3-70b", "{base: dgx-h100, levels: [{name: leaf, bandwidth: 100 MB/s}]}", 16,
-               APART, "tp: 8, pp: 1, prefill: {tp: 8, pp: 1}");
+               DISAGGREGATED, "tp: 8, pp: 1, prefill: {tp: 8, pp: 1}");
     cr_assert_eq(plan.serving.pace, PACE_TRANSFER);
     cr_assert_leq(plan.tokens_per_s / 100 * 327680e3, 8 * 100e6);
 }
 
 static Pool pool_of(const Job *job, int devices, int instances)
 {
-    Pool pool = {.shape.devices = devices, .instances = instances};
+    Pool pool = {.config.devices = devices, .instances = instances};
     grid_packed(&job->cluster, devices, devices, NULL, &pool.placement.grid);
     return pool;
 }
@@ -241,8 +241,8 @@ static Pool pool_of(const Job *job, int devices, int instances)
 /* A rack of 72 holds four instances of 16 and one of 8, or two of 32. */
 Test(serving_pools, an_instance_never_straddles_domains)
 {
-    Job job =
-        job_from("{model: deepseek-v3, cluster: gb200-nvl72, devices: 144, serving: {" APART "}}");
+    Job job = job_from(
+        "{model: deepseek-v3, cluster: gb200-nvl72, devices: 144, serving: {" DISAGGREGATED "}}");
     const int cases[][4] = {
         {32, 4, 16, 0}, {32, 4, 8, 2}, {32, 3, 16, 2}, {16, 1, 32, 3}, {16, 9, 1, 0}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {

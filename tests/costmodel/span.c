@@ -1,6 +1,6 @@
 /* Spans against a map from every rank to its device, walked group by group. */
+#include "costmodel/hardware/placement.h"
 #include "costmodel/integers.h"
-#include "costmodel/network/placement.h"
 #include "tests/support/jobs.h"
 
 #include <stdlib.h>
@@ -151,8 +151,9 @@ Test(span, thirty_seven_nodes_leave_five_under_the_second_leaf)
 {
     Cluster cluster = tree_of(8, 32, 32);
     Grid grid = packed(&cluster, 37 * 8);
-    Shape shape = {.devices = 296, .tp = 8, .cp = 1, .pp = 1, .dp = 37, .shard = 37, .zero = 1};
-    GroupSizes sizes = shape_groups(&shape, &(Model){0});
+    ParallelConfig config = {
+        .devices = 296, .tp = 8, .cp = 1, .pp = 1, .dp = 37, .shard = 37, .zero = 1};
+    GroupSizes sizes = config_groups(&config, &(Model){0});
     Placement placement = placement_in_order(&cluster, &sizes, &grid,
                                              (RankOrder){{GROUP_TP, GROUP_CP, GROUP_DP, GROUP_PP}});
     cr_assert(grid.ragged && !placement.factored);
@@ -207,21 +208,21 @@ static int draw_divisor(unsigned short seed[3], int n)
 }
 
 /* With dp last, the groups cut from a stage hold whole cp groups, as the frameworks demand. */
-static Shape draw_shape(unsigned short seed[3], bool dp_last)
+static ParallelConfig draw_shape(unsigned short seed[3], bool dp_last)
 {
-    Shape shape = {.zero = 1};
-    shape.tp = draw(seed, 4);
-    shape.cp = draw(seed, 3);
-    shape.pp = draw(seed, 4);
-    shape.dp = draw(seed, 12);
-    shape.devices = shape.tp * shape.cp * shape.pp * shape.dp;
-    shape.shard =
-        dp_last ? shape.cp * draw_divisor(seed, shape.dp) : draw_divisor(seed, shape.cp * shape.dp);
+    ParallelConfig config = {.zero = 1};
+    config.tp = draw(seed, 4);
+    config.cp = draw(seed, 3);
+    config.pp = draw(seed, 4);
+    config.dp = draw(seed, 12);
+    config.devices = config.tp * config.cp * config.pp * config.dp;
+    config.shard = dp_last ? config.cp * draw_divisor(seed, config.dp)
+                           : draw_divisor(seed, config.cp * config.dp);
     int expert_devices =
-        dp_last ? shape.tp * shape.cp : draw_divisor(seed, shape.devices / shape.pp);
-    shape.etp = draw_divisor(seed, expert_devices);
-    shape.ep = expert_devices / shape.etp;
-    return shape;
+        dp_last ? config.tp * config.cp : draw_divisor(seed, config.devices / config.pp);
+    config.etp = draw_divisor(seed, expert_devices);
+    config.ep = expert_devices / config.etp;
+    return config;
 }
 
 Test(span, every_group_of_a_rank_order_lies_as_its_ranks_do)
@@ -232,17 +233,17 @@ Test(span, every_group_of_a_rank_order_lies_as_its_ranks_do)
         Cluster cluster = draw_tree(seed);
         bool dp_last = trial % 2;
         RankOrder order = dp_last ? DP_LAST : PP_LAST;
-        Shape shape = draw_shape(seed, dp_last);
-        GroupSizes sizes = shape_groups(&shape, &(Model){.moe.experts = 1});
-        Grid grid = packed(&cluster, shape.devices);
+        ParallelConfig config = draw_shape(seed, dp_last);
+        GroupSizes sizes = config_groups(&config, &(Model){.moe.experts = 1});
+        Grid grid = packed(&cluster, config.devices);
         Placement placement = placement_in_order(&cluster, &sizes, &grid, order);
         factored += placement.factored;
         for (Group group = 0; group <= GROUP_REPLICA; group++) {
             int labels[MOST_RANKS];
             if (sizes.size[group] > 1) {
-                label_groups(&sizes, order, group, shape.devices, labels);
+                label_groups(&sizes, order, group, config.devices, labels);
                 Span span = placement_span(&cluster, &sizes, &placement, group);
-                Span counted = counted_span(&cluster, labels, shape.devices);
+                Span counted = counted_span(&cluster, labels, config.devices);
                 bool one_run = (int)group < DENSE_AXES || !dp_last;
                 assert_span(&span, &counted, placement.factored || one_run, trial);
             }
@@ -256,8 +257,9 @@ static void assert_rank_bits(RankOrder order, const int bits[NAMED_GROUPS])
 {
     Cluster cluster = tree_of(2, 2, 2);
     Grid grid = packed(&cluster, 16);
-    Shape shape = {.tp = 2, .cp = 2, .dp = 2, .pp = 2, .ep = 4, .etp = 1, .zero = 1, .shard = 4};
-    GroupSizes sizes = shape_groups(&shape, &(Model){.moe.experts = 8});
+    ParallelConfig config = {
+        .tp = 2, .cp = 2, .dp = 2, .pp = 2, .ep = 4, .etp = 1, .zero = 1, .shard = 4};
+    GroupSizes sizes = config_groups(&config, &(Model){.moe.experts = 8});
     Placement placement = placement_in_order(&cluster, &sizes, &grid, order);
     cr_assert(placement.factored);
     for (int group = 0; group < NAMED_GROUPS; group++) {
@@ -293,11 +295,11 @@ Test(span, a_ring_enters_a_leaf_once_for_each_node_when_cp_crosses_the_spine)
 {
     Cluster cluster = tree_of(8, 4, 2);
     Grid grid = packed(&cluster, 64);
-    Shape shape = {.tp = 8, .cp = 2, .pp = 1, .dp = 4, .zero = 1, .shard = 8};
-    GroupSizes sizes = shape_groups(&shape, &(Model){0});
+    ParallelConfig config = {.tp = 8, .cp = 2, .pp = 1, .dp = 4, .zero = 1, .shard = 8};
+    GroupSizes sizes = config_groups(&config, &(Model){0});
     Placement placement = placement_in_order(&cluster, &sizes, &grid, PP_LAST);
     cr_assert_eq(placement_span(&cluster, &sizes, &placement, GROUP_SHARD).level[2].entries, 1);
-    placement.rows[GROUP_CP] = placement.rows[GROUP_DP] = row_of_one();
+    placement.rows[GROUP_CP] = placement.rows[GROUP_DP] = factors_of_one();
     placement.rows[GROUP_CP].factor[2] = 2;
     placement.rows[GROUP_DP].factor[1] = 4;
     cr_assert_eq(placement_span(&cluster, &sizes, &placement, GROUP_SHARD).level[2].entries, 4);

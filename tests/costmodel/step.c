@@ -96,7 +96,7 @@ static Plan tp8_dp128(int batch)
 Test(step, tp_goes_inside_the_node_and_dp_outside)
 {
     Plan plan = tp8_dp128(4096);
-    const Row *dp = &plan.placement.rows[GROUP_DP];
+    const LevelFactors *dp = &plan.placement.rows[GROUP_DP];
     cr_assert_eq(plan.placement.rows[GROUP_TP].factor[0], 8);
     cr_assert(dp->factor[0] == 1 && dp->factor[1] == 32 && dp->factor[2] == 4);
 }

@@ -13,13 +13,13 @@ static double run_even(Schedule schedule, int pp, int chunks, int micro_batches,
     for (int chunk = 0; chunk < pp * chunks; chunk++) {
         memcpy(times.of[chunk], (double[]){1, 2, 1, 1}, sizeof *times.of);
     }
-    Shape shape = {.pp = pp,
-                   .chunks = chunks,
-                   .schedule = schedule,
-                   .global_batch = micro_batches,
-                   .dp = 1,
-                   .micro_batch = 1};
-    cr_assert(schedule_order(&(Rules){0}, &shape, &list));
+    ParallelConfig config = {.pp = pp,
+                             .chunks = chunks,
+                             .schedule = schedule,
+                             .global_batch = micro_batches,
+                             .dp = 1,
+                             .micro_batch = 1};
+    cr_assert(schedule_order(&(Rules){0}, &config, &list));
     return schedule_run(&list, &times, hop_s);
 }
 

@@ -1,6 +1,6 @@
 /* Collectives on tori, against the worked examples of jax-ml/scaling-book (tpus, sharding, training
  * and roofline), which take every link at efficiency 1 and 1 us a hop. */
-#include "costmodel/network/collective.h"
+#include "costmodel/hardware/collective.h"
 #include "tests/support/jobs.h"
 
 #define IDEAL                                                                                      \
@@ -33,22 +33,22 @@ static Slices slice(const char *cluster, int x, int y, int z)
     return slices_from(cluster, (SliceShape){{x, y, z}}, 1);
 }
 
-static Row box(int x, int y, int z)
+static LevelFactors box(int x, int y, int z)
 {
-    Row row = row_of_one();
+    LevelFactors row = factors_of_one();
     row.factor[0] = x;
     row.factor[1] = y;
     row.factor[2] = z;
     return row;
 }
 
-static CollectiveCost cost_on(const Slices *slices, Row row, Op op, double bytes)
+static CollectiveCost cost_on(const Slices *slices, LevelFactors row, Op op, double bytes)
 {
-    Span span = span_of_row(&slices->cluster, &slices->grid, &row);
+    Span span = span_of_factors(&slices->cluster, &slices->grid, &row);
     return collective_cost(&slices->cluster, &span, (Collective){.bytes = bytes, .op = op});
 }
 
-static double gather_s(const Slices *slices, Row row, double bytes)
+static double gather_s(const Slices *slices, LevelFactors row, double bytes)
 {
     return cost_on(slices, row, OP_ALL_GATHER, bytes).time_s;
 }
@@ -100,7 +100,7 @@ Test(torus, chips_have_the_books_memory_bandwidth_and_hosts)
 }
 
 /* A weight costs 2 FLOPs a token and 2 bytes to gather, so the two balance at this many tokens. */
-static double flops_per_gathered_byte(const Slices *slices, Row row)
+static double flops_per_gathered_byte(const Slices *slices, LevelFactors row)
 {
     return slices->cluster.accelerator.peak_flops_per_s[PRECISION_BF16] * gather_s(slices, row, V) /
            V;
@@ -121,7 +121,7 @@ Test(torus, the_books_limits_for_staying_compute_bound)
 Test(torus, slices_reduce_inside_and_send_one_share_each_over_the_network)
 {
     Slices pods = slices_from(IDEAL_TPU("v5p"), (SliceShape){{4, 4, 4}}, 2);
-    CollectiveCost cost = cost_on(&pods, row_of_grid(&pods.grid), OP_ALL_REDUCE, V);
+    CollectiveCost cost = cost_on(&pods, factors_of_grid(&pods.grid), OP_ALL_REDUCE, V);
     cr_assert_eq(cost.algorithm, ALGORITHM_HIERARCHICAL);
     assert_near(cost.busy_s[0], 2 * V / (6 * 90e9), EXACT);
     assert_near(cost.busy_s[3], 2 * (V / 64) / 2 / 6.25e9, EXACT);
@@ -140,7 +140,7 @@ Test(torus, an_all_to_all_round_a_ring_is_a_quarter_of_a_gather)
 Test(torus, of_a_split_dimension_one_part_has_no_ring_and_the_other_shares_links)
 {
     Slices v5e = slice(IDEAL_TPU("v5e"), 16, 16, 1);
-    Row strided = box(4, 1, 1);
+    LevelFactors strided = box(4, 1, 1);
     strided.stride[0] = 4;
     assert_near(gather_s(&v5e, box(4, 1, 1), V), V * 3 / 4 / 45e9, EXACT);
     assert_near(gather_s(&v5e, strided, V), V / (2 * 45e9 / 4), EXACT);
@@ -151,8 +151,8 @@ Test(torus, of_a_split_dimension_one_part_has_no_ring_and_the_other_shares_links
 static double bisection_links(const char *cluster, int x, int y, int z)
 {
     Slices slices = slice(cluster, x, y, z);
-    Row row = row_of_grid(&slices.grid);
-    Span span = span_of_row(&slices.cluster, &slices.grid, &row);
+    LevelFactors row = factors_of_grid(&slices.grid);
+    Span span = span_of_factors(&slices.cluster, &slices.grid, &row);
     return bisection_bytes_per_s(&slices.cluster, &span) / 45e9;
 }
 

@@ -227,7 +227,7 @@ Test(user_cases, ten_micro_batches_interleave_on_four_stages_in_groups_of_five)
                            profiles[i]);
         Plan plan = evaluate(&job);
         cr_assert_eq(plan.micro_batch_group, 5);
-        cr_assert_eq(plan.shape.global_batch, 10);
+        cr_assert_eq(plan.config.global_batch, 10);
     }
 }
 

@@ -1,11 +1,11 @@
 /* The cost model as a shared library for fit.py, which changes constants in place and prices the
  * same measurements thousands of times. pricer.py declares these functions to Python. */
-#include "costmodel/kernels.h"
-#include "costmodel/reprice.h"
+#include "costmodel/hardware/kernels.h"
+#include "costmodel/run/reprice.h"
 #include "costmodel/training/step.h"
-#include "inputs/job_file.h"
-#include "inputs/names.h"
-#include "inputs/sections.h"
+#include "inputs/job/job_file.h"
+#include "inputs/job/sections.h"
+#include "inputs/syntax/names.h"
 #include "solver/nearest.h"
 
 #include <math.h>
@@ -73,7 +73,7 @@ void pricer_choose(Case *c, double figures[5])
     }
     if (c->chosen && !job_serves(&c->job)) {
         BlockWeights weights = block_weights(&c->job);
-        stages_of(&c->job, &weights, &c->plan.shape, &c->stages);
+        stages_of(&c->job, &weights, &c->plan.config, &c->stages);
     }
     const Memory *memory = &c->plan.memory;
     const double values[] = {c->plan.step_s, c->plan.fits, memory->tensors_bytes,
@@ -93,9 +93,9 @@ void pricer_steps(Case *const *cases, int count, double *step_s)
         if (c->chosen && job_serves(&c->job)) {
             step_s[i] = repriced_step_s(&c->job, &c->plan);
         } else if (c->chosen) {
-            BlockCosts costs = block_costs(&c->job, &c->plan.shape);
-            Workload work = {&c->job, &c->plan.shape, &costs, &c->stages,
-                             shape_groups(&c->plan.shape, &c->job.model)};
+            BlockCosts costs = block_costs(&c->job, &c->plan.config);
+            Workload work = {&c->job, &c->plan.config, &costs, &c->stages,
+                             config_groups(&c->plan.config, &c->job.model)};
             Graph graph;
             FlowCost flows[MAX_FLOWS];
             WindowTime times[MAX_WINDOWS];

@@ -2,7 +2,7 @@
 #ifndef TESTS_FUZZ_HARNESS_H
 #define TESTS_FUZZ_HARNESS_H
 
-#include "inputs/notes.h"
+#include "inputs/syntax/notes.h"
 
 /* The one file that a reader can open. It holds the input's bytes. */
 #define INPUT_PATH "input"

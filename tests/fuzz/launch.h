@@ -2,7 +2,7 @@
 #ifndef TESTS_FUZZ_LAUNCH_H
 #define TESTS_FUZZ_LAUNCH_H
 
-#include "inputs/job_file.h"
+#include "inputs/job/job_file.h"
 #include "inputs/launch/launch.h"
 #include "tests/fuzz/harness.h"
 

@@ -1,4 +1,4 @@
-#include "inputs/names.h"
+#include "inputs/syntax/names.h"
 #include "tests/support/command.h"
 #include "tests/support/jobs.h"
 #include "tests/support/reading.h"

@@ -379,7 +379,7 @@ Test(launch, maxtexts_log_is_placed_as_jax_would)
         "Config param dtype: <class 'jax.numpy.bfloat16'>\nConfig param remat_policy: minimal\n"
         "Config param attention_type: AttentionType.GLOBAL\nNum_devices: 16, shape (1, 2, 1, 4)\n",
         "tpu-v5p", NULL);
-    const Row *rows = job->pins.rows;
+    const LevelFactors *rows = job->pins.rows;
     cr_expect(rows[GROUP_TP].factor[0] == 2 && rows[GROUP_SHARD].factor[2] == 4 &&
               rows[GROUP_DP].factor[1] == 2);
     cr_expect(job->training.precision == PRECISION_INT8 &&

@@ -1,5 +1,5 @@
 /* Reading nccl-tests' tables, and telling what they measured. */
-#include "inputs/nccl_run.h"
+#include "inputs/measurements/nccl_run.h"
 #include "tests/support/command.h"
 #include "tests/support/jobs.h"
 

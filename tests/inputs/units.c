@@ -1,4 +1,4 @@
-#include "inputs/units.h"
+#include "inputs/syntax/units.h"
 #include "tests/support/command.h"
 #include "tests/support/jobs.h"
 

@@ -1,5 +1,5 @@
 /* `meshplan calibrate` on other people's real logs. */
-#include "solver/fit/fitting.h"
+#include "solver/calibration/fitting.h"
 #include "tests/support/command.h"
 #include "tests/support/jobs.h"
 #include "tests/support/nccl_logs.h"

@@ -1,6 +1,6 @@
 /* `compare` as a user runs it. */
+#include "planner/analysis/study/allocation.h"
 #include "planner/report/figures.h"
-#include "planner/study/allocation.h"
 #include "tests/support/command.h"
 #include "tests/support/jobs.h"
 

@@ -1,6 +1,6 @@
 /* What `meshplan --complete` offers. tests/release/ tries the scripts in real shells. */
-#include "planner/commands.h"
-#include "planner/flags.h"
+#include "planner/cli/commands.h"
+#include "planner/cli/flags.h"
 #include "tests/support/command.h"
 #include "tests/support/jobs.h"
 

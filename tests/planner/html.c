@@ -192,7 +192,7 @@ static void check_pictures(const Job *job, const Plan *plan, const char *text)
     cr_assert(fabs(dp_s - plan->part_s[PART_DP]) < 1e-9 * plan->step_s, "%s}", text);
     cr_assert(timeline.listed, "%s}", text);
     /* In a long step, filling and draining count for little. */
-    cr_assert(shape_micro_batches(&plan->shape) < 16 * plan->shape.pp ||
+    cr_assert(config_micro_batches(&plan->config) < 16 * plan->config.pp ||
                   fabs(timeline.stretch - 1) < 0.1,
               "%s}", text);
     Page page = open_page(FORMAT_SVG, false);

@@ -1,4 +1,4 @@
-#include "inputs/presets.h"
+#include "inputs/presets/presets.h"
 #include "tests/support/command.h"
 #include "tests/support/jobs.h"
 

@@ -1,4 +1,4 @@
-#include "planner/output.h"
+#include "planner/cli/output.h"
 #include "tests/support/command.h"
 #include "tests/support/jobs.h"
 

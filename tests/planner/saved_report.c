@@ -1,7 +1,7 @@
 #include "tests/support/command.h"
 #include "tests/support/jobs.h"
 
-#include "inputs/job_file.h"
+#include "inputs/job/job_file.h"
 
 static const char *const PLAN = "meshplan plan --format json --top 3";
 

@@ -1,5 +1,5 @@
 /* Serving jobs on the command line. */
-#include "inputs/presets.h"
+#include "inputs/presets/presets.h"
 #include "tests/support/command.h"
 #include "tests/support/jobs.h"
 

@@ -1,5 +1,5 @@
-#include "planner/commands.h"
-#include "planner/flags.h"
+#include "planner/cli/commands.h"
+#include "planner/cli/flags.h"
 #include "tests/support/command.h"
 #include "tests/support/jobs.h"
 #include "tests/support/nccl_logs.h"

@@ -11,7 +11,7 @@ from pathlib import Path
 from tally import ROOT, Tally
 
 PATIENCE_S = 60
-SCRIPTS = shlex.quote(str(ROOT / "planner/completion"))
+SCRIPTS = shlex.quote(str(ROOT / "planner/cli/completion"))
 SHELLS = {
     "bash --norc --noprofile -i": f"set -o emacs; source {SCRIPTS}/meshplan.bash",
     "zsh -f -i": f"bindkey -e; fpath=({SCRIPTS} $fpath); autoload -U compinit; compinit -u -D",

@@ -1,8 +1,9 @@
-/* A bound must hold of every shape below its branch, and not just of those that reach a ranking. */
+/* A bound must hold of every config below its branch, and not just of those that reach a ranking.
+ */
 #include "solver/bounds/bounds.h"
 
 #include "costmodel/training/step.h"
-#include "solver/placing/placing.h"
+#include "solver/placement/problem.h"
 #include "tests/solver/random_jobs.h"
 #include "tests/support/jobs.h"
 #include "tests/support/scale.h"
@@ -22,64 +23,64 @@ enum { FOLLOWED = 2 };
 
 typedef struct {
     Prober *prober;
-    Shape shapes[FOLLOWED];
+    ParallelConfig configs[FOLLOWED];
     int seen;
 } Sample;
 
 /* Reservoir sampling. */
-static void sample_child(void *visitor, const Shape *shape, Depth depth)
+static void sample_child(void *visitor, const ParallelConfig *config, Depth depth)
 {
     Sample *sample = visitor;
     int place = sample->seen < FOLLOWED ? sample->seen
                                         : rand_r(&sample->prober->random) % (sample->seen + 1);
     if (place < FOLLOWED) {
-        sample->shapes[place] = *shape;
+        sample->configs[place] = *config;
     }
     sample->seen++;
     (void)depth;
 }
 
-static void check_complete(Prober *prober, const Shape *shape, const double *bounds)
+static void check_complete(Prober *prober, const ParallelConfig *config, const double *bounds)
 {
     Context *context = prober->context;
     BlockCosts costs;
-    Workload work = context_workload(context, shape, &costs);
+    Workload work = context_workload(context, config, &costs);
     Graph graph;
     describe_step(&work, &graph);
-    const Sites *sites = context_sites(context, shape);
-    for (int i = 0; i < sites->count; i++) {
+    const PlacementSpaces *spaces = context_spaces(context, config);
+    for (int i = 0; i < spaces->count; i++) {
         Placed placed;
-        if (!place_on_site(context, &work, &graph, &sites->sites[i], INFINITY, &placed)) {
+        if (!place_on_space(context, &work, &graph, &spaces->spaces[i], INFINITY, &placed)) {
             continue;
         }
-        double score = placed.step_s / shape->global_batch * (1 + 1e-9);
+        double score = placed.step_s / config->global_batch * (1 + 1e-9);
         for (Depth depth = DEPTH_DEVICES; depth < DEPTH_COMPLETE; depth++) {
             cr_assert(bounds[depth] <= score,
                       "depth %d has the bound %g over %g at tp %d, cp %d, pp %d, ep %d, etp %d, "
                       "shard %d, site %d of %s}",
-                      depth, bounds[depth], score, shape->tp, shape->cp, shape->pp, shape->ep,
-                      shape->etp, shape->shard, i, prober->text);
+                      depth, bounds[depth], score, config->tp, config->cp, config->pp, config->ep,
+                      config->etp, config->shard, i, prober->text);
         }
-        cr_assert(site_bound(context, shape, &sites->sites[i], &graph, true) <= score, "%s}",
+        cr_assert(space_bound(context, config, &spaces->spaces[i], &graph, true) <= score, "%s}",
                   prober->text);
         prober->checked++;
     }
 }
 
-static void descend(Prober *prober, const Shape *shape, Depth depth, double *bounds)
+static void descend(Prober *prober, const ParallelConfig *config, Depth depth, double *bounds)
 {
     if (depth == DEPTH_COMPLETE) {
-        check_complete(prober, shape, bounds);
+        check_complete(prober, config, bounds);
         return;
     }
     if (depth > DEPTH_ROOT) {
-        bounds[depth] = fmax(branch_bound(&prober->bounder, shape, depth, false),
-                             branch_bound(&prober->bounder, shape, depth, true));
+        bounds[depth] = fmax(branch_bound(&prober->bounder, config, depth, false),
+                             branch_bound(&prober->bounder, config, depth, true));
     }
     Sample sample = {.prober = prober};
-    list_children(&(ShapeWalk){prober->context, sample_child, &sample, true}, shape, depth);
+    list_children(&(ConfigWalk){prober->context, sample_child, &sample, true}, config, depth);
     for (int i = 0; i < sample.seen && i < FOLLOWED; i++) {
-        descend(prober, &sample.shapes[i], depth + 1, bounds);
+        descend(prober, &sample.configs[i], depth + 1, bounds);
     }
 }
 

@@ -1,5 +1,5 @@
 /* The ways that a search can end other than with its proof, and searches side by side. */
-#include "planner/commands.h"
+#include "planner/cli/commands.h"
 #include "tests/support/command.h"
 #include "tests/support/jobs.h"
 

@@ -95,7 +95,7 @@ static Ordering ordered(const Case *c, const Plan *plans, int count, Effort effo
 /* Every way to fill the slots, with no use of the symmetries or the caches of the search. */
 static double brute_force_s(const Case *c, const Plan *plan, int *order, int slot)
 {
-    if (slot == rank_map(&c->job, &plan->shape, &plan->placement).slots) {
+    if (slot == rank_map(&c->job, &plan->config, &plan->placement).slots) {
         return plan_on_hosts(&c->job, plan, &c->hosts.tree, order).plan.step_s;
     }
     double best_s = INFINITY;

@@ -1,6 +1,6 @@
 #include "solver/objective.h"
 
-#include "costmodel/run.h"
+#include "costmodel/run/run.h"
 #include "tests/solver/random_jobs.h"
 #include "tests/support/jobs.h"
 #include "tests/support/scale.h"
@@ -33,7 +33,7 @@ static bool check_against_every_plan(const Job *job, unsigned seed)
     for (int i = 0; i < all.plan_count; i++) {
         WholeRun run = estimate_run(job, &all.plans[i]);
         values[i] =
-            run.tokens_per_s / (job->objective == OBJECTIVE_COST ? all.plans[i].shape.devices : 1);
+            run.tokens_per_s / (job->objective == OBJECTIVE_COST ? all.plans[i].config.devices : 1);
     }
     double fastest_value = values[0];
     qsort(values, (size_t)all.plan_count, sizeof *values, falling);
@@ -81,7 +81,7 @@ static int best_devices(const char *objective, const char *cluster)
 {
     Job job = ranged_job(objective, cluster);
     SearchResult result = ranked(&job, (SearchOptions){.top = 1});
-    int devices = result.plans[0].shape.devices;
+    int devices = result.plans[0].config.devices;
     cr_assert(result.optimal);
     search_result_free(&result);
     return devices;

@@ -17,7 +17,7 @@ static SearchResult search(const Job *job, Solver solver, const char *text)
     return result;
 }
 
-static bool same_degrees(const Shape *a, const Shape *b)
+static bool same_degrees(const ParallelConfig *a, const ParallelConfig *b)
 {
     return a->tp == b->tp && a->cp == b->cp && a->pp == b->pp && a->dp == b->dp && a->ep == b->ep;
 }
@@ -33,7 +33,7 @@ static void check_against_oracle(const SearchResult *found, const SearchResult *
         bool listed = fabs(plan->tokens_per_s / oracle->plans[oracle->plan_count - 1].tokens_per_s -
                            1) < SAME;
         for (int j = 0; j < oracle->plan_count; j++) {
-            listed |= same_degrees(&plan->shape, &oracle->plans[j].shape);
+            listed |= same_degrees(&plan->config, &oracle->plans[j].config);
         }
         cr_assert(listed && fabs(plan->tokens_per_s / oracle->plans[i].tokens_per_s - 1) < SAME,
                   "plan %d takes %.9g s, not %.9g s, in %s}", i + 1, plan->step_s,

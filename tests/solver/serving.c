@@ -142,7 +142,7 @@ Test(serving_search, a_given_load_takes_the_fewest_devices_that_meet_the_limit)
 {
     Job job = job_from(LLAMA ", concurrency: 1000, max_tpot: 30 ms}, layout: {tp: 4, pp: 1}}");
     job.devices = (Range){1, 256};
-    int devices = best_plan(&job).shape.devices;
+    int devices = best_plan(&job).config.devices;
     job.devices = (Range){devices - 4, devices - 4};
     cr_assert_not(evaluate(&job).serving.meets_limits);
 }
@@ -159,7 +159,7 @@ Test(serving_search, each_point_of_the_front_is_a_layout_that_no_plan_beats_by_m
         cr_assert(i == 0 ||
                   (point->tpot_s > point[-1].tpot_s && point->device_s < point[-1].device_s));
         Job pinned = job_from(LLAMA ", concurrency: %d}, layout: {tp: %d, pp: %d}}",
-                              point->shape.global_batch, point->shape.tp, point->shape.pp);
+                              point->config.global_batch, point->config.tp, point->config.pp);
         assert_near(evaluate(&pinned).serving.tpot_s, point->tpot_s, 1e-9);
         job.serving.max_tpot_s = point->tpot_s;
         Plan best = best_plan(&job);

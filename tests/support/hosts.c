@@ -19,7 +19,7 @@ HostedPlan plan_on_hosts(const Job *job, const Plan *plan, const HostTree *tree,
     static Visit visits[MOST_DEVICES];
     static Tally memory[MAX_LEVELS][MOST_HOSTS];
     static int given[MOST_HOSTS];
-    if (tree->host_count > MOST_HOSTS || plan->shape.devices > MOST_DEVICES) {
+    if (tree->host_count > MOST_HOSTS || plan->config.devices > MOST_DEVICES) {
         cr_assert_fail("the allocation is too large for a test");
     }
     Tallies tallies;
@@ -30,7 +30,7 @@ HostedPlan plan_on_hosts(const Job *job, const Plan *plan, const HostTree *tree,
         given[host] = host;
     }
     HostedPlan hosted;
-    estimate_on_hosts(job, &plan->shape, &plan->placement, tree, order ? order : given, visits,
+    estimate_on_hosts(job, &plan->config, &plan->placement, tree, order ? order : given, visits,
                       &tallies, &hosted);
     return hosted;
 }

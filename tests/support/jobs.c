@@ -1,6 +1,6 @@
 #include "tests/support/jobs.h"
 
-#include "inputs/job_file.h"
+#include "inputs/job/job_file.h"
 #include "solver/nearest.h"
 #include "solver/serving/search.h"
 

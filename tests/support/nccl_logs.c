@@ -1,6 +1,6 @@
 #include "tests/support/nccl_logs.h"
 
-#include "inputs/job_file.h"
+#include "inputs/job/job_file.h"
 #include "tests/support/command.h"
 
 #include <criterion/criterion.h>
@@ -36,8 +36,8 @@ CollectiveCost cost_on(const Cluster *cluster, Op op, int ranks, int per_host, d
 {
     Grid grid;
     cr_assert(grid_packed(cluster, ranks, per_host, NULL, &grid) && !grid.ragged);
-    Row all = row_of_grid(&grid);
-    Span span = span_of_row(cluster, &grid, &all);
+    LevelFactors all = factors_of_grid(&grid);
+    Span span = span_of_factors(cluster, &grid, &all);
     return collective_cost(cluster, &span, (Collective){.bytes = bytes, .op = op});
 }
 

@@ -2,7 +2,7 @@
 #ifndef TESTS_SUPPORT_NCCL_LOGS_H
 #define TESTS_SUPPORT_NCCL_LOGS_H
 
-#include "costmodel/network/collective.h"
+#include "costmodel/hardware/collective.h"
 
 /* Writes lab.yaml: 4 devices to a `box` at 100 GB/s, and 4 boxes to a `net` at 10 GB/s, under a
  * `core`. Both have efficiencies of 0.8 (0.5 for trees), a ramp of 100 kB and a launch of 10 us,

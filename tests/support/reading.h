@@ -2,7 +2,7 @@
 #ifndef TESTS_SUPPORT_READING_H
 #define TESTS_SUPPORT_READING_H
 
-#include "inputs/job_file.h"
+#include "inputs/job/job_file.h"
 
 /* A whole job of four lines, which settings can change. */
 #define SMALL_JOB                                                                                  \

@@ -6,7 +6,7 @@
 #ifndef INPUTS_LAUNCH_SHELL_SHELL_H
 #define INPUTS_LAUNCH_SHELL_SHELL_H
 
-#include "inputs/text_file.h"
+#include "inputs/syntax/text_file.h"
 
 enum {
     MAX_SHELL_STEPS = 20 << 20, /* characters scanned and names compared */

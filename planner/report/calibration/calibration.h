@@ -2,9 +2,9 @@
 #ifndef PLANNER_REPORT_CALIBRATION_CALIBRATION_H
 #define PLANNER_REPORT_CALIBRATION_CALIBRATION_H
 
-#include "inputs/fields.h"
+#include "inputs/syntax/fields.h"
 #include "planner/report/figures.h"
-#include "solver/fit/link_fit.h"
+#include "solver/calibration/link_fit.h"
 
 #include <stdio.h>
 

@@ -1,6 +1,6 @@
 #include "costmodel/integers.h"
-#include "inputs/sections.h"
-#include "inputs/yaml_writer.h"
+#include "inputs/job/sections.h"
+#include "inputs/syntax/yaml_writer.h"
 #include "planner/report/calibration/calibration.h"
 #include "planner/report/page.h"
 

@@ -287,8 +287,8 @@ static void draw_hardware(Svg *svg, const void *subject)
     const HardwareView *hardware = subject;
     const Cluster *cluster = &hardware->job->cluster;
     const Plan *plan = hardware->plan;
-    Row whole = row_of_grid(&plan->placement.grid);
-    int top = plan->placement.grid.devices > 1 ? row_top_level(cluster, &whole) : 0;
+    LevelFactors whole = factors_of_grid(&plan->placement.grid);
+    int top = plan->placement.grid.devices > 1 ? factors_top_level(cluster, &whole) : 0;
     svg->y += svg_is_narrow(svg) ? 0 : 8;
     double foot = 0;
     for (int level = top; level >= 0; level--) {

@@ -106,7 +106,7 @@ void page_memory_bars(Page *page, const Job *job, const Plan *plan)
                                                                              : SERIES[item % 8]};
     }
     Memory memories[MAX_CHUNKS] = {plan->memory};
-    int stages = job_serves(job) ? 1 : plan->shape.pp;
+    int stages = job_serves(job) ? 1 : plan->config.pp;
     if (stages > 1) {
         plan_stage_memories(job, plan, memories);
     }
@@ -120,12 +120,12 @@ void page_memory_bars(Page *page, const Job *job, const Plan *plan)
             memory->bytes[item] /= 1 << 30;
         }
         snprintf(names[i].text, sizeof names[i].text, "stage %d", memory->rank);
-        bars[i] = (Bar){plan->shape.pp > 1 ? names[i].text : "device", memory->bytes, NULL, 0};
+        bars[i] = (Bar){plan->config.pp > 1 ? names[i].text : "device", memory->bytes, NULL, 0};
     }
     Phrase title = phrase("Peak memory of a device%s", stages > 1 ? " in each stage" : "");
     if (!plan->fits) {
         phrase_add(&title, ": %s does not fit",
-                   (job_serves(job) ? show_instance : show_degrees)(&plan->shape).text);
+                   (job_serves(job) ? show_instance : show_degrees)(&plan->config).text);
     }
     double capacity = job->cluster.accelerator.memory_bytes;
     double limit_bytes = plan_limit_bytes(job, plan);

@@ -18,7 +18,7 @@ enum { PICTURED_PLANS = 10, PICTURED_BYTES = 1500000, SVG_BARS = 5 };
 
 static Phrase show_layout(const Job *job, const Plan *plan)
 {
-    return job_serves(job) ? show_serving_layout(job, plan) : show_degrees(&plan->shape);
+    return job_serves(job) ? show_serving_layout(job, plan) : show_degrees(&plan->config);
 }
 
 static Phrase plan_name(const Report *report, const Plan *plan)
@@ -53,7 +53,7 @@ static void put_hardware(Page *page, const Report *report, const Plan *plan)
 {
     Phrase title =
         report->job->serving.disaggregated
-            ? phrase("One decode instance on the hardware: %s", show_instance(&plan->shape).text)
+            ? phrase("One decode instance on the hardware: %s", show_instance(&plan->config).text)
             : phrase("On the hardware: %s", show_layout(report->job, plan).text);
     page_hardware(page, &(HardwareView){title.text, report->job, plan}, 1);
 }
@@ -97,8 +97,8 @@ static void put_summary(Page *page, const Job *job, const Plan *plan)
 {
     Phrase flags = {""};
     for (LayoutKey key = KEY_TP; key <= KEY_EP; key++) {
-        if (key_matters(job, &plan->shape, key)) {
-            phrase_add(&flags, " --%s %d", LAYOUT_KEY_NAMES[key], shape_value(&plan->shape, key));
+        if (key_matters(job, &plan->config, key)) {
+            phrase_add(&flags, " --%s %d", LAYOUT_KEY_NAMES[key], config_value(&plan->config, key));
         }
     }
     fputs("<div class=\"stack\">", page->out);
@@ -185,7 +185,7 @@ static void put_svg(Page *page, const Report *report)
     if (report->result->plan_count > 0) {
         put_time_bars(page, report, SVG_BARS);
         put_hardware(page, report, report->result->plans);
-        if (!job_serves(report->job) && report->result->plans->shape.pp > 1) {
+        if (!job_serves(report->job) && report->result->plans->config.pp > 1) {
             page_timeline(page, report->job, report->result->plans);
         }
     }

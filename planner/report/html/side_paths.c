@@ -1,6 +1,6 @@
 #include "planner/report/html/side_paths.h"
 
-#include "costmodel/run.h"
+#include "costmodel/run/run.h"
 
 #include <math.h>
 

@@ -159,7 +159,7 @@ static void draw_stage(const Chart *chart, int rank, Box row)
     draw_block(chart, "optimizer", row, chart->plan->step_s - timeline->update_s,
                timeline->update_s);
     if (!chart->dense && row.height >= 12 &&
-        (all.end - all.first) * chart->plan->shape.pp <= MOST_NUMBERED) {
+        (all.end - all.first) * chart->plan->config.pp <= MOST_NUMBERED) {
         draw_numbers(chart, all, row);
     }
 }
@@ -171,7 +171,7 @@ static void draw_spread(const Chart *chart, Part axis, Tasks all, double y)
     const Timeline *timeline = chart->timeline;
     Overlap overlap = timeline->in_passes[axis];
     double busy_s =
-        shape_micro_batches(&chart->plan->shape) * (timeline->forward_s + timeline->backward_s);
+        config_micro_batches(&chart->plan->config) * (timeline->forward_s + timeline->backward_s);
     double exposed = fmin(1, overlap.exposed_s / busy_s);
     double hidden = fmin(1 - exposed, overlap.hidden_s / busy_s);
     for (int solid = 0; solid < 2; solid++) {
@@ -224,13 +224,13 @@ static void draw_lane(const Chart *chart, Part axis)
 
 static void draw_legend(const Chart *chart)
 {
-    const Shape *shape = &chart->plan->shape;
+    const ParallelConfig *config = &chart->plan->config;
     const Timeline *timeline = chart->timeline;
     Legend legend = {chart->svg, 0};
     for (int tone = 0; tone < TONES; tone++) {
         bool used = tone == MIXED ? chart->dense
                     : tone == TASK_WEIGHT_GRADIENT
-                        ? shape->pp > 1 && shape->schedule >= SCHEDULE_ZERO_BUBBLE
+                        ? config->pp > 1 && config->schedule >= SCHEDULE_ZERO_BUBBLE
                         : TONE_OF[tone].name != NULL;
         if (used) {
             legend_add(&legend, TONE_OF[tone].style, TONE_OF[tone].name);
@@ -257,11 +257,11 @@ static void draw_timeline(Svg *svg, const void *data)
     chart.scale.to = svg->width - 2;
     double width = chart.scale.to - chart.scale.from;
     chart.dense =
-        !timeline->listed || timeline->forward_s / plan->shape.chunks / plan->step_s * width < 1.6;
+        !timeline->listed || timeline->forward_s / plan->config.chunks / plan->step_s * width < 1.6;
     draw_legend(&chart);
     svg->y += 4;
     int ranks[MOST_STAGES_SHOWN];
-    int count = stages_shown(plan->shape.pp, plan->busiest_rank, ranks);
+    int count = stages_shown(plan->config.pp, plan->busiest_rank, ranks);
     double pitch = count > 8 ? 14 : 20;
     for (int i = 0; i < count; i++, svg->y += pitch) {
         svg_text(svg, ranks[i] == plan->busiest_rank ? "bold end" : "muted end",
@@ -283,20 +283,20 @@ void page_timeline(Page *page, const Job *job, const Plan *plan)
         page->failed = true;
         return;
     }
-    const Shape *shape = &plan->shape;
+    const ParallelConfig *config = &plan->config;
     subject->plan = plan;
     plan_timeline(job, plan, &subject->timeline);
-    int micro_batches = shape_micro_batches(shape);
+    int micro_batches = config_micro_batches(config);
     Phrase title = phrase("One step: %s micro-batch%s", show_count(micro_batches).text,
                           micro_batches > 1 ? "es" : "");
-    if (shape->pp > 1) {
-        phrase_add(&title, " through %d stages, %s", shape->pp, SCHEDULE_NAMES[shape->schedule]);
+    if (config->pp > 1) {
+        phrase_add(&title, " through %d stages, %s", config->pp, SCHEDULE_NAMES[config->schedule]);
     }
     Phrase note =
         phrase("Passes include their exposed traffic. Below them, each axis's traffic%s is pale "
                "where compute hides it and solid where it is exposed. What recurs in each pass is "
                "spread evenly.",
-               shape->pp > 1 ? phrase(" on stage %d, the busiest,", plan->busiest_rank).text : "");
+               config->pp > 1 ? phrase(" on stage %d, the busiest,", plan->busiest_rank).text : "");
     if (!subject->timeline.listed) {
         phrase_add(&note, " The passes are too many to list, so their idle time is not drawn.");
     } else if (fabs(subject->timeline.stretch - 1) >= 0.01) {

@@ -70,7 +70,7 @@ static void draw_wires(const Face *face, int direction)
  * experts, which reuse the other axes' links, are joined by arcs along the first line. */
 static void draw_group(const Face *face, int direction, int index)
 {
-    const Row *row = &face->plan->placement.rows[GROUPS[index]];
+    const LevelFactors *row = &face->plan->placement.rows[GROUPS[index]];
     int factor = row->factor[face->dimension[direction]];
     int stride = row->stride[face->dimension[direction]];
     int last = face->shown[direction] - 1;

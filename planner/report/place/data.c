@@ -2,7 +2,7 @@
 #include "planner/report/place/report.h"
 
 #include "costmodel/integers.h"
-#include "inputs/saved_report.h"
+#include "inputs/job/saved_report.h"
 #include "planner/report/csv.h"
 #include "planner/report/plan/json_plan.h"
 
@@ -10,7 +10,7 @@ int slot_devices(const PlaceReport *report, int slot)
 {
     const Ordering *ordering = report->ordering;
     return int_min(ordering->per_host,
-                   ordering->placed.plan.shape.devices - slot * ordering->per_host);
+                   ordering->placed.plan.config.devices - slot * ordering->per_host);
 }
 
 const char *switch_above(const HostSet *hosts, int level, int host)
@@ -61,31 +61,31 @@ static json_t *json_crossings(const PlaceReport *report)
     return lines;
 }
 
-static json_t *json_strays(const PlaceReport *report)
+static json_t *json_outliers(const PlaceReport *report)
 {
     const HostSet *hosts = report->hosts;
-    const Strays *strays = report->strays;
-    if (strays->count == 0) {
+    const OutlierHosts *outliers = report->outliers;
+    if (outliers->count == 0) {
         return json_null();
     }
     json_t *targets = json_array();
-    for (int i = 0; i < strays->count; i++) {
+    for (int i = 0; i < outliers->count; i++) {
         json_append(&targets,
-                    json_text(hosts->domain_names[hosts->tree.first_level][strays->targets[i]]));
+                    json_text(hosts->domain_names[hosts->tree.first_level][outliers->targets[i]]));
     }
-    const Shape *shape = &strays->dropped_shape;
+    const ParallelConfig *config = &outliers->dropped_shape;
     json_t *drop =
-        !strays->can_drop
+        !outliers->can_drop
             ? json_null()
             : json_pack("{s:i, s:i, s:i, s:{s:i, s:i, s:i, s:i, s:i}, s:f, s:f}", "host_count",
-                        strays->dropped_hosts, "devices", shape->devices, "global_batch",
-                        shape->global_batch, "layout", "tp", shape->tp, "cp", shape->cp, "pp",
-                        shape->pp, "dp", shape->dp, "ep", shape->ep, "step_s",
-                        strays->dropped_step_s, "tokens_per_s", strays->dropped_tokens_per_s);
+                        outliers->dropped_hosts, "devices", config->devices, "global_batch",
+                        config->global_batch, "layout", "tp", config->tp, "cp", config->cp, "pp",
+                        config->pp, "dp", config->dp, "ep", config->ep, "step_s",
+                        outliers->dropped_step_s, "tokens_per_s", outliers->dropped_tokens_per_s);
     return json_pack("{s:o, s:s, s:{s:o, s:f}, s:o}", "hosts",
-                     json_names(hosts, strays->hosts, strays->count), "level",
-                     report->job->cluster.levels[strays->level].name, "swap", "switches", targets,
-                     "step_s", strays->swapped_step_s, "drop", drop);
+                     json_names(hosts, outliers->hosts, outliers->count), "level",
+                     report->job->cluster.levels[outliers->level].name, "swap", "switches", targets,
+                     "step_s", outliers->swapped_step_s, "drop", drop);
 }
 
 static bool write_place_json(FILE *out, const PlaceReport *report)
@@ -100,7 +100,7 @@ static bool write_place_json(FILE *out, const PlaceReport *report)
         json_plan(report->job, &ordering->given.plan, 1), "spare_hosts",
         json_names(report->hosts, ordering->hosts + used, report->hosts->tree.host_count - used),
         "devices_per_host", ordering->per_host, "switches", json_switches(report), "crossings",
-        json_crossings(report), "strays", json_strays(report));
+        json_crossings(report), "strays", json_outliers(report));
     json_put(&root, "search",
              json_pack("{s:I, s:I, s:I, s:b}", "layouts", (json_int_t)ordering->layouts, "programs",
                        (json_int_t)ordering->programs, "orders", (json_int_t)ordering->orders,

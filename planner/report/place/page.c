@@ -60,54 +60,54 @@ static void put_steps(Page *page, const PlaceReport *report)
 static Phrase show_substitute(const PlaceReport *report)
 {
     const HostSet *hosts = report->hosts;
-    const Strays *strays = report->strays;
+    const OutlierHosts *outliers = report->outliers;
     char *const *names = hosts->domain_names[hosts->tree.first_level];
-    Phrase words = phrase("%s under ", strays->count == 1 ? "it for a host" : "them for hosts");
-    for (int i = 0, listed = 0; i < strays->count; i++) {
+    Phrase words = phrase("%s under ", outliers->count == 1 ? "it for a host" : "them for hosts");
+    for (int i = 0, listed = 0; i < outliers->count; i++) {
         int first = 0;
-        while (strays->targets[first] != strays->targets[i]) {
+        while (outliers->targets[first] != outliers->targets[i]) {
             first++;
         }
         if (first == i) {
-            phrase_add(&words, "%s%s", listed++ ? ", " : "", names[strays->targets[i]]);
+            phrase_add(&words, "%s%s", listed++ ? ", " : "", names[outliers->targets[i]]);
         }
     }
-    const char *example = hosts->vacancies[strays->targets[0]].free_host;
+    const char *example = hosts->vacancies[outliers->targets[0]].free_host;
     if (example) {
         phrase_add(&words, ", such as %s,", example);
     }
     return words;
 }
 
-static void put_strays(Page *page, const PlaceReport *report)
+static void put_outliers(Page *page, const PlaceReport *report)
 {
-    const Strays *strays = report->strays;
+    const OutlierHosts *outliers = report->outliers;
     const Plan *plan = &report->ordering->placed.plan;
-    bool one = strays->count == 1;
-    char *names = folded(page, report, strays->hosts, strays->count);
+    bool one = outliers->count == 1;
+    char *names = folded(page, report, outliers->hosts, outliers->count);
     page_heading(page, "%s every rank", one ? "A stray host slows" : "Stray hosts slow");
     if (one) {
         page_paragraph(page, "%s is the job's only host under %s.", names ? names : "",
-                       switch_above(report->hosts, strays->level, strays->hosts[0]));
+                       switch_above(report->hosts, outliers->level, outliers->hosts[0]));
     } else {
         page_paragraph(page, "%s have few of the job's other hosts in their %s.",
-                       names ? names : "", report->job->cluster.levels[strays->level].name);
+                       names ? names : "", report->job->cluster.levels[outliers->level].name);
     }
     free(names);
     page_item(page, "Swapping %s would give %s a step, a gain of %s in tokens/s.",
-              show_substitute(report).text, show_seconds(strays->swapped_step_s).text,
-              show_percent(plan->step_s / strays->swapped_step_s - 1).text);
-    if (!strays->can_drop) {
+              show_substitute(report).text, show_seconds(outliers->swapped_step_s).text,
+              show_percent(plan->step_s / outliers->swapped_step_s - 1).text);
+    if (!outliers->can_drop) {
         page_item(page,
                   "Dropping %s leaves no layout that fits and keeps the batch and what is pinned.",
                   one ? "it" : "them");
         return;
     }
-    double gain = strays->dropped_tokens_per_s / plan->tokens_per_s - 1;
+    double gain = outliers->dropped_tokens_per_s / plan->tokens_per_s - 1;
     page_item(page, "Dropping %s would give %s a step on %s host%s (%s), a %s of %s in tokens/s.",
-              one ? "it" : "them", show_seconds(strays->dropped_step_s).text,
-              show_count(strays->dropped_hosts).text, plural(strays->dropped_hosts),
-              show_degrees(&strays->dropped_shape).text, gain < 0 ? "loss" : "gain",
+              one ? "it" : "them", show_seconds(outliers->dropped_step_s).text,
+              show_count(outliers->dropped_hosts).text, plural(outliers->dropped_hosts),
+              show_degrees(&outliers->dropped_shape).text, gain < 0 ? "loss" : "gain",
               show_percent(gain < 0 ? -gain : gain).text);
 }
 
@@ -212,8 +212,8 @@ static void put_plan(Page *page, const PlaceReport *report)
     const Ordering *ordering = report->ordering;
     const Plan *plan = &ordering->placed.plan;
     page_heading(page, "The layout");
-    page_item(page, "%s, %s.", show_degrees(&plan->shape).text,
-              show_options(report->job, &plan->shape).text);
+    page_item(page, "%s, %s.", show_degrees(&plan->config).text,
+              show_options(report->job, &plan->config).text);
     page_item(page, "The framework must number its ranks in the order %s, with %d to a host.",
               show_order(plan->placement.order).text, slot_devices(report, 0));
     page_item(page, "Memory peaks at %s of %s.", show_memory(plan->memory.peak_bytes).text,
@@ -240,10 +240,10 @@ bool write_place_page(FILE *out, const PlaceReport *report)
                      ? phrase("%s of ", show_count(ordering->used_count).text).text
                      : "",
                  show_count(given).text, plural(given), job->cluster.name,
-                 show_degrees(&ordering->placed.plan.shape).text);
+                 show_degrees(&ordering->placed.plan.config).text);
     put_steps(&page, report);
-    if (report->strays->count > 0) {
-        put_strays(&page, report);
+    if (report->outliers->count > 0) {
+        put_outliers(&page, report);
     }
     put_hosts(&page, report);
     put_cuts(&page, report);

@@ -5,7 +5,7 @@
 #include "inputs/hosts/allocation.h"
 #include "planner/report/figures.h"
 #include "planner/report/format.h"
-#include "solver/hosts/strays.h"
+#include "solver/hosts/outliers.h"
 
 #include <stdio.h>
 
@@ -17,7 +17,7 @@ typedef struct {
     const Notes *notes;
     const HostSet *hosts;
     const Ordering *ordering;
-    const Strays *strays;
+    const OutlierHosts *outliers;
     int tasks_per_host; /* lines of the hostfile for each host; 0 for one for each device */
 } PlaceReport;
 

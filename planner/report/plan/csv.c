@@ -1,6 +1,6 @@
 /* One row for each plan. The columns are named like the JSON keys. */
 #include "planner/report/csv.h"
-#include "costmodel/run.h"
+#include "costmodel/run/run.h"
 #include "planner/report/layout_words.h"
 #include "planner/report/plan/report.h"
 
@@ -50,9 +50,9 @@ static void put_row(FILE *out, const Job *job, const Plan *plan, int rank)
     csv_text(out, job->model.name);
     fputc(',', out);
     csv_text(out, cluster->name);
-    fprintf(out, ",%d,%d", plan->shape.devices, plan->shape.global_batch);
-    for (LayoutKey key = 0; key < SHAPE_KEY_COUNT; key++) {
-        fprintf(out, ",%s", show_layout_value(&plan->shape, key).text);
+    fprintf(out, ",%d,%d", plan->config.devices, plan->config.global_batch);
+    for (LayoutKey key = 0; key < CONFIG_KEY_COUNT; key++) {
+        fprintf(out, ",%s", show_layout_value(&plan->config, key).text);
     }
     fprintf(out, ",%d,", grid_domain_devices(cluster, &plan->placement.grid, 0));
     for (int chunk = 0; chunk < plan->split.count; chunk++) {

@@ -1,6 +1,6 @@
 #include "planner/report/plan/details.h"
 
-#include "costmodel/host.h"
+#include "costmodel/step/launches.h"
 #include "planner/report/layout_words.h"
 
 bool key_was_chosen(const Job *job, LayoutKey key)
@@ -8,14 +8,14 @@ bool key_was_chosen(const Job *job, LayoutKey key)
     return key < CHOICE_KEY_COUNT ? job->pins.choices[key].count != 1 : !job_pins(job, key);
 }
 
-static Phrase keys_of(const Report *report, const Shape *shape, bool chosen)
+static Phrase keys_of(const Report *report, const ParallelConfig *config, bool chosen)
 {
     Phrase words = {""};
-    for (LayoutKey key = 0; key < SHAPE_KEY_COUNT; key++) {
-        if (key_matters(report->job, shape, key) &&
+    for (LayoutKey key = 0; key < CONFIG_KEY_COUNT; key++) {
+        if (key_matters(report->job, config, key) &&
             (!report->evaluates || key_was_chosen(report->job, key) == chosen)) {
             phrase_add(&words, "%s%s %s", *words.text ? ", " : "", LAYOUT_KEY_NAMES[key],
-                       show_layout_value(shape, key).text);
+                       show_layout_value(config, key).text);
         }
     }
     return words;
@@ -31,8 +31,9 @@ Phrase where_axes_lie(const Cluster *cluster, const Plan *plan)
     }
     Phrase words = {""};
     for (Group group = 0; (int)group < NAMED_GROUPS; group++) {
-        bool whole = group == GROUP_SHARD && (plan->shape.zero == 0 ||
-                                              plan->shape.shard == plan->shape.dp * plan->shape.cp);
+        bool whole =
+            group == GROUP_SHARD &&
+            (plan->config.zero == 0 || plan->config.shard == plan->config.dp * plan->config.cp);
         if (plan->spans.of[group].members > 1 && !whole) {
             phrase_add(&words, "%s%s on %s", *words.text ? "; " : "", GROUP_NAMES[group],
                        show_row(cluster, &placement->rows[group]).text);
@@ -50,16 +51,16 @@ Phrase where_axes_lie(const Cluster *cluster, const Plan *plan)
 static Phrase switches_of(const Job *job, const Plan *plan)
 {
     const Overlaps *overlaps = &plan->overlaps;
-    bool shares_state = plan->shape.dp * plan->shape.cp > 1;
+    bool shares_state = plan->config.dp * plan->config.cp > 1;
     const struct {
         const char *name;
         bool on;
     } switches[] = {{"flash_attention", job->software.flash_attention},
                     {"tp_overlap", overlaps->tp},
                     {"dp_overlap", overlaps->gradients && shares_state},
-                    {"param_overlap", overlaps->parameters && plan->shape.shard > 1},
+                    {"param_overlap", overlaps->parameters && plan->config.shard > 1},
                     {"ep_overlap", overlaps->ep},
-                    {"cuda_graphs", shape_graphs(job, &plan->shape) != GRAPHS_NONE}};
+                    {"cuda_graphs", config_cuda_graphs(job, &plan->config) != GRAPHS_NONE}};
     Phrase words = phrase("%s gradients", PRECISION_NAMES[job->training.gradients]);
     for (size_t i = 0; i < sizeof switches / sizeof *switches; i++) {
         phrase_add(&words, "%s%s", switches[i].on ? ", " : "",
@@ -77,10 +78,10 @@ void put_plan_heading(Page *page, const Report *report, const Plan *plan)
 
 void put_layout(Page *page, const Report *report, const Plan *plan)
 {
-    const Shape *shape = &plan->shape;
+    const ParallelConfig *config = &plan->config;
     put_plan_heading(page, report, plan);
-    Phrase given = keys_of(report, shape, false);
-    Phrase chosen = keys_of(report, shape, true);
+    Phrase given = keys_of(report, config, false);
+    Phrase chosen = keys_of(report, config, true);
     if (*given.text) {
         page_item(page, "%s: %s.", report->evaluates ? "Pinned" : "Layout", given.text);
     }
@@ -88,10 +89,10 @@ void put_layout(Page *page, const Report *report, const Plan *plan)
         page_item(page, "Chosen: %s.", chosen.text);
     }
     page_item(page, "Placement: %s", where_axes_lie(&report->job->cluster, plan).text);
-    if (shape->pp > 1) {
-        bool regrouped = plan->micro_batch_group > shape->pp;
+    if (config->pp > 1) {
+        bool regrouped = plan->micro_batch_group > config->pp;
         page_item(page, "Pipeline: %d micro-batches%s. Layers in each chunk: %s.",
-                  shape_micro_batches(shape),
+                  config_micro_batches(config),
                   regrouped ? phrase(", in groups of %d", plan->micro_batch_group).text : "",
                   show_split(&plan->split).text);
     }
@@ -122,7 +123,7 @@ void put_memory(Page *page, const Job *job, const Plan *plan)
     double capacity_bytes = job->cluster.accelerator.memory_bytes;
     page_heading(page, "Memory: %s of %s%s; %s leaves %s", show_memory(memory->peak_bytes).text,
                  show_memory(capacity_bytes).text,
-                 plan->shape.pp > 1 ? phrase(" on stage %d, the fullest", memory->rank).text : "",
+                 plan->config.pp > 1 ? phrase(" on stage %d, the fullest", memory->rank).text : "",
                  show_memory_rule(job, plan).text, show_memory(plan_limit_bytes(job, plan)).text);
     Table table = table_new((const char *const[]){"item", ">size", "", NULL});
     for (MemoryItem item = 0; item < MEMORY_ITEMS; item++) {

@@ -1,6 +1,6 @@
 #include "planner/report/plan/explanation.h"
 
-#include "costmodel/run.h"
+#include "costmodel/run/run.h"
 #include "planner/report/layout_words.h"
 #include "planner/report/plan/insights.h"
 
@@ -112,7 +112,7 @@ static void put_allocation(Page *page, const Job *job, const Plan *plan)
 /* Where `slower` loses most and gains most against `faster`, for the tokens of one of its steps. */
 static Phrase differences(const Plan *slower, const Plan *faster)
 {
-    double scale = (double)slower->shape.global_batch / faster->shape.global_batch;
+    double scale = (double)slower->config.global_batch / faster->config.global_batch;
     double extra_s[PART_COUNT];
     Part loss = 0;
     Part gain = 0;
@@ -161,7 +161,7 @@ static void put_rival(Page *page, const Report *report, const Plan *plan)
     const Job *job = report->job;
     const Plan *first = report->result->plans;
     const Plan *rival = plan == first ? first + 1 : plan;
-    Phrase name = plan == first ? phrase("Plan 2 (%s)", show_degrees(&rival->shape).text)
+    Phrase name = plan == first ? phrase("Plan 2 (%s)", show_degrees(&rival->config).text)
                                 : phrase("Against plan 1, it");
     double ratio = objective_value(job, first) / objective_value(job, rival);
     if (job->objective == OBJECTIVE_COST) {
@@ -188,9 +188,9 @@ static void put_comparison(Page *page, const Report *report, const Plan *plan)
         page_item(page, "No layout of this job is faster: it is 0%% behind the best.");
     } else if (best) {
         page_item(page, "It is %s slower than the best layout (%s), which takes %s: %s.",
-                  show_percent(behind).text, show_degrees(&best->shape).text,
+                  show_percent(behind).text, show_degrees(&best->config).text,
                   show_seconds(best->step_s).text, differences(plan, best).text);
-        page_item(page, "The best layout has %s.", show_options(report->job, &best->shape).text);
+        page_item(page, "The best layout has %s.", show_options(report->job, &best->config).text);
     }
 }
 

@@ -81,7 +81,7 @@ static Phrase show_key(const Cluster *cluster, const Plan *plan, LayoutKey key)
     case KEY_PLACEMENT:
         return show_placement(cluster, plan);
     default:
-        return phrase("%s", show_layout_value(&plan->shape, key).text);
+        return phrase("%s", show_layout_value(&plan->config, key).text);
     }
 }
 
@@ -101,7 +101,7 @@ static Phrase show_tweak(const Job *job, const Plan *plan, const Tweak *tweak)
     const char *joint = ", with";
     for (LayoutKey key = 0; key <= KEY_ORDER; key++) {
         bool shown =
-            key < SHAPE_KEY_COUNT ? key_matters(job, &tweak->plan.shape, key) : key == KEY_ORDER;
+            key < CONFIG_KEY_COUNT ? key_matters(job, &tweak->plan.config, key) : key == KEY_ORDER;
         if (key != tweak->key && mask_has(tweak->keys, (int)key) && shown) {
             phrase_add(&words, "%s %s %s", joint, LAYOUT_KEY_NAMES[key],
                        show_key(cluster, &tweak->plan, key).text);
@@ -209,14 +209,14 @@ void put_framework_limits(Page *page, const Report *report, const Plan *plan)
     if (!unlimited || plan != report->result->plans) {
         return;
     }
-    const Shape *shape = &unlimited->shape;
+    const ParallelConfig *config = &unlimited->config;
     bool barred =
-        shape->pp > 1 && !mask_has(report->job->software.rules.schedules, (int)shape->schedule);
+        config->pp > 1 && !mask_has(report->job->software.rules.schedules, (int)config->schedule);
     page_item(page, "%s's limits cost %s: under the generic profile's rules, %s%s%s takes %s.",
               report->job->software.name,
               show_percent(unlimited->tokens_per_s / plan->tokens_per_s - 1).text,
-              show_degrees(shape).text, barred ? " with " : "",
-              barred ? SCHEDULE_NAMES[shape->schedule] : "", show_seconds(unlimited->step_s).text);
+              show_degrees(config).text, barred ? " with " : "",
+              barred ? SCHEDULE_NAMES[config->schedule] : "", show_seconds(unlimited->step_s).text);
 }
 
 static json_t *json_level(const Cluster *cluster, int level)

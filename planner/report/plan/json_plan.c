@@ -23,10 +23,10 @@ static void put_placement(json_t **layout, const Job *job, const Plan *plan)
     json_t *placement = json_object();
     json_t *strides = json_object();
     for (Group group = 0; (int)group < NAMED_GROUPS; group++) {
-        const Row *row = &plan->placement.rows[group];
+        const LevelFactors *row = &plan->placement.rows[group];
         bool exists =
             (int)group < DENSE_AXES ||
-            (group == GROUP_SHARD ? plan->shape.zero > 0 : model_has_experts(&job->model));
+            (group == GROUP_SHARD ? plan->config.zero > 0 : model_has_experts(&job->model));
         if (exists) {
             json_put(&placement, GROUP_NAMES[group],
                      json_by_tier(cluster, row->factor, cluster_tiers(cluster)));
@@ -43,11 +43,11 @@ static void put_placement(json_t **layout, const Job *job, const Plan *plan)
     json_decref(strides);
 }
 
-static json_t *json_training_shape(const Job *job, const Plan *plan)
+static json_t *json_training_config(const Job *job, const Plan *plan)
 {
     json_t *layout = json_object();
-    for (LayoutKey key = 0; key < SHAPE_KEY_COUNT; key++) {
-        int value = shape_value(&plan->shape, key);
+    for (LayoutKey key = 0; key < CONFIG_KEY_COUNT; key++) {
+        int value = config_value(&plan->config, key);
         const char *const *names = layout_key_values(key);
         if (key != KEY_DISPATCHER || model_has_experts(&job->model)) {
             json_put(&layout, LAYOUT_KEY_NAMES[key],
@@ -61,7 +61,7 @@ static json_t *json_training_shape(const Job *job, const Plan *plan)
 
 json_t *json_layout(const Job *job, const Plan *plan)
 {
-    json_t *layout = (job_serves(job) ? json_serving_degrees : json_training_shape)(job, plan);
+    json_t *layout = (job_serves(job) ? json_serving_degrees : json_training_config)(job, plan);
     if (job->serving.disaggregated) { /* the search places each instance */
         return layout;
     }
@@ -146,7 +146,7 @@ json_t *json_plan(const Job *job, const Plan *plan, int rank)
     const Overlaps *overlaps = &plan->overlaps;
     json_t *object =
         json_pack("{s:i, s:i, s:i, s:o, s:b, s:f, s:[f,f], s:f, s:f}", "rank", rank, "devices",
-                  plan->shape.devices, "global_batch", plan->shape.global_batch, "layout",
+                  plan->config.devices, "global_batch", plan->config.global_batch, "layout",
                   json_layout(job, plan), "fits", plan->fits, "step_s", plan->step_s,
                   "step_range_s", plan->step_range_s[0], plan->step_range_s[1], "tokens_per_s",
                   plan->tokens_per_s, "mfu", plan->mfu);
@@ -154,7 +154,7 @@ json_t *json_plan(const Job *job, const Plan *plan, int rank)
     if (job_serves(job)) {
         put_json_serving_plan(&object, job, plan);
     } else {
-        json_put(&object, "micro_batches", json_integer(shape_micro_batches(&plan->shape)));
+        json_put(&object, "micro_batches", json_integer(config_micro_batches(&plan->config)));
         json_put(&object, "micro_batch_group",
                  plan->micro_batch_group ? json_integer(plan->micro_batch_group) : json_null());
     }

@@ -1,5 +1,5 @@
 #include "costmodel/serving/instance.h"
-#include "inputs/saved_report.h"
+#include "inputs/job/saved_report.h"
 #include "planner/report/layout_words.h"
 #include "planner/report/plan/details.h"
 #include "planner/report/plan/insights.h"

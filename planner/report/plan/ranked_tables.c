@@ -1,7 +1,7 @@
 #include "planner/report/plan/ranked_tables.h"
 
 #include "costmodel/integers.h"
-#include "costmodel/run.h"
+#include "costmodel/run/run.h"
 #include "planner/report/layout_words.h"
 
 /* The levels that any of the plans reaches: node | leaf | spine. */
@@ -11,8 +11,8 @@ static Phrase placement_header(const Report *report)
     int top = -1;
     for (int i = 0; i < report->result->plan_count; i++) {
         const Placement *placement = &report->result->plans[i].placement;
-        Row whole = row_of_grid(&placement->grid);
-        top = placement->factored ? int_max(top, row_top_level(cluster, &whole)) : top;
+        LevelFactors whole = factors_of_grid(&placement->grid);
+        top = placement->factored ? int_max(top, factors_top_level(cluster, &whole)) : top;
     }
     Phrase header = phrase("placement");
     for (int level = 0; level <= top; level++) {
@@ -67,9 +67,9 @@ static void put_figures(Page *page, const Report *report)
     }
     for (int i = 0; i < report->result->plan_count; i++) {
         const Plan *plan = &report->result->plans[i];
-        const Shape *shape = &plan->shape;
-        const int counts[] = {i + 1,     shape->devices, shape->global_batch, shape->tp,
-                              shape->cp, shape->pp,      shape->dp,           shape->ep};
+        const ParallelConfig *config = &plan->config;
+        const int counts[] = {i + 1,      config->devices, config->global_batch, config->tp,
+                              config->cp, config->pp,      config->dp,           config->ep};
         for (size_t c = 0; c < sizeof counts / sizeof *counts; c++) {
             if (headers[c]) {
                 table_cell(&table, "%d", counts[c]);
@@ -103,26 +103,26 @@ enum { OPTION_COUNT = sizeof OPTIONS / sizeof *OPTIONS };
 static bool is_worth_a_column(const Report *report, LayoutKey key)
 {
     for (int i = 0; i < report->result->plan_count; i++) {
-        const Shape *shape = &report->result->plans[i].shape;
-        if (key == KEY_ETP ? shape->etp > 1 : key_matters(report->job, shape, key)) {
+        const ParallelConfig *config = &report->result->plans[i].config;
+        if (key == KEY_ETP ? config->etp > 1 : key_matters(report->job, config, key)) {
             return true;
         }
     }
     return false;
 }
 
-static Phrase option_cell(const Job *job, const Shape *shape, LayoutKey key)
+static Phrase option_cell(const Job *job, const ParallelConfig *config, LayoutKey key)
 {
-    if (!key_matters(job, shape, key)) {
+    if (!key_matters(job, config, key)) {
         return phrase("-");
     }
     if (key == KEY_SEQUENCE_PARALLEL) {
-        return phrase("%s", shape->sequence_parallel ? "yes" : "no");
+        return phrase("%s", config->sequence_parallel ? "yes" : "no");
     }
-    if (key == KEY_RECOMPUTE && shape->recompute == RECOMPUTE_FULL) {
-        return phrase("%d layer%s", shape->recompute_layers, plural(shape->recompute_layers));
+    if (key == KEY_RECOMPUTE && config->recompute == RECOMPUTE_FULL) {
+        return phrase("%d layer%s", config->recompute_layers, plural(config->recompute_layers));
     }
-    return phrase("%s", show_layout_value(shape, key).text);
+    return phrase("%s", show_layout_value(config, key).text);
 }
 
 static void put_options(Page *page, const Report *report)
@@ -136,11 +136,11 @@ static void put_options(Page *page, const Report *report)
         }
     }
     for (int i = 0; i < report->result->plan_count; i++) {
-        const Shape *shape = &report->result->plans[i].shape;
+        const ParallelConfig *config = &report->result->plans[i].config;
         table_cell(&table, "%d", i + 1);
         for (int c = 0; c < OPTION_COUNT; c++) {
             if (shown[c]) {
-                table_cell(&table, "%s", option_cell(report->job, shape, OPTIONS[c].key).text);
+                table_cell(&table, "%s", option_cell(report->job, config, OPTIONS[c].key).text);
             }
         }
     }

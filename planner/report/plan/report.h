@@ -2,8 +2,8 @@
 #ifndef PLANNER_REPORT_PLAN_REPORT_H
 #define PLANNER_REPORT_PLAN_REPORT_H
 
-#include "costmodel/sensitivity.h"
-#include "inputs/notes.h"
+#include "costmodel/run/sensitivity.h"
+#include "inputs/syntax/notes.h"
 #include "planner/report/figures.h"
 #include "planner/report/format.h"
 #include "solver/advice/advice.h"

@@ -2,7 +2,7 @@
 #ifndef PLANNER_REPORT_PLAN_WHOLE_RUN_H
 #define PLANNER_REPORT_PLAN_WHOLE_RUN_H
 
-#include "costmodel/run.h"
+#include "costmodel/run/run.h"
 #include "planner/report/json_values.h"
 #include "planner/report/page.h"
 

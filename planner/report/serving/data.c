@@ -4,24 +4,24 @@
 #include "planner/report/layout_words.h"
 #include "planner/report/plan/json_plan.h"
 
-static json_t *json_degrees(const Shape *shape, int dp)
+static json_t *json_degrees(const ParallelConfig *config, int dp)
 {
-    json_t *layout = json_pack("{s:i, s:i, s:i, s:i, s:i}", "tp", shape->tp, "pp", shape->pp, "dp",
-                               dp, "ep", shape->ep, "etp", shape->etp);
-    if (shape->shard > 1) {
-        json_put(&layout, "moe_dispatcher", json_string(DISPATCHER_NAMES[shape->dispatcher]));
+    json_t *layout = json_pack("{s:i, s:i, s:i, s:i, s:i}", "tp", config->tp, "pp", config->pp,
+                               "dp", dp, "ep", config->ep, "etp", config->etp);
+    if (config->shard > 1) {
+        json_put(&layout, "moe_dispatcher", json_string(DISPATCHER_NAMES[config->dispatcher]));
     }
     return layout;
 }
 
 json_t *json_serving_degrees(const Job *job, const Plan *plan)
 {
-    json_t *layout = json_degrees(&plan->shape, plan->shape.dp);
+    json_t *layout = json_degrees(&plan->config, plan->config.dp);
     json_put(&layout, "cp", json_integer(1));
     if (job->serving.disaggregated) {
         const Pool *pool = &plan->serving.prefill_pool;
-        json_t *prefill = json_degrees(&pool->shape, pool->instances * pool->shape.shard);
-        json_put(&prefill, "micro_batch", json_integer(pool->shape.micro_batch));
+        json_t *prefill = json_degrees(&pool->config, pool->instances * pool->config.shard);
+        json_put(&prefill, "micro_batch", json_integer(pool->config.micro_batch));
         json_put(&layout, "micro_batch", json_integer(plan->serving.requests));
         json_put(&layout, "prefill", prefill);
     }
@@ -41,7 +41,7 @@ static json_t *json_phase(const Phase *phase)
 static json_t *json_pool(const Pool *pool, const Memory *memory)
 {
     return json_pack("{s:i, s:i, s:o}", "instances", pool->instances, "devices",
-                     pool->instances * pool->shape.devices, "peak_bytes",
+                     pool->instances * pool->config.devices, "peak_bytes",
                      json_count(memory->peak_bytes));
 }
 
@@ -56,8 +56,8 @@ void put_json_serving_plan(json_t **object, const Job *job, const Plan *plan)
     json_put(object, "tokens_per_s_per_device", json_real(plan_device_tokens_per_s(plan)));
     json_put(object, "tokens_per_s_per_user", json_real(1 / serving->tpot_s));
     json_put(object, "meets_limits", json_boolean(serving->meets_limits));
-    json_put(object, "replicas", json_integer(shape_instances(&plan->shape)));
-    json_put(object, "attention_dp", json_integer(plan->shape.shard));
+    json_put(object, "replicas", json_integer(config_instances(&plan->config)));
+    json_put(object, "attention_dp", json_integer(plan->config.shard));
     json_put(object, "requests_per_group", json_integer(serving->requests));
     json_put(object, "max_requests_per_group", json_integer(serving->most_requests));
     json_put(object, "experts_read", json_real(serving->experts_read));
@@ -84,9 +84,9 @@ static json_t *json_front(const Front *front)
                     json_pack("{s:f, s:f, s:f, s:f, s:i, s:i, s:b, s:o}", "tokens_per_s_per_user",
                               1 / point->tpot_s, "tokens_per_s_per_device", 1 / point->device_s,
                               "ttft_s", point->ttft_s, "tpot_s", point->tpot_s, "concurrency",
-                              point->shape.global_batch, "devices", point->shape.devices,
+                              point->config.global_batch, "devices", point->config.devices,
                               "meets_limits", point->meets_limits, "layout",
-                              json_degrees(&point->shape, point->shape.dp)));
+                              json_degrees(&point->config, point->config.dp)));
     }
     return points;
 }
@@ -111,24 +111,26 @@ void put_json_serving_report(json_t **root, const Report *report)
     }
 }
 
-static void put_csv_degrees(FILE *out, const Shape *shape, int instances)
+static void put_csv_degrees(FILE *out, const ParallelConfig *config, int instances)
 {
-    fprintf(out, ",%d,%d,%d,%d,%d,%d,%s", shape->tp, shape->pp, instances * shape->shard, shape->ep,
-            shape->etp, instances, shape->shard > 1 ? DISPATCHER_NAMES[shape->dispatcher] : "");
+    fprintf(out, ",%d,%d,%d,%d,%d,%d,%s", config->tp, config->pp, instances * config->shard,
+            config->ep, config->etp, instances,
+            config->shard > 1 ? DISPATCHER_NAMES[config->dispatcher] : "");
 }
 
 bool write_serving_csv(FILE *out, const Report *report)
 {
     const Job *job = report->job;
-    bool apart = job->serving.disaggregated;
+    bool disaggregated = job->serving.disaggregated;
     fprintf(out,
             "rank,model,cluster,devices,concurrency,tp,pp,dp,ep,etp,replicas,moe_dispatcher%s,"
             "placement,fits,meets_limits,ttft_s,tpot_s,"
             "tokens_per_s,tokens_per_s_per_device,tokens_per_s_per_user,prefill_limit,decode_limit,"
             "peak_bytes,capacity_bytes,weights_bytes,kv_cache_bytes\n",
-            apart ? ",prefill_tp,prefill_pp,prefill_dp,prefill_ep,prefill_etp,prefill_replicas,"
-                    "prefill_moe_dispatcher"
-                  : "");
+            disaggregated
+                ? ",prefill_tp,prefill_pp,prefill_dp,prefill_ep,prefill_etp,prefill_replicas,"
+                  "prefill_moe_dispatcher"
+                : "");
     for (int i = 0; i < report->result->plan_count; i++) {
         const Plan *plan = &report->result->plans[i];
         const ServingEstimate *serving = &plan->serving;
@@ -136,10 +138,10 @@ bool write_serving_csv(FILE *out, const Report *report)
         csv_text(out, job->model.name);
         fputc(',', out);
         csv_text(out, job->cluster.name);
-        fprintf(out, ",%d,%d", plan->shape.devices, serving->concurrency);
-        put_csv_degrees(out, &plan->shape, shape_instances(&plan->shape));
-        if (apart) {
-            put_csv_degrees(out, &serving->prefill_pool.shape, serving->prefill_pool.instances);
+        fprintf(out, ",%d,%d", plan->config.devices, serving->concurrency);
+        put_csv_degrees(out, &plan->config, config_instances(&plan->config));
+        if (disaggregated) {
+            put_csv_degrees(out, &serving->prefill_pool.config, serving->prefill_pool.instances);
         }
         fputc(',', out);
         csv_text(out, show_placement(&job->cluster, plan).text);

@@ -12,7 +12,8 @@ enum { TABLE_ROWS = 10 };
 
 static Phrase show_point(const FrontPoint *point)
 {
-    return phrase("%d x (%s)", shape_instances(&point->shape), show_instance(&point->shape).text);
+    return phrase("%d x (%s)", config_instances(&point->config),
+                  show_instance(&point->config).text);
 }
 
 /* The rows are spread evenly over the front's points, with both of its ends. */
@@ -28,7 +29,7 @@ static void put_table(Page *page, const Job *job, const Front *front)
         table_cell(&table, "%s", show_amount(1 / point->tpot_s).text);
         table_cell(&table, "%s", show_amount(1 / point->device_s).text);
 
-        table_cell(&table, "%s", show_count(point->shape.global_batch).text);
+        table_cell(&table, "%s", show_count(point->config.global_batch).text);
         table_cell(&table, "%s", show_seconds(point->ttft_s).text);
         table_cell(&table, "%s", show_point(point).text);
         if (limited) {
@@ -48,9 +49,9 @@ static void put_chart(Page *page, const Report *report, const Front *front)
     for (int i = 0; words && i < front->count; i++) {
         const FrontPoint *point = &front->points[front->count - 1 - i];
         Phrase *label = &words[2 * (size_t)i];
-        label[0] = show_instance(&point->shape);
+        label[0] = show_instance(&point->config);
         label[1] = phrase("%s, %s", show_point(point).text,
-                          show_many(point->shape.global_batch, "request").text);
+                          show_many(point->config.global_batch, "request").text);
         bool changes = i == 0 || strcmp(label[0].text, label[-2].text) != 0;
         points[i] = (ChartPoint){1 / point->tpot_s, 1 / point->device_s,
                                  changes ? label[0].text : NULL, label[1].text, false};

@@ -9,23 +9,23 @@
 static void put_ranked_row(Table *table, const Report *report, const Plan *plan)
 {
     const Job *job = report->job;
-    const Shape *shape = &plan->shape;
+    const ParallelConfig *config = &plan->config;
     const Pool *prefill = &plan->serving.prefill_pool;
     table_cell(table, "%td", plan - report->result->plans + 1);
     if (job->devices.min < job->devices.max) {
-        table_cell(table, "%s", show_count(shape->devices).text);
+        table_cell(table, "%s", show_count(config->devices).text);
     }
     if (job->serving.disaggregated) {
-        table_cell(table, "%d x (%s)", prefill->instances, show_instance(&prefill->shape).text);
-        table_cell(table, "%d x (%s)", shape_instances(shape), show_instance(shape).text);
+        table_cell(table, "%d x (%s)", prefill->instances, show_instance(&prefill->config).text);
+        table_cell(table, "%d x (%s)", config_instances(config), show_instance(config).text);
     } else {
-        table_cell(table, "%d", shape->tp);
-        table_cell(table, "%d", shape->pp);
-        table_cell(table, "%d", shape->dp);
+        table_cell(table, "%d", config->tp);
+        table_cell(table, "%d", config->pp);
+        table_cell(table, "%d", config->dp);
         if (model_has_experts(&job->model)) {
-            table_cell(table, "%d", shape->ep);
+            table_cell(table, "%d", config->ep);
         }
-        table_cell(table, "%d", shape_instances(shape));
+        table_cell(table, "%d", config_instances(config));
     }
     table_cell(table, "%s", show_count(plan->serving.concurrency).text);
     table_cell(table, "%s", show_seconds(plan->serving.ttft_s).text);
@@ -38,18 +38,18 @@ static void put_ranked_row(Table *table, const Report *report, const Plan *plan)
 void put_serving_ranking(Page *page, const Report *report)
 {
     const Job *job = report->job;
-    bool apart = job->serving.disaggregated;
+    bool disaggregated = job->serving.disaggregated;
     const struct {
         const char *header;
         bool shown;
     } columns[] = {{">devices", job->devices.min < job->devices.max},
-                   {"~prefill", apart},
-                   {"~decode", apart},
-                   {">tp", !apart},
-                   {">pp", !apart},
-                   {">dp", !apart},
-                   {">ep", !apart && model_has_experts(&job->model)},
-                   {">replicas", !apart},
+                   {"~prefill", disaggregated},
+                   {"~decode", disaggregated},
+                   {">tp", !disaggregated},
+                   {">pp", !disaggregated},
+                   {">dp", !disaggregated},
+                   {">ep", !disaggregated && model_has_experts(&job->model)},
+                   {">replicas", !disaggregated},
                    {">requests", true},
                    {">TTFT", true},
                    {">TPOT", true},
@@ -125,15 +125,15 @@ void put_serving_verdict(Page *page, const Report *report)
     put_front(page, report);
 }
 
-static Phrase show_pool(const Job *job, const Shape *shape, int instances, int requests)
+static Phrase show_pool(const Job *job, const ParallelConfig *config, int instances, int requests)
 {
     Phrase words =
         phrase("%s of %s (%s)", show_many(instances, "instance").text,
-               show_many(instance_devices(shape), "device").text, show_instance(shape).text);
+               show_many(instance_devices(config), "device").text, show_instance(config).text);
     phrase_add(&words, ", with %s in each%s", show_many(requests, "request").text,
-               shape->shard > 1 ? " attention group" : "");
-    if (model_has_experts(&job->model) && shape->shard > 1) {
-        phrase_add(&words, "; moe_dispatcher %s", DISPATCHER_NAMES[shape->dispatcher]);
+               config->shard > 1 ? " attention group" : "");
+    if (model_has_experts(&job->model) && config->shard > 1) {
+        phrase_add(&words, "; moe_dispatcher %s", DISPATCHER_NAMES[config->dispatcher]);
     }
     return words;
 }
@@ -147,11 +147,13 @@ static void put_pools(Page *page, const Job *job, const Plan *plan)
     const ServingEstimate *serving = &plan->serving;
     const Pool *prefill = &serving->prefill_pool;
     const KvTransfer *transfer = &serving->transfer;
-    page_item(page, "Prefill: %s. Each device holds %s.",
-              show_pool(job, &prefill->shape, prefill->instances, prefill->shape.micro_batch).text,
-              show_memory(serving->prefill_memory.peak_bytes).text);
-    page_item(page, "Decode: %s. The placement, memory and traffic below are those of one.",
-              show_pool(job, &plan->shape, serving->decode_pool.instances, serving->requests).text);
+    page_item(
+        page, "Prefill: %s. Each device holds %s.",
+        show_pool(job, &prefill->config, prefill->instances, prefill->config.micro_batch).text,
+        show_memory(serving->prefill_memory.peak_bytes).text);
+    page_item(
+        page, "Decode: %s. The placement, memory and traffic below are those of one.",
+        show_pool(job, &plan->config, serving->decode_pool.instances, serving->requests).text);
     page_item(page,
               "KV transfer: %s for each request crosses %s in %s, and takes %s of those links.",
               show_bytes(transfer->bytes).text, show_level(&job->cluster, transfer->level).text,
@@ -165,16 +167,16 @@ static void put_pools(Page *page, const Job *job, const Plan *plan)
 static void put_serving_layout(Page *page, const Report *report, const Plan *plan)
 {
     const Job *job = report->job;
-    const Shape *shape = &plan->shape;
+    const ParallelConfig *config = &plan->config;
     put_plan_heading(page, report, plan);
     if (job->serving.disaggregated) {
         put_pools(page, job, plan);
     } else {
         page_item(page, "Layout: %s.",
-                  show_pool(job, shape, shape_instances(shape), plan->serving.requests).text);
+                  show_pool(job, config, config_instances(config), plan->serving.requests).text);
     }
     page_item(page, "Placement: %s", where_axes_lie(&job->cluster, plan).text);
-    if (shape->pp > 1) {
+    if (config->pp > 1) {
         page_item(page, "Layers in each stage: %s.", show_split(&plan->split).text);
     }
     page_item(page, "Assumes: %s weights, %s KV cache, up to %s prompt tokens in a pass%s%s.",
@@ -222,11 +224,11 @@ static void put_under_load(Page *page, const Job *job, const Plan *plan)
     if (model_has_experts(&job->model)) {
         page_item(page, "For each token, the busiest device reads %.1f of its %s in a layer.",
                   serving->experts_read,
-                  show_many(job->model.moe.experts / (double)plan->shape.ep, "expert").text);
+                  show_many(job->model.moe.experts / (double)plan->config.ep, "expert").text);
     }
     page_item(page, "The KV cache has room for %s of full length in each %s.",
               show_many(serving->most_requests, "request").text,
-              plan->shape.shard > 1 ? "attention group" : "instance");
+              plan->config.shard > 1 ? "attention group" : "instance");
 }
 
 void put_serving_plan(Page *page, const Report *report, const Plan *plan)

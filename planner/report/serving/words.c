@@ -5,14 +5,16 @@
 const char *const WAIT_WORDS[WAIT_COUNT] = {"compute", "HBM", "link bandwidth", "link latency",
                                             "kernel starts and the host"};
 
-Phrase show_instance(const Shape *shape)
+Phrase show_instance(const ParallelConfig *config)
 {
-    Phrase words = phrase("tp %d", shape->tp);
+    Phrase words = phrase("tp %d", config->tp);
     const struct {
         const char *name;
         int degree;
-    } others[] = {
-        {"pp", shape->pp}, {"attention dp", shape->shard}, {"ep", shape->ep}, {"etp", shape->etp}};
+    } others[] = {{"pp", config->pp},
+                  {"attention dp", config->shard},
+                  {"ep", config->ep},
+                  {"etp", config->etp}};
     for (size_t i = 0; i < sizeof others / sizeof *others; i++) {
         if (others[i].degree > 1) {
             phrase_add(&words, ", %s %d", others[i].name, others[i].degree);
@@ -26,10 +28,10 @@ Phrase show_serving_layout(const Job *job, const Plan *plan)
     const Pool *prefill = &plan->serving.prefill_pool;
     Phrase words = job->serving.disaggregated
                        ? phrase("prefill %d x (%s) + decode ", prefill->instances,
-                                show_instance(&prefill->shape).text)
+                                show_instance(&prefill->config).text)
                        : (Phrase){""};
-    phrase_add(&words, "%d x (%s)", shape_instances(&plan->shape),
-               show_instance(&plan->shape).text);
+    phrase_add(&words, "%d x (%s)", config_instances(&plan->config),
+               show_instance(&plan->config).text);
     return words;
 }
 

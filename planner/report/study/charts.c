@@ -141,9 +141,10 @@ static void describe(Easel *easel, const Point *point, int at)
 
 static bool is_last_that_pays(const Easel *easel, const Point *point)
 {
-    const Turns *found = &easel->report->found;
-    for (const Turn *turn = found->turns; turn < found->turns + found->count; turn++) {
-        if (turn->kind == TURN_STOPS_PAYING && turn->from == point) {
+    const Breakpoints *found = &easel->report->found;
+    for (const Breakpoint *breakpoint = found->breakpoints;
+         breakpoint < found->breakpoints + found->count; breakpoint++) {
+        if (breakpoint->kind == BREAKPOINT_STOPS_PAYING && breakpoint->from == point) {
             return true;
         }
     }
@@ -170,18 +171,19 @@ static Series series_of(Easel *easel, const Metric *metric, int held, bool label
 
 static int rules_of(const Easel *easel, ChartRule rules[MOST_RULES])
 {
-    const Turns *found = &easel->report->found;
+    const Breakpoints *found = &easel->report->found;
     int count = 0;
-    for (const Turn *turn = found->turns; turn < found->turns + found->count; turn++) {
-        bool ties = turn->kind == TURN_WINNER && !isnan(turn->tie);
-        const char *label = turn->kind == TURN_STOPS_PAYING ? "more devices stop paying"
-                            : turn->kind == TURN_EXPOSED    ? "the reduction still hides"
-                            : turn->kind == TURN_LEVELS_OFF ? "levels off"
-                            : ties                          ? "tie"
-                                                            : NULL;
+    for (const Breakpoint *breakpoint = found->breakpoints;
+         breakpoint < found->breakpoints + found->count; breakpoint++) {
+        bool ties = breakpoint->kind == BREAKPOINT_WINNER && !isnan(breakpoint->tie);
+        const char *label = breakpoint->kind == BREAKPOINT_STOPS_PAYING ? "more devices stop paying"
+                            : breakpoint->kind == BREAKPOINT_EXPOSED ? "the reduction still hides"
+                            : breakpoint->kind == BREAKPOINT_LEVELS_OFF ? "levels off"
+                            : ties                                      ? "tie"
+                                                                        : NULL;
         if (label && count < MOST_RULES) {
-            rules[count++] =
-                (ChartRule){ties ? drawn_number(easel, turn->tie) : x_of(easel, turn->from), label};
+            rules[count++] = (ChartRule){
+                ties ? drawn_number(easel, breakpoint->tie) : x_of(easel, breakpoint->from), label};
         }
     }
     return count;

@@ -75,8 +75,8 @@ static Phrase show_in_use(const Cell *cell)
     const Grid *grid = &cell->plan->placement.grid;
     int per_domain = grid_domain_devices(cluster, grid, 0);
     int domains = ceil_div(grid->devices, per_domain);
-    if (grid->devices != cell->plan->shape.devices) { /* it is that of one instance of a server */
-        return phrase("%s", show_count(cell->plan->shape.devices).text);
+    if (grid->devices != cell->plan->config.devices) { /* it is that of one instance of a server */
+        return phrase("%s", show_count(cell->plan->config.devices).text);
     }
     Phrase words = phrase("%s: %d x ", show_count(grid->devices).text, domains);
     for (int d = 0; d < cluster->torus.dimensions; d++) {
@@ -93,7 +93,7 @@ static Phrase show_in_use(const Cell *cell)
 
 static Phrase show_peak(const Cell *cell)
 {
-    double flops_per_s = cell->plan->shape.devices * device_flops_per_s(&cell->point->job);
+    double flops_per_s = cell->plan->config.devices * device_flops_per_s(&cell->point->job);
     return phrase("%s PFLOP/s", flops_per_s >= 1e17 ? show_count(flops_per_s / 1e15).text
                                                     : show_amount(flops_per_s / 1e15).text);
 }
@@ -101,7 +101,7 @@ static Phrase show_peak(const Cell *cell)
 static Phrase show_price(const Cell *cell)
 {
     double price = cell->point->job.cluster.price_per_device_hour;
-    return phrase("%s", price > 0 ? show_money(price * cell->plan->shape.devices).text : "");
+    return phrase("%s", price > 0 ? show_money(price * cell->plan->config.devices).text : "");
 }
 
 static Phrase show_side_layout(const Cell *cell)
@@ -174,7 +174,7 @@ static Phrase show_axis(const Cell *cell)
     const Cluster *cluster = &cell->point->job.cluster;
     const Plan *plan = cell->plan;
     const Span *span = &plan->spans.of[cell->item];
-    if (span->members <= 1 || (cell->item == GROUP_EDP && plan->shape.ep == 1)) {
+    if (span->members <= 1 || (cell->item == GROUP_EDP && plan->config.ep == 1)) {
         return (Phrase){""};
     }
     return plan->placement.factored
@@ -185,7 +185,7 @@ static Phrase show_axis(const Cell *cell)
 
 static Phrase show_side_options(const Cell *cell)
 {
-    return show_short_options(&cell->point->job, &cell->plan->shape);
+    return show_short_options(&cell->point->job, &cell->plan->config);
 }
 
 static Phrase show_links(const Cell *cell)

@@ -1,5 +1,5 @@
 /* Sweeps and comparisons as JSON. */
-#include "inputs/saved_report.h"
+#include "inputs/job/saved_report.h"
 #include "planner/report/layout_words.h"
 #include "planner/report/plan/json_plan.h"
 #include "planner/report/study/report.h"
@@ -80,19 +80,19 @@ static json_t *json_swept_point(const Sweep *sweep, const Point *point)
     return object;
 }
 
-static json_t *json_turn(const Sweep *sweep, const Turn *turn)
+static json_t *json_breakpoint(const Sweep *sweep, const Breakpoint *breakpoint)
 {
     const Point *points = sweep->study.points;
-    const StudyKey *key = &sweep->axes[turn->axis].key;
+    const StudyKey *key = &sweep->axes[breakpoint->axis].key;
     json_t *object =
-        json_pack("{s:s, s:o, s:o, s:o, s:[i, i], s:o}", "kind", TURN_KIND_NAMES[turn->kind], "key",
-                  json_text(key->name), "from",
-                  json_value(key, sweep_value(sweep, turn->from, turn->axis)->text), "to",
-                  json_value(key, sweep_value(sweep, turn->to, turn->axis)->text), "points",
-                  (int)(turn->from - points), (int)(turn->to - points), "text",
-                  json_text(show_turn(sweep, turn).text));
-    if (!isnan(turn->tie)) {
-        json_put(&object, "tie", json_real(turn->tie));
+        json_pack("{s:s, s:o, s:o, s:o, s:[i, i], s:o}", "kind",
+                  BREAKPOINT_KIND_NAMES[breakpoint->kind], "key", json_text(key->name), "from",
+                  json_value(key, sweep_value(sweep, breakpoint->from, breakpoint->axis)->text),
+                  "to", json_value(key, sweep_value(sweep, breakpoint->to, breakpoint->axis)->text),
+                  "points", (int)(breakpoint->from - points), (int)(breakpoint->to - points),
+                  "text", json_text(show_breakpoint(sweep, breakpoint).text));
+    if (!isnan(breakpoint->tie)) {
+        json_put(&object, "tie", json_real(breakpoint->tie));
     }
     return object;
 }
@@ -108,12 +108,12 @@ bool write_sweep_json(FILE *out, const SweepReport *report)
     for (int i = 0; i < sweep->study.point_count; i++) {
         json_append(&points, json_swept_point(sweep, &sweep->study.points[i]));
     }
-    json_t *turns = json_array();
+    json_t *breakpoints = json_array();
     for (int i = 0; i < report->found.count; i++) {
-        json_append(&turns, json_turn(sweep, &report->found.turns[i]));
+        json_append(&breakpoints, json_breakpoint(sweep, &report->found.breakpoints[i]));
     }
     return json_print(out, json_pack("{s:i, s:o, s:o, s:o, s:o}", "format", REPORT_FORMAT_VERSION,
-                                     "keys", keys, "points", points, "turning_points", turns,
+                                     "keys", keys, "points", points, "turning_points", breakpoints,
                                      "warnings", json_warnings(&sweep->study.notes)));
 }
 
@@ -122,7 +122,7 @@ static json_t *json_side(const Comparison *comparison, int index)
     const Side *side = &comparison->sides[index];
     const Point *point = &comparison->study.points[index];
     const Plan *plan = point_plan(point);
-    int devices = plan ? plan->shape.devices : side->allotted_devices;
+    int devices = plan ? plan->config.devices : side->allotted_devices;
     json_t *values = json_pack("{s:o}", "cluster", json_text(side->cluster));
     for (int i = 0; i < side->setting_count; i++) {
         put_value(&values, &side->settings[i].key, side->settings[i].value);

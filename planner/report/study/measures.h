@@ -2,7 +2,7 @@
 #ifndef PLANNER_REPORT_STUDY_MEASURES_H
 #define PLANNER_REPORT_STUDY_MEASURES_H
 
-#include "planner/study/study.h"
+#include "planner/analysis/study/study.h"
 
 /* A figure of a point that has a plan, for a table's column or row. */
 typedef struct {

@@ -2,13 +2,13 @@
 #ifndef PLANNER_REPORT_STUDY_REPORT_H
 #define PLANNER_REPORT_STUDY_REPORT_H
 
+#include "planner/analysis/study/breakpoints.h"
+#include "planner/analysis/study/comparison.h"
 #include "planner/report/page.h"
-#include "planner/study/comparison.h"
-#include "planner/study/turns.h"
 
 typedef struct {
     const Sweep *sweep;
-    Turns found;
+    Breakpoints found;
 } SweepReport;
 
 /* These take a SweepReport and a Comparison, and pick by the command line's format. */
@@ -24,11 +24,11 @@ bool write_comparison_csv(FILE *out, const Comparison *comparison);
 void put_sweep_charts(Page *page, const SweepReport *report);
 
 /* A turning point in a sentence, which says where the other key is held. */
-Phrase show_turn(const Sweep *sweep, const Turn *turn);
+Phrase show_breakpoint(const Sweep *sweep, const Breakpoint *breakpoint);
 
 /* With two keys, the turns of this one's kind along its axis, in one sentence. It is empty unless
  * the turn is the first of them, and of a kind that can be listed. */
-Phrase show_turns_alike(const SweepReport *report, const Turn *first);
+Phrase show_breakpoints_alike(const SweepReport *report, const Breakpoint *first);
 
 extern const char *const EQUALITY_WORDS[];
 

@@ -29,38 +29,42 @@ static void put_title(Page *page, const Sweep *sweep)
     page_heading(page, "Sweep of %s: %s", keys.text, show_common_job(&sweep->study).text);
 }
 
-static int count_winner_changes(const Turns *found, const Turn *turn)
+static int count_winner_changes(const Breakpoints *found, const Breakpoint *breakpoint)
 {
     int count = 0;
-    for (const Turn *other = found->turns; other < found->turns + found->count; other++) {
-        count +=
-            other->kind == TURN_WINNER && other->axis == turn->axis && other->line == turn->line;
+    for (const Breakpoint *other = found->breakpoints; other < found->breakpoints + found->count;
+         other++) {
+        count += other->kind == BREAKPOINT_WINNER && other->axis == breakpoint->axis &&
+                 other->line == breakpoint->line;
     }
     return count;
 }
 
 /* With two keys there is a line for every row and column, so their turns are told together. Beside
  * devices, the other key says little that they do not; but the reduction hides by the batch. */
-static Phrase tell(const SweepReport *report, const Turn *turn)
+static Phrase tell(const SweepReport *report, const Breakpoint *breakpoint)
 {
     const Sweep *sweep = report->sweep;
     bool single = sweep->axis_count == 1;
-    bool of_hardware = key_is_under(sweep->axes[turn->axis].key.path, "cluster");
-    if (turn->kind == TURN_WINNER) {
+    bool of_hardware = key_is_under(sweep->axes[breakpoint->axis].key.path, "cluster");
+    if (breakpoint->kind == BREAKPOINT_WINNER) {
         int most = of_hardware ? MOST_CHANGES_BY_HARDWARE : single ? MOST_OTHER_CHANGES : 0;
-        return count_winner_changes(&report->found, turn) <= most ? show_turn(sweep, turn)
-                                                                  : (Phrase){""};
+        return count_winner_changes(&report->found, breakpoint) <= most
+                   ? show_breakpoint(sweep, breakpoint)
+                   : (Phrase){""};
     }
     if (single) {
-        return show_turn(sweep, turn);
+        return show_breakpoint(sweep, breakpoint);
     }
-    if (key_is_under(sweep->axes[turn->axis].key.path, "layout")) {
+    if (key_is_under(sweep->axes[breakpoint->axis].key.path, "layout")) {
         return (Phrase){""};
     }
     int batch = sweep_axis(sweep, "training.global_batch");
-    int leading = turn->kind == TURN_EXPOSED && batch >= 0 ? batch : sweep_axis(sweep, "devices");
-    return leading < 0 || leading == turn->axis || of_hardware ? show_turns_alike(report, turn)
-                                                               : (Phrase){""};
+    int leading =
+        breakpoint->kind == BREAKPOINT_EXPOSED && batch >= 0 ? batch : sweep_axis(sweep, "devices");
+    return leading < 0 || leading == breakpoint->axis || of_hardware
+               ? show_breakpoints_alike(report, breakpoint)
+               : (Phrase){""};
 }
 
 static const Point *best_of_all(const Study *study)
@@ -74,9 +78,9 @@ static const Point *best_of_all(const Study *study)
     return best;
 }
 
-static void put_turns(Page *page, const SweepReport *report)
+static void put_breakpoints(Page *page, const SweepReport *report)
 {
-    const Turns *found = &report->found;
+    const Breakpoints *found = &report->found;
     const Point *best = best_of_all(&report->sweep->study);
     if (!best) {
         page_paragraph(page, "No point has a plan.");
@@ -86,10 +90,11 @@ static void put_turns(Page *page, const SweepReport *report)
     }
     int told = 0;
     int changes = 0;
-    for (const Turn *turn = found->turns; turn < found->turns + found->count; turn++) {
-        Phrase words = tell(report, turn);
+    for (const Breakpoint *breakpoint = found->breakpoints;
+         breakpoint < found->breakpoints + found->count; breakpoint++) {
+        Phrase words = tell(report, breakpoint);
         if (!*words.text) {
-            changes += turn->kind == TURN_WINNER && report->sweep->axis_count == 1;
+            changes += breakpoint->kind == BREAKPOINT_WINNER && report->sweep->axis_count == 1;
         } else if (told++ < MOST_SENTENCES) {
             page_item(page, "%s", words.text);
         }
@@ -176,10 +181,10 @@ static void put_plan_cells(Table *table, const Sweep *sweep, const Extras *extra
     const Plan *plan = point_plan(point);
     Measure measures[MAX_MEASURES];
     if (extras->devices) {
-        table_cell(table, "%d", plan->shape.devices);
+        table_cell(table, "%d", plan->config.devices);
     }
     if (extras->batch) {
-        table_cell(table, "%d", plan->shape.global_batch);
+        table_cell(table, "%d", plan->config.global_batch);
     }
     for (int m = 0, count = step_measures(&sweep->study, measures); m < count; m++) {
         table_cell(table, "%s", measures[m].show(point).text);
@@ -190,7 +195,7 @@ static void put_plan_cells(Table *table, const Sweep *sweep, const Extras *extra
     table_cell(table, "%s", show_limit(&point->job.cluster, plan).text);
     if (has_bars(sweep)) {
         table_bar(table,
-                  BAR_SHARE * plan->tokens_per_s / plan->shape.devices / extras->most_per_device);
+                  BAR_SHARE * plan->tokens_per_s / plan->config.devices / extras->most_per_device);
     }
 }
 
@@ -299,7 +304,7 @@ static void put_layouts(Page *page, const Sweep *sweep)
         if (plan) {
             put_keys(&table, sweep, point);
             table_cell(&table, "%s", show_placement(&point->job.cluster, plan).text);
-            table_cell(&table, "%s", show_short_options(&point->job, &plan->shape).text);
+            table_cell(&table, "%s", show_short_options(&point->job, &plan->config).text);
         }
     }
     page_table(page, &table);
@@ -311,7 +316,7 @@ static bool write_sweep_page(FILE *out, const SweepReport *report)
     const Study *study = &sweep->study;
     Page page = study_page(out, study);
     put_title(&page, sweep);
-    put_turns(&page, report);
+    put_breakpoints(&page, report);
     if (best_of_all(study)) {
         put_sweep_charts(&page, report);
         put_grid(&page, sweep);

@@ -24,7 +24,7 @@ static Phrase show_factors(const Point *winner, const Point *other)
 {
     const Plan *fast = winner->result.plans;
     const Plan *slow = other->result.plans;
-    double devices = (double)fast->shape.devices / slow->shape.devices;
+    double devices = (double)fast->config.devices / slow->config.devices;
     double peak = device_flops_per_s(&winner->job) / device_flops_per_s(&other->job);
     double mfu = fast->mfu / slow->mfu;
     double speed = fast->tokens_per_s / slow->tokens_per_s;
@@ -46,7 +46,7 @@ static Phrase show_serving_factors(const Point *winner, const Point *other)
     return phrase("%s has %.2f times the throughput of %s, on %.2f times the devices: it keeps %s "
                   "requests in flight against %s, at %s a token against %s.",
                   winner->label.text, fast->tokens_per_s / slow->tokens_per_s, other->label.text,
-                  (double)fast->shape.devices / slow->shape.devices,
+                  (double)fast->config.devices / slow->config.devices,
                   show_count(fast->serving.concurrency).text,
                   show_count(slow->serving.concurrency).text,
                   show_seconds(fast->serving.tpot_s).text, show_seconds(slow->serving.tpot_s).text);

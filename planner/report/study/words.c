@@ -1,6 +1,6 @@
 #include "planner/report/study/words.h"
 
-#include "planner/output.h"
+#include "planner/cli/output.h"
 #include "planner/report/layout_words.h"
 #include "planner/report/serving/words.h"
 
@@ -99,7 +99,7 @@ static Phrase show_short_layout(const Job *job, const Plan *plan)
     }
     Phrase words = {""};
     for (LayoutKey key = KEY_TP; key <= KEY_ETP; key++) {
-        int degree = shape_value(&plan->shape, key);
+        int degree = config_value(&plan->config, key);
         if (degree > 1 || key == KEY_DP) {
             phrase_add(&words, "%s%s%d", *words.text ? " " : "", LAYOUT_KEY_NAMES[key], degree);
         }
@@ -115,38 +115,38 @@ Phrase show_best_layout(const Point *point)
                                                                                : "not planned");
 }
 
-Phrase show_short_options(const Job *job, const Shape *shape)
+Phrase show_short_options(const Job *job, const ParallelConfig *config)
 {
     if (job_serves(job)) {
         return phrase("%s%s cache%s",
                       job->serving.disaggregated ? "axes of one decode instance; " : "",
                       PRECISION_NAMES[job->serving.kv_precision],
-                      key_matters(job, shape, KEY_DISPATCHER)
-                          ? phrase(", %s", DISPATCHER_NAMES[shape->dispatcher]).text
+                      key_matters(job, config, KEY_DISPATCHER)
+                          ? phrase(", %s", DISPATCHER_NAMES[config->dispatcher]).text
                           : "");
     }
-    Phrase words = phrase("zero %d", shape->zero);
-    if (key_matters(job, shape, KEY_SHARD)) {
-        phrase_add(&words, "/%d", shape->shard);
+    Phrase words = phrase("zero %d", config->zero);
+    if (key_matters(job, config, KEY_SHARD)) {
+        phrase_add(&words, "/%d", config->shard);
     }
-    phrase_add(&words, ", micro %d", shape->micro_batch);
-    if (key_matters(job, shape, KEY_SCHEDULE)) {
-        phrase_add(&words, ", %s", SCHEDULE_NAMES[shape->schedule]);
+    phrase_add(&words, ", micro %d", config->micro_batch);
+    if (key_matters(job, config, KEY_SCHEDULE)) {
+        phrase_add(&words, ", %s", SCHEDULE_NAMES[config->schedule]);
     }
-    if (shape->chunks > 1) {
-        phrase_add(&words, " x%d", shape->chunks);
+    if (config->chunks > 1) {
+        phrase_add(&words, " x%d", config->chunks);
     }
-    if (shape->recompute != RECOMPUTE_NONE) {
-        phrase_add(&words, ", recompute %s", RECOMPUTE_NAMES[shape->recompute]);
+    if (config->recompute != RECOMPUTE_NONE) {
+        phrase_add(&words, ", recompute %s", RECOMPUTE_NAMES[config->recompute]);
     }
-    if (key_matters(job, shape, KEY_RECOMPUTE_LAYERS)) {
-        phrase_add(&words, " x%d", shape->recompute_layers);
+    if (key_matters(job, config, KEY_RECOMPUTE_LAYERS)) {
+        phrase_add(&words, " x%d", config->recompute_layers);
     }
-    if (key_matters(job, shape, KEY_OFFLOAD)) {
-        phrase_add(&words, ", offload %s", OFFLOAD_NAMES[shape->offload]);
+    if (key_matters(job, config, KEY_OFFLOAD)) {
+        phrase_add(&words, ", offload %s", OFFLOAD_NAMES[config->offload]);
     }
-    if (key_matters(job, shape, KEY_DISPATCHER)) {
-        phrase_add(&words, ", %s", DISPATCHER_NAMES[shape->dispatcher]);
+    if (key_matters(job, config, KEY_DISPATCHER)) {
+        phrase_add(&words, ", %s", DISPATCHER_NAMES[config->dispatcher]);
     }
     return words;
 }

@@ -2,8 +2,8 @@
 #ifndef PLANNER_REPORT_STUDY_WORDS_H
 #define PLANNER_REPORT_STUDY_WORDS_H
 
+#include "planner/analysis/study/study.h"
 #include "planner/report/page.h"
-#include "planner/study/study.h"
 
 Page study_page(FILE *out, const Study *study);
 
@@ -23,7 +23,7 @@ const char *show_precision(const Job *job);
 Phrase show_best_layout(const Point *point);
 
 /* The options that matter, likewise: zero 1 over 32, micro-batch 1, interleaved x11. */
-Phrase show_short_options(const Job *job, const Shape *shape);
+Phrase show_short_options(const Job *job, const ParallelConfig *config);
 
 /* What the objective goes by: "1.21M tokens/s", or "48.2 for a billion tokens". */
 Phrase show_merit(const Point *point);

@@ -1,5 +1,5 @@
 /* Hugging Face's config.json. */
-#include "inputs/job_file.h"
+#include "inputs/job/job_file.h"
 #include "tests/fuzz/harness.h"
 
 #include <math.h>

@@ -1,5 +1,5 @@
 /* Job files, with their models, clusters and profiles. */
-#include "inputs/job_file.h"
+#include "inputs/job/job_file.h"
 #include "tests/fuzz/harness.h"
 
 #include <stdlib.h>

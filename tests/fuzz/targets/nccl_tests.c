@@ -1,5 +1,5 @@
 /* The output of nccl-tests, and what each table is taken to have measured. */
-#include "inputs/nccl_run.h"
+#include "inputs/measurements/nccl_run.h"
 #include "tests/fuzz/harness.h"
 
 static void read_tables(Reader *reader, void *hints)

@@ -1,5 +1,5 @@
 /* The matrix of `nvidia-smi topo -m`. */
-#include "inputs/smi_topology.h"
+#include "inputs/measurements/smi_topology.h"
 #include "tests/fuzz/harness.h"
 
 static void read_matrices(Reader *reader, void *unused)

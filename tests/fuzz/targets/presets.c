@@ -1,5 +1,5 @@
 /* A file in the place of each kind of preset. */
-#include "inputs/job_file.h"
+#include "inputs/job/job_file.h"
 #include "tests/fuzz/harness.h"
 
 void fuzz(const char *text)

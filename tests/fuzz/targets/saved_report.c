@@ -1,5 +1,5 @@
 /* A JSON report as a job, with each of its first plans pinned. */
-#include "inputs/job_file.h"
+#include "inputs/job/job_file.h"
 #include "tests/fuzz/harness.h"
 
 void fuzz(const char *text)

@@ -1,5 +1,5 @@
 /* The file of measured step times that `calibrate --runs` takes. */
-#include "inputs/step_runs.h"
+#include "inputs/measurements/step_runs.h"
 #include "tests/fuzz/harness.h"
 
 static void read_runs(Reader *reader, void *unused)

@@ -1,7 +1,7 @@
 /* Slurm's topology.conf, topology.yaml and `scontrol show topology`, and the CSV of hosts: the
  * reader tells them apart. The hosts that every seed has are then hung among a cluster's levels. */
 #include "inputs/hosts/allocation.h"
-#include "inputs/job_file.h"
+#include "inputs/job/job_file.h"
 #include "tests/fuzz/harness.h"
 
 void fuzz(const char *text)

@@ -1,5 +1,5 @@
 /* Numbers and quantities, in every unit. */
-#include "inputs/units.h"
+#include "inputs/syntax/units.h"
 #include "tests/fuzz/harness.h"
 
 #include <math.h>

@@ -1,0 +1,45 @@
+/* The time of single kernels, as a short benchmark would measure them. */
+#ifndef COSTMODEL_HARDWARE_KERNELS_H
+#define COSTMODEL_HARDWARE_KERNELS_H
+
+#include "costmodel/hardware/cluster.h"
+
+/* `count` products (m x k)(k x n) in one kernel. */
+typedef struct {
+    double m, n, k;
+    double count;
+    Precision precision;
+    double output_bytes; /* moved per element of the result; twice its size when added in place */
+} Matmul;
+
+double matmul_s(const Accelerator *accelerator, Matmul matmul);
+
+/* The same in a library whose wave_loss is this. */
+double matmul_with_waves_s(const Accelerator *accelerator, Matmul matmul, double wave_loss);
+
+/* Its two limits, without the floor: the arithmetic, and moving so many bytes through HBM. */
+double matmul_compute_s(const Accelerator *accelerator, Matmul matmul, double wave_loss);
+double memory_s(const Accelerator *accelerator, double bytes);
+
+/* The share of the peak that the largest ones reach. */
+double matmul_efficiency(const KernelCurves *curves, Precision precision);
+
+/* Fused (flash) attention. */
+typedef struct {
+    double heads;   /* query heads, times sequences */
+    double queries; /* per head */
+    double keys;    /* that the mean query attends to */
+    double key_dim;
+    double value_dim;
+} Attention;
+
+double attention_forward_s(const Accelerator *accelerator, Attention attention);
+double attention_backward_s(const Accelerator *accelerator, Attention attention);
+
+/* Kernels that only read and write `bytes` between them. */
+double elementwise_s(const Accelerator *accelerator, double bytes, double kernels);
+
+/* A maximum with a rounded corner: where two limits meet, neither fully hides the other. */
+double soft_max(double a, double b);
+
+#endif

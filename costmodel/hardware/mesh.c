@@ -1,0 +1,267 @@
+#include "costmodel/hardware/mesh.h"
+
+#include "costmodel/integers.h"
+
+#include <string.h>
+
+const char *const MESH_AXIS_NAMES[] = {"data",   "stage",  "fsdp", "context",
+                                       "tensor", "expert", NULL};
+
+/* The cores of a chip are a dimension after the torus's own. */
+enum { DIMS = MAX_TORUS_DIMS + 1, CORE_DIM = MAX_TORUS_DIMS };
+
+/* Up to this many chips in a plane are numbered round a ring instead: along x, then along y. */
+enum { RING_CHIPS = 8 };
+
+/* So are up to this many cores in a column of 2 x 2 chips, starting with those of one chip. */
+enum { RING_CORES = 32 };
+
+typedef struct {
+    int of[DIMS];
+} Factors;
+
+static const Factors ONES = {{1, 1, 1, 1}};
+
+/* The context and expert axes shard the weights as fsdp does. */
+bool mesh_sizes(const ParallelConfig *config, int sizes[MESH_AXES])
+{
+    int gradient = config->dp * config->cp;
+    int weight_shard = config->zero == 3 ? config->shard : config->cp;
+    long long beside_fsdp = (long long)config->cp * config->ep;
+    sizes[MESH_DATA] = gradient / weight_shard;
+    sizes[MESH_STAGE] = config->pp;
+    sizes[MESH_FSDP] = (int)(weight_shard / beside_fsdp);
+    sizes[MESH_CONTEXT] = config->cp;
+    sizes[MESH_TENSOR] = config->tp;
+    sizes[MESH_EXPERT] = config->ep;
+    return weight_shard % beside_fsdp == 0 &&
+           (config->zero == 0 || config->zero == 3 || config->shard == gradient);
+}
+
+static int compare_lists(const int *a, const int *b, int count)
+{
+    for (int i = 0; i < count; i++) {
+        if (a[i] != b[i]) {
+            return a[i] > b[i] ? 1 : -1;
+        }
+    }
+    return 0;
+}
+
+typedef struct {
+    Factors sides;
+    Factors left; /* of each side */
+    bool may_split;
+    Factors best;
+    int best_merit[3 + DIMS];
+    bool found;
+} Choosing;
+
+/* Without splitting: the most dimensions, then the lowest. With it: the largest product of whole
+ * dimensions, then the most of them, then the most on those already split, then the lowest. */
+static void consider(Choosing *choosing, Factors taken)
+{
+    int merit[3 + DIMS] = {1, 0, 1};
+    for (int d = 0; d < DIMS; d++) {
+        bool whole = taken.of[d] == choosing->sides.of[d];
+        if (!whole && taken.of[d] > 1 && !choosing->may_split) {
+            return;
+        }
+        merit[0] *= whole ? taken.of[d] : 1;
+        merit[1] += whole && taken.of[d] > 1;
+        merit[2] *= choosing->left.of[d] < choosing->sides.of[d] ? taken.of[d] : 1;
+        merit[3 + d] = taken.of[d];
+    }
+    if (!choosing->found || compare_lists(merit, choosing->best_merit, 3 + DIMS) > 0) {
+        choosing->found = true;
+        choosing->best = taken;
+        memcpy(choosing->best_merit, merit, sizeof merit);
+    }
+}
+
+static void try_factors(Choosing *choosing, Factors taken, int dimension, int size)
+{
+    if (dimension == DIMS) {
+        if (size == 1) {
+            consider(choosing, taken);
+        }
+        return;
+    }
+    int common = int_gcd(size, choosing->left.of[dimension]);
+    for (int factor = 1; factor <= common; factor++) {
+        if (common % factor == 0) {
+            taken.of[dimension] = factor;
+            try_factors(choosing, taken, dimension + 1, size / factor);
+        }
+    }
+}
+
+/* The axes choose from the innermost out, and none goes back on its choice. */
+static bool lay_on_torus(Factors sides, Mesh *mesh)
+{
+    Factors left = sides;
+    bool cores_as_meant = true;
+    for (int i = MESH_AXES - 1; i >= 0; i--) {
+        MeshAxis axis = mesh->order[i];
+        int cores = axis == mesh->core_axis ? sides.of[CORE_DIM] : 1;
+        Choosing choosing = {.sides = sides, .left = left, .may_split = mesh->splits};
+        try_factors(&choosing, ONES, 0, mesh->ici[axis] * cores);
+        if (!choosing.found && !mesh->splits) {
+            mesh->splits = true;
+            return lay_on_torus(sides, mesh);
+        }
+        if (!choosing.found) {
+            return false;
+        }
+        cores_as_meant &= choosing.best.of[CORE_DIM] == cores;
+        for (int d = 0; d < MAX_TORUS_DIMS; d++) {
+            mesh->rows[axis].factor[d] = choosing.best.of[d];
+            mesh->rows[axis].stride[d] = choosing.best.of[d] > 1 ? sides.of[d] / left.of[d] : 1;
+        }
+        for (int d = 0; d < DIMS; d++) {
+            left.of[d] /= choosing.best.of[d];
+        }
+    }
+    return cores_as_meant;
+}
+
+/* Devices in a row, reshaped: the innermost axis takes the first tiers. */
+static bool lay_in_turn(const Cluster *cluster, const Grid *grid, Range tiers, const int *sizes,
+                        Mesh *mesh)
+{
+    LevelFactors left = factors_of_grid(grid);
+    for (int i = MESH_AXES - 1; i >= 0; i--) {
+        LevelFactors *row = &mesh->rows[mesh->order[i]];
+        int size = sizes[mesh->order[i]];
+        for (int tier = tiers.min; tier <= tiers.max && size > 1; tier++) {
+            int taken = int_gcd(size, left.factor[tier]);
+            if (taken != size && taken != left.factor[tier]) {
+                return false;
+            }
+            if (tier < int_min(cluster->torus.dimensions, MAX_TORUS_DIMS) && taken > 1) {
+                row->stride[tier] = grid->extent[tier] / left.factor[tier];
+            }
+            row->factor[tier] = taken;
+            left.factor[tier] /= taken;
+            size /= taken;
+        }
+    }
+    return true;
+}
+
+/* The inner axis goes round a block of 2 x 2 or 4 x 2 chips, and the outer from block to block.
+ * Source: MaxText's reshape_mesh_to_rings(). */
+static bool lay_rings(Factors sides, Mesh *mesh)
+{
+    MeshAxis axes[MESH_AXES];
+    int count = 0;
+    for (int i = 0; i < MESH_AXES; i++) {
+        if (mesh->ici[mesh->order[i]] > 1) {
+            axes[count++] = mesh->order[i];
+        }
+    }
+    if (count != 2 || compare_lists(sides.of, (const int[]){16, 16, 1, 1}, DIMS) != 0 ||
+        (mesh->ici[axes[1]] != 4 && mesh->ici[axes[1]] != 8)) {
+        return false;
+    }
+    const int block[] = {mesh->ici[axes[1]] / 2, 2};
+    for (int d = 0; d < 2; d++) {
+        mesh->rows[axes[1]].factor[d] = mesh->rows[axes[0]].stride[d] = block[d];
+        mesh->rows[axes[0]].factor[d] = sides.of[d] / block[d];
+    }
+    mesh->splits = true;
+    return true;
+}
+
+static bool cores_come_first(const Mesh *mesh)
+{
+    int i = MESH_AXES - 1;
+    while (mesh->order[i] != mesh->core_axis && mesh->ici[mesh->order[i]] == 1) {
+        i--;
+    }
+    return mesh->order[i] == mesh->core_axis;
+}
+
+bool mesh_lay(const Cluster *cluster, const Grid *grid, Mesh *mesh)
+{
+    int inner = cluster_inner_tiers(cluster);
+    int dimensions = cluster->torus.dimensions;
+    mesh->splits = false;
+    for (MeshAxis axis = 0; axis < MESH_AXES; axis++) {
+        mesh->rows[axis] = factors_of_one();
+    }
+    SliceShape slice = grid_slice(cluster, grid);
+    Factors sides = {{slice.side[0], slice.side[1], slice.side[2], int_max(1, mesh->cores)}};
+    bool column = mesh->cores > 1 && slice.side[0] == 2 && slice.side[1] == 2 &&
+                  slice_chips(slice) * mesh->cores <= RING_CORES;
+    if (column && !cores_come_first(mesh)) {
+        return false;
+    }
+    bool in_a_row =
+        column || dimensions == 0 || (dimensions == 2 && slice_chips(slice) <= RING_CHIPS);
+    return (mesh->rings ? lay_rings(sides, mesh)
+            : in_a_row  ? lay_in_turn(cluster, grid, (Range){0, inner - 1}, mesh->ici, mesh)
+                        : lay_on_torus(sides, mesh)) &&
+           lay_in_turn(cluster, grid, (Range){inner, cluster_tiers(cluster) - 1}, mesh->dcn, mesh);
+}
+
+/* The axes in a mask, as one group. In each dimension, they must take it in turn. */
+static bool join_axes(const Mesh *mesh, int dimensions, unsigned axes, LevelFactors *joined)
+{
+    *joined = factors_of_one();
+    for (int i = MESH_AXES - 1; i >= 0; i--) {
+        const LevelFactors *row = &mesh->rows[mesh->order[i]];
+        if (!mask_has(axes, (int)mesh->order[i])) {
+            continue;
+        }
+        for (int d = 0; d < int_min(dimensions, MAX_TORUS_DIMS); d++) {
+            if (row->factor[d] > 1 && joined->factor[d] == 1) {
+                joined->stride[d] = row->stride[d];
+            } else if (row->factor[d] > 1 &&
+                       row->stride[d] != joined->stride[d] * joined->factor[d]) {
+                return false;
+            }
+        }
+        for (int tier = 0; tier < MAX_TIERS; tier++) {
+            joined->factor[tier] *= row->factor[tier];
+        }
+    }
+    return true;
+}
+
+bool mesh_placement(const Job *job, const ParallelConfig *config, const Grid *grid,
+                    const Mesh *mesh, Placement *placement)
+{
+    enum {
+        DATA = 1 << MESH_DATA,
+        FSDP = 1 << MESH_FSDP,
+        CONTEXT = 1 << MESH_CONTEXT,
+        EXPERT = 1 << MESH_EXPERT,
+        EDP = DATA | FSDP | CONTEXT,
+        GRADIENT = EDP | EXPERT
+    };
+    unsigned shard = config->zero == 0 ? 0 : config->zero == 3 ? FSDP | CONTEXT | EXPERT : GRADIENT;
+    unsigned routed = model_has_experts(&job->model) ? ~0U : 0;
+    const unsigned axes[GROUP_COUNT] = {
+        [GROUP_TP] = 1 << MESH_TENSOR,
+        [GROUP_CP] = CONTEXT,
+        [GROUP_DP] = DATA | FSDP | EXPERT,
+        [GROUP_PP] = 1 << MESH_STAGE,
+        [GROUP_SHARD] = shard,
+        [GROUP_EP] = EXPERT,
+        [GROUP_ETP] = routed & 1 << MESH_TENSOR,
+        [GROUP_EDP] = routed & EDP,
+        [GROUP_GRADIENT] = GRADIENT,
+        [GROUP_REPLICA] = GRADIENT & ~shard,
+        [GROUP_EXPERT_SHARD] = routed & EDP & shard,
+        [GROUP_EXPERT_REPLICA] = routed & EDP & ~shard,
+    };
+    *placement =
+        (Placement){.grid = *grid, .order = job->software.rules.orders[0], .factored = true};
+    bool whole = true;
+    for (Group group = 0; group < GROUP_COUNT; group++) {
+        whole &=
+            join_axes(mesh, job->cluster.torus.dimensions, axes[group], &placement->rows[group]);
+    }
+    return whole;
+}

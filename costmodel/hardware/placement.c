@@ -1,0 +1,186 @@
+#include "costmodel/hardware/placement.h"
+
+#include "costmodel/integers.h"
+
+/* Hands out the factors of a row to groups, innermost first. */
+typedef struct {
+    const Cluster *cluster;
+    LevelFactors left;
+    bool straddled;
+} Dealer;
+
+static LevelFactors deal(Dealer *dealer, int size)
+{
+    int dimensions = dealer->cluster->torus.dimensions;
+    LevelFactors row = factors_of_one();
+    for (int tier = 0; tier < cluster_tiers(dealer->cluster) && size > 1; tier++) {
+        int left = dealer->left.factor[tier];
+        int taken = int_gcd(size, left);
+        /* Devices of a torus can be numbered in any way, so nothing straddles there. */
+        dealer->straddled |= dimensions == 0 && taken != size && taken != left;
+        row.factor[tier] = taken;
+        dealer->left.factor[tier] /= taken;
+        size /= taken;
+        if (tier < dimensions && taken > 1) {
+            row.stride[tier] = dealer->left.stride[tier];
+            dealer->left.stride[tier] *= taken;
+        }
+    }
+    return row;
+}
+
+static LevelFactors factors_product(const LevelFactors *a, const LevelFactors *b)
+{
+    LevelFactors row = *a;
+    for (int tier = 0; tier < MAX_TIERS; tier++) {
+        row.factor[tier] *= b->factor[tier];
+    }
+    for (int d = 0; d < MAX_TORUS_DIMS; d++) {
+        if (b->factor[d] > 1) {
+            row.stride[d] = a->factor[d] > 1 ? int_min(a->stride[d], b->stride[d]) : b->stride[d];
+        }
+    }
+    return row;
+}
+
+/* Deals `whole` to `count` groups in turn, and returns false if one straddles. */
+static bool deal_all(const Cluster *cluster, const GroupSizes *sizes, LevelFactors whole,
+                     const Group *groups, int count, LevelFactors rows[GROUP_COUNT])
+{
+    Dealer dealer = {cluster, whole, false};
+    for (int i = 0; i < count; i++) {
+        rows[groups[i]] = deal(&dealer, sizes->size[groups[i]]);
+    }
+    return !dealer.straddled;
+}
+
+bool rows_in_order(const Cluster *cluster, const GroupSizes *sizes, LevelFactors space,
+                   RankOrder order, LevelFactors rows[GROUP_COUNT])
+{
+    static const Group dense_state[] = {GROUP_SHARD, GROUP_REPLICA};
+    static const Group experts[] = {GROUP_ETP, GROUP_EP, GROUP_EDP};
+    static const Group expert_state[] = {GROUP_EXPERT_SHARD, GROUP_EXPERT_REPLICA};
+    bool whole = deal_all(cluster, sizes, space, order.axis, DENSE_AXES, rows);
+    rows[GROUP_GRADIENT] = factors_product(&rows[GROUP_CP], &rows[GROUP_DP]);
+    LevelFactors stage = factors_product(&rows[GROUP_TP], &rows[GROUP_GRADIENT]);
+    whole &= deal_all(cluster, sizes, rows[GROUP_GRADIENT], dense_state, 2, rows);
+    whole &= deal_all(cluster, sizes, stage, experts, 3, rows);
+    whole &= deal_all(cluster, sizes, rows[GROUP_EDP], expert_state, 2, rows);
+    return whole;
+}
+
+Placement placement_in_order(const Cluster *cluster, const GroupSizes *sizes, const Grid *grid,
+                             RankOrder order)
+{
+    Placement placement = {.grid = *grid, .order = order};
+    placement.factored = !grid->ragged && rows_in_order(cluster, sizes, factors_of_grid(grid),
+                                                        order, placement.rows);
+    return placement;
+}
+
+bool orders_agree(const GroupSizes *sizes, RankOrder a, RankOrder b)
+{
+    int j = 0;
+    for (int i = 0; i < DENSE_AXES; i++) {
+        if (sizes->size[a.axis[i]] > 1) {
+            while (sizes->size[b.axis[j]] == 1) {
+                j++;
+            }
+            if (a.axis[i] != b.axis[j++]) {
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
+static int axis_stride(const GroupSizes *sizes, RankOrder order, Group axis)
+{
+    int stride = 1;
+    for (int i = 0; order.axis[i] != axis; i++) {
+        stride *= sizes->size[order.axis[i]];
+    }
+    return stride;
+}
+
+/* The span of a run that is counted as if the axes in `gap` were not there. */
+static Span span_around(const Cluster *cluster, const Grid *grid, Run run, Run gap)
+{
+    Run none = {1, 1};
+    if (gap.count == 1 || run.stride * run.count <= gap.stride) {
+        return span_of_ranks(cluster, grid, run, none);
+    }
+    if (run.stride >= gap.stride) {
+        return span_of_ranks(cluster, grid, (Run){run.stride * gap.count, run.count}, none);
+    }
+    int before = int_gcd(run.count, gap.stride / run.stride);
+    return span_of_ranks(cluster, grid, (Run){run.stride, before},
+                         (Run){gap.stride * gap.count, run.count / before});
+}
+
+static Span span_in_order(const Cluster *cluster, const GroupSizes *sizes,
+                          const Placement *placement, Group group)
+{
+    const int *size = sizes->size;
+    RankOrder order = placement->order;
+    Run run = {1, size[group]};
+    Run gap = {1, 1};
+    if ((int)group < DENSE_AXES) {
+        run.stride = axis_stride(sizes, order, group);
+    } else if (group == GROUP_GRADIENT || group == GROUP_SHARD || group == GROUP_REPLICA) {
+        int cp = axis_stride(sizes, order, GROUP_CP);
+        int dp = axis_stride(sizes, order, GROUP_DP);
+        gap.stride = cp <= dp ? cp * size[GROUP_CP] : dp * size[GROUP_DP];
+        gap.count = int_max(1, int_max(cp, dp) / gap.stride);
+        run.stride = int_min(cp, dp) * (group == GROUP_REPLICA ? size[GROUP_SHARD] : 1);
+    } else { /* the experts split each stage as etp, ep, edp */
+        gap = (Run){axis_stride(sizes, order, GROUP_PP), size[GROUP_PP]};
+        run.stride *= group == GROUP_ETP ? 1 : size[GROUP_ETP];
+        run.stride *= group == GROUP_ETP || group == GROUP_EP ? 1 : size[GROUP_EP];
+        run.stride *= group == GROUP_EXPERT_REPLICA ? size[GROUP_EXPERT_SHARD] : 1;
+    }
+    return span_around(cluster, &placement->grid, run, gap);
+}
+
+/* Ranks count through cp before dp. Where cp leaves a domain, a ring over dp x cp therefore comes
+ * back to it once for each of its dp nodes. */
+static void count_entries(const Cluster *cluster, const GroupSizes *sizes,
+                          const Placement *placement, Span *span)
+{
+    const LevelFactors *cp = &placement->rows[GROUP_CP];
+    const LevelFactors *dp = &placement->rows[GROUP_DP];
+    if (axis_stride(sizes, placement->order, GROUP_CP) >
+        axis_stride(sizes, placement->order, GROUP_DP)) {
+        return;
+    }
+    for (int level = 2; level <= factors_top_level(cluster, cp); level++) {
+        span->level[level].entries =
+            factors_members_within(cluster, dp, level - 1) / factors_members_within(cluster, dp, 0);
+    }
+}
+
+Span placement_span(const Cluster *cluster, const GroupSizes *sizes, const Placement *placement,
+                    Group group)
+{
+    if (sizes->size[group] == 1) {
+        return (Span){.members = 1};
+    }
+    if (!placement->factored) {
+        return span_in_order(cluster, sizes, placement, group);
+    }
+    Span span = span_of_factors(cluster, &placement->grid, &placement->rows[group]);
+    bool holds_state = group == GROUP_SHARD || group == GROUP_REPLICA;
+    if (holds_state && sizes->size[group] == sizes->size[GROUP_GRADIENT]) {
+        count_entries(cluster, sizes, placement, &span);
+    }
+    return span;
+}
+
+Spans placement_spans(const Cluster *cluster, const GroupSizes *sizes, const Placement *placement)
+{
+    Spans spans;
+    for (Group group = 0; group < GROUP_COUNT; group++) {
+        spans.of[group] = placement_span(cluster, sizes, placement, group);
+    }
+    return spans;
+}

@@ -1,0 +1,186 @@
+/* Which ranks form each group, and so which slots it passes through. */
+#include "costmodel/hardware/host_map.h"
+
+#include "costmodel/integers.h"
+
+int cluster_first_host_level(const Cluster *cluster)
+{
+    int level = 0;
+    for (long long devices = cluster->levels[0].size;
+         devices > 0 && devices <= cluster->host.devices && level < cluster->level_count - 1;) {
+        devices *= cluster->levels[++level].size;
+    }
+    return level;
+}
+
+RankMap rank_map(const Job *job, const ParallelConfig *config, const Placement *placement)
+{
+    const Cluster *cluster = &job->cluster;
+    RankMap map = {.sizes = config_groups(config, &job->model),
+                   .order = placement->order,
+                   .devices = config->devices,
+                   .first_level = cluster_first_host_level(cluster)};
+    int used = 1;
+    int inner_domains = cluster->host.devices;
+    for (int level = 0; level < map.first_level; level++) {
+        used *= level == 0 ? placement->grid.extent[0] : cluster->levels[level].size;
+        map.per_domain[level] = used;
+        inner_domains /= cluster->levels[level].size;
+    }
+    map.per_host = used * inner_domains;
+    map.slots = ceil_div(map.devices, map.per_host);
+    return map;
+}
+
+/* A group is a run among the ranks that differ only on some axes, counted in rank order. */
+typedef struct {
+    Run axes[DENSE_AXES];
+    int axis_count;
+    Run run;
+} Pattern;
+
+static Pattern pattern_of(const RankMap *map, Group group)
+{
+    const int *size = map->sizes.size;
+    const unsigned gradient = 1U << GROUP_CP | 1U << GROUP_DP;
+    const unsigned stage = gradient | 1U << GROUP_TP;
+    const int experts = size[GROUP_ETP] * size[GROUP_EP];
+    const struct {
+        unsigned axes;
+        int stride;
+    } runs[GROUP_COUNT] = {
+        [GROUP_TP] = {1U << GROUP_TP, 1},
+        [GROUP_CP] = {1U << GROUP_CP, 1},
+        [GROUP_DP] = {1U << GROUP_DP, 1},
+        [GROUP_PP] = {1U << GROUP_PP, 1},
+        [GROUP_GRADIENT] = {gradient, 1},
+        [GROUP_SHARD] = {gradient, 1},
+        [GROUP_REPLICA] = {gradient, size[GROUP_SHARD]},
+        [GROUP_ETP] = {stage, 1},
+        [GROUP_EP] = {stage, size[GROUP_ETP]},
+        [GROUP_EDP] = {stage, experts},
+        [GROUP_EXPERT_SHARD] = {stage, experts},
+        [GROUP_EXPERT_REPLICA] = {stage, experts * size[GROUP_EXPERT_SHARD]},
+    };
+    Pattern pattern = {.run = {runs[group].stride, size[group]}};
+    for (int i = 0, stride = 1; i < DENSE_AXES; i++) {
+        Group axis = map->order.axis[i];
+        if (mask_has(runs[group].axes, (int)axis) && size[axis] > 1) {
+            pattern.axes[pattern.axis_count++] = (Run){stride, size[axis]};
+        }
+        stride *= size[axis];
+    }
+    return pattern;
+}
+
+/* A rank's number among those that the pattern's axes reach from it. */
+static int index_of_rank(const Pattern *pattern, int rank)
+{
+    int index = 0;
+    for (int i = pattern->axis_count - 1; i >= 0; i--) {
+        Run axis = pattern->axes[i];
+        index = index * axis.count + rank / axis.stride % axis.count;
+    }
+    return index;
+}
+
+static int offset_of_index(const Pattern *pattern, int index)
+{
+    int offset = 0;
+    for (int i = 0; i < pattern->axis_count; i++) {
+        offset += index % pattern->axes[i].count * pattern->axes[i].stride;
+        index /= pattern->axes[i].count;
+    }
+    return offset;
+}
+
+/* One group's progress through the children of a level that lie inside hosts. */
+typedef struct {
+    int child;
+    int members;  /* in that child */
+    int fan;      /* children so far in its domain */
+    int children; /* and in all */
+} Progress;
+
+/* Counts the rank on each level whose children lie inside hosts. Returns whether it opens a new
+ * child of first_level. */
+static bool count_rank(const RankMap *map, int rank, Progress progress[MAX_LEVELS], Span *span)
+{
+    bool opens = false;
+    for (int level = 0; level <= map->first_level; level++) {
+        Progress *here = &progress[level];
+        LevelSpan *figures = &span->level[level];
+        int child = level == 0 ? rank : rank / map->per_domain[level - 1];
+        opens = here->children == 0 || child != here->child;
+        if (opens && here->children > 0) {
+            figures->inside = int_min(figures->inside, here->members);
+        }
+        if (opens && level < map->first_level) {
+            bool same_domain = rank / map->per_domain[level] == progress[level + 1].child;
+            here->fan = same_domain ? here->fan + 1 : 1;
+            figures->fan = int_max(figures->fan, here->fan);
+        }
+        here->child = child;
+        here->members = opens ? 1 : here->members + 1;
+        here->children += opens;
+        figures->children = int_max(figures->children, here->children);
+    }
+    return opens;
+}
+
+/* Writes the visits of the group that starts at `first`, and returns their number. */
+static int walk_group(const RankMap *map, const Pattern *pattern, int first, Visit *visits,
+                      Span *span)
+{
+    Progress progress[MAX_LEVELS] = {0};
+    int index = index_of_rank(pattern, first);
+    int base = first - offset_of_index(pattern, index);
+    int count = 0;
+    for (int member = 0; member < pattern->run.count; member++) {
+        int rank = base + offset_of_index(pattern, index + member * pattern->run.stride);
+        if (count == 0 || visits[count - 1].slot != rank / map->per_host) {
+            visits[count++] = (Visit){.slot = rank / map->per_host};
+        }
+        visits[count - 1].members++;
+        visits[count - 1].children += count_rank(map, rank, progress, span);
+        visits[count - 1].last = member == pattern->run.count - 1;
+    }
+    for (int level = 0; level <= map->first_level; level++) {
+        span->level[level].inside = int_min(span->level[level].inside, progress[level].members);
+    }
+    return count;
+}
+
+/* A group within one host lies alike in any slot. */
+static bool lie_alike(const Visit *a, const Visit *b, int count)
+{
+    bool alike = true;
+    for (int i = 0; i < count && alike; i++) {
+        alike = (a[i].slot == b[i].slot || count == 1) && a[i].members == b[i].members &&
+                a[i].children == b[i].children;
+    }
+    return alike;
+}
+
+Route route_of(const RankMap *map, Group group, Visit *visits)
+{
+    Pattern pattern = pattern_of(map, group);
+    Route route = {
+        .in_host.members = pattern.run.count, .in_rank_order = group == GROUP_PP, .visits = visits};
+    if (pattern.run.count == 1) {
+        return route;
+    }
+    for (int level = 0; level <= map->first_level; level++) {
+        route.in_host.level[level] = (LevelSpan){pattern.run.count, 1, 1, 1};
+    }
+    for (int rank = 0, previous = 0; rank < map->devices; rank++) {
+        if (index_of_rank(&pattern, rank) / pattern.run.stride % pattern.run.count == 0) {
+            Visit *next = visits + route.visit_count;
+            int count = walk_group(map, &pattern, rank, next, &route.in_host);
+            route.visit_count +=
+                count == previous && lie_alike(next, next - count, count) ? 0 : count;
+            previous = count;
+        }
+    }
+    return route;
+}

@@ -1,0 +1,40 @@
+/* What a plan would gain from better hardware, if its layout stayed as it is. */
+#ifndef COSTMODEL_RUN_SENSITIVITY_H
+#define COSTMODEL_RUN_SENSITIVITY_H
+
+#include "costmodel/estimate.h"
+
+typedef enum {
+    LEVER_BANDWIDTH, /* of a level */
+    LEVER_LATENCY,   /* likewise */
+    LEVER_HOST_LINK,
+    LEVER_MEMORY_BANDWIDTH,
+    LEVER_COMPUTE,
+} Lever;
+
+extern const char *const LEVER_NAMES[];
+
+/* Multiplies that figure of the cluster, and returns its new value: for compute, the 16-bit peak.
+ * Levels that take their bandwidth from this one follow it. */
+double pull_lever(Cluster *cluster, Lever lever, int level, double factor);
+
+typedef struct {
+    Lever lever;
+    int level; /* -1 where the lever is no level's */
+    double factor;
+    double value; /* after the change */
+    double step_s;
+    double tokens_per_s;
+    double gain; /* in tokens per second, as a share */
+    ServingEstimate serving;
+} Upgrade;
+
+typedef struct {
+    Upgrade upgrades[2 * MAX_LEVELS + 3]; /* the greatest gain first */
+    int count;
+} Sensitivity;
+
+/* Doubles each rate in turn, and halves each latency. */
+Sensitivity plan_sensitivity(const Job *job, const Plan *plan);
+
+#endif

@@ -1,0 +1,286 @@
+#include "costmodel/software/rules.h"
+
+#include "costmodel/hardware/span.h"
+#include "costmodel/integers.h"
+#include "costmodel/training/pipeline.h"
+
+Rejection check_tp(const Job *job, int tp)
+{
+    const Model *model = &job->model;
+    const Moe *moe = &model->moe;
+    if (model->heads % tp != 0) {
+        return REJECT_TP_HEADS;
+    }
+    bool replicated = job->software.rules.tp_over_kv_heads && tp % model->kv_heads == 0;
+    if (!model->mla.kv_rank && model->kv_heads % tp != 0 && !replicated) {
+        return REJECT_TP_KV_HEADS;
+    }
+    bool has_dense_mlp = model_expert_layers(model, model->layers) < model->layers;
+    if ((has_dense_mlp && model->ffn % tp != 0) ||
+        (long long)moe->shared_experts * moe->expert_ffn % tp != 0) {
+        return REJECT_TP_FFN;
+    }
+    return REJECT_NONE;
+}
+
+/* Each device takes one piece from either half of the sequence, to even out the causal mask. */
+Rejection check_cp(const Job *job, int cp)
+{
+    return cp > 1 && job->training.sequence % (2 * cp) != 0 ? REJECT_CP_SEQUENCE : REJECT_NONE;
+}
+
+/* The embedding and the head may each have a chunk to themselves. */
+static int most_chunks(const Job *job)
+{
+    return int_min(MAX_CHUNKS, job->model.layers + (job->software.rules.uneven_stages ? 2 : 0));
+}
+
+Rejection check_dense_degrees(const Job *job, const ParallelConfig *config)
+{
+    const Rules *rules = &job->software.rules;
+    Range batch = job->training.global_batch;
+    if (config->pp > most_chunks(job)) {
+        return REJECT_PP_LAYERS;
+    }
+    if (config->pp > 1 && job->model.tied_embeddings && !rules->tied_embeddings_with_pipeline) {
+        return REJECT_PP_TIED;
+    }
+    if (job->model.mtp_layers && config->pp * config->cp > 1 && !rules->mtp_with_pipeline_or_cp) {
+        return REJECT_MTP;
+    }
+    return batch.max - batch.max % config->dp < batch.min ? REJECT_BATCH_DP : REJECT_NONE;
+}
+
+static bool ep_and_tp_stand_alone(const Rules *rules, const ParallelConfig *config)
+{
+    return config->ep > 1 && config->tp > 1 && !rules->ep_and_tp_with_others;
+}
+
+Rejection check_expert_degrees(const Job *job, const ParallelConfig *config)
+{
+    const Rules *rules = &job->software.rules;
+    const Moe *moe = &job->model.moe;
+    if (!model_has_experts(&job->model)) {
+        return config->ep > 1 ? REJECT_EP_EXPERTS : REJECT_NONE;
+    }
+    if (moe->experts % config->ep != 0) {
+        return REJECT_EP_EXPERTS;
+    }
+    if (moe->expert_ffn % config->etp != 0 ||
+        (rules->expert_tp == EXPERT_TP_NONE && config->etp > 1) ||
+        (rules->expert_tp == EXPERT_TP_SAME && config->etp != config->tp)) {
+        return REJECT_ETP;
+    }
+    if (config->devices / config->pp % ((long long)config->ep * config->etp) != 0) {
+        return REJECT_EXPERT_PRODUCT;
+    }
+    if (rules->ep_divides_dp && config->dp % config->ep != 0) {
+        return REJECT_EP_DP;
+    }
+    return config->pp * config->cp > 1 && ep_and_tp_stand_alone(rules, config) ? REJECT_EP_WITH_TP
+                                                                               : REJECT_NONE;
+}
+
+Rejection check_sequence_parallel(const Job *job, const ParallelConfig *config)
+{
+    const Rules *rules = &job->software.rules;
+    bool valid =
+        config->sequence_parallel
+            ? rules->sequence_parallel && job->training.sequence / config->cp % config->tp == 0
+            : !(model_has_experts(&job->model) && rules->experts_need_sequence_parallel);
+    return valid || config->tp == 1 ? REJECT_NONE : REJECT_SEQUENCE_PARALLEL;
+}
+
+/* MaxText's Ulysses kernel runs inside one slice, and takes only plain, whole attention. */
+bool torus_takes_all_to_all(const Job *job, int cp)
+{
+    int slice = job->cluster.levels[0].size;
+    return job->cluster.torus.dimensions && (slice == 0 || cp <= slice) &&
+           job->software.flash_attention && !job->model.window.size && !job->model.mla.kv_rank;
+}
+
+/* Its ring kernel for a torus has no window either. */
+static bool square_ring_holds(const Job *job, int cp)
+{
+    return job->training.sequence / cp % cp == 0 &&
+           !(job->cluster.torus.dimensions && job->model.window.size);
+}
+
+Rejection check_cp_mode(const Job *job, const ParallelConfig *config)
+{
+    const Model *model = &job->model;
+    const Rules *rules = &job->software.rules;
+    bool valid = mask_has(rules->cp_modes, (int)config->cp_mode);
+    if (config->cp_mode == CP_ALL_TO_ALL) { /* each device takes whole heads */
+        int kv_heads = model->mla.kv_rank ? model->heads : model->kv_heads;
+        valid &= model->heads / config->tp % config->cp == 0 &&
+                 int_max(1, kv_heads / config->tp) % config->cp == 0 &&
+                 (!rules->all_to_all_cp_needs_torus || torus_takes_all_to_all(job, config->cp));
+    } else if (config->cp_mode == CP_RING) { /* partial results are merged by their softmax sums */
+        valid &= job->software.flash_attention &&
+                 (!rules->ring_needs_square || square_ring_holds(job, config->cp));
+    }
+    return valid || config->cp == 1 ? REJECT_NONE : REJECT_CP_MODE;
+}
+
+Rejection check_dispatcher(const Job *job, const ParallelConfig *config)
+{
+    bool fused = config->dispatcher == DISPATCH_DEEPEP || config->dispatcher == DISPATCH_HYBRIDEP;
+    bool valid = mask_has(job->software.rules.dispatchers, (int)config->dispatcher) &&
+                 (!fused || config->ep * config->etp > 1);
+    return valid || !model_has_experts(&job->model) ? REJECT_NONE : REJECT_DISPATCHER;
+}
+
+static bool schedule_takes_chunks(const ParallelConfig *config)
+{
+    switch (config->schedule) {
+    case SCHEDULE_INTERLEAVED:
+        return config->chunks >= 2;
+    case SCHEDULE_ZERO_BUBBLE:
+        return true;
+    case SCHEDULE_ZERO_BUBBLE_V:
+    case SCHEDULE_DUALPIPE_V:
+        return config->chunks == 2;
+    default:
+        return config->chunks == 1;
+    }
+}
+
+Rejection check_chunks(const Job *job, const ParallelConfig *config)
+{
+    const Rules *rules = &job->software.rules;
+    if (config->pp > 1 && (!mask_has(rules->schedules, (int)config->schedule) ||
+                           (config->schedule == SCHEDULE_DUALPIPE && config->pp % 2 != 0))) {
+        return REJECT_SCHEDULE;
+    }
+    if (config->pp == 1 ? config->chunks != 1 : !schedule_takes_chunks(config)) {
+        return REJECT_CHUNKS;
+    }
+    long long count = (long long)config->pp * config->chunks;
+    const Split *pinned = &job->pins.split;
+    if (config->split == SPLIT_PINNED ? count != pinned->count : count > most_chunks(job)) {
+        return REJECT_STAGE_COUNT;
+    }
+    if (config->pp > 1 && job->model.moe.dense_layers && !rules->uneven_stages) {
+        return REJECT_UNEVEN; /* the first stage would differ in kind */
+    }
+    bool even = config->split == SPLIT_PINNED ? split_is_even(pinned) : config->split == SPLIT_EVEN;
+    return (even ? job->model.layers % count == 0 : rules->uneven_stages) ? REJECT_NONE
+                                                                          : REJECT_UNEVEN;
+}
+
+Rejection check_micro_batches(const Job *job, const ParallelConfig *config)
+{
+    const Rules *rules = &job->software.rules;
+    int m = config_micro_batches(config);
+    bool valid = true;
+    switch (config->schedule) {
+    case SCHEDULE_1F1B:
+        valid = rules->short_1f1b || m >= config->pp;
+        break;
+    case SCHEDULE_GPIPE:
+        valid = rules->interleaving != INTERLEAVE_CIRCULAR || m % config->pp == 0;
+        break;
+    case SCHEDULE_INTERLEAVED:
+    case SCHEDULE_ZERO_BUBBLE:
+        valid = pipeline_group(rules, config) > 0;
+        break;
+    case SCHEDULE_DUALPIPE_V:
+    case SCHEDULE_DUALPIPE:
+        valid = m >= 2 * config->pp && (config->schedule == SCHEDULE_DUALPIPE_V || m % 2 == 0);
+        break;
+    default:
+        break;
+    }
+    return valid || config->pp == 1 ? REJECT_NONE : REJECT_MICRO_BATCHES;
+}
+
+unsigned zero_stages_allowed(const Rules *rules, const ParallelConfig *config)
+{
+    return rules->zero & (config->pp > 1 ? rules->zero_with_pipeline : ~0U) &
+           (config->ep > 1 ? rules->zero_with_experts : ~0U);
+}
+
+Rejection check_sharding(const Job *job, const ParallelConfig *config)
+{
+    const Rules *rules = &job->software.rules;
+    bool experts = model_has_experts(&job->model);
+    if (!mask_has(zero_stages_allowed(rules, config), config->zero)) {
+        return REJECT_ZERO;
+    }
+    int gradient = config->dp * config->cp;
+    if (config->zero == 0 ? config->shard != 1 : gradient % config->shard != 0) {
+        return REJECT_SHARD;
+    }
+    bool hybrid = config->zero > 0 && config->shard < gradient;
+    if (hybrid && !mask_has(rules->zero_with_replicas, config->zero)) {
+        return REJECT_SHARD;
+    }
+    /* A mesh with the replicas outermost cuts cp and the experts out of one replica's devices. */
+    bool experts_cross_replicas =
+        experts && config->tp * config->shard % (config->ep * config->etp) != 0;
+    if ((experts_cross_replicas && (hybrid || rules->shard_holds_cp)) ||
+        (rules->shard_holds_cp && config->shard % config->cp != 0)) {
+        return REJECT_SHARD;
+    }
+    /* Where ep is an axis of its own beside cp, both lie in the shard of the weights. */
+    if (rules->ep_divides_dp && config->zero == 3 &&
+        config->shard % (config->cp * config->ep) != 0) {
+        return REJECT_SHARD;
+    }
+    bool offloads = mask_has(rules->offloads, (int)config->offload) &&
+                    (config->offload == OFFLOAD_NONE || !ep_and_tp_stand_alone(rules, config));
+    return offloads ? REJECT_NONE : REJECT_OFFLOAD;
+}
+
+/* With pp inside dp, the dense and the expert grids must put their stages on the same ranks. */
+bool order_suits(const Job *job, const ParallelConfig *config, RankOrder order)
+{
+    return job_serves(job) || job->software.rules.any_placement ||
+           !model_has_experts(&job->model) || config->pp == 1 ||
+           order.axis[DENSE_AXES - 1] == GROUP_PP ||
+           config->etp * config->ep == config->tp * config->cp;
+}
+
+/* As far as can be told before the config is placed. A domain of several hosts is used only in a
+ * part that suits the job. */
+static bool tp_is_in_one_domain(const Job *job, const ParallelConfig *config)
+{
+    const Cluster *cluster = &job->cluster;
+    const Pins *pins = &job->pins;
+    int domain = cluster->levels[0].size;
+    const Choice *per_domain = &pins->choices[KEY_PER_DOMAIN];
+    bool could_be = (per_domain->count == 1 ? per_domain->values[0] : domain) % config->tp == 0;
+    if (could_be && pins->placed[GROUP_TP] &&
+        factors_top_level(cluster, &pins->rows[GROUP_TP]) > 0) {
+        return false;
+    }
+    const int sizes[DENSE_AXES] = {config->tp, config->cp, config->dp, config->pp};
+    int reach = config->tp;
+    for (int i = 0; pins->has_order && !pins->placed[GROUP_TP] && pins->order.axis[i] != GROUP_TP;
+         i++) {
+        reach *= sizes[pins->order.axis[i]];
+    }
+    return domain == 0 || config->devices <= domain ||
+           (cluster->host.devices < domain ? reach <= domain : domain % reach == 0);
+}
+
+Overlaps config_overlaps(const Job *job, const ParallelConfig *config)
+{
+    const Software *software = &job->software;
+    bool dp = software->dp_overlap && (config->pp == 1 || software->behaviour.pipeline_dp_overlap);
+    bool paired = config->pp == 1 || config->chunks > 1 || config->schedule == SCHEDULE_DUALPIPE;
+    return (Overlaps){
+        /* It copies straight into its peers' memory, which only the scale-up fabric can do. */
+        .tp = software->tp_overlap && config->tp > 1 && config->sequence_parallel &&
+              tp_is_in_one_domain(job, config),
+        /* One micro-batch's forward pass runs beside another's backward. */
+        .ep = software->ep_overlap && config->ep > 1 && paired &&
+              config_micro_batches(config) > 1 && config->dispatcher != DISPATCH_ALL_GATHER &&
+              config->recompute != RECOMPUTE_FULL,
+        .gradients = dp,
+        .parameters = dp && software->param_overlap,
+        .sends = software->behaviour.pipeline_send_overlap &&
+                 (config->chunks > 1 || config->schedule >= SCHEDULE_ZERO_BUBBLE),
+    };
+}

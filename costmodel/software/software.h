@@ -1,0 +1,160 @@
+/* A software profile: what a framework can launch, how it behaves and how fast it runs. */
+#ifndef COSTMODEL_SOFTWARE_SOFTWARE_H
+#define COSTMODEL_SOFTWARE_SOFTWARE_H
+
+#include "costmodel/parallel_config.h"
+#include "costmodel/precision.h"
+
+enum { MAX_ORDERS = 6 };
+
+/* Which numbers of micro-batches m an interleaved pipeline of p ranks takes. */
+typedef enum {
+    INTERLEAVE_GROUPS,  /* m >= p, sent in groups of at least p */
+    INTERLEAVE_ROUNDS,  /* max(1, m / p) rounds divide m */
+    INTERLEAVE_CIRCULAR /* p divides m; every forward pass runs before the first backward */
+} Interleaving;
+
+typedef enum { EXPERT_TP_ANY, EXPERT_TP_NONE, EXPERT_TP_SAME } ExpertTp;
+
+/* What `recompute: selective` runs again, besides the scores of plain attention. */
+typedef enum {
+    SELECTIVE_MODULES,     /* norms, the experts' activation and latent up-projections */
+    SELECTIVE_ELEMENTWISE, /* everything but the matmuls with weights */
+    SELECTIVE_ALTERNATE    /* elementwise work and every other matmul, but not attention */
+} Selective;
+
+extern const char *const INTERLEAVING_NAMES[];
+extern const char *const EXPERT_TP_NAMES[];
+extern const char *const SELECTIVE_NAMES[];
+
+/* What can be launched. Each `unsigned` is a mask of the values allowed. */
+typedef struct {
+    unsigned zero;
+    unsigned zero_with_pipeline;
+    unsigned zero_with_experts;
+    unsigned zero_with_replicas; /* stages whose shard may be smaller than dp x cp */
+    unsigned schedules;
+    unsigned cp_modes;
+    unsigned dispatchers;
+    unsigned offloads;
+    RankOrder orders[MAX_ORDERS]; /* the default first */
+    int order_count;
+    bool any_placement; /* even inside a host */
+    Interleaving interleaving;
+    ExpertTp expert_tp;
+    bool tp_over_kv_heads;
+    bool sequence_parallel;
+    bool experts_need_sequence_parallel;
+    bool ep_and_tp_with_others; /* pp, cp or offload beside both */
+    bool ep_divides_dp;
+    bool all_to_all_cp_needs_torus;
+    bool uneven_stages;
+    bool partial_recompute;
+    bool tied_embeddings_with_pipeline;
+    bool mtp_with_pipeline_or_cp;
+    bool short_1f1b;        /* fewer micro-batches than stages */
+    bool shard_holds_cp;    /* cp divides shard */
+    bool ring_needs_square; /* ring attention needs cp^2 to divide the sequence */
+} Rules;
+
+/* How the framework stores and moves things. */
+typedef struct {
+    Precision weights;   /* as held between steps; fp32 weights are cast for each use */
+    Precision gradients; /* as accumulated, unless the job says otherwise */
+    Precision reduction; /* as sent, likewise */
+    Selective selective;
+    int vocab_multiple;           /* the vocabulary is padded to this times tp */
+    double logit_bytes;           /* held per logit while the loss is computed */
+    double cached_logit_bytes;    /* freed by the loss, but kept by the allocator while it can */
+    bool recompute_stops_early;   /* at the last tensor that the backward pass needs */
+    bool fused_accumulation;      /* weight gradients are added in place by their matmul */
+    bool tp_backward_overlap;     /* backward TP traffic runs under the weight gradient */
+    bool regathers_inputs;        /* with sequence parallelism, instead of keeping them whole */
+    bool pipeline_send_overlap;   /* with more than one chunk, sends run under other chunks */
+    bool pipeline_dp_overlap;     /* dp_overlap works under a pipeline too */
+    bool pipeline_keeps_weights;  /* sharded weights stay gathered for the whole step */
+    bool scatters_by_all_reduce;  /* under ZeRO-1 and 2, and then keeps its own part */
+    bool reduce_each_micro_batch; /* without a pipeline, replicas reduce after every one */
+    bool compiled;                /* the step is one program, with its memory planned ahead */
+} Behaviour;
+
+/* Fitted to measured runs; docs/accuracy.md has the method. */
+typedef struct {
+    double matmul_speed;    /* in a training step, over the same matmul in a benchmark */
+    double quantised_speed; /* over that, since 8 and 4 bits draw less power */
+    double unaligned_speed; /* of a matmul whose rows are no multiple of 16 bytes, over that */
+    double attention_speed; /* in a training step, over a benchmark of the best kernels */
+    double young_attention; /* attention's extra time in an accelerator's first year */
+    double attention_half_life_years; /* of that extra time */
+    double memory_passes;       /* bytes that elementwise work moves, over the least possible */
+    double score_passes;        /* the same for the scores of plain attention */
+    double cast_passes;         /* the same for casts to 8 or 4 bits */
+    double routing_passes;      /* the same for sorting tokens by expert */
+    double optimizer_passes;    /* the same for the update */
+    double yearly_fusion;       /* memory_passes and launches grow by this share per year of age */
+    double yearly_waves;        /* and wave_loss by this much */
+    double yearly_fsdp;         /* and fsdp_overlap_cost by this much */
+    double yearly_routing;      /* and routing_passes and expert_launch_s by this */
+    double kernel_launch_s;     /* host time per kernel */
+    double collective_launch_s; /* per collective */
+    double expert_launch_s;     /* per kernel that is launched for one expert */
+    double chunk_s;             /* idle time per chunk and micro-batch in a pipeline */
+    double step_s;              /* idle time per step: data, logging, the gradient norm */
+    double overlap_cost;        /* compute lost per second of traffic hidden under it */
+    double fsdp_overlap_cost;   /* the same for each layer's weights and gradients, which are also
+                                   copied */
+    double tp_overlap_cost;     /* the same for tp_overlap, which also splits the matmuls */
+    double ep_overlap_cost;     /* the same for ep_overlap */
+    double straggler_spread;    /* standard deviation of a device's speed, over the mean */
+    double allocator_slack;     /* reserved but unused memory, over the tensors */
+    double spread;              /* 80% of unseen runs lie within this factor of their estimate */
+    double spread_with_experts;
+} Tuning;
+
+/* What a serving engine's memory fraction is a share of. */
+typedef enum {
+    FRACTION_EVERYTHING, /* the device, for all that the engine holds */
+    FRACTION_STATIC,     /* the device, for the weights and the KV cache */
+    FRACTION_FREE        /* what the rest leaves free, for the KV cache */
+} FractionOf;
+
+extern const char *const FRACTION_NAMES[];
+
+/* A serving engine. Its rank order and dispatchers are in Rules. */
+typedef struct {
+    double memory_fraction;
+    FractionOf fraction_of;
+    int prefill_tokens;         /* of prompts, in one pass */
+    int max_requests;           /* that a search gives one attention group */
+    bool mixed_experts;         /* ep and etp can both be above 1 */
+    bool tp_with_attention_dp;  /* attention can be both tensor- and data-parallel */
+    double small_kernel_s;      /* a norm, a cast or the like, inside a CUDA graph */
+    double routing_s;           /* to pick the experts and sort the tokens, in one layer */
+    double launch_s;            /* host time per kernel outside a graph */
+    double request_s;           /* host time per request and token */
+    double popularity_variance; /* of an expert's share of the tokens, over its mean squared */
+    double ep_overlap_cost;     /* compute lost per second of dispatch hidden under it */
+    double spread;              /* 80% of unseen runs lie within this factor of their estimate */
+} Engine;
+
+typedef struct {
+    char name[MAX_NAME];
+    int year;
+    int newest_year; /* the year that the tuning describes */
+    bool flash_attention;
+    bool tp_overlap;
+    bool dp_overlap;
+    bool param_overlap;
+    bool ep_overlap;
+    bool cuda_graphs;
+    unsigned searched_dispatchers; /* tried when the layout names none */
+    Rules rules;
+    Behaviour behaviour;
+    Tuning tuning;
+    Engine engine; /* of a serving job, which has no behaviour or tuning */
+} Software;
+
+/* How much more something costs in a stack of this age, if it gets `yearly` worse each year. */
+double software_ageing(const Software *software, double yearly);
+
+#endif

@@ -1,0 +1,409 @@
+#include "inputs/huggingface/config.h"
+
+#include "inputs/syntax/fields.h"
+#include "inputs/syntax/json_text.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#define KEYS(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+/* What a family's code fixes and its config.json may leave unsaid. */
+typedef struct {
+    const char *model_type;
+    bool gated;
+    bool tied;      /* unless tie_word_embeddings says otherwise */
+    bool positions; /* learned */
+    int full_every;
+    int shared_experts;
+    int vocab;
+} Family;
+
+static const Family FAMILIES[] = {
+    {"bloom", .tied = true},
+    {"cohere", .gated = true, .tied = true},
+    {"dbrx", .gated = true},
+    {"deepseek_v2", .gated = true},
+    {"deepseek_v3", .gated = true},
+    {"falcon", .tied = true},
+    {"gemma", .gated = true, .tied = true},
+    {"gemma2", .gated = true, .tied = true, .full_every = 2},
+    {"gemma3_text", .gated = true, .tied = true, .full_every = 6, .vocab = 262208},
+    {"glm4_moe", .gated = true},
+    {"gpt2", .tied = true, .positions = true},
+    {"gpt_bigcode", .tied = true, .positions = true},
+    {"gpt_neox", .gated = false},
+    {"gpt_oss", .gated = true, .full_every = 2},
+    {"gptj", .gated = false},
+    {"kimi_k2", .gated = true},
+    {"llama", .gated = true},
+    {"llama4_text", .gated = true, .full_every = 4, .shared_experts = 1},
+    {"mistral", .gated = true},
+    {"mixtral", .gated = true},
+    {"mpt", .tied = true},
+    {"nemotron", .gated = false},
+    {"olmo", .gated = true},
+    {"olmo2", .gated = true},
+    {"olmoe", .gated = true},
+    {"opt", .tied = true, .positions = true},
+    {"phi", .gated = false},
+    {"phi3", .gated = true},
+    {"qwen2", .gated = true},
+    {"qwen2_moe", .gated = true},
+    {"qwen3", .gated = true},
+    {"qwen3_moe", .gated = true},
+    {"starcoder2", .tied = true},
+};
+
+typedef struct {
+    Reader *reader;
+    const TextFile *file;
+    const json_t *root;
+    const json_t *text; /* the language model's part */
+    Family family;
+    const char *assumed; /* a list of what no key said */
+} Config;
+
+/* Jansson keeps no places, so a key is looked for in the text. */
+static Origin origin_of(const Config *config, const char *key)
+{
+    const char *text = config->file->text;
+    const char *section = config->text != config->root ? strstr(text, "\"text_config\"") : NULL;
+    const char *at = strstr(section ? section : text, reader_format(config->reader, "\"%s\"", key));
+    return origin_in_text(config->file, at ? at : text);
+}
+
+/* The first of the keys that is there and not null, as a scalar; DBRX nests some. */
+static Node *find(const Config *config, const char *const *keys)
+{
+    const json_t *scopes[] = {config->text, json_object_get(config->text, "attn_config"),
+                              json_object_get(config->text, "ffn_config")};
+    for (; *keys; keys++) {
+        for (size_t i = 0; i < sizeof scopes / sizeof(json_t *); i++) {
+            const json_t *value = json_object_get(scopes[i], *keys);
+            if (!value || json_is_null(value)) {
+                continue;
+            }
+            const char *text = json_is_string(value)
+                                   ? reader_format(config->reader, "%s", json_string_value(value))
+                               : json_is_number(value) ? reader_format(config->reader, "%.15g",
+                                                                       json_number_value(value))
+                               : json_is_true(value)   ? "true"
+                                                       : "false";
+            Node *node = node_scalar(config->reader, text, origin_of(config, *keys));
+            node->kind = json_is_array(value)    ? NODE_LIST
+                         : json_is_object(value) ? NODE_MAP
+                                                 : NODE_SCALAR;
+            node->path = *keys;
+            return node;
+        }
+    }
+    return NULL;
+}
+
+static int whole(const Config *config, const char *const *keys, int absent)
+{
+    const Node *node = find(config, keys);
+    return node ? read_whole(config->reader, node, UNIT_NONE, 0, MAX_WIDTH) : absent;
+}
+
+static bool flag(const Config *config, const char *key, bool absent)
+{
+    const Node *node = find(config, KEYS(key));
+    return node ? read_boolean(config->reader, node) : absent;
+}
+
+static void put(const Config *config, Node *map, const char *key, int value)
+{
+    node_append(
+        map, key,
+        node_scalar(config->reader, reader_format(config->reader, "%d", value), map->origin));
+}
+
+static void put_flag(const Config *config, Node *map, const char *key, bool value)
+{
+    node_append(map, key, node_scalar(config->reader, value ? "true" : "false", map->origin));
+}
+
+/* Copies a count under meshplan's key and returns it, or 0 if it is absent or 0. */
+static int copy(const Config *config, Node *map, const char *key, const char *const *keys)
+{
+    int value = whole(config, keys, 0);
+    if (value > 0) {
+        node_append(map, key, find(config, keys));
+    }
+    return value;
+}
+
+static int copy_required(const Config *config, Node *map, const char *key, const char *const *keys)
+{
+    int value = copy(config, map, key, keys);
+    if (value == 0) {
+        reader_fail(config->reader, origin_of(config, keys[0]), keys[0],
+                    "is missing or 0; expected the config.json of a decoder-only transformer");
+    }
+    return value;
+}
+
+static Node *section(const Config *config, Node *model, const char *key)
+{
+    Node *map = node_new(config->reader, NODE_MAP, model->origin);
+    node_append(model, key, map);
+    return map;
+}
+
+static void assume(Config *config, const char *what)
+{
+    config->assumed = reader_format(config->reader, "%s%s%s", config->assumed,
+                                    *config->assumed ? ", " : "", what);
+}
+
+static void refuse_other_architectures(const Config *config, const char *type)
+{
+    static const struct {
+        const char *prefix;
+        const char *kind;
+    } signs[] = {
+        {"mamba", "a Mamba hybrid"},
+        {"ssm_", "a Mamba hybrid"},
+        {"hybrid_override_pattern", "a Mamba hybrid"},
+        {"conv_kernel", "a Mamba (state-space) model"},
+        {"linear_attn", "a linear-attention hybrid"},
+        {"linear_conv", "a linear-attention hybrid"},
+        {"attn_type_list", "a linear-attention hybrid"},
+        {"conv_L_cache", "a convolution hybrid"},
+        {"lru_width", "a recurrent hybrid"},
+        {"block_configs", "a model whose layers all differ"},
+        {"is_encoder_decoder", "an encoder-decoder"},
+        {"encoder_layers", "an encoder-decoder"},
+        {"type_vocab_size", "an encoder"},
+    };
+    const char *key;
+    json_t *value;
+    json_object_foreach((json_t *)config->text, key, value)
+    {
+        for (size_t i = 0;
+             i < sizeof signs / sizeof *signs && !json_is_false(value) && !json_is_null(value);
+             i++) {
+            if (strncmp(key, signs[i].prefix, strlen(signs[i].prefix)) == 0) {
+                reader_clash(config->reader, origin_of(config, key), key,
+                             "%.60s is %s, which the cost model cannot express; expected a "
+                             "decoder-only transformer",
+                             type, signs[i].kind);
+            }
+        }
+    }
+}
+
+/* Returns false if the family is unknown, and then guesses it from the activation. */
+static bool find_family(Config *config, const char *type)
+{
+    for (size_t i = 0; i < sizeof FAMILIES / sizeof *FAMILIES; i++) {
+        if (strcmp(FAMILIES[i].model_type, type) == 0) {
+            config->family = FAMILIES[i];
+            return true;
+        }
+    }
+    const Node *activation =
+        find(config, KEYS("hidden_act", "hidden_activation", "activation_function"));
+    const char *name = activation ? activation->text : "silu";
+    config->family.gated = strstr(name, "silu") || strstr(name, "glu") || strstr(name, "swish");
+    assume(config, config->family.gated ? "a gated MLP" : "an ungated MLP");
+    assume(config, "a causal decoder with two norms to a layer and no learned positions");
+    return false;
+}
+
+static void read_attention(Config *config, Node *model)
+{
+    copy_required(config, model, "heads", KEYS("num_attention_heads", "n_head", "n_heads"));
+    if (whole(config, KEYS("kv_lora_rank"), 0)) {
+        Node *mla = section(config, model, "mla");
+        copy(config, mla, "q_rank", KEYS("q_lora_rank"));
+        copy(config, mla, "kv_rank", KEYS("kv_lora_rank"));
+        copy_required(config, mla, "rope_dim", KEYS("qk_rope_head_dim"));
+        copy_required(config, mla, "nope_dim", KEYS("qk_nope_head_dim"));
+        copy_required(config, mla, "v_dim", KEYS("v_head_dim"));
+        return;
+    }
+    if (flag(config, "multi_query", false) && !flag(config, "new_decoder_architecture", false)) {
+        put(config, model, "kv_heads", 1);
+    } else if (!copy(config, model, "kv_heads",
+                     KEYS("num_key_value_heads", "num_kv_heads", "kv_n_heads", "n_head_kv"))) {
+        assume(config, "as many KV heads as heads");
+    }
+    if (!copy(config, model, "head_dim", KEYS("head_dim"))) {
+        assume(config, "head_dim = hidden / heads");
+    }
+}
+
+/* Layers with full attention, by layer_types; -1 without that list. */
+static int count_full_layers(const Config *config)
+{
+    const json_t *types = json_object_get(config->text, "layer_types");
+    int full = json_is_array(types) ? 0 : -1;
+    for (size_t i = 0; i < json_array_size(types); i++) {
+        const char *type = json_string_value(json_array_get(types, i));
+        type = type ? type : "?";
+        full += strcmp(type, "full_attention") == 0 || strcmp(type, "attention") == 0;
+        if (!strstr(type, "attention") || strstr(type, "linear")) {
+            reader_clash(config->reader, origin_of(config, "layer_types"), "layer_types",
+                         "the cost model cannot express %.60s layers; expected full, sliding or "
+                         "chunked attention",
+                         type);
+        }
+    }
+    return full;
+}
+
+static void read_window(const Config *config, Node *model, int layers)
+{
+    int full = count_full_layers(config);
+    int chunk = whole(config, KEYS("attention_chunk_size"), 0);
+    int size = chunk ? chunk : whole(config, KEYS("sliding_window"), 0);
+    if (full < 0 && flag(config, "use_sliding_window", false)) {
+        full = whole(config, KEYS("max_window_layers"), 0);
+    }
+    if (size == 0 || full >= layers || !flag(config, "use_sliding_window", true)) {
+        return;
+    }
+    Node *window = section(config, model, "window");
+    put(config, window, "size", size);
+    int every = whole(config, KEYS("sliding_window_pattern", "nope_layer_interval"),
+                      config->family.full_every);
+    put(config, window, "full_every", full > 0 ? layers / full : full == 0 ? 0 : every);
+    put_flag(config, window, "chunked", chunk > 0);
+}
+
+static void read_experts(const Config *config, Node *model, int ffn)
+{
+    const char *const *count_keys =
+        KEYS("num_local_experts", "n_routed_experts", "num_experts", "moe_num_experts");
+    if (whole(config, count_keys, 0) <= 1) {
+        return;
+    }
+    Node *moe = section(config, model, "moe");
+    copy(config, moe, "experts", count_keys);
+    copy_required(
+        config, moe, "top_k",
+        KEYS("num_experts_per_tok", "experts_per_token", "moe_top_k", "moe_topk", "moe_k"));
+    int width = whole(config, KEYS("moe_intermediate_size", "intermediate_size"), ffn);
+    put(config, moe, "expert_ffn", width);
+    int shared_width = whole(config, KEYS("shared_expert_intermediate_size"), 0);
+    put(config, moe, "shared_experts",
+        shared_width && width
+            ? (shared_width + width / 2) / width
+            : whole(config,
+                    KEYS("n_shared_experts", "num_shared_experts", "moe_num_shared_experts"),
+                    config->family.shared_experts));
+    int listed = (int)json_array_size(json_object_get(config->text, "mlp_only_layers"));
+    put(config, moe, "dense_layers",
+        whole(config, KEYS("first_k_dense_replace", "num_dense_layers"), listed));
+    copy(config, moe, "every",
+         KEYS("interleave_moe_layer_step", "decoder_sparse_step", "moe_layer_freq"));
+    if (whole(config, KEYS("n_group"), 1) > 1 &&
+        copy(config, moe, "top_groups", KEYS("topk_group"))) {
+        copy(config, moe, "groups", KEYS("n_group"));
+    }
+}
+
+static Node *read_config(Config *config)
+{
+    const Node *type_node = find(config, KEYS("model_type"));
+    const char *type = type_node ? type_node->text : "(none)";
+    refuse_other_architectures(config, type);
+    bool known = find_family(config, type);
+    Node *model =
+        node_new(config->reader, NODE_MAP, origin_in_text(config->file, config->file->text));
+    int layers = copy_required(config, model, "layers",
+                               KEYS("num_hidden_layers", "n_layer", "n_layers", "num_layers"));
+    int hidden =
+        copy_required(config, model, "hidden", KEYS("hidden_size", "n_embd", "n_embed", "d_model"));
+    read_attention(config, model);
+    int ffn = copy(config, model, "ffn",
+                   KEYS("intermediate_size_mlp", "intermediate_size", "ffn_dim", "ffn_hidden_size",
+                        "n_inner"));
+    if (ffn == 0) {
+        ffn = 4 * hidden;
+        put(config, model, "ffn", ffn);
+        assume(config, "ffn = 4 x hidden");
+    }
+    if (config->family.vocab && !find(config, KEYS("vocab_size"))) {
+        put(config, model, "vocab", config->family.vocab);
+    } else {
+        copy_required(config, model, "vocab", KEYS("vocab_size"));
+    }
+    if (config->family.positions) {
+        copy(config, model, "positions", KEYS("n_positions", "max_position_embeddings"));
+    }
+    const json_t *outer_tie = json_object_get(config->root, "tie_word_embeddings");
+    if (!outer_tie && !find(config, KEYS("tie_word_embeddings"))) {
+        assume(config, "untied embeddings");
+    }
+    put_flag(config, model, "gated", config->family.gated);
+    put_flag(config, model, "tied_embeddings",
+             flag(config, "tie_word_embeddings",
+                  outer_tie ? json_is_true(outer_tie) : config->family.tied));
+    copy(config, model, "mtp_layers", KEYS("num_nextn_predict_layers"));
+    read_experts(config, model, ffn);
+    read_window(config, model, layers);
+    if (!known) {
+        notes_warn(config->reader->notes, "%s: unknown model_type '%.60s'; assumed %s",
+                   config->file->origin.file, type, config->assumed);
+    }
+    return model;
+}
+
+static size_t non_finite_length(const char *text)
+{
+    for (const char *const *word = KEYS("Infinity", "-Infinity", "NaN"); *word; word++) {
+        if (strncmp(text, *word, strlen(*word)) == 0) {
+            return strlen(*word);
+        }
+    }
+    return 0;
+}
+
+/* Python writes Infinity and NaN, which JSON does not have. They become strings, which are refused
+ * only where a number is needed. */
+static char *quote_non_finite(Reader *reader, const char *original)
+{
+    char *text = reader_take(reader, 2 * strlen(original) + 1);
+    char *end = text;
+    bool quoted = false;
+    for (const char *c = original; *c;) {
+        size_t length = !quoted && (*c == 'I' || *c == '-' || *c == 'N') ? non_finite_length(c) : 0;
+        if (length > 0) {
+            end += snprintf(end, length + 3, "\"%.*s\"", (int)length, c);
+            c += length;
+            continue;
+        }
+        quoted ^= *c == '"';
+        if (quoted && *c == '\\' && c[1]) {
+            *end++ = *c++;
+        }
+        *end++ = *c++;
+    }
+    return text;
+}
+
+Node *parse_hugging_face(Reader *reader, const TextFile *file)
+{
+    TextFile clean = without_paste_marks(reader, file);
+    const char *text = clean.text;
+    bool has_its_keys = strstr(text, "\"model_type\"") || strstr(text, "\"hidden_size\"") ||
+                        strstr(text, "\"architectures\"");
+    if (text[strspn(text, " \t\r\n")] != '{' || !has_its_keys) {
+        return NULL;
+    }
+    TextFile strict = {quote_non_finite(reader, text), file->origin};
+    const json_t *root = hold_json(reader, &strict, JSON_DECODE_INT_AS_REAL);
+    const json_t *inner = json_object_get(root, "text_config");
+    Config config = {reader, &clean, root, json_is_object(inner) ? inner : root, .assumed = ""};
+    Node *model = read_config(&config);
+    if (config.text != root) {
+        notes_warn(reader->notes, "%s: only the language model under text_config is counted",
+                   file->origin.file);
+    }
+    reader_release(reader);
+    return model;
+}

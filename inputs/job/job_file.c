@@ -1,0 +1,360 @@
+#include "inputs/job/job_file.h"
+
+#include "costmodel/hardware/grid.h"
+#include "inputs/job/features.h"
+#include "inputs/job/run_keys.h"
+#include "inputs/job/saved_report.h"
+#include "inputs/job/sections.h"
+#include "inputs/syntax/names.h"
+#include "inputs/syntax/yaml_tree.h"
+
+#include <string.h>
+#include <strings.h>
+
+/* The estimate of the peak is good to a few percent, and a false "fits" crashes a job. */
+#define DEFAULT_MEMORY_MARGIN 0.03
+
+static const char *const JOB_KEYS[] = {"model",     "cluster", "devices", "software",
+                                       "training",  "serving", "layout",  "memory_margin",
+                                       "objective", "name",    "base",    NULL};
+
+typedef struct {
+    const JobSource *source;
+    Job *job;
+} Request;
+
+/* --precision is the one flag that both kinds of job take. */
+static void apply_settings(Reader *reader, Node *root, const JobSource *source)
+{
+    bool serves = node_get(root, "serving") != NULL;
+    for (int i = 0; i < source->setting_count; i++) {
+        serves |= strncmp(source->settings[i].key, "serving", strlen("serving")) == 0;
+    }
+    for (int i = 0; i < source->setting_count; i++) {
+        Setting setting = source->settings[i];
+        if (serves && strcmp(setting.flag, "--precision") == 0) {
+            setting.key = "serving.precision";
+        }
+        apply_setting(reader, root, &setting);
+    }
+    tree_name_paths(reader, root, "");
+}
+
+static Node *load_job(Reader *reader, const JobSource *source)
+{
+    Origin command_line = {.file = "command line", .folder = ""};
+    Node *root = node_new(reader, NODE_EMPTY, command_line);
+    if (source->text || source->path) {
+        TextFile file = {.origin = {.file = source->path ? source->path : "<job>", .folder = ""}};
+        if (source->text) {
+            file.text = decode_text(reader, (const unsigned char *)source->text,
+                                    strlen(source->text), file.origin);
+        } else {
+            file = read_text_file(reader, source->path, command_line, "job");
+        }
+        root = parse_saved_report(reader, &file, source->report_rank);
+        root = root ? root : parse_yaml(reader, &file, true);
+        if (root->kind == NODE_EMPTY && source->setting_count == 0) {
+            node_fail(reader, root,
+                      "is empty; expected a job with model, cluster, devices and training");
+        }
+    }
+    if (root->kind > NODE_NULL && root->kind != NODE_MAP) {
+        node_fail(reader, root,
+                  "is not a job; expected a mapping with model, cluster, devices and training");
+    }
+    root->kind = NODE_MAP;
+    if (node_get(root, "model_type") || node_get(root, "architectures")) {
+        node_fail(reader, root, "is a model's config.json, not a job; expected it after --model");
+    }
+    root = resolve(reader, root, PRESET_JOB, "");
+    apply_settings(reader, root, source);
+    const Node *serving = node_get(root, "serving");
+    if (serving && node_get(root, "training")) {
+        reader_clash(reader, serving->key_origin, serving->path,
+                     "stands beside training, from %s; expected only one of them",
+                     reader_place(reader, node_get(root, "training")->origin, NULL));
+    }
+    check_keys(reader, root, JOB_KEYS);
+    if (node_get(root, "name")) {
+        read_text(reader, node_get(root, "name"));
+    }
+    return root;
+}
+
+static Node *section(Reader *reader, const Node *root, PresetKind kind, const char *expected)
+{
+    require_key(reader, root, PRESET_KEYS[kind], expected);
+    return resolve(reader, node_get(root, PRESET_KEYS[kind]), kind, PRESET_KEYS[kind]);
+}
+
+/* A TPU slice's name, such as v5p-1024, gives a preset and a number of chips: the preset's
+ * `slice_names` maps each prefix to the units that it counts in one chip. Returns the chips, or 0.
+ */
+static int read_slice_name(Reader *reader, const Node *node, const Preset **found)
+{
+    const char *dash = node && node->kind == NODE_SCALAR ? strrchr(node->text, '-') : NULL;
+    if (!dash || !dash[1] || strspn(dash + 1, "0123456789") != strlen(dash + 1)) {
+        return 0;
+    }
+    const char *start =
+        node->text + (strncasecmp(node->text, "tpu-", 4) == 0 && dash > node->text + 3 ? 4 : 0);
+    const char *prefix = reader_format(reader, "%.*s", (int)(dash - start), start);
+    for (const Preset *preset = PRESETS; preset->name; preset++) {
+        const Node *names = strstr(preset->text, "slice_names")
+                                ? node_get(parse_preset(reader, preset), "slice_names")
+                                : NULL;
+        for (const Node *name = names ? names->first : NULL; name; name = name->next) {
+            if (name_index((const char *const[]){name->key, NULL}, prefix) != 0) {
+                continue;
+            }
+            Node count = *node;
+            count.text = dash + 1;
+            int units = read_whole(reader, &count, UNIT_NONE, 1, MAX_DEVICES);
+            int per_chip = read_whole(reader, name, UNIT_NONE, 1, 16);
+            if (units % per_chip != 0) {
+                node_clash(reader, node,
+                           "%.60s is no whole number of chips; expected a multiple of %d cores",
+                           node->text, per_chip);
+            }
+            *found = preset;
+            return units / per_chip;
+        }
+    }
+    return 0;
+}
+
+/* Turns slice names under `cluster` and `devices` into what they stand for. Returns the
+ * preset that the name under `devices` belongs to, or NULL. */
+static const Preset *expand_slice_names(Reader *reader, Node *root)
+{
+    const Preset *counted = NULL;
+    Node *cluster = node_get(root, "cluster");
+    Node *names[] = {node_get(root, "devices"),
+                     node_get(cluster, "base") ? node_get(cluster, "base") : cluster};
+    for (int i = 0; i < 2; i++) {
+        const Preset *preset = NULL;
+        int chips = read_slice_name(reader, names[i], &preset);
+        if (chips == 0) {
+            continue;
+        }
+        const char *count = reader_format(reader, "%d", chips);
+        const char *flag = reader_place(reader, names[i]->origin, NULL);
+        names[i]->text = i == 0 ? count : preset->name;
+        if (!node_get(root, i == 0 ? "cluster" : "devices")) {
+            apply_setting(
+                reader, root,
+                &(Setting){i == 0 ? "cluster" : "devices", i == 0 ? preset->name : count, flag});
+        }
+        if (i == 1) {
+            apply_setting(reader, root, &(Setting){"cluster.levels.ici.size", count, flag});
+        } else {
+            counted = preset;
+        }
+    }
+    tree_name_paths(reader, root, "");
+    return counted;
+}
+
+/* Generations count differently, so another's slice name would give the wrong chips. */
+static void check_slice_generation(Reader *reader, const Node *devices, const Preset *counted,
+                                   const Node *cluster)
+{
+    const Node *prefix = node_get(parse_preset(reader, counted), "slice_names")->first;
+    if (!node_get(node_get(cluster, "slice_names"), prefix->key)) {
+        node_clash(reader, devices,
+                   "names a slice of %s, which is not the cluster; expected a number of devices",
+                   counted->name);
+    }
+}
+
+/* The nearest count, going by `step`, that the cluster can hold; 0 if there is none close. */
+static int nearest_count(const Job *job, int step)
+{
+    Grid grids[MAX_GRIDS];
+    for (int devices = job->devices.max + step, tries = 0;
+         devices > 0 && devices <= MAX_DEVICES && tries < 256; devices += step, tries++) {
+        if (job_grids(job, devices, grids) > 0) {
+            return devices;
+        }
+    }
+    return 0;
+}
+
+static void read_devices(Reader *reader, const Node *node, Job *job)
+{
+    Range *devices = &job->devices;
+    if (node->kind == NODE_MAP) {
+        check_keys(reader, node, (const char *const[]){"min", "max", NULL});
+        devices->max =
+            read_whole(reader, require_key(reader, node, "max", "the most devices to use"),
+                       UNIT_NONE, 1, MAX_DEVICES);
+        devices->min = node_get(node, "min")
+                           ? read_whole(reader, node_get(node, "min"), UNIT_NONE, 1, devices->max)
+                           : 1;
+    } else {
+        devices->min = devices->max = read_whole(reader, node, UNIT_NONE, 1, MAX_DEVICES);
+    }
+    int capacity = cluster_capacity(&job->cluster);
+    if (devices->min > capacity) {
+        node_clash(reader, node,
+                   "%d is more than %s holds; expected at most %d, or a larger outermost level",
+                   devices->min, job->cluster.name, capacity);
+    }
+    devices->max = devices->max < capacity ? devices->max : capacity;
+    Grid grids[MAX_GRIDS];
+    if (devices->min == devices->max && job_grids(job, devices->max, grids) == 0) {
+        int below = nearest_count(job, -1);
+        int above = nearest_count(job, 1);
+        node_clash(reader, node, "%d is no whole number of the slices that %s offers; expected %s",
+                   devices->max, job->cluster.name,
+                   below && above ? reader_format(reader, "a count such as %d or %d", below, above)
+                   : below || above ? reader_format(reader, "a count such as %d", below + above)
+                                    : "a multiple of the slice's size");
+    }
+}
+
+/* Returns the cluster's flattened mapping. */
+static const Node *read_cluster_and_devices(Reader *reader, Node *root, Job *job)
+{
+    const Preset *counted = expand_slice_names(reader, root);
+    Node *cluster =
+        section(reader, root, PRESET_CLUSTER,
+                "a preset such as dgx-h100, or a file (--cluster; see `meshplan list`)");
+    read_cluster(reader, cluster, &job->cluster);
+    if (counted) {
+        check_slice_generation(reader, node_get(root, "devices"), counted, cluster);
+    }
+    read_devices(reader,
+                 require_key(reader, root, "devices", "the number of accelerators (--devices)"),
+                 job);
+    return cluster;
+}
+
+/* A mapping without a base starts from the cluster's usual profile. */
+static Node *software_section(Reader *reader, const Node *root, const Node *cluster, const Job *job)
+{
+    Node *usual = node_get(cluster, "software");
+    usual = usual ? usual
+                  : node_scalar(reader, job->cluster.torus.dimensions ? "maxtext" : "megatron",
+                                cluster->origin);
+    Node *own = node_get(root, "software");
+    Node *flat =
+        resolve(reader, own ? own : node_copy(reader, usual, 0), PRESET_SOFTWARE, "software");
+    if (node_get(flat, "engine") && !node_get(flat, "tuning")) {
+        node_clash(
+            reader, own ? own : usual,
+            "is a serving engine; expected a job with serving in the place of training, or a "
+            "framework such as megatron");
+    }
+    if (node_get(flat, "newest_year")) {
+        return flat;
+    }
+    return resolve_over(reader, usual, flat, PRESET_SOFTWARE);
+}
+
+/* Every engine starts from the usual one. */
+static Node *engine_section(Reader *reader, const Node *root)
+{
+    Node *usual = node_scalar(reader, "vllm", root->origin);
+    Node *own = node_get(root, "software");
+    Node *flat =
+        resolve(reader, own ? own : node_copy(reader, usual, 0), PRESET_SOFTWARE, "software");
+    if (own && node_get(flat, "tuning") && !node_get(flat, "engine")) {
+        node_clash(reader, own,
+                   "only trains; expected vllm, sglang, trtllm or generic for a serving job");
+    }
+    return resolve_over(reader, usual, flat, PRESET_SOFTWARE);
+}
+
+static void read_serving_job(Reader *reader, const Node *root, Job *job)
+{
+    const Node *objective = node_get(root, "objective");
+    const Node *layout = node_get(root, "layout");
+    read_engine(reader, engine_section(reader, root), job);
+    read_serving(reader, node_get(root, "serving"), layout, job);
+    if (objective) {
+        job->objective =
+            (Objective)read_name(reader, objective, OBJECTIVE_NAMES, ~(1U << OBJECTIVE_GOODPUT));
+    }
+    if (layout) {
+        read_serving_layout(reader, layout, job);
+    }
+}
+
+static void read_training_job(Reader *reader, const Node *root, const Node *cluster, Job *job)
+{
+    const Node *profile = software_section(reader, root, cluster, job);
+    read_software(reader, profile, job);
+    job->features = read_features(reader, profile, job);
+    read_training(reader,
+                  require_key(reader, root, "training",
+                              "sequence and global_batch (--sequence, --global-batch), or serving"),
+                  job);
+    read_objective(reader, root, cluster, job);
+    if (node_get(root, "layout")) {
+        read_layout(reader, node_get(root, "layout"), job);
+    }
+}
+
+static const char MODEL_EXPECTED[] =
+    "a preset such as llama3-70b, or a config.json (--model; see `meshplan list`)";
+
+static void read_whole_job(Reader *reader, void *argument)
+{
+    const Request *request = argument;
+    Job *job = request->job;
+    Node *root = load_job(reader, request->source);
+    make_self_contained(reader, root);
+    if (request->source->whole_json) {
+        *request->source->whole_json = job_tree_json(reader, root);
+    }
+    read_model(reader, section(reader, root, PRESET_MODEL, MODEL_EXPECTED), &job->model);
+    const Node *cluster = read_cluster_and_devices(reader, root, job);
+    const Node *margin = node_get(root, "memory_margin");
+    job->memory_margin =
+        margin ? read_quantity(reader, margin, UNIT_SHARE, 0, 0.9) : DEFAULT_MEMORY_MARGIN;
+    if (node_get(root, "serving")) {
+        read_serving_job(reader, root, job);
+    } else {
+        read_training_job(reader, root, cluster, job);
+    }
+}
+
+static void read_only_hardware(Reader *reader, void *argument)
+{
+    const Request *request = argument;
+    Node *root = load_job(reader, request->source);
+    read_cluster_and_devices(reader, root, request->job);
+    if (node_get(root, "layout")) {
+        read_layout(reader, node_get(root, "layout"), request->job);
+    }
+}
+
+static void read_only_model(Reader *reader, void *argument)
+{
+    const Request *request = argument;
+    read_model(reader,
+               section(reader, load_job(reader, request->source), PRESET_MODEL, MODEL_EXPECTED),
+               &request->job->model);
+}
+
+bool read_job(const JobSource *source, Job *job, Notes *notes)
+{
+    memset(job, 0, sizeof *job);
+    return reader_run(notes, read_whole_job, &(Request){source, job});
+}
+
+bool read_hardware(const JobSource *source, Job *job, Notes *notes)
+{
+    memset(job, 0, sizeof *job);
+    return reader_run(notes, read_only_hardware, &(Request){source, job});
+}
+
+bool read_model_alone(const JobSource *source, Model *model, Notes *notes)
+{
+    Job job = {0};
+    bool read = reader_run(notes, read_only_model, &(Request){source, &job});
+    *model = job.model;
+    return read;
+}

@@ -1,0 +1,29 @@
+/* Text in, a checked Job out. This header is the interface of inputs/. */
+#ifndef INPUTS_JOB_JOB_FILE_H
+#define INPUTS_JOB_JOB_FILE_H
+
+#include "costmodel/job.h"
+#include "inputs/job/overlay.h"
+
+typedef struct {
+    const char *path; /* of the job file: "-" for standard input, NULL for none */
+    const char *text; /* if not NULL, stands in for that file's contents */
+    const Setting *settings;
+    int setting_count;
+    /* If the file is a saved JSON report, the job is the one that it answers. With a rank above 0,
+     * that plan's devices, batch and layout are pinned. */
+    int report_rank;
+    /* If not NULL, receives the job as JSON that needs no other file. Free it, even on failure. */
+    char **whole_json;
+} JobSource;
+
+/* Each returns false, with notes->error set, on bad input. `notes` must start zeroed. */
+bool read_job(const JobSource *source, Job *job, Notes *notes);
+
+/* Reads only the cluster, the devices and the layout, for what needs no model. */
+bool read_hardware(const JobSource *source, Job *job, Notes *notes);
+
+/* Reads only the model. */
+bool read_model_alone(const JobSource *source, Model *model, Notes *notes);
+
+#endif

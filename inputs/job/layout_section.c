@@ -1,0 +1,276 @@
+#include "inputs/job/sections.h"
+#include "inputs/syntax/names.h"
+
+#include "costmodel/hardware/span.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static const char *const AXIS_NAMES[] = {"tp", "cp", "dp", "pp", "shard", "ep", "etp", "edp", NULL};
+
+RankOrder read_order(Reader *reader, const Node *node)
+{
+    Node *list = node_copy(reader, node, 0);
+    char *state = NULL;
+    for (char *word = strtok_r(reader_format(reader, "%s", node->text), "-, ", &state); word;
+         word = strtok_r(NULL, "-, ", &state)) {
+        node_append(list, NULL, node_scalar(reader, word, node->origin));
+        list->last->path = node->path;
+    }
+    if (!list->first) {
+        node_fail(reader, node,
+                  "is empty; expected axes from the innermost, such as [tp, cp, dp, pp]");
+    }
+    RankOrder order;
+    bool seen[NAMED_GROUPS] = {false};
+    int count = 0;
+    for (const Node *item = list->first; item; item = item->next) {
+        /* The experts always split a stage as etp, ep, edp, so naming them changes nothing. */
+        int axis = read_name(reader, item, AXIS_NAMES, ~0U);
+        if (seen[axis]) {
+            node_fail(reader, item, "names %s twice; expected each axis once", AXIS_NAMES[axis]);
+        }
+        seen[axis] = true;
+        if (axis < DENSE_AXES) {
+            order.axis[count++] = (Group)axis;
+        }
+    }
+    for (int axis = 0; axis < DENSE_AXES; axis++) {
+        if (!seen[axis]) {
+            order.axis[count++] = (Group)axis;
+        }
+    }
+    return order;
+}
+
+static int read_value(Reader *reader, const Node *node, LayoutKey key, const Model *model)
+{
+    const char *const *names = layout_key_values(key);
+    if (names) {
+        return read_name(reader, node, names, ~0U);
+    }
+    switch (key) {
+    case KEY_SEQUENCE_PARALLEL:
+        return read_boolean(reader, node);
+    case KEY_ZERO:
+        return read_whole(reader, node, UNIT_NONE, 0, 3);
+    case KEY_RECOMPUTE_LAYERS:
+        return read_whole(reader, node, UNIT_NONE, 0, model->layers + model->mtp_layers);
+    case KEY_CHUNKS:
+        return read_whole(reader, node, UNIT_NONE, 1, MAX_CHUNKS);
+    default:
+        return read_whole(reader, node, UNIT_NONE, 1, MAX_DEVICES);
+    }
+}
+
+static void read_choice(Reader *reader, const Node *node, LayoutKey key, const Model *model,
+                        Choice *choice)
+{
+    if (node->kind == NODE_LIST && (!node->first || node_count(node) > MAX_CHOICES)) {
+        node_fail(reader, node, "has %d values; expected 1 to %d", node_count(node), MAX_CHOICES);
+    }
+    for (const Node *item = first_item(node); item; item = next_item(node, item)) {
+        int value = read_value(reader, item, key, model);
+        if (choice->count == 0 || !choice_allows(choice, value)) {
+            choice->values[choice->count++] = value;
+        }
+    }
+}
+
+void read_choices(Reader *reader, const Node *map, const Model *model,
+                  Choice choices[CHOICE_KEY_COUNT])
+{
+    for (LayoutKey key = 0; key < CHOICE_KEY_COUNT; key++) {
+        const Node *node = node_get(map, LAYOUT_KEY_NAMES[key]);
+        if (node) {
+            read_choice(reader, node, key, model, &choices[key]);
+        }
+    }
+}
+
+static void read_split(Reader *reader, const Node *node, const Model *model, Split *split)
+{
+    int sum = 0;
+    for (const Node *item = first_item(node); item; item = next_item(node, item)) {
+        if (split->count == MAX_CHUNKS) {
+            node_fail(reader, node, "has too many chunks; expected at most %d", MAX_CHUNKS);
+        }
+        split->layers[split->count] = (short)read_whole(reader, item, UNIT_NONE, 0, MAX_LAYERS);
+        sum += split->layers[split->count++];
+    }
+    if (sum != model->layers) {
+        node_clash(reader, node, "sums to %d; expected the model's %d layers", sum, model->layers);
+    }
+}
+
+/* Reads a mapping from tiers to counts into `values`, and returns their product. */
+static double read_by_tier(Reader *reader, const Node *map, const Cluster *cluster, int tiers,
+                           int *values)
+{
+    char storage[MAX_TIERS][MAX_TIER_NAME];
+    const char *names[MAX_TIERS + 1] = {NULL};
+    for (int tier = 0; tier < tiers; tier++) {
+        names[tier] = tier_name(cluster, tier, storage[tier]);
+    }
+    check_keys(reader, map, names);
+    double product = 1;
+    for (int tier = 0; tier < tiers; tier++) {
+        const Node *value = node_get(map, names[tier]);
+        values[tier] = value ? read_whole(reader, value, UNIT_NONE, 1, MAX_DEVICES) : 1;
+        product *= values[tier];
+    }
+    return product;
+}
+
+static void note_origin(Reader *reader, const Node *node, LayoutKey key)
+{
+    snprintf(reader->notes->layout_origin[key], sizeof reader->notes->layout_origin[key], "%s",
+             reader_place(reader, node->origin, node->path));
+}
+
+/* A placed axis has its degree pinned too. */
+static void read_placement(Reader *reader, const Node *map, Job *job)
+{
+    check_keys(reader, map, AXIS_NAMES);
+    for (int group = 0; group < NAMED_GROUPS; group++) {
+        const Node *node = node_get(map, AXIS_NAMES[group]);
+        if (!node) {
+            continue;
+        }
+        LevelFactors *row = &job->pins.rows[group];
+        *row = factors_of_one();
+        memset(row->stride, 0, sizeof row->stride);
+        job->pins.placed[group] = true;
+        double degree =
+            read_by_tier(reader, node, &job->cluster, cluster_tiers(&job->cluster), row->factor);
+        int key = name_index(LAYOUT_KEY_NAMES, AXIS_NAMES[group]);
+        if (degree > job->devices.max) {
+            node_clash(reader, node,
+                       "its factors multiply to %.0f; expected at most the %d devices", degree,
+                       job->devices.max);
+        }
+        if (key >= 0 && !job_allows(job, (LayoutKey)key, (int)degree)) {
+            node_clash(reader, node,
+                       "its factors multiply to %.0f; expected layout.%s, which is %d", degree,
+                       AXIS_NAMES[group], job->pins.choices[key].values[0]);
+        }
+        if (key >= 0) {
+            job->pins.choices[key] = (Choice){1, {(int)degree}};
+        }
+        if (key >= 0 && !*reader->notes->layout_origin[key]) {
+            note_origin(reader, node, (LayoutKey)key);
+        }
+    }
+}
+
+static void read_strides(Reader *reader, const Node *map, Job *job)
+{
+    check_keys(reader, map, AXIS_NAMES);
+    for (int group = 0; group < NAMED_GROUPS; group++) {
+        const Node *node = node_get(map, AXIS_NAMES[group]);
+        int *strides = job->pins.rows[group].stride;
+        strides[0] = strides[1] = strides[2] = 1;
+        if (node && (!job->pins.placed[group] || !job->cluster.torus.dimensions)) {
+            node_clash(reader, node, "has no meaning alone; expected a placement of %s on a torus",
+                       AXIS_NAMES[group]);
+        }
+        if (node) {
+            read_by_tier(reader, node, &job->cluster, job->cluster.torus.dimensions, strides);
+        }
+    }
+}
+
+/* Axes that share a dimension of a torus take it in turn, as far as they are placed. */
+static void strides_from_order(Job *job)
+{
+    Pins *pins = &job->pins;
+    for (int d = 0; d < job->cluster.torus.dimensions; d++) {
+        long long stride = 1;
+        for (int i = 0; i < DENSE_AXES && stride <= MAX_DEVICES; i++) {
+            LevelFactors *row = &pins->rows[pins->order.axis[i]];
+            if (pins->placed[pins->order.axis[i]]) {
+                row->stride[d] = row->factor[d] > 1 ? (int)stride : 1;
+                stride *= row->factor[d];
+            }
+        }
+    }
+}
+
+static void check_against_cluster(Reader *reader, const Node *map, const Job *job)
+{
+    const Cluster *cluster = &job->cluster;
+    const Choice *offload = &job->pins.choices[KEY_OFFLOAD];
+    bool offloads = offload->count > 1 || !choice_allows(offload, OFFLOAD_NONE);
+    if (offloads && (cluster->host.link_bytes_per_s == 0 || cluster->host.memory_bytes == 0)) {
+        node_clash(reader, node_get(map, "offload"),
+                   "needs a host to offload to; expected cluster.host with memory and link");
+    }
+    const Choice *per_domain = &job->pins.choices[KEY_PER_DOMAIN];
+    for (int i = 0; i < per_domain->count; i++) {
+        if (cluster->levels[0].size && per_domain->values[i] > cluster->levels[0].size) {
+            node_clash(reader, node_get(map, "per_domain"),
+                       "%d is more than a %s holds; expected at most %d", per_domain->values[i],
+                       cluster->levels[0].name, cluster->levels[0].size);
+        }
+    }
+    if (!model_has_experts(&job->model) && !job_allows(job, KEY_ETP, 1) &&
+        !job_pins(job, KEY_PLACEMENT)) {
+        notes_warn(reader->notes, "%s: has no effect, as the model has no experts",
+                   reader->notes->layout_origin[KEY_ETP]);
+    }
+}
+
+static bool is_all(const Node *node)
+{
+    return node && node->kind == NODE_SCALAR &&
+           name_index((const char *const[]){"all", NULL}, node->text) == 0;
+}
+
+/* `shard: all` is dp x cp, which is devices / (tp x pp). */
+static void shard_over_all(Reader *reader, const Node *node, Job *job)
+{
+    Choice *choices = job->pins.choices;
+    if (choices[KEY_TP].count != 1 || choices[KEY_PP].count != 1 ||
+        job->devices.min != job->devices.max) {
+        node_clash(
+            reader, node,
+            "`all` needs one value each for devices, tp and pp; expected those, or a number");
+    }
+    int all = job->devices.max / choices[KEY_TP].values[0] / choices[KEY_PP].values[0];
+    choices[KEY_SHARD] = (Choice){1, {all > 0 ? all : 1}};
+}
+
+void read_layout(Reader *reader, const Node *map, Job *job)
+{
+    Pins *pins = &job->pins;
+    check_keys(reader, map, LAYOUT_KEY_NAMES);
+    for (LayoutKey key = 0; key < LAYOUT_KEY_COUNT; key++) {
+        const Node *node = node_get(map, LAYOUT_KEY_NAMES[key]);
+        if (!node) {
+            continue;
+        }
+        note_origin(reader, node, key);
+        if (key == KEY_SHARD && is_all(node)) {
+            continue;
+        }
+        if (key < CHOICE_KEY_COUNT) {
+            read_choice(reader, node, key, &job->model, &pins->choices[key]);
+        } else if (key == KEY_STAGE_LAYERS) {
+            read_split(reader, node, &job->model, &pins->split);
+        } else if (key == KEY_ORDER) {
+            pins->has_order = true;
+            pins->order = read_order(reader, node);
+        } else if (key == KEY_PLACEMENT) {
+            read_placement(reader, node, job);
+        } else {
+            read_strides(reader, node, job);
+        }
+    }
+    if (is_all(node_get(map, "shard"))) {
+        shard_over_all(reader, node_get(map, "shard"), job);
+    }
+    if (pins->has_order && !node_get(map, "strides")) {
+        strides_from_order(job);
+    }
+    check_against_cluster(reader, map, job);
+}

@@ -1,0 +1,282 @@
+#include "inputs/job/levels.h"
+
+#include "inputs/job/corrections.h"
+#include "inputs/job/overlay.h"
+#include "inputs/job/sections.h"
+#include "inputs/syntax/names.h"
+
+#include <string.h>
+#include <strings.h>
+
+#define FIBRE_S_PER_METRE 4.9e-9 /* light in glass of refractive index 1.47 */
+#define SWITCH_LATENCY_S 0.6e-6  /* one InfiniBand HDR switch (stas00/ml-engineering) */
+
+enum {
+    MAX_PORTS = 4096,
+    MAX_LEVEL_NAME = 40, /* bytes; a level's name must fit in a report's table unbroken */
+};
+
+#define CURVE(key, member, unit, least, most)                                                      \
+    {                                                                                              \
+        key, FIELD_QUANTITY, offsetof(Level, member), unit, least, most, false, NULL               \
+    }
+
+const Field LINK_FIELDS[] = {
+    CURVE("efficiency", links.efficiency, UNIT_SHARE, 0.001, 1),
+    CURVE("send_efficiency", links.send_efficiency, UNIT_SHARE, 0.001, 1),
+    CURVE("all_to_all_efficiency", links.all_to_all_efficiency, UNIT_SHARE, 0.001, 1),
+    CURVE("tree_efficiency", links.tree_efficiency, UNIT_SHARE, 0.001, 1),
+    CURVE("in_switch_efficiency", links.in_switch_efficiency, UNIT_SHARE, 0, 1),
+    CURVE("ramp", links.ramp_bytes, UNIT_BYTES, 0, 1e12),
+    CURVE("launch", links.launch_s, UNIT_SECONDS, 0, 10),
+    CURVE("latency", latency_s, UNIT_SECONDS, 0, 10),
+    {.key = "corrections"},
+    {.key = "base"},
+    {0},
+};
+
+static const Field LEVEL_FIELDS[] = {
+    {"name", FIELD_TEXT, offsetof(Level, name), .required = true},
+    {"kind", FIELD_NAME, offsetof(Level, kind), .names = LEVEL_KIND_NAMES},
+    {"size", FIELD_WHOLE, offsetof(Level, size), .least = 1, .most = MAX_DEVICES},
+    CURVE("latency", latency_s, UNIT_SECONDS, 0, 10),
+    CURVE("background_load", background_load, UNIT_SHARE, 0, 0.999),
+    {"hops", FIELD_WHOLE, offsetof(Level, hops), .least = 0, .most = 1000},
+    {"nics", FIELD_WHOLE, offsetof(Level, nics), .least = 1, .most = MAX_DEVICES},
+    {"rails", FIELD_BOOLEAN, .offset = offsetof(Level, rails)},
+    {.key = "bandwidth"},
+    {.key = "oversubscription"},
+    {.key = "distance"},
+    {.key = "links"},
+    {.key = "ports"},
+    {.key = "shape"},
+    {.key = "slices"},
+    {0},
+};
+
+/* Links of one device: two per dimension of a torus, one per peer in a mesh. */
+static double links_per_device(Reader *reader, const Node *map, const Cluster *cluster,
+                               const Level *level)
+{
+    if (level->kind == LEVEL_TORUS) {
+        return 2 * cluster->torus.dimensions;
+    }
+    if (level->kind == LEVEL_MESH) {
+        return level->size > 1 ? level->size - 1 : 1;
+    }
+    const Node *ports = node_get(map, "ports");
+    if (ports) {
+        return read_whole(reader, ports, UNIT_NONE, 1, MAX_PORTS);
+    }
+    return level->nics && cluster->levels[0].size ? (double)level->nics / cluster->levels[0].size
+                                                  : 1;
+}
+
+/* What one device gets of a bandwidth that is "per" this word. */
+static double share_per(Reader *reader, const Node *map, const Cluster *cluster, const char *word)
+{
+    static const char *const devices[] = {"device", "gpu", "chip", NULL};
+    const Level *level = &cluster->levels[cluster->level_count];
+    const Node *node = node_get(map, "bandwidth");
+    const char *names[MAX_LEVELS + 4] = {"device", "link"};
+    double sharing = 1;
+    for (int inner = 0; inner < cluster->level_count; inner++) {
+        sharing *= cluster->levels[inner].size;
+        names[2 + inner] = cluster->levels[inner].name;
+        if (strcasecmp(word, cluster->levels[inner].name) == 0) {
+            if (sharing == 0) {
+                node_clash(
+                    reader, node,
+                    "is per %s, but not every level up to that has a size; expected their sizes",
+                    word);
+            }
+            return 1 / sharing;
+        }
+    }
+    if (strcasecmp(word, "link") == 0) {
+        return links_per_device(reader, map, cluster, level);
+    }
+    if (name_index(devices, word) < 0) {
+        char list[MAX_MESSAGE / 2];
+        node_clash(reader, node, "cannot be per '%.60s'; expected per %s", word,
+                   join_names(names, ~0U, list, sizeof list));
+    }
+    return 1;
+}
+
+static double read_bandwidth(Reader *reader, const Node *map, const Cluster *cluster)
+{
+    static const char *const ways[] = {"bidirectional", "bidi", "one-way", "unidirectional", NULL};
+    const Node *node = node_get(map, "bandwidth");
+    const char *rest = "";
+    double rate;
+    const char *problem = parse_leading_quantity(read_text(reader, node), UNIT_RATE, &rate, &rest);
+    if (problem) {
+        node_fail(reader, node, "cannot read '%.60s'; %s", node->text, problem);
+    }
+    char *state = NULL;
+    bool has_way = false;
+    bool has_per = false;
+    for (const char *word = strtok_r(reader_format(reader, "%s", rest), " ,", &state); word;
+         word = strtok_r(NULL, " ,", &state)) {
+        int way = name_index(ways, word);
+        if (way >= 0 && !has_way) {
+            rate /= way < 2 ? 2 : 1;
+            has_way = true;
+        } else if (strcasecmp(word, "per") == 0 && !has_per) {
+            const char *what = strtok_r(NULL, " ,", &state);
+            rate *= share_per(reader, map, cluster, what ? what : "");
+            has_per = true;
+        } else {
+            node_fail(reader, node,
+                      "cannot read '%.60s' here; expected bidirectional, per link or per <an inner "
+                      "level>, once each",
+                      word);
+        }
+    }
+    if (rate < 1 || rate > 1e21) {
+        node_fail(reader, node, "%.60s is out of range; expected 1 B/s to 1e21 B/s for each device",
+                  node->text);
+    }
+    return rate;
+}
+
+/* Oversubscription divides the level's own bandwidth, or else that of the level below. A NIC keeps
+ * its own, as it has nothing to do with the scale-up fabric's. */
+static void read_capacity(Reader *reader, const Node *map, const Cluster *cluster, Level *level)
+{
+    int index = cluster->level_count;
+    const Node *bandwidth = node_get(map, "bandwidth");
+    const Node *ratio = node_get(map, "oversubscription");
+    if (bandwidth && !(bandwidth->overruled && index > 1)) {
+        level->bandwidth_bytes_per_s = read_bandwidth(reader, map, cluster);
+    } else if (index > 1 || (index == 1 && ratio)) {
+        level->bandwidth_bytes_per_s = level[-1].bandwidth_bytes_per_s;
+    } else {
+        require_key(reader, map, "bandwidth", "one such as 400 Gb/s");
+    }
+    if (ratio && !ratio->overruled) {
+        level->bandwidth_bytes_per_s /= read_quantity(reader, ratio, UNIT_RATIO, 1, 1e6);
+    }
+}
+
+static void read_links(Reader *reader, Node *links, const char *path, Level *level)
+{
+    const Node *map = resolve(reader, links, PRESET_LINKS, reader_format(reader, "%s.links", path));
+    read_fields(reader, map, LINK_FIELDS, level);
+    read_corrections(reader, node_get(map, "corrections"), level->links.corrections);
+}
+
+void follow_level_below(Level *level)
+{
+    level->links = level[-1].links;
+    level->links.in_switch_efficiency = 0;
+    level->latency_s = level[-1].latency_s + 2 * SWITCH_LATENCY_S;
+    level->hops = level[-1].hops + 2;
+}
+
+/* A level behaves like a typical one of its kind, or further out like the one below with a switch
+ * more each way. */
+static void set_defaults(Reader *reader, const Node *map, int index, Level *level)
+{
+    const Node *kind = node_get(map, "kind");
+    level->kind =
+        kind ? (LevelKind)read_name(reader, kind, LEVEL_KIND_NAMES, index ? 3U : 7U) : LEVEL_SWITCH;
+    if (index > 1) {
+        follow_level_below(level);
+    } else {
+        const char *typical = index == 1                   ? "infiniband"
+                              : level->kind == LEVEL_TORUS ? "ici"
+                                                           : "nvlink-ampere";
+        read_links(reader, node_scalar(reader, typical, map->origin), map->path, level);
+        level->hops = level->kind == LEVEL_SWITCH;
+    }
+    if (node_get(map, "links")) {
+        read_links(reader, node_get(map, "links"), map->path, level);
+    }
+}
+
+static void check_level_name(Reader *reader, const Node *map, const Cluster *cluster,
+                             const Level *level)
+{
+    const char *names[MAX_LEVELS + 1] = {NULL};
+    for (int i = 0; i < cluster->level_count; i++) {
+        names[i] = cluster->levels[i].name;
+    }
+    if (name_index(names, level->name) >= 0) {
+        node_clash(reader, map, "is given twice; expected one level of each name");
+    }
+    char list[MAX_MESSAGE / 2];
+    join_names(names, ~0U, list, sizeof list);
+    if (strlen(level->name) > MAX_LEVEL_NAME) {
+        node_fail(reader, node_get(map, "name"), "is too long; expected at most %d bytes",
+                  MAX_LEVEL_NAME);
+    }
+    if (map->origin.line == 0 && !level->name[strspn(level->name, "0123456789")]) {
+        node_fail(reader, map, "is a number; expected a level's name%s%s", *list ? ": " : "", list);
+    }
+    const char *nearest = nearest_name(names, level->name);
+    for (int i = 0; i < cluster->level_count && level->size == 0; i++) {
+        if (cluster->levels[i].size == 0 && cluster->levels[i].kind != LEVEL_TORUS) {
+            node_fail(reader, map,
+                      "is a new level with no size, and %s has none either%s; expected a size on "
+                      "one of them, or the name %s",
+                      names[i],
+                      nearest ? reader_format(reader, " (did you mean %s?)", nearest) : "", list);
+        }
+    }
+    if (nearest && map->origin.line == 0) {
+        notes_warn(reader->notes, "%s: adds a new level; did you mean %s?",
+                   reader_place(reader, map->origin, map->path), nearest);
+    }
+}
+
+/* Some keys belong to one kind of level, or one place. */
+static void check_level_keys(Reader *reader, const Node *map, const Cluster *cluster,
+                             const Level *level)
+{
+    const Node *ports = node_get(map, "ports");
+    if (ports && !(node_get(map, "bandwidth") && level->kind == LEVEL_SWITCH)) {
+        node_clash(reader, ports,
+                   "has no meaning here; expected a switch with a bandwidth per link");
+    }
+    if (ports) {
+        read_whole(reader, ports, UNIT_NONE, 1, MAX_PORTS);
+    }
+    if (level->kind == LEVEL_MESH) {
+        require_key(reader, map, "size", "the number of devices in the mesh");
+    }
+    const Node *misplaced = level->kind == LEVEL_TORUS ? NULL
+                            : node_get(map, "shape")   ? node_get(map, "shape")
+                                                       : node_get(map, "slices");
+    if (misplaced) {
+        node_clash(reader, misplaced, "is for a torus; expected kind: torus, or size");
+    }
+    if ((level->rails || level->nics) && cluster->level_count != 1) {
+        node_clash(reader, map,
+                   "has rails or nics; expected those on the second level, which the NICs join");
+    }
+}
+
+void read_levels(Reader *reader, const Node *list, Cluster *cluster)
+{
+    if (list->kind != NODE_LIST || !list->first || node_count(list) > MAX_LEVELS) {
+        node_fail(reader, list,
+                  "cannot be used; expected a list of 1 to %d levels, innermost first", MAX_LEVELS);
+    }
+    for (const Node *map = list->first; map; map = map->next, cluster->level_count++) {
+        Level *level = &cluster->levels[cluster->level_count];
+        set_defaults(reader, map, cluster->level_count, level);
+        read_fields(reader, map, LEVEL_FIELDS, level);
+        check_level_name(reader, map, cluster, level);
+        check_level_keys(reader, map, cluster, level);
+        if (level->kind == LEVEL_TORUS) {
+            read_torus(reader, map, level, &cluster->torus);
+        }
+        read_capacity(reader, map, cluster, level);
+        if (node_get(map, "distance")) {
+            level->latency_s += FIBRE_S_PER_METRE * read_quantity(reader, node_get(map, "distance"),
+                                                                  UNIT_METRES, 0, 1e8);
+        }
+    }
+}

@@ -1,0 +1,341 @@
+#include "inputs/job/overlay.h"
+
+#include "inputs/huggingface/config.h"
+#include "inputs/syntax/fields.h"
+#include "inputs/syntax/names.h"
+#include "inputs/syntax/yaml_tree.h"
+
+#include <string.h>
+#include <strings.h>
+#include <sys/stat.h>
+
+typedef struct {
+    Reader *reader;
+    const Node *replacing; /* a setting's value, which is never merged */
+} Merge;
+
+static void merge_maps(const Merge *merge, Node *under, Node *over);
+
+static void replace(Node *under, const Node *over)
+{
+    Node *next = under->next;
+    *under = *over;
+    under->next = next;
+}
+
+/* Keys of a level that say the same thing in two ways: the later layer's stands. */
+static const char *const RIVALS[][2] = {{"bandwidth", "oversubscription"}, {"size", "shape"}};
+
+static void overrule(Node *under, const Node *over)
+{
+    for (int i = 0; i < 4; i++) {
+        Node *earlier = node_get(under, RIVALS[i / 2][i % 2]);
+        if (earlier && node_get(over, RIVALS[i / 2][1 - i % 2])) {
+            earlier->overruled = true;
+        }
+    }
+}
+
+/* A level named like one of the base's is merged into it; a new name is added outside them. */
+static void merge_levels(const Merge *merge, Node *under, Node *over)
+{
+    int base_count = node_count(under);
+    if (base_count + node_count(over) > 4 * MAX_LEVELS) {
+        node_fail(merge->reader, over, "too many levels; expected at most %d", MAX_LEVELS);
+    }
+    for (Node *level = over->first, *next; level; level = next) {
+        next = level->next;
+        Node *name = node_get(level, "name");
+        Node *twin = under->first;
+        int i = 0;
+        for (; name && i < base_count; i++, twin = twin->next) {
+            if (node_get(twin, "name") &&
+                strcasecmp(node_get(twin, "name")->text, name->text) == 0) {
+                break;
+            }
+        }
+        if (name && i < base_count) {
+            name->text = node_get(twin, "name")->text; /* in the base's letter case */
+            overrule(twin, level);
+            merge_maps(merge, twin, level);
+        } else {
+            node_append(under, NULL, level);
+        }
+    }
+}
+
+static void merge_value(const Merge *merge, Node *under, Node *over)
+{
+    bool mergeable = over != merge->replacing && !node_get(over, "base");
+    if (mergeable && over->kind == NODE_MAP && under->kind == NODE_MAP) {
+        merge_maps(merge, under, over);
+    } else if (over != merge->replacing && over->kind == NODE_LIST && under->kind == NODE_LIST &&
+               strcmp(over->key, "levels") == 0) {
+        merge_levels(merge, under, over);
+    } else if (over->kind != NODE_EMPTY) {
+        if (mergeable && over->kind == NODE_MAP && under->kind == NODE_SCALAR &&
+            name_index(PRESET_KEYS, over->key) >= 0) {
+            node_append(over, "base", node_copy(merge->reader, under, 0));
+        }
+        replace(under, over);
+    }
+}
+
+static void merge_maps(const Merge *merge, Node *under, Node *over)
+{
+    for (Node *child = over->first, *next; child; child = next) {
+        next = child->next;
+        Node *twin = node_find(under, child->key);
+        if (twin) {
+            merge_value(merge, twin, child);
+        } else {
+            node_append(under, child->key, child);
+        }
+    }
+}
+
+Node *parse_preset(Reader *reader, const Preset *preset)
+{
+    TextFile file = {reader_format(reader, "%s", preset->text),
+                     {.file = reader_format(reader, "preset %s", preset->name), .folder = ""}};
+    return parse_yaml(reader, &file, true);
+}
+
+/* A file without a name of its own goes by its stem, or a config.json by its folder. */
+static void name_after_file(Reader *reader, Node *map, const char *path)
+{
+    size_t end = strlen(path);
+    const char *slash = strrchr(path, '/');
+    if (slash && strcmp(slash, "/config.json") == 0) {
+        end = (size_t)(slash - path);
+    } else if (strrchr(slash ? slash : path, '.')) {
+        end = (size_t)(strrchr(path, '.') - path);
+    }
+    while (end > 0 && path[end - 1] == '/') {
+        end--;
+    }
+    size_t start = end;
+    while (start > 0 && path[start - 1] != '/') {
+        start--;
+    }
+    bool usable = end > start && end - start < MAX_NAME && path[start] != '.';
+    for (size_t at = start; at < end; at++) {
+        usable &= (unsigned char)path[at] >= ' ' && path[at] != 0x7f;
+    }
+    if (usable && map->kind == NODE_MAP && !node_find(map, "name")) {
+        char *stem =
+            decode_text(reader, (const unsigned char *)path + start, end - start, map->origin);
+        node_append(map, "name", node_scalar(reader, stem, map->origin));
+    }
+}
+
+static const char *path_named(Reader *reader, const Node *name)
+{
+    return reader_format(reader, "%s%s", name->text[0] == '/' ? "" : name->origin.folder,
+                         name->text);
+}
+
+static Node *load_file(Reader *reader, const Node *name, PresetKind kind)
+{
+    const char *path = path_named(reader, name);
+    struct stat status;
+    bool exists = stat(path, &status) == 0;
+    if (!exists && kind != PRESET_JOB && !strchr(name->text, '/') && !strstr(name->text, ".y") &&
+        !strstr(name->text, ".json")) {
+        const char *names[MAX_PRESETS + 1];
+        char hint[MAX_MESSAGE / 2];
+        list_preset_names(kind, names);
+        node_fail(reader, name, "'%.100s' is neither a preset nor a file; %s", name->text,
+                  suggest_name(names, name->text, hint, sizeof hint));
+    }
+    if (exists && S_ISDIR(status.st_mode) && kind == PRESET_MODEL) {
+        path = reader_format(reader, "%s/config.json", path);
+    }
+    TextFile file = read_text_file(reader, path, name->origin, name->path);
+    Node *tree = kind == PRESET_MODEL ? parse_hugging_face(reader, &file) : NULL;
+    tree = tree ? tree : parse_yaml(reader, &file, true);
+    if (tree->kind != NODE_MAP) {
+        reader_fail(reader, tree->origin, name->path, "the file is %s; expected a mapping of keys",
+                    tree->kind == NODE_EMPTY ? "empty" : "not a mapping");
+    }
+    if (kind != PRESET_JOB && kind != PRESET_LINKS) {
+        name_after_file(reader, tree, path);
+    }
+    return tree;
+}
+
+static void check_chain(Reader *reader, const Node *node, int depth)
+{
+    if (depth > MAX_BASES) {
+        node_fail(reader, node, "the chain of bases is circular or too long; expected at most %d",
+                  MAX_BASES);
+    }
+}
+
+static Node *flatten(Reader *reader, Node *node, PresetKind kind, const char *path, int depth)
+{
+    node->path = path;
+    check_chain(reader, node, depth);
+    if (node->kind == NODE_SCALAR) {
+        const Preset *preset = kind == PRESET_JOB ? NULL : find_preset(kind, node->text);
+        node = preset ? parse_preset(reader, preset) : load_file(reader, node, kind);
+    } else if (node->kind != NODE_MAP) {
+        node_fail(reader, node, "cannot be used; expected a preset's name, a file or a mapping");
+    }
+    Node *base = node_get(node, "base");
+    if (!base) {
+        return node;
+    }
+    Node *under = flatten(reader, node_copy(reader, base, 0), kind, path, depth + 1);
+    base->kind = NODE_EMPTY;
+    merge_maps(&(Merge){reader, NULL}, under, node);
+    under->origin = node->origin;
+    return under;
+}
+
+Node *resolve(Reader *reader, Node *node, PresetKind kind, const char *path)
+{
+    Node *flat = flatten(reader, node, kind, path, 0);
+    tree_name_paths(reader, flat, path);
+    return flat;
+}
+
+Node *resolve_over(Reader *reader, Node *base, Node *map, PresetKind kind)
+{
+    Node *under = resolve(reader, base, kind, map->path);
+    merge_maps(&(Merge){reader, NULL}, under, map);
+    return under;
+}
+
+/* Makes the node a mapping that has only this base. */
+static void become_layer_over(Node *node, Node *base)
+{
+    node->kind = NODE_MAP;
+    node->text = "";
+    node->origin = base->origin;
+    node->first = node->last = NULL;
+    node_append(node, "base", base);
+}
+
+/* `kind` is that of the mapping which the node is, or is in; PRESET_JOB outside any section. */
+static void inline_files(Reader *reader, Node *node, PresetKind kind, const char *path, int depth)
+{
+    for (Node *child = node->first; child; child = child->next) {
+        int section = child->key ? name_index(PRESET_KEYS, child->key) : -1;
+        bool base = child->key && strcmp(child->key, "base") == 0;
+        PresetKind named = section >= 0 ? (PresetKind)section : kind;
+        child->path = base || !child->key ? path
+                                          : reader_format(reader, "%.200s%s%.60s", path,
+                                                          *path ? "." : "", child->key);
+        struct stat status;
+        bool names_file =
+            child->kind == NODE_SCALAR && (base || section >= 0) &&
+            !find_preset(named, child->text) &&
+            (strcmp(child->text, "-") == 0 || stat(path_named(reader, child), &status) == 0);
+        if (!names_file) {
+            inline_files(reader, child, named, child->path, depth);
+            continue;
+        }
+        check_chain(reader, child, depth);
+        Node *file = load_file(reader, child, named);
+        inline_files(reader, file, named, child->path, depth + 1);
+        if (base) {
+            file->key = child->key;
+            replace(child, file);
+        } else {
+            become_layer_over(child, file); /* so that it replaces a base's, as its name did */
+        }
+    }
+}
+
+/* A mapping cannot say which of two rival keys came later, so the later moves up a layer. */
+static void layer_rivals(Reader *reader, Node *cluster)
+{
+    const Node *levels = node_get(cluster, "levels");
+    Node *later = node_new(reader, NODE_LIST, cluster->origin);
+    for (Node *level = levels ? levels->first : NULL; level; level = level->next) {
+        Node *moved = node_new(reader, NODE_MAP, level->origin);
+        for (int i = 0; i < 4 && node_get(level, "name"); i++) {
+            Node *earlier = node_get(level, RIVALS[i / 2][i % 2]);
+            Node *rival = node_get(level, RIVALS[i / 2][1 - i % 2]);
+            if (earlier && earlier->overruled && rival) {
+                node_append(moved, rival->key, node_copy(reader, rival, 0));
+                rival->kind = NODE_EMPTY;
+            }
+        }
+        if (moved->first) {
+            node_append(moved, "name", node_copy(reader, node_get(level, "name"), 0));
+            node_append(later, NULL, moved);
+        }
+    }
+    if (later->first) {
+        become_layer_over(cluster, node_copy(reader, cluster, 0));
+        node_append(cluster, "levels", later);
+    }
+}
+
+void make_self_contained(Reader *reader, Node *job)
+{
+    if (node_get(job, "cluster")) {
+        layer_rivals(reader, node_get(job, "cluster"));
+    }
+    inline_files(reader, job, PRESET_JOB, "", 0);
+}
+
+/* Paths are taken as they are, and a layout's values may be a list without brackets. */
+static Node *setting_value(Reader *reader, const Setting *setting, Origin origin)
+{
+    const char *value = setting->value;
+    const char *last_key =
+        strrchr(setting->key, '.') ? strrchr(setting->key, '.') + 1 : setting->key;
+    bool structured = value[0] == '{' || value[0] == '[';
+    if (!*value) {
+        reader_fail(reader, origin, setting->key, "is empty; expected a value");
+    }
+    bool null = strcmp(value, "null") == 0;
+    if (!structured && !null && name_index(PRESET_KEYS, last_key) >= 0) {
+        return node_scalar(reader, value, origin);
+    }
+    char *text = decode_text(reader, (const unsigned char *)value, strlen(value), origin);
+    bool list = !structured && strchr(value, ',') &&
+                (strncmp(setting->key, "layout.", 7) == 0 || strcmp(last_key, "targets") == 0 ||
+                 strcmp(last_key, "shape") == 0);
+    if (!structured && !list && !null) {
+        return node_scalar(reader, text, origin);
+    }
+    TextFile file = {list ? reader_format(reader, "[%s]", text) : text, origin};
+    return parse_yaml(reader, &file, false);
+}
+
+/* A setting is one more layer, with a single value in it. */
+void apply_setting(Reader *reader, Node *job, const Setting *setting)
+{
+    Origin origin = {.file = setting->flag, .folder = ""};
+    Node *value = setting_value(reader, setting, origin);
+    Node *layer = node_new(reader, NODE_MAP, origin);
+    Node *map = layer;
+    const char *rest = setting->key;
+    for (int depth = 0;; depth++) {
+        size_t length = strcspn(rest, ".");
+        const char *key = reader_format(reader, "%.*s", (int)length, rest);
+        bool last = !rest[length];
+        if (length == 0 || depth > MAX_NESTING ||
+            (last && map->kind == NODE_LIST && value->kind != NODE_MAP)) {
+            reader_fail(reader, origin, setting->key,
+                        "is not a key; expected one such as cluster.levels.leaf.bandwidth");
+        }
+        Node *child =
+            last ? value
+                 : node_new(reader, strcmp(key, "levels") == 0 ? NODE_LIST : NODE_MAP, origin);
+        if (map->kind == NODE_LIST && !node_find(child, "name")) {
+            node_append(child, "name", node_scalar(reader, key, origin));
+        }
+        node_append(map, map->kind == NODE_MAP ? key : NULL, child);
+        if (last) {
+            break;
+        }
+        map = child;
+        rest += length + 1;
+    }
+    merge_maps(&(Merge){reader, value}, job, layer);
+}

@@ -1,0 +1,18 @@
+/* A JSON report holds the job that it answers, so that it can be read back as one. */
+#ifndef INPUTS_JOB_SAVED_REPORT_H
+#define INPUTS_JOB_SAVED_REPORT_H
+
+#include "inputs/syntax/text_file.h"
+#include "inputs/syntax/tree.h"
+
+/* The "format" of every JSON report. Keys may be added without changing it. */
+enum { REPORT_FORMAT_VERSION = 1 };
+
+/* The job as JSON, which the caller frees. */
+char *job_tree_json(Reader *reader, const Node *job);
+
+/* The job in a report, or NULL if the text is no report. With a rank above 0, the devices, batch
+ * and layout of that plan are pinned. */
+Node *parse_saved_report(Reader *reader, const TextFile *file, int rank);
+
+#endif

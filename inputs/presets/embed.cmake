@@ -1,0 +1,12 @@
+# Writes OUTPUT, a C file that defines PRESETS from the YAML files under FOLDER.
+file(GLOB files RELATIVE ${FOLDER} ${FOLDER}/*/*.yaml)
+list(SORT files COMPARE NATURAL)
+set(code "#include \"inputs/presets/presets.h\"\n\nconst Preset PRESETS[] = {\n")
+foreach(file ${files})
+  get_filename_component(kind ${file} DIRECTORY)
+  get_filename_component(name ${file} NAME_WLE)
+  file(READ ${FOLDER}/${file} hex HEX)
+  string(REGEX REPLACE "(..)" "\\\\x\\1" escaped "${hex}")
+  string(APPEND code "    {\"${kind}\", \"${name}\", \"${escaped}\"},\n")
+endforeach()
+file(WRITE ${OUTPUT} "${code}    {0},\n};\n")

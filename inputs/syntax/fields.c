@@ -1,0 +1,192 @@
+#include "inputs/syntax/fields.h"
+
+#include "costmodel/integers.h"
+#include "inputs/syntax/names.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { MAX_FIELDS = 48 };
+
+const char *read_text(Reader *reader, const Node *node)
+{
+    if (node->kind != NODE_SCALAR) {
+        node_fail(reader, node, "is %s; expected a single value",
+                  node->kind == NODE_LIST  ? "a list"
+                  : node->kind == NODE_MAP ? "a mapping"
+                                           : "empty");
+    }
+    return node->text;
+}
+
+double read_quantity(Reader *reader, const Node *node, Unit unit, double least, double most)
+{
+    static const char *const base_units[] = {
+        [UNIT_BYTES] = " B",   [UNIT_MESSAGE] = " B", [UNIT_RATE] = " B/s",
+        [UNIT_SECONDS] = " s", [UNIT_METRES] = " m",  [UNIT_FLOP_RATE] = " FLOP/s"};
+    double value;
+    const char *text = read_text(reader, node);
+    const char *problem = parse_quantity(text, unit, &value);
+    if (problem) {
+        node_fail(reader, node, "cannot read '%.60s'; %s", text, problem);
+    }
+    if (value < least || value > most) {
+        node_fail(reader, node, "%.60s is out of range; expected %.10g to %.10g%s", text, least,
+                  most, base_units[unit] ? base_units[unit] : "");
+    }
+    return value;
+}
+
+int read_whole(Reader *reader, const Node *node, Unit unit, int least, int most)
+{
+    const char *text = read_text(reader, node);
+    if (text[0] == '0' && text[1] >= '0' && text[1] <= '9') {
+        node_fail(
+            reader, node,
+            "%.60s has a leading zero, as when a comma splits 1,024 in a list; write 1024 or 1_024",
+            text);
+    }
+    double value = read_quantity(reader, node, unit, least, most);
+    if (value != floor(value)) {
+        node_fail(reader, node, "%.60s has a fraction; expected a whole number", text);
+    }
+    return (int)value;
+}
+
+bool read_boolean(Reader *reader, const Node *node)
+{
+    static const char *const words[] = {"false", "true", "no", "yes", "off", "on", "0", "1", NULL};
+    int index = name_index(words, read_text(reader, node));
+    if (index < 0) {
+        node_fail(reader, node, "cannot read '%.60s'; expected true or false", node->text);
+    }
+    return index % 2;
+}
+
+int read_name(Reader *reader, const Node *node, const char *const *names, unsigned allowed)
+{
+    int index = name_index(names, read_text(reader, node));
+    if (index < 0 || !mask_has(allowed, index)) {
+        char list[MAX_MESSAGE / 2];
+        const char *nearest = index < 0 ? nearest_name(names, node->text) : NULL;
+        bool helps = nearest && mask_has(allowed, name_index(names, nearest));
+        reader->notes->clash = index >= 0;
+        node_fail(reader, node, "'%.60s' is not %s%s; expected %s", node->text,
+                  index < 0 ? "known" : "available here",
+                  helps ? reader_format(reader, " (did you mean %s?)", nearest) : "",
+                  join_names(names, allowed, list, sizeof list));
+    }
+    return index;
+}
+
+const Node *first_item(const Node *node)
+{
+    return node->kind == NODE_LIST ? node->first : node;
+}
+
+const Node *next_item(const Node *node, const Node *item)
+{
+    return node->kind == NODE_LIST ? item->next : NULL;
+}
+
+void check_keys(Reader *reader, const Node *map, const char *const *keys)
+{
+    char hint[MAX_MESSAGE / 2];
+    if (map->kind == NODE_SCALAR && strchr(map->text, ':')) {
+        node_fail(reader, map, "is not a mapping; expected a space after each colon");
+    }
+    if (map->kind != NODE_MAP) {
+        node_fail(reader, map, "is not a mapping; expected keys such as %s",
+                  join_names(keys, 7U, hint, sizeof hint));
+    }
+    for (const Node *child = map->first; child; child = child->next) {
+        int index = name_index(keys, child->key);
+        if (index < 0 && child->kind == NODE_EMPTY && isdigit((unsigned char)*child->key)) {
+            reader_fail(
+                reader, child->key_origin, map->path,
+                "a comma splits a number before '%.60s'; write 1024 or 1_024, and 0.5 for a half",
+                child->key);
+        }
+        if (index < 0 && strchr(child->key, ':')) {
+            reader_fail(reader, child->key_origin, child->path,
+                        "unknown key; expected a space after the colon");
+        }
+        if (index < 0 || strcmp(keys[index], child->key) != 0) {
+            reader_fail(reader, child->key_origin, child->path, "unknown key; %s",
+                        suggest_name(keys, child->key, hint, sizeof hint));
+        }
+    }
+}
+
+const Node *require_key(Reader *reader, const Node *map, const char *key, const char *expected)
+{
+    const Node *child = node_get(map, key);
+    if (!child) {
+        reader_fail(reader, map->origin,
+                    reader_format(reader, "%s%s%s", map->path, *map->path ? "." : "", key),
+                    "is missing; expected %s", expected);
+    }
+    return child;
+}
+
+static void read_label(Reader *reader, const Node *node, char label[MAX_NAME])
+{
+    const char *text = read_text(reader, node);
+    bool printable = *text && strlen(text) < MAX_NAME;
+    for (const char *c = text; *c; c++) {
+        printable &= (unsigned char)*c >= ' ' && *c != 0x7f;
+    }
+    if (!printable) {
+        node_fail(reader, node, "cannot be a name; expected one line of 1 to %d bytes",
+                  MAX_NAME - 1);
+    }
+    snprintf(label, MAX_NAME, "%s", text);
+}
+
+static void read_field(Reader *reader, const Node *node, const Field *field, void *member)
+{
+    unsigned mask = 0;
+    switch (field->kind) {
+    case FIELD_WHOLE:
+        *(int *)member = read_whole(reader, node, field->unit, (int)field->least, (int)field->most);
+        break;
+    case FIELD_QUANTITY:
+        *(double *)member = read_quantity(reader, node, field->unit, field->least, field->most);
+        break;
+    case FIELD_BOOLEAN:
+        *(bool *)member = read_boolean(reader, node);
+        break;
+    case FIELD_TEXT:
+        read_label(reader, node, member);
+        break;
+    case FIELD_NAME:
+        *(int *)member = read_name(reader, node, field->names, ~0U);
+        break;
+    case FIELD_NAMES:
+        for (const Node *item = first_item(node); item; item = next_item(node, item)) {
+            mask |= 1U << read_name(reader, item, field->names, ~0U);
+        }
+        *(unsigned *)member = mask;
+        break;
+    case FIELD_OTHER:
+        break;
+    }
+}
+
+void read_fields(Reader *reader, const Node *map, const Field *fields, void *target)
+{
+    const char *keys[MAX_FIELDS + 1] = {NULL};
+    for (int i = 0; fields[i].key && i < MAX_FIELDS; i++) {
+        keys[i] = fields[i].key;
+    }
+    check_keys(reader, map, keys);
+    for (const Field *field = fields; field->key; field++) {
+        const Node *node = field->required ? require_key(reader, map, field->key, "a value")
+                                           : node_get(map, field->key);
+        if (node) {
+            read_field(reader, node, field, (char *)target + field->offset);
+        }
+    }
+}

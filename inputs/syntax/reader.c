@@ -1,0 +1,91 @@
+#include "inputs/syntax/reader.h"
+
+#include <stdalign.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+struct Taken {
+    Taken *next;
+    alignas(max_align_t) unsigned char bytes[];
+};
+
+static bool run_guarded(Reader *reader, void (*work)(Reader *, void *), void *argument)
+{
+    if (setjmp(reader->escape)) {
+        return false;
+    }
+    work(reader, argument);
+    return true;
+}
+
+bool reader_run(Notes *notes, void (*work)(Reader *reader, void *argument), void *argument)
+{
+    Reader reader = {.notes = notes};
+    bool done = run_guarded(&reader, work, argument);
+    reader_release(&reader);
+    while (reader.taken) {
+        Taken *next = reader.taken->next;
+        free(reader.taken);
+        reader.taken = next;
+    }
+    return done;
+}
+
+void reader_release(Reader *reader)
+{
+    if (reader->held) {
+        reader->release(reader->held);
+        reader->held = NULL;
+    }
+}
+
+void *reader_take(Reader *reader, size_t bytes)
+{
+    Taken *taken = calloc(1, sizeof *taken + bytes);
+    if (!taken) {
+        snprintf(reader->notes->error, MAX_MESSAGE, "out of memory while reading the input");
+        longjmp(reader->escape, 1);
+    }
+    taken->next = reader->taken;
+    reader->taken = taken;
+    return taken->bytes;
+}
+
+char *reader_format(Reader *reader, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    size_t bytes = (size_t)vsnprintf(NULL, 0, format, arguments) + 1;
+    va_end(arguments);
+    char *text = reader_take(reader, bytes);
+    va_start(arguments, format);
+    vsnprintf(text, bytes, format, arguments);
+    va_end(arguments);
+    return text;
+}
+
+const char *reader_place(Reader *reader, Origin origin, const char *key)
+{
+    const char *file =
+        origin.line ? reader_format(reader, "%.300s:%d:%d", origin.file, origin.line, origin.column)
+                    : origin.file;
+    return key && *key ? reader_format(reader, "%.300s: %.120s", file, key) : file;
+}
+
+void reader_fail(Reader *reader, Origin origin, const char *key, const char *format, ...)
+{
+    char *error = reader->notes->error;
+    int length = snprintf(error, MAX_MESSAGE, "%.450s: ", reader_place(reader, origin, key));
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(error + length, MAX_MESSAGE - (size_t)length, format, arguments);
+    va_end(arguments);
+    /* The message quotes the user's text, which must not steer the terminal. */
+    for (char *c = error; *c; c++) {
+        if ((unsigned char)*c < ' ' || *c == 0x7f) {
+            *c = '?';
+        }
+    }
+    longjmp(reader->escape, 1);
+}

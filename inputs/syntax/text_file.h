@@ -1,0 +1,33 @@
+/* Reads a text file however it was saved. */
+#ifndef INPUTS_SYNTAX_TEXT_FILE_H
+#define INPUTS_SYNTAX_TEXT_FILE_H
+
+#include "inputs/syntax/reader.h"
+
+typedef struct {
+    char *text;    /* UTF-8, without a byte-order mark or NULs */
+    Origin origin; /* with line 0 */
+} TextFile;
+
+/* Takes UTF-8, or UTF-16 of either byte order. "-" is standard input. A file that cannot be read
+ * is blamed on `named_at` and `key`. The files of one reading share MAX_FILE_BYTES. */
+TextFile read_text_file(Reader *reader, const char *path, Origin named_at, const char *key);
+
+/* The same with a limit of its own. Without `named_at.file`, the file itself is blamed. */
+TextFile read_text_up_to(Reader *reader, const char *path, Origin named_at, const char *key,
+                         size_t most_bytes);
+
+/* The same for bytes that are already in memory. */
+char *decode_text(Reader *reader, const unsigned char *bytes, size_t length, Origin origin);
+
+/* The origin of the character at `at`. */
+Origin origin_in_text(const TextFile *file, const char *at);
+
+/* The origin of `to`, given that of `from`. */
+Origin origin_after(Origin origin, const char *from, const char *to);
+
+/* Turns no-break spaces, and a Markdown fence round the whole, into spaces: both come with text
+ * copied from a page. Lines and columns stay as they were. */
+TextFile without_paste_marks(Reader *reader, const TextFile *file);
+
+#endif

@@ -1,0 +1,48 @@
+/* A tree of values, each of which knows where it was written. The Reader owns every node. */
+#ifndef INPUTS_SYNTAX_TREE_H
+#define INPUTS_SYNTAX_TREE_H
+
+#include "inputs/syntax/reader.h"
+
+typedef enum {
+    NODE_EMPTY, /* nothing was written: as if the key were absent */
+    NODE_NULL,  /* null or ~: removes what a base says */
+    NODE_SCALAR,
+    NODE_LIST,
+    NODE_MAP
+} NodeKind;
+
+typedef struct Node Node;
+struct Node {
+    NodeKind kind;
+    const char *text; /* of a scalar */
+    const char *key;  /* in its mapping */
+    const char *path; /* of keys from the root, once tree_name_paths() has run */
+    Origin origin;
+    Origin key_origin;
+    bool overruled; /* a later layer gave a key that stands in for this one */
+    Node *first;
+    Node *last;
+    Node *next;
+};
+
+Node *node_new(Reader *reader, NodeKind kind, Origin origin);
+Node *node_scalar(Reader *reader, const char *text, Origin origin);
+Node *node_copy(Reader *reader, const Node *node, int depth);
+void node_append(Node *parent, const char *key, Node *child);
+int node_count(const Node *node);
+
+/* The child with this key, whatever its kind; NULL if there is none, or no mapping. */
+Node *node_find(const Node *map, const char *key);
+
+/* The same, but NULL for an empty or null value too. */
+Node *node_get(const Node *map, const char *key);
+
+/* Sets `path` throughout. An item of a list goes by its `name`, if it has one. */
+void tree_name_paths(Reader *reader, Node *node, const char *path);
+
+#define node_fail(reader, node, ...) reader_fail(reader, (node)->origin, (node)->path, __VA_ARGS__)
+#define node_clash(reader, node, ...)                                                              \
+    reader_clash(reader, (node)->origin, (node)->path, __VA_ARGS__)
+
+#endif

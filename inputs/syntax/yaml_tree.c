@@ -1,0 +1,284 @@
+/* Builds the tree from libyaml's events, since its own loader has no limit on depth or aliases. */
+#include "inputs/syntax/yaml_tree.h"
+
+#include <string.h>
+#include <strings.h>
+#include <yaml.h>
+
+/* These are compared one by one, here or in libyaml, so they must be few and short. */
+enum { MAX_KEYS = 500, MAX_ANCHORS = 500, MAX_DIRECTIVES = 500, MAX_KEY_BYTES = 1024 };
+
+typedef struct {
+    Reader *reader;
+    TextFile file;
+    bool has_lines;
+    yaml_parser_t parser;
+    yaml_event_t event;
+    struct {
+        const char *name;
+        const Node *node;
+    } anchors[MAX_ANCHORS];
+    int anchor_count;
+} Parse;
+
+static void release(void *held)
+{
+    Parse *parse = held;
+    yaml_event_delete(&parse->event);
+    yaml_parser_delete(&parse->parser);
+}
+
+static Origin origin_at(const Parse *parse, yaml_mark_t mark)
+{
+    Origin origin = parse->file.origin;
+    origin.line = parse->has_lines ? (int)mark.line + 1 : 0;
+    origin.column = (int)mark.column + 1;
+    return origin;
+}
+
+static bool indented_by_tab(const char *text, size_t line)
+{
+    for (; line > 0 && strchr(text, '\n'); line--) {
+        text = strchr(text, '\n') + 1;
+    }
+    return text[strspn(text, " ")] == '\t';
+}
+
+/* The first line that starts like a comment in C, or NULL. */
+static const char *find_c_comment(const char *text)
+{
+    for (; *text; text += strcspn(text, "\n")) {
+        text += strspn(text, " \t\r\n");
+        if (text[0] == '/' && (text[1] == '/' || text[1] == '*')) {
+            return text;
+        }
+    }
+    return NULL;
+}
+
+static void advance(Parse *parse)
+{
+    const yaml_parser_t *parser = &parse->parser;
+    yaml_event_delete(&parse->event);
+    if (yaml_parser_parse(&parse->parser, &parse->event)) {
+        return;
+    }
+    const char *text = parse->file.text;
+    const char *comment = find_c_comment(text);
+    Origin origin = origin_at(parse, parser->problem_mark);
+    if (parser->error == YAML_READER_ERROR && parse->has_lines) {
+        origin = origin_in_text(&parse->file, text + strnlen(text, parser->problem_offset));
+    } else if (indented_by_tab(text, parser->problem_mark.line)) {
+        reader_fail(parse->reader, origin, NULL, "a tab in the indentation; YAML expects spaces");
+    } else if (comment && parse->has_lines) {
+        reader_fail(
+            parse->reader, origin_in_text(&parse->file, comment), NULL,
+            "a comment that neither YAML nor JSON has; expected none in JSON, or # in YAML");
+    } else if (parser->problem && strstr(parser->problem, "unexpected ':'")) {
+        reader_fail(parse->reader, origin, NULL, "a colon without a space; expected key: value");
+    }
+    reader_fail(parse->reader, origin, NULL, "not valid YAML or JSON: %s%s%s",
+                parser->problem ? parser->problem : "out of memory", parser->context ? " " : "",
+                parser->context ? parser->context : "");
+}
+
+static void check_length(Reader *reader, const char *name, Origin origin)
+{
+    if (strnlen(name, MAX_KEY_BYTES + 1) > MAX_KEY_BYTES) {
+        reader_fail(reader, origin, NULL, "too long a key or anchor; expected at most %d bytes",
+                    MAX_KEY_BYTES);
+    }
+}
+
+/* libyaml reads them all before its first event. */
+static void check_directives(Reader *reader, const TextFile *file)
+{
+    int count = 0;
+    for (const char *c = file->text; (c = strstr(c, "%TAG")); c++) {
+        if (++count > MAX_DIRECTIVES) {
+            reader_fail(reader, origin_in_text(file, c), NULL,
+                        "too many %%TAG directives; expected at most %d", MAX_DIRECTIVES);
+        }
+    }
+}
+
+static Node *parse_node(Parse *parse, int depth);
+
+static Node *parse_scalar(Parse *parse, Origin origin)
+{
+    const char *value = (const char *)parse->event.data.scalar.value;
+    if (strlen(value) != parse->event.data.scalar.length) {
+        reader_fail(parse->reader, origin, NULL, "a NUL character in a value; expected text");
+    }
+    Node *node = node_scalar(parse->reader, reader_format(parse->reader, "%s", value), origin);
+    if (parse->event.data.scalar.style == YAML_PLAIN_SCALAR_STYLE) {
+        bool null = strcmp(value, "~") == 0 || strcasecmp(value, "null") == 0;
+        node->kind = !*value ? NODE_EMPTY : null ? NODE_NULL : NODE_SCALAR;
+    }
+    return node;
+}
+
+static size_t text_bytes(const Node *node)
+{
+    size_t bytes = strlen(node->text);
+    for (const Node *child = node->first; child; child = child->next) {
+        bytes += text_bytes(child) + (child->key ? strlen(child->key) : 0);
+    }
+    return bytes;
+}
+
+/* A copy shares its text, but whatever writes the tree out repeats it. */
+static Node *expand_alias(Reader *reader, const Node *anchored, Origin origin, int depth)
+{
+    reader->alias_bytes += text_bytes(anchored);
+    if (reader->alias_bytes > MAX_FILE_BYTES) {
+        reader_fail(reader, origin, NULL, "aliases repeat too much text; expected at most %d MiB",
+                    MAX_FILE_BYTES >> 20);
+    }
+    return node_copy(reader, anchored, depth);
+}
+
+static Node *parse_alias(const Parse *parse, Origin origin, int depth)
+{
+    const char *name = (const char *)parse->event.data.alias.anchor;
+    for (int i = parse->anchor_count - 1; i >= 0; i--) {
+        if (strcmp(parse->anchors[i].name, name) == 0) {
+            return expand_alias(parse->reader, parse->anchors[i].node, origin, depth);
+        }
+    }
+    reader_fail(parse->reader, origin, NULL,
+                "unknown alias *%.60s; expected a value marked &%.60s to end before it", name,
+                name);
+}
+
+static void add_key(Reader *reader, Node *map, const char *key, Node *value)
+{
+    if (node_count(map) == MAX_KEYS) {
+        reader_fail(reader, value->key_origin, NULL, "too many keys; expected at most %d",
+                    MAX_KEYS);
+    }
+    node_append(map, key, value);
+}
+
+/* `<<` brings in the keys that the mapping lacks, from a mapping or a list of them. */
+static void merge_keys(Reader *reader, Node *map, Node *source, bool may_be_list)
+{
+    bool list = may_be_list && source->kind == NODE_LIST;
+    if (!list && source->kind != NODE_MAP) {
+        reader_fail(reader, source->origin, "<<", "cannot be merged; expected a mapping");
+    }
+    for (Node *child = source->first, *next; child; child = next) {
+        next = child->next;
+        if (list) {
+            merge_keys(reader, map, child, false);
+        } else if (!node_find(map, child->key)) {
+            add_key(reader, map, child->key, child);
+        }
+    }
+}
+
+static Node *parse_mapping(Parse *parse, Origin origin, int depth)
+{
+    Reader *reader = parse->reader;
+    Node *map = node_new(reader, NODE_MAP, origin);
+    Node *merged = NULL;
+    for (advance(parse); parse->event.type != YAML_MAPPING_END_EVENT; advance(parse)) {
+        const Node *key = parse_node(parse, depth + 1);
+        if (key->kind > NODE_SCALAR) {
+            reader_fail(reader, key->origin, NULL,
+                        "a key that is a list or a mapping; expected a name");
+        }
+        check_length(reader, key->text, key->origin);
+        advance(parse);
+        Node *value = parse_node(parse, depth + 1);
+        value->key_origin = key->origin;
+        bool merges = strcmp(key->text, "<<") == 0;
+        const Node *twin = merges ? merged : node_find(map, key->text);
+        if (twin) {
+            reader_fail(reader, key->origin, key->text,
+                        "duplicate key, first given on line %d; expected it once",
+                        twin->key_origin.line ? twin->key_origin.line : 1);
+        }
+        if (merges) {
+            merged = value;
+        } else {
+            add_key(reader, map, key->text, value);
+        }
+    }
+    if (merged) {
+        merge_keys(reader, map, merged, true);
+    }
+    return map;
+}
+
+static Node *parse_list(Parse *parse, Origin origin, int depth)
+{
+    Node *list = node_new(parse->reader, NODE_LIST, origin);
+    for (advance(parse); parse->event.type != YAML_SEQUENCE_END_EVENT; advance(parse)) {
+        node_append(list, NULL, parse_node(parse, depth + 1));
+    }
+    return list;
+}
+
+/* Starts at the node's first event, and ends at its last. */
+static Node *parse_node(Parse *parse, int depth)
+{
+    const yaml_event_t *event = &parse->event;
+    Origin origin = origin_at(parse, event->start_mark);
+    if (depth > MAX_NESTING) {
+        reader_fail(parse->reader, origin, NULL, "nested too deeply; expected at most %d levels",
+                    MAX_NESTING);
+    }
+    if (event->type == YAML_ALIAS_EVENT) {
+        return parse_alias(parse, origin, depth);
+    }
+    bool scalar = event->type == YAML_SCALAR_EVENT;
+    bool list = event->type == YAML_SEQUENCE_START_EVENT;
+    const yaml_char_t *mark = scalar ? event->data.scalar.anchor
+                              : list ? event->data.sequence_start.anchor
+                                     : event->data.mapping_start.anchor;
+    const char *anchor = mark ? reader_format(parse->reader, "%s", (const char *)mark) : NULL;
+    Node *node = scalar ? parse_scalar(parse, origin)
+                 : list ? parse_list(parse, origin, depth)
+                        : parse_mapping(parse, origin, depth);
+    if (anchor) {
+        check_length(parse->reader, anchor, origin);
+        if (parse->anchor_count == MAX_ANCHORS) {
+            reader_fail(parse->reader, origin, NULL, "too many anchors; expected at most %d",
+                        MAX_ANCHORS);
+        }
+        parse->anchors[parse->anchor_count].name = anchor;
+        parse->anchors[parse->anchor_count++].node = node_copy(parse->reader, node, depth);
+    }
+    return node;
+}
+
+Node *parse_yaml(Reader *reader, const TextFile *file, bool has_lines)
+{
+    Parse *parse = reader_take(reader, sizeof *parse);
+    parse->reader = reader;
+    parse->file = without_paste_marks(reader, file);
+    parse->has_lines = has_lines;
+    check_directives(reader, file);
+    if (!yaml_parser_initialize(&parse->parser)) {
+        reader_fail(reader, file->origin, NULL, "out of memory");
+    }
+    reader->held = parse;
+    reader->release = release;
+    yaml_parser_set_input_string(&parse->parser, (const unsigned char *)parse->file.text,
+                                 strlen(parse->file.text));
+    Node *root = node_new(reader, NODE_EMPTY, origin_at(parse, (yaml_mark_t){0}));
+    advance(parse);
+    for (advance(parse); parse->event.type == YAML_DOCUMENT_START_EVENT; advance(parse)) {
+        advance(parse);
+        Node *document = parse_node(parse, 0);
+        if (document->kind != NODE_EMPTY && root->kind != NODE_EMPTY) {
+            reader_fail(reader, document->origin, NULL,
+                        "a second YAML document; expected one to a file");
+        }
+        root = document->kind == NODE_EMPTY ? root : document;
+        advance(parse);
+    }
+    reader_release(reader);
+    return root;
+}

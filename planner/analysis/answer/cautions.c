@@ -1,0 +1,129 @@
+#include "planner/analysis/answer/cautions.h"
+
+#include "costmodel/run/run.h"
+#include "planner/report/figures.h"
+
+#include <math.h>
+
+/* Routing skews after the first steps; the busiest rank's load can grow by half. */
+#define LIKELY_IMBALANCE 1.5
+#define THIN_HEADROOM 0.15
+
+static void caution_about_routing(const Job *job, const Plan *plan, Notes *notes)
+{
+    if (!plan->fits || plan->config.ep == 1 || job_serves(job)) {
+        return;
+    }
+    double capacity_bytes = job->cluster.accelerator.memory_bytes;
+    Job skewed = *job;
+    skewed.model.moe.imbalance = fmax(LIKELY_IMBALANCE, 1.2 * job->model.moe.imbalance);
+    Plan worse;
+    estimate_plan(&skewed, &plan->config, &plan->placement, &worse);
+    if (!worse.fits || plan->memory.peak_bytes > (1 - THIN_HEADROOM) * capacity_bytes) {
+        notes_warn(
+            notes,
+            "thin memory headroom for experts: the first plan peaks at %s of %s with a routing "
+            "imbalance of %g, and would at %s with %g; set model.moe.imbalance to what you expect",
+            show_memory(plan->memory.peak_bytes).text, show_memory(capacity_bytes).text,
+            job->model.moe.imbalance, show_memory(worse.memory.peak_bytes).text,
+            skewed.model.moe.imbalance);
+    }
+}
+
+/* The largest of the measured runs, with a factor of two to spare. */
+enum { MEASURED_DEVICES = 2 * 8192, MEASURED_SEQUENCE = 2 * 262144 };
+
+/* More than any few switches add to the NIC's latency: a kilometre of fibre. */
+#define DISTANT_LATENCY_S 5e-6
+
+static bool crosses_distance(const Cluster *cluster, const Plan *plan)
+{
+    bool crosses = false;
+    for (int level = 2; level < cluster->level_count; level++) {
+        crosses |=
+            plan->cuts[level].bytes > 0 &&
+            cluster->levels[level].latency_s > cluster->levels[1].latency_s + DISTANT_LATENCY_S;
+    }
+    return crosses;
+}
+
+static void caution_about_novelty(const Job *job, const Plan *plan, Notes *notes)
+{
+    const ParallelConfig *config = &plan->config;
+    bool torus = job->cluster.torus.dimensions > 0;
+    bool serves = job_serves(job);
+    const struct {
+        bool applies;
+        const char *what;
+    } novelties[] = {
+        {!job->cluster.accelerator.measured, "this accelerator"},
+        {serves && torus, "serving on a torus"},
+        {serves && config->pp > 1, "a serving pipeline"},
+        {serves && config->shard > 1, "data-parallel attention"},
+        {serves && config->tp > job->cluster.host.devices, "tp across hosts"},
+        {job->serving.disaggregated, "prefill on separate devices"},
+        {!serves && config->devices > MEASURED_DEVICES, "so many devices"},
+        {job->training.sequence > MEASURED_SEQUENCE, "so long a sequence"},
+        {job->training.lora.rank > 0, "LoRA"},
+        {job->training.optimizer != OPTIMIZER_ADAM, "this optimizer"},
+        {torus ? config_offloads(config, OFFLOAD_OPTIMIZER) : config->offload != OFFLOAD_NONE,
+         "this offload"},
+        {!serves && config->pp > 1 && (torus || config->schedule > SCHEDULE_GPIPE),
+         "this kind of pipeline"},
+        {crosses_distance(&job->cluster, plan), "links between buildings"},
+    };
+    Phrase list = {""};
+    for (size_t i = 0; i < sizeof novelties / sizeof *novelties; i++) {
+        if (novelties[i].applies) {
+            phrase_add(&list, "%s%s", *list.text ? ", or " : "", novelties[i].what);
+        }
+    }
+    if (*list.text) {
+        notes_warn(notes,
+                   "this job is far from anything measured: no run in the fit has %s, so the error "
+                   "may pass the range given",
+                   list.text);
+    }
+}
+
+/* An asynchronous checkpoint waits in the hosts' memory, beside whatever is offloaded. */
+static void caution_about_checkpoints(const Job *job, const Plan *plan, Notes *notes)
+{
+    const Host *host = &job->cluster.host;
+    const Checkpointing *asked = &job->training.checkpoint;
+    CheckpointCost checkpoint = estimate_run(job, plan).checkpoint;
+    double held_bytes = (checkpoint.bytes / plan->config.devices + plan->memory.host_bytes) *
+                        fmin(host->devices, plan->config.devices);
+    if (asked->mode == CHECKPOINT_ASYNC && host->memory_bytes > 0 &&
+        held_bytes > host->memory_bytes) {
+        notes_warn(notes,
+                   "an asynchronous checkpoint needs %s on each host, which has %s; set "
+                   "training.checkpoint.mode to blocking",
+                   show_memory(held_bytes).text, show_memory(host->memory_bytes).text);
+    }
+    if (asked->interval_s > 0 && checkpoint.interval_s > asked->interval_s) {
+        notes_warn(notes,
+                   "checkpoints are taken every %s, not %s: each must wait for a step to end, and "
+                   "for the last to be written",
+                   show_duration(checkpoint.interval_s).text,
+                   show_duration(asked->interval_s).text);
+    }
+}
+
+void add_cautions(const Job *job, const SearchResult *result, const Plan *plan, Notes *notes)
+{
+    if (!result->optimal && job->objective != OBJECTIVE_STEP && !job_serves(job)) {
+        notes_warn(notes,
+                   "the ranking by %s is unproved, as not every layout's whole run was priced; a "
+                   "plan up to %.2g%% better may exist",
+                   OBJECTIVE_NAMES[job->objective], 100 * result->gap);
+    } else if (!result->optimal) {
+        notes_warn(notes,
+                   "the search stopped early, so the ranking is unproved; a plan up to %s faster "
+                   "may exist",
+                   show_percent(result->gap).text);
+    }
+    caution_about_checkpoints(job, plan, notes);
+    caution_about_routing(job, plan, notes);
+    caution_about_novelty(job, plan, notes);
+}

@@ -1,0 +1,143 @@
+#include "planner/analysis/answer/serving_refusal.h"
+
+#include "costmodel/integers.h"
+#include "costmodel/serving/instance.h"
+#include "inputs/syntax/names.h"
+#include "planner/report/layout_words.h"
+#include "planner/report/serving/words.h"
+
+enum { MAX_OFFERS = 8 };
+
+/* "ep 1 with etp 8, or ep 8": the splits of the experts that suit this tp and pp. */
+static Phrase expert_offers(const Job *job, ParallelConfig config)
+{
+    int groups[MAX_DIVISORS];
+    int etps[MAX_DIVISORS];
+    int group_count = list_divisors(job->devices.max / config.tp / config.pp, groups);
+    int etp_count = list_divisors(config.tp, etps);
+    Phrase list = {""};
+    for (int i = 0, offered = 0; i < group_count * etp_count && offered < MAX_OFFERS; i++) {
+        config.etp = etps[etp_count - 1 - i % etp_count];
+        config.ep = groups[i / etp_count] * (config.tp / config.etp);
+        if (check_instance_experts(job, &config) == REJECT_NONE) {
+            phrase_add(&list, "%sep %d%s", offered++ ? ", or " : "", config.ep,
+                       config.etp > 1 ? phrase(" with etp %d", config.etp).text : "");
+        }
+    }
+    return *list.text ? list : phrase("another tp");
+}
+
+static Phrase about_expert_product(const Job *job, const ParallelConfig *s)
+{
+    long long width = (long long)s->ep * s->etp;
+    if (width % s->tp != 0) {
+        Phrase why = phrase("ep %d x etp %d is no multiple of tp %d", s->ep, s->etp, s->tp);
+        if (s->ep > 1 && s->tp % s->ep == 0 && !job->software.engine.mixed_experts) {
+            phrase_add(&why, ", and %s splits the experts by ep or by etp, not both",
+                       job->software.name);
+        }
+        return why;
+    }
+    long long instance = width * s->pp;
+    if (job->devices.max % instance == 0) {
+        return phrase("ep %d x etp %d makes %lld attention groups of tp %d, which must divide dp",
+                      s->ep, s->etp, width / s->tp, s->tp);
+    }
+    Phrase why = phrase("ep %d makes instances of %lld devices, which do not divide %d", s->ep,
+                        instance, job->devices.max);
+    if (instance < job->devices.max) {
+        phrase_add(&why, " (--devices %lld leaves the rest idle)",
+                   job->devices.max / instance * instance);
+    }
+    return why;
+}
+
+static Phrase about_experts(const Job *job, Rejection reason, const ParallelConfig *s)
+{
+    const Moe *moe = &job->model.moe;
+    const char *engine = job->software.name;
+    if (!model_has_experts(&job->model)) {
+        return phrase("ep %d has nothing to divide, as the model has no experts; expected 1",
+                      s->ep);
+    }
+    bool mixed = s->tp % s->etp == 0 && moe->expert_ffn % s->etp == 0;
+    Phrase why = reason == REJECT_EP_EXPERTS
+                     ? phrase("ep %d does not divide the %d experts", s->ep, moe->experts)
+                 : reason == REJECT_EP_WITH_TP
+                     ? phrase("%s cannot run tp %d inside data-parallel attention", engine, s->tp)
+                 : reason != REJECT_ETP ? about_expert_product(job, s)
+                 : mixed ? phrase("%s splits the experts by ep or by etp, not both", engine)
+                         : phrase("etp %d must divide tp %d and the experts' width", s->etp, s->tp);
+    phrase_add(&why, "; expected %s", expert_offers(job, *s).text);
+    return why;
+}
+
+Phrase about_serving_rejection(const Job *job, Rejection reason, const ParallelConfig *config)
+{
+    Phrase names;
+    if (reason >= REJECT_EP_EXPERTS && reason <= REJECT_EP_WITH_TP) {
+        return about_experts(job, reason, config);
+    }
+    if (job->serving.disaggregated && (reason <= REJECT_PRODUCT || reason > REJECT_PLACEMENT)) {
+        return phrase("a prefill and a decode pool of these degrees do not fit side by side in %d "
+                      "devices; expected smaller pools, or more devices",
+                      job->devices.max);
+    }
+    if (reason == REJECT_STAGE_COUNT) {
+        return phrase("stage_layers has %d stages; expected pp to be the same, not %d",
+                      job->pins.split.count, config->pp);
+    }
+    if (reason != REJECT_DISPATCHER) {
+        return (Phrase){""};
+    }
+    join_names(DISPATCHER_NAMES,
+               config->etp > 1 ? 1U << DISPATCH_ALL_GATHER : job->software.rules.dispatchers,
+               names.text, sizeof names.text);
+    return phrase("%s cannot dispatch by %s%s; expected %s", job->software.name,
+                  DISPATCHER_NAMES[config->dispatcher],
+                  config->etp > 1 ? " to experts that etp cuts" : "", names.text);
+}
+
+static Phrase about_overflow(const Job *job, const Plan *plan)
+{
+    const ServingEstimate *serving = &plan->serving;
+    const Memory *memory = &plan->memory;
+    if (memory->peak_bytes <= serving->memory_limit_bytes) {
+        return phrase("memory: a prefill instance of %s needs %s on a device",
+                      show_instance(&serving->prefill_pool.config).text,
+                      show_memory(serving->prefill_memory.peak_bytes).text);
+    }
+    Phrase words =
+        phrase("memory: %s needs %s on a device, and %s allows %s. The weights take %s, and the KV "
+               "cache of %s %s",
+               show_serving_layout(job, plan).text, show_memory(memory->peak_bytes).text,
+               show_memory_rule(job, plan).text, show_memory(serving->memory_limit_bytes).text,
+               show_memory(memory->bytes[MEMORY_WEIGHTS]).text,
+               show_many(serving->requests, "request").text,
+               show_memory(memory->bytes[MEMORY_KV_CACHE]).text);
+    if (serving->most_requests > 0) {
+        phrase_add(&words, "; there is room for %s", show_count(serving->most_requests).text);
+    }
+    return words;
+}
+
+Phrase about_serving_miss(const Job *job, const Plan *plan)
+{
+    const Serving *asked = &job->serving;
+    const ServingEstimate *serving = &plan->serving;
+    if (!plan->fits) {
+        return about_overflow(job, plan);
+    }
+    Phrase words =
+        phrase("latency: at best, %s with %s in flight gives a TTFT of %s",
+               show_serving_layout(job, plan).text, show_many(serving->concurrency, "request").text,
+               show_seconds(serving->ttft_s).text);
+    if (asked->max_ttft_s > 0) {
+        phrase_add(&words, " (the limit is %s)", show_seconds(asked->max_ttft_s).text);
+    }
+    phrase_add(&words, " and a TPOT of %s", show_seconds(serving->tpot_s).text);
+    if (asked->max_tpot_s > 0) {
+        phrase_add(&words, " (the limit is %s)", show_seconds(asked->max_tpot_s).text);
+    }
+    return words;
+}

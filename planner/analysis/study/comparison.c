@@ -1,0 +1,391 @@
+#include "planner/analysis/study/comparison.h"
+
+#include "costmodel/serving/pass.h"
+#include "inputs/syntax/names.h"
+#include "planner/analysis/study/allocation.h"
+
+#include <math.h>
+#include <string.h>
+
+const char *const EQUALITY_NAMES[] = {"devices", "flops", "price", NULL};
+
+/* A plan may use this share fewer devices than were wanted, as 64 of a rack's 72 are, before a
+ * larger allocation is tried; that may be as much larger. */
+#define SLACK_SHARE 0.125
+
+/* Reads as any cluster's capacity. */
+#define ANY_DEVICES "{max: 4194304}"
+
+static Status add_side_setting(Side *side, const char *text)
+{
+    if (side->setting_count == MAX_SIDE_SETTINGS) {
+        return refuse_value("--with", text, "expected at most 32 settings for one cluster");
+    }
+    SideSetting *setting = &side->settings[side->setting_count++];
+    setting->value = parse_study_key(text, &setting->key);
+    if (!setting->value || key_is(&setting->key, "cluster")) {
+        return refuse_value(
+            "--with", text,
+            "expected KEY=VALUE for the --cluster before it, such as precision=fp8");
+    }
+    return STATUS_DONE;
+}
+
+static Status read_sides(Comparison *comparison, const Arguments *arguments, int *count)
+{
+    *count = 0;
+    for (const OwnValue *own = arguments->own; own < arguments->own + arguments->own_count; own++) {
+        if (strcmp(own->flag, "--cluster") == 0) {
+            if (*count == MAX_SIDES) {
+                return refuse_value(own->flag, own->value, "expected at most 8 clusters");
+            }
+            comparison->sides[(*count)++].cluster = own->value;
+        } else if (strcmp(own->flag, "--with") == 0) {
+            Status status = *count ? add_side_setting(&comparison->sides[*count - 1], own->value)
+                                   : refuse_value(own->flag, own->value,
+                                                  "expected it after the --cluster that it is for");
+            if (status != STATUS_DONE) {
+                return status;
+            }
+        }
+    }
+    if (*count < 2) {
+        return complain(STATUS_BAD_INPUT,
+                        "--cluster: is %s; expected two or more, such as --cluster dgx-h100 "
+                        "--cluster tpu-v5p",
+                        *count ? "given once" : "missing");
+    }
+    const char *equal = own_value(arguments, "--equal");
+    int equality = equal ? name_index(EQUALITY_NAMES, equal) : EQUAL_DEVICES;
+    comparison->equality = (Equality)equality;
+    return equality < 0 ? refuse_value("--equal", equal, "expected devices, flops or price")
+                        : STATUS_DONE;
+}
+
+static void set_side(const Side *side, Point *point)
+{
+    point->setting_count = 0;
+    point_set(point, (Setting){"cluster", side->cluster, "--cluster"});
+    for (const SideSetting *own = side->settings; own < side->settings + side->setting_count;
+         own++) {
+        point_set(point, key_setting(&own->key, own->value, "--with"));
+    }
+}
+
+/* Leaves the reason in the point's notes if it returns false. */
+static bool read_side_hardware(const Study *study, Point *point)
+{
+    Setting settings[MAX_SETTINGS + MAX_POINT_SETTINGS];
+    JobSource source = point_source(study, point, settings);
+    return read_hardware(&source, &point->job, &point->notes);
+}
+
+static bool has_own_devices(const Side *side)
+{
+    for (int i = 0; i < side->setting_count; i++) {
+        if (key_is(&side->settings[i].key, "devices")) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* The devices that the job gives the first side. */
+static Status read_first_devices(Comparison *comparison, Range *devices)
+{
+    Point *point = &comparison->study.points[0];
+    set_side(&comparison->sides[0], point);
+    bool read = read_side_hardware(&comparison->study, point);
+    *devices = point->job.devices;
+    return read ? STATUS_DONE : complain(STATUS_BAD_INPUT, "%s", point->notes.error);
+}
+
+/* Reads the side with any number of devices, to learn its hardware and precision. */
+static Status read_unsized(Comparison *comparison, int index)
+{
+    Point *point = &comparison->study.points[index];
+    set_side(&comparison->sides[index], point);
+    point_set(point, (Setting){"devices", ANY_DEVICES, "--equal"});
+    if (!read_side_hardware(&comparison->study, point)) {
+        return complain(STATUS_BAD_INPUT, "%s", point->notes.error);
+    }
+    return study_read_point(&comparison->study, point);
+}
+
+double device_flops_per_s(const Job *job)
+{
+    Precision matmuls = job_serves(job) ? serving_matmul_precision(job) : job->training.precision;
+    return job->cluster.accelerator.peak_flops_per_s[matmuls];
+}
+
+/* What one device counts for in what is held equal. */
+static double device_worth(const Comparison *comparison, const Job *job)
+{
+    return comparison->equality == EQUAL_FLOPS   ? device_flops_per_s(job)
+           : comparison->equality == EQUAL_PRICE ? job->cluster.price_per_device_hour
+                                                 : 1;
+}
+
+static Status read_with_devices(Comparison *comparison, int index, int devices, bool or_fewer)
+{
+    Side *side = &comparison->sides[index];
+    Point *point = &comparison->study.points[index];
+    side->devices_text = or_fewer ? phrase("{max: %d}", devices) : phrase("%d", devices);
+    point_set(point, (Setting){"devices", side->devices_text.text, "--equal"});
+    return study_read_point(&comparison->study, point);
+}
+
+/* A count that the user named stays as it is wherever it can be had. One that is worked out or
+ * rounded seldom suits the batch, so the plan may leave some of it idle. */
+static Status size_side(Comparison *comparison, int index, double wanted, bool named, bool or_fewer)
+{
+    Side *side = &comparison->sides[index];
+    const Job *job = &comparison->study.points[index].job;
+    bool stays = named && wanted <= cluster_capacity(&job->cluster) &&
+                 (job->cluster.torus.dimensions == 0 || is_real_allocation(job, (int)wanted));
+    int within = or_fewer ? allocation_below(job, wanted) : 0;
+    int nearest = stays ? (int)wanted : within ? within : nearest_allocation(job, wanted);
+    side->wanted_devices = wanted;
+    side->allotted_devices = nearest ? nearest : cluster_capacity(&job->cluster);
+    comparison->study.points[index].scouts = !stays && !or_fewer;
+    return read_with_devices(comparison, index, side->allotted_devices, or_fewer || !stays);
+}
+
+static Status read_as_given(Comparison *comparison, int index)
+{
+    Point *point = &comparison->study.points[index];
+    set_side(&comparison->sides[index], point);
+    Status status = study_read_point(&comparison->study, point);
+    comparison->sides[index].allotted_devices = point->job.devices.max;
+    return status;
+}
+
+static Status check_worth(const Comparison *comparison, int index)
+{
+    const Point *point = &comparison->study.points[index];
+    if (index == 0 && !point->has_job && comparison->equality != EQUAL_DEVICES) {
+        return complain(STATUS_BAD_INPUT, "%s", point->notes.error);
+    }
+    if (point->has_job && device_worth(comparison, &point->job) <= 0) {
+        return complain(STATUS_BAD_INPUT,
+                        "--equal: %.100s has no price; expected --with price=AMOUNT after its "
+                        "--cluster, or price_per_device_hour in its file",
+                        point->job.cluster.name);
+    }
+    return STATUS_DONE;
+}
+
+/* The chips of a cluster that is given as a slice's name, such as v5p-1024; otherwise 0. */
+static int named_slice_chips(Comparison *comparison, int index)
+{
+    Point *point = &comparison->study.points[index];
+    set_side(&comparison->sides[index], point);
+    point_set(point, (Setting){"devices", "null", "--equal"});
+    return read_side_hardware(&comparison->study, point) ? point->job.devices.max : 0;
+}
+
+static Status size_sides(Comparison *comparison)
+{
+    Range devices = {0};
+    Status status = read_first_devices(comparison, &devices);
+    /* Slices that are all named, with nothing said of their being equal, are taken as they are. */
+    bool by_names = status == STATUS_DONE && !own_value(comparison->study.arguments, "--equal") &&
+                    named_slice_chips(comparison, 0) == devices.max;
+    double budget = 0;
+    for (int i = 0; i < comparison->study.point_count && status == STATUS_DONE; i++) {
+        Point *point = &comparison->study.points[i];
+        bool own = i > 0 && (has_own_devices(&comparison->sides[i]) ||
+                             (by_names && named_slice_chips(comparison, i) > 0));
+        status = own ? read_as_given(comparison, i) : read_unsized(comparison, i);
+        status = status == STATUS_DONE && !own ? check_worth(comparison, i) : status;
+        double worth = device_worth(comparison, &point->job);
+        budget = i == 0 ? devices.max * worth : budget;
+        if (status == STATUS_DONE && !own && point->has_job) {
+            bool named = i == 0 || comparison->equality == EQUAL_DEVICES;
+            status = size_side(comparison, i, named ? devices.max : budget / worth, named,
+                               devices.min < devices.max);
+        }
+    }
+    return status;
+}
+
+/* Money on one side cannot be set against device-hours on another. */
+static Status check_prices(const Study *study)
+{
+    const Job *unpriced = NULL;
+    bool any_priced = false;
+    for (const Point *side = study->points; side < study->points + study->point_count; side++) {
+        if (side->has_job && side->job.objective == OBJECTIVE_COST) {
+            bool priced = side->job.cluster.price_per_device_hour > 0;
+            any_priced |= priced;
+            unpriced = priced || unpriced ? unpriced : &side->job;
+        }
+    }
+    return any_priced && unpriced
+               ? complain(STATUS_BAD_INPUT,
+                          "--objective: %.100s has no price, where another side has one; expected "
+                          "--with price=AMOUNT after its --cluster",
+                          unpriced->cluster.name)
+               : STATUS_DONE;
+}
+
+static double distance_to(double wanted, int devices)
+{
+    return devices ? fabs(log(devices / wanted)) : INFINITY;
+}
+
+/* Keeps the count that the side's plan uses, if it is the nearest yet to what was wanted. */
+static void note_usable(Side *side, const Point *point)
+{
+    const Plan *plan = point_plan(point);
+    if (point->scouts && plan &&
+        distance_to(side->wanted_devices, plan->config.devices) <
+            distance_to(side->wanted_devices, side->usable_devices)) {
+        side->usable_devices = plan->config.devices;
+        side->usable_per_domain =
+            grid_domain_devices(&point->job.cluster, &plan->placement.grid, 0);
+        if (side->usable_devices > side->allotted_devices) {
+            int holding = allocation_above(&point->job, side->usable_devices);
+            side->allotted_devices = holding ? holding : side->usable_devices;
+        }
+    }
+}
+
+/* 1,984 chips may hold nothing better than a plan for 1,024, where 2,048 would all be used. */
+static Status widen(Comparison *comparison, int index)
+{
+    Side *side = &comparison->sides[index];
+    const Point *point = &comparison->study.points[index];
+    note_usable(side, point);
+    if (!point->scouts || !point->has_job ||
+        side->usable_devices >= (1 - SLACK_SHARE) * side->wanted_devices) {
+        return STATUS_DONE;
+    }
+    int wider = allocation_below(&point->job, (1 + SLACK_SHARE) * side->wanted_devices);
+    return wider > side->allotted_devices ? read_with_devices(comparison, index, wider, true)
+                                          : STATUS_DONE;
+}
+
+/* The side is planned last on exactly the devices that it can use, as `plan` would. */
+static Status settle(Comparison *comparison, int index)
+{
+    Side *side = &comparison->sides[index];
+    Point *point = &comparison->study.points[index];
+    if (!point->scouts) {
+        return STATUS_DONE;
+    }
+    note_usable(side, point);
+    point->scouts = false;
+    return read_with_devices(comparison, index,
+                             side->usable_devices ? side->usable_devices : side->allotted_devices,
+                             false);
+}
+
+/* On an exact count, a plan may spread over more racks than the side was given. */
+static Status confine(Comparison *comparison, int index)
+{
+    Side *side = &comparison->sides[index];
+    Point *point = &comparison->study.points[index];
+    const Plan *plan = point_plan(point);
+    if (!plan || !side->usable_devices || point->job.cluster.torus.dimensions ||
+        point->job.serving.disaggregated ||
+        plan->config.devices + plan->idle_devices <= side->allotted_devices ||
+        plan->config.devices <= side->usable_per_domain) {
+        return STATUS_DONE;
+    }
+    side->per_domain_text = phrase("%d", side->usable_per_domain);
+    point_set(point, (Setting){"layout.per_domain", side->per_domain_text.text, "--equal"});
+    return study_read_point(&comparison->study, point);
+}
+
+/* The cluster's name; among sides of one name, with their own settings, or else their number. */
+static void label_sides(Comparison *comparison)
+{
+    Point *points = comparison->study.points;
+    int count = comparison->study.point_count;
+    for (int i = 0; i < count; i++) {
+        const char *name = points[i].job.cluster.name;
+        points[i].label = phrase("%.95s", *name ? name : comparison->sides[i].cluster);
+    }
+    for (int pass = 0; pass < 2; pass++) {
+        bool shared[MAX_SIDES] = {false};
+        for (int i = 0; i < count * count; i++) {
+            shared[i / count] |=
+                i / count != i % count &&
+                strcmp(points[i / count].label.text, points[i % count].label.text) == 0;
+        }
+        for (int i = 0; i < count; i++) {
+            const Side *side = &comparison->sides[i];
+            for (int s = 0; shared[i] && pass == 0 && s < side->setting_count && s < 2; s++) {
+                phrase_add(&points[i].label, " %s=%s", key_short_name(&side->settings[s].key),
+                           side->settings[s].value);
+            }
+            if (shared[i] && pass == 1) {
+                phrase_add(&points[i].label, " (%d)", i + 1);
+            }
+        }
+    }
+}
+
+Status run_comparison(Comparison *comparison, const Arguments *arguments)
+{
+    static Status (*const rounds[])(Comparison *, int) = {widen, settle, confine};
+    Study *study = &comparison->study;
+    int count;
+    Status status = read_sides(comparison, arguments, &count);
+    status = status == STATUS_DONE ? study_open(study, arguments, count) : status;
+    status = status == STATUS_DONE ? size_sides(comparison) : status;
+    status = status == STATUS_DONE ? check_prices(study) : status;
+    for (size_t round = 0; status == STATUS_DONE; round++) {
+        study_plan(study);
+        if (round == sizeof rounds / sizeof *rounds) {
+            label_sides(comparison);
+            break;
+        }
+        for (int i = 0; i < count && status == STATUS_DONE; i++) {
+            status = rounds[round](comparison, i);
+        }
+    }
+    return status;
+}
+
+double side_worth(const Comparison *comparison, const Point *side)
+{
+    return point_devices(side) * device_worth(comparison, &side->job);
+}
+
+bool ranks_by_unit(const Comparison *comparison)
+{
+    const Study *study = &comparison->study;
+    double least = INFINITY;
+    double most = 0;
+    for (const Point *side = study->points; side < study->points + study->point_count; side++) {
+        if (!point_plan(side)) {
+            continue;
+        }
+        if (!job_serves(&side->job) || side->job.objective == OBJECTIVE_COST) {
+            return false;
+        }
+        least = fmin(least, side_worth(comparison, side));
+        most = fmax(most, side_worth(comparison, side));
+    }
+    return least > 0 && least < most;
+}
+
+double side_merit(const Comparison *comparison, const Point *side)
+{
+    return point_merit(side) / (ranks_by_unit(comparison) ? side_worth(comparison, side) : 1);
+}
+
+int comparison_winner(const Comparison *comparison)
+{
+    const Point *points = comparison->study.points;
+    int winner = -1;
+    for (int i = 0; i < comparison->study.point_count; i++) {
+        if (point_plan(&points[i]) && (winner < 0 || side_merit(comparison, &points[i]) >
+                                                         side_merit(comparison, &points[winner]))) {
+            winner = i;
+        }
+    }
+    return winner;
+}

@@ -1,0 +1,237 @@
+#include "planner/analysis/study/sweep.h"
+
+#include "inputs/syntax/names.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static int place_on_axis(const Sweep *sweep, const Point *point, int axis)
+{
+    int index = (int)(point - sweep->study.points);
+    int inner = sweep->axis_count > 1 ? sweep->axes[1].count : 1;
+    return axis == 0 ? index / inner : index % inner;
+}
+
+const AxisValue *sweep_value(const Sweep *sweep, const Point *point, int axis)
+{
+    return &sweep->axes[axis].values[place_on_axis(sweep, point, axis)];
+}
+
+int sweep_axis(const Sweep *sweep, const char *path)
+{
+    for (int axis = 0; axis < sweep->axis_count; axis++) {
+        if (key_is(&sweep->axes[axis].key, path)) {
+            return axis;
+        }
+    }
+    return -1;
+}
+
+int sweep_line_count(const Sweep *sweep, int axis)
+{
+    return sweep->study.point_count / sweep->axes[axis].count;
+}
+
+static const Point *point_at(const Sweep *sweep, int axis, int held, int place)
+{
+    int index =
+        axis == 0 ? place * sweep_line_count(sweep, 0) + held : held * sweep->axes[1].count + place;
+    return &sweep->study.points[index];
+}
+
+void sweep_line(const Sweep *sweep, int axis, int held, Line *line)
+{
+    int order[MAX_POINTS];
+    axis_order(&sweep->axes[axis], order);
+    line->axis = axis;
+    line->count = sweep->axes[axis].count;
+    for (int i = 0; i < line->count; i++) {
+        line->points[i] = point_at(sweep, axis, held, order[i]);
+    }
+}
+
+double sweep_scaling_efficiency(const Sweep *sweep, const Point *point)
+{
+    int axis = sweep_axis(sweep, "devices");
+    if (axis < 0 || !point_plan(point)) {
+        return NAN;
+    }
+    const Point *fewest = point;
+    for (int i = 0; i < sweep->axes[axis].count; i++) {
+        const Point *other = point_at(sweep, axis, place_on_axis(sweep, point, 1 - axis), i);
+        fewest = point_plan(other) && point_devices(other) < point_devices(fewest) ? other : fewest;
+    }
+    return (point_rate(point) / point_devices(point)) /
+           (point_rate(fewest) / point_devices(fewest));
+}
+
+static Status read_axes(Sweep *sweep, const Arguments *arguments, int *point_count)
+{
+    *point_count = 1;
+    for (const OwnValue *own = arguments->own; own < arguments->own + arguments->own_count; own++) {
+        if (strcmp(own->flag, "--over") != 0) {
+            continue;
+        }
+        if (sweep->axis_count == MAX_AXES) {
+            return refuse_value("--over", own->value, "expected at most two keys in a sweep");
+        }
+        Axis *axis = &sweep->axes[sweep->axis_count++];
+        Status status = parse_axis(own->value, axis);
+        if (status != STATUS_DONE) {
+            return status;
+        }
+        if (sweep_axis(sweep, axis->key.path) < sweep->axis_count - 1) {
+            return refuse_value("--over", own->value,
+                                "the key is swept twice; expected all its values in one list");
+        }
+        *point_count *= axis->count;
+    }
+    if (sweep->axis_count == 0) {
+        return complain(STATUS_BAD_INPUT, "--over: is missing; expected a key and its values, such "
+                                          "as --over devices=64..8192");
+    }
+    if (*point_count > MAX_POINTS) {
+        return complain(STATUS_BAD_INPUT,
+                        "--over: %d by %d values make %d points; expected at most %d in a sweep",
+                        sweep->axes[0].count, sweep->axes[1].count, *point_count, MAX_POINTS);
+    }
+    return STATUS_DONE;
+}
+
+static Status read_scaling(Sweep *sweep, const Arguments *arguments)
+{
+    const char *value = own_value(arguments, "--scaling");
+    int scaling = value ? name_index((const char *const[]){"strong", "weak", NULL}, value) : 0;
+    if (scaling < 0) {
+        return refuse_value("--scaling", value, "expected strong or weak");
+    }
+    if (value && sweep_axis(sweep, "devices") < 0) {
+        return refuse_value("--scaling", value, "expected it beside --over devices=...");
+    }
+    sweep->weak = scaling == 1;
+    return STATUS_DONE;
+}
+
+/* The devices that the job's batch is meant for: its own, or else the fewest of the sweep. */
+static int weak_reference_devices(const Sweep *sweep)
+{
+    const Study *study = &sweep->study;
+    const Point *fewest = NULL;
+    for (const Point *point = study->points; point < study->points + study->point_count; point++) {
+        bool fewer = !fewest || point->job.devices.max < fewest->job.devices.max;
+        fewest = point->has_job && fewer ? point : fewest;
+    }
+    Point *own = fewest ? calloc(1, sizeof *own) : NULL;
+    if (!own) {
+        return fewest ? fewest->job.devices.max : 1;
+    }
+    for (int i = 0; i < fewest->setting_count; i++) {
+        if (strcmp(fewest->settings[i].key, "devices") != 0) {
+            point_set(own, fewest->settings[i]);
+        }
+    }
+    Setting settings[MAX_SETTINGS + MAX_POINT_SETTINGS];
+    JobSource source = point_source(study, own, settings);
+    int devices = (read_hardware(&source, &own->job, &own->notes) ? own : fewest)->job.devices.max;
+    free(own);
+    return devices;
+}
+
+static Status grow_batch(Sweep *sweep, Point *point, int reference_devices)
+{
+    bool serves = job_serves(&point->job);
+    int requests = point->job.serving.concurrency;
+    Range batch = serves ? (Range){requests, requests} : point->job.training.global_batch;
+    if (batch.max == 0) { /* a concurrency that is searched grows by itself */
+        return STATUS_DONE;
+    }
+    double least = ceil((double)batch.min * point->job.devices.max / reference_devices);
+    double most = (double)batch.max * point->job.devices.max / reference_devices;
+    if (least > most || most > MAX_BATCH) {
+        point_refuse(point, "--scaling",
+                     phrase("a batch of %d on %d devices becomes %.10g here; expected a whole "
+                            "number of sequences, up to %d",
+                            batch.max, reference_devices, most, MAX_BATCH)
+                         .text);
+        return STATUS_DONE;
+    }
+    Phrase *text = &sweep->grown_batches[point - sweep->study.points];
+    *text = batch.min < batch.max ? phrase("{min: %.0f, max: %.0f}", least, floor(most))
+                                  : phrase("%.0f", most);
+    point_set(point, (Setting){serves ? "serving.concurrency" : "training.global_batch", text->text,
+                               "--scaling"});
+    return study_read_point(&sweep->study, point);
+}
+
+static Status grow_batches(Sweep *sweep)
+{
+    Study *study = &sweep->study;
+    sweep->grown_batches = calloc((size_t)study->point_count, sizeof *sweep->grown_batches);
+    if (!sweep->grown_batches) {
+        return out_of_memory();
+    }
+    Status status = STATUS_DONE;
+    int reference_devices = weak_reference_devices(sweep);
+    for (int i = 0; i < study->point_count && status == STATUS_DONE; i++) {
+        Point *point = &study->points[i];
+        status = point->has_job ? grow_batch(sweep, point, reference_devices) : STATUS_DONE;
+    }
+    return status;
+}
+
+static Status read_point(Sweep *sweep, Point *point)
+{
+    for (int axis = 0; axis < sweep->axis_count; axis++) {
+        const StudyKey *key = &sweep->axes[axis].key;
+        const char *value = sweep_value(sweep, point, axis)->text;
+        point_set(point, key_setting(key, value, "--over"));
+        phrase_add(&point->label, "%s%s %s", axis ? ", " : "", key_short_name(key), value);
+    }
+    return study_read_point(&sweep->study, point);
+}
+
+/* Slice names and {max: N} are no quantities, but each stands for a number of devices. */
+static void count_named_devices(Sweep *sweep)
+{
+    int axis = sweep_axis(sweep, "devices");
+    if (axis < 0 || sweep->axes[axis].ordered) {
+        return;
+    }
+    Axis *devices = &sweep->axes[axis];
+    for (int i = 0; i < sweep->study.point_count; i++) {
+        const Point *point = &sweep->study.points[i];
+        Quantity *quantity = &devices->values[place_on_axis(sweep, point, axis)].quantity;
+        if (point->has_job && isnan(quantity->number)) {
+            *quantity = (Quantity){.number = point->job.devices.max, .scale = 1};
+        }
+    }
+    devices->ordered = true;
+    for (int i = 0; i < devices->count; i++) {
+        devices->ordered &= !isnan(devices->values[i].quantity.number);
+    }
+}
+
+Status sweep_open(Sweep *sweep, const Arguments *arguments)
+{
+    int point_count;
+    Status status = read_axes(sweep, arguments, &point_count);
+    status = status == STATUS_DONE ? read_scaling(sweep, arguments) : status;
+    status = status == STATUS_DONE ? study_open(&sweep->study, arguments, point_count) : status;
+    for (int i = 0; i < point_count && status == STATUS_DONE; i++) {
+        status = read_point(sweep, &sweep->study.points[i]);
+    }
+    if (status == STATUS_DONE) {
+        count_named_devices(sweep);
+    }
+    return status == STATUS_DONE && sweep->weak ? grow_batches(sweep) : status;
+}
+
+void sweep_close(Sweep *sweep)
+{
+    study_close(&sweep->study);
+    for (int axis = 0; axis < sweep->axis_count; axis++) {
+        axis_free(&sweep->axes[axis]);
+    }
+    free(sweep->grown_batches);
+}

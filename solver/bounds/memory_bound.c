@@ -1,0 +1,155 @@
+#include "solver/bounds/memory_bound.h"
+
+#include "costmodel/integers.h"
+#include "costmodel/reals.h"
+#include "costmodel/training/pipeline.h"
+#include "solver/bounds/pipelines.h"
+
+#include <math.h>
+
+static bool may_offload(const Job *job, Offload what)
+{
+    return job_pins(job, KEY_OFFLOAD) &&
+           (job_allows(job, KEY_OFFLOAD, (int)what) || job_allows(job, KEY_OFFLOAD, OFFLOAD_ALL));
+}
+
+static void shard_fully(const Job *job, ParallelConfig *config)
+{
+    unsigned stages = zero_stages_allowed(&job->software.rules, config);
+    config->zero = 3;
+    while (config->zero > 0 &&
+           !(job_allows(job, KEY_ZERO, config->zero) && mask_has(stages, config->zero))) {
+        config->zero--;
+    }
+    config->shard = config->zero ? config->dp * config->cp : 1;
+    config->offload = (Offload)((may_offload(job, OFFLOAD_ACTIVATIONS) ? OFFLOAD_ACTIVATIONS : 0) |
+                                (may_offload(job, OFFLOAD_OPTIMIZER) ? OFFLOAD_OPTIMIZER : 0));
+}
+
+/* Sharding less can spare the gathered copies, so while it is open they are left out. */
+static double least_peak_bytes(const Workload *work, const BlockCounts *counts, double in_flight,
+                               Depth depth)
+{
+    const Job *job = work->job;
+    Memory memory = counts_memory(work, counts, in_flight);
+    double slack = job->software.tuning.allocator_slack;
+    double spared_bytes = memory.bytes[MEMORY_GATHERED] * (1 + slack);
+    return memory.peak_bytes - (depth < DEPTH_SHARDING ? spared_bytes : 0);
+}
+
+/* The most that recomputing one layer in full frees. */
+static double most_freed_bytes(const Workload *work, double in_flight)
+{
+    const BlockCost *of = work->costs->of;
+    double mlp_bytes =
+        model_counts(&work->job->model).blocks[BLOCK_MLP] > 0 ? of[BLOCK_MLP].kept_bytes : 0;
+    double layer_bytes =
+        of[BLOCK_ATTENTION].kept_bytes + fmax(mlp_bytes, of[BLOCK_EXPERTS].kept_bytes);
+    return layer_bytes * in_flight * (1 + work->job->software.tuning.allocator_slack);
+}
+
+static bool fits_or_reject(Context *context, const ParallelConfig *config, double least_bytes)
+{
+    if (least_bytes <= context_memory_limit_bytes(context)) {
+        return true;
+    }
+    Rejections *rejections = &context->result->rejections;
+    rejections->least_bound_bytes = fmin(rejections->least_bound_bytes, least_bytes);
+    context_reject(context, REJECT_MEMORY, config);
+    return false;
+}
+
+/* The same contents with every layer recomputed. */
+static BlockCounts all_replayed(BlockCounts counts)
+{
+    for (Block block = 0; block <= BLOCK_EXPERTS; block++) {
+        counts.replayed[block] = counts.blocks[block];
+    }
+    return counts;
+}
+
+/* A compiler lends a head's space to the working tensors, so under one they are left out. */
+bool fullest_can_fit(Context *context, const Workload *work, Depth depth)
+{
+    const Job *job = context->job;
+    ParallelConfig config = *work->config;
+    if (depth < DEPTH_SHARDING) {
+        shard_fully(job, &config);
+    }
+    config.recompute = RECOMPUTE_FULL;
+    Workload trial = {job, &config, work->costs, NULL, config_groups(&config, &job->model)};
+    BlockCounts fullest = all_replayed(pipelines_of(context, config.pp)->fullest);
+    Memory memory = counts_memory(&trial, &fullest, 0);
+    double spared_bytes = (job->software.behaviour.compiled ? memory.bytes[MEMORY_WORKING] : 0) +
+                          (depth < DEPTH_SHARDING ? memory.bytes[MEMORY_GATHERED] : 0);
+    return fits_or_reject(context, work->config,
+                          memory.peak_bytes -
+                              spared_bytes * (1 + job->software.tuning.allocator_slack));
+}
+
+MemoryBound memory_bound(Context *context, const Workload *work, Depth depth)
+{
+    const Job *job = context->job;
+    ParallelConfig config = *work->config;
+    Workload trial = {job, &config, work->costs, NULL, work->groups};
+    if (depth < DEPTH_SHARDING) {
+        shard_fully(job, &config);
+        trial.groups = config_groups(&config, &job->model);
+    }
+    MemoryBound memory = {.replayed_layers = INFINITY};
+    double in_flight;
+    if (depth == DEPTH_PIPELINE) {
+        memory.first = work->stages->first_counts;
+        in_flight = (double)pipeline_in_flight(&job->software.rules, &config, 0) / config.chunks;
+    } else { /* every schedule starts p micro-batches, if it has them */
+        memory.first = pipelines_of(context, config.pp)->first;
+        in_flight = int_min(
+            config.pp, ceil_div(job->training.global_batch.min, config.dp * config.micro_batch));
+    }
+    double limit_bytes = context_memory_limit_bytes(context);
+    double plain_bytes = least_peak_bytes(&trial, &memory.first, in_flight, depth);
+    double least_bytes = INFINITY;
+    memory.plain = plain_bytes <= limit_bytes;
+    if (!memory.plain && job_allows(job, KEY_RECOMPUTE, RECOMPUTE_SELECTIVE)) {
+        config.recompute = RECOMPUTE_SELECTIVE;
+        least_bytes = least_peak_bytes(&trial, &memory.first, in_flight, depth);
+        memory.selective = least_bytes <= limit_bytes;
+    }
+    if (!memory.plain && job_allows(job, KEY_RECOMPUTE, RECOMPUTE_FULL)) {
+        BlockCounts replayed = all_replayed(memory.first);
+        config.recompute = RECOMPUTE_FULL;
+        double full_bytes = least_peak_bytes(&trial, &replayed, in_flight, depth);
+        least_bytes = fmin(least_bytes, full_bytes);
+        if (full_bytes <= limit_bytes) {
+            memory.replayed_layers =
+                (plain_bytes - limit_bytes) / most_freed_bytes(&trial, in_flight);
+        }
+    }
+    memory.possible = fits_or_reject(context, work->config, smaller(least_bytes, plain_bytes));
+    return memory;
+}
+
+static double state_bytes(const Workload *work, const BlockCounts *counts)
+{
+    Memory memory = counts_memory(work, counts, 0);
+    return memory.bytes[MEMORY_WEIGHTS] + memory.bytes[MEMORY_GRADIENTS] +
+           memory.bytes[MEMORY_OPTIMIZER];
+}
+
+/* With the devices alone, at best each holds its even share. */
+bool state_can_fit(Context *context, const ParallelConfig *config, Depth depth)
+{
+    const Job *job = context->job;
+    ParallelConfig lean = *config;
+    shard_fully(job, &lean);
+    BlockCosts costs;
+    context_block_costs(context, &lean, &costs);
+    Workload work = {job, &lean, &costs, NULL, config_groups(&lean, &job->model)};
+    const Pipelines *pipelines = pipelines_of(context, lean.pp);
+    double bytes = larger(state_bytes(&work, &pipelines->first),
+                          lean.pp > 1 ? state_bytes(&work, &pipelines->fullest) : 0);
+    bytes = bytes / (depth == DEPTH_DEVICES ? config->devices : 1) *
+                (1 + job->software.tuning.allocator_slack) +
+            job->cluster.accelerator.runtime_bytes;
+    return fits_or_reject(context, config, bytes);
+}

@@ -1,0 +1,228 @@
+#include "solver/bounds/terms.h"
+
+#include "costmodel/integers.h"
+#include "costmodel/training/state_traffic.h"
+#include "solver/space/configs.h"
+
+#include <math.h>
+#include <stdint.h>
+#include <string.h>
+
+const PlacementSpaces *spaces_for_bounds(Context *context, const ParallelConfig *config)
+{
+    return job_pins(context->job, KEY_PLACEMENT) ? NULL : context_spaces(context, config);
+}
+
+bool find_spaces(Context *context, const ParallelConfig *config, const PlacementSpaces **spaces)
+{
+    *spaces = spaces_for_bounds(context, config);
+    if (*spaces && (*spaces)->count == 0) {
+        context_reject(context, REJECT_PLACEMENT, config);
+        return false;
+    }
+    return true;
+}
+
+/* Evaluates a graph on one placement space, or with free traffic. */
+static void evaluate_least(Context *context, const PlacementSpace *space, const Graph *graph,
+                           WindowTime times[MAX_WINDOWS])
+{
+    FlowCost costs[MAX_FLOWS];
+    if (space) {
+        least_costs(context, space, graph, costs);
+    } else {
+        memset(costs, 0, (size_t)graph->flow_count * sizeof *costs);
+    }
+    graph_evaluate(graph, costs, times);
+}
+
+static FlowCost as_cost(const WindowTime *time, double scale)
+{
+    FlowCost cost = {.time_s = scale * time->duration_s};
+    for (int link = 0; link < MAX_LINKS; link++) {
+        cost.busy_s[link] = scale * time->busy_s[link];
+    }
+    return cost;
+}
+
+static int space_count(const PlacementSpaces *spaces)
+{
+    return spaces ? spaces->count : 1;
+}
+
+static const PlacementSpace *space_at(const PlacementSpaces *spaces, int i)
+{
+    return spaces ? &spaces->spaces[i] : NULL;
+}
+
+static uint64_t rows_key(const PlacementSpace *space, Group group, bool matters)
+{
+    return space && matters && space->rows[group] ? (uintptr_t)space->rows[group]->alike : 0;
+}
+
+static BlockTerm price_block(Context *context, const ParallelConfig *config,
+                             const PlacementSpace *space, Block block)
+{
+    /* With every overlap that some schedule would allow. */
+    ParallelConfig best = *config;
+    best.chunks = 2;
+    best.global_batch = 2 * config->dp * config->micro_batch;
+    const BlockCost *cost = context_block_cost(context, config, block);
+    Graph graph;
+    Description d = describe_begin(&graph, context->job, &best);
+    int forward = describe_block(&d, block, cost, PASS_FORWARD);
+    int backward = describe_block(&d, block, cost, PASS_BACKWARD);
+    graph_add_window(&graph, TERM_WINDOW, forward, 1);
+    graph_add_window(&graph, TERM_WINDOW, backward, 1);
+    int both = graph_close(&graph, NO_LINK_LIMIT, 0);
+    WindowTime times[MAX_WINDOWS];
+    evaluate_least(context, space, &graph, times);
+    return (BlockTerm){as_cost(&times[both], 1),
+                       pass_s(&cost->pass[PASS_FORWARD]) + pass_s(&cost->pass[PASS_BACKWARD]),
+                       times[forward].duration_s * cost->replayed_share};
+}
+
+static void keep_least_block(BlockTerm *least, const BlockTerm *other, bool first)
+{
+    *least = first ? *other
+                   : (BlockTerm){flow_cost_min(&least->both_passes, &other->both_passes),
+                                 smaller(least->compute_s, other->compute_s),
+                                 smaller(least->replay_s, other->replay_s)};
+}
+
+static void price_options(Context *context, ParallelConfig config, const PlacementSpace *space,
+                          Block block, unsigned options, BlockTerm *least)
+{
+    bool first = true;
+    for (int option = 0; options >> option; option++) {
+        if (mask_has(options, option)) {
+            take_block_option(&config, block, option);
+            BlockTerm term = price_block(context, &config, space, block);
+            keep_least_block(least, &term, first);
+            first = false;
+        }
+    }
+}
+
+BlockTerm least_block(Context *context, const ParallelConfig *config, const PlacementSpaces *spaces,
+                      Block block, unsigned options)
+{
+    bool experts = block == BLOCK_EXPERTS;
+    struct {
+        BlockKey block;
+        uint64_t overlaps_tp;
+        uint64_t rows[3];
+    } key = {block_key(context->job, config, block), config_overlaps(context->job, config).tp, {0}};
+    key.block.options = options;
+    BlockTerm least = {0};
+    for (int i = 0; i < space_count(spaces); i++) {
+        const PlacementSpace *space = space_at(spaces, i);
+        const uint64_t rows[] = {
+            rows_key(space, GROUP_TP, true),
+            rows_key(space, experts ? GROUP_EP : GROUP_CP, experts || block == BLOCK_ATTENTION),
+            rows_key(space, GROUP_ETP, experts)};
+        if (i > 0 && memcmp(key.rows, rows, sizeof rows) == 0) {
+            continue;
+        }
+        memcpy(key.rows, rows, sizeof rows);
+        bool added;
+        BlockTerm *term = hash_find(&context->store, &context->block_bounds, &key, sizeof key,
+                                    sizeof *term, &added);
+        if (added) {
+            price_options(context, *config, space, block, options, term);
+        }
+        keep_least_block(&least, term, i == 0);
+    }
+    return least;
+}
+
+double least_open_experts_s(Context *context, const ParallelConfig *config)
+{
+    if (!model_has_experts(&context->job->model)) {
+        return 0;
+    }
+    BlockKey key = block_key(context->job, config, BLOCK_MLP); /* which reads the same keys */
+    bool added;
+    double *least_s = hash_find(&context->store, &context->open_experts, &key, sizeof key,
+                                sizeof *least_s, &added);
+    if (added) {
+        *least_s = least_experts_s(context->job, config);
+    }
+    return *least_s;
+}
+
+SendTerm least_send(Context *context, const ParallelConfig *config, const PlacementSpaces *spaces)
+{
+    Graph graph;
+    Description d = describe_begin(&graph, context->job, config);
+    describe_sends(&d, 1, 1);
+    int blocking = graph_close(&graph, NO_LINK_LIMIT, 0);
+    describe_sends(&d, 1, context->job->software.tuning.overlap_cost);
+    int hidden = graph_close(&graph, NO_LINK_LIMIT, 0);
+    SendTerm least = {.hidden_s = INFINITY};
+    for (int i = 0; i < space_count(spaces); i++) {
+        WindowTime times[MAX_WINDOWS];
+        evaluate_least(context, space_at(spaces, i), &graph, times);
+        FlowCost cost = as_cost(&times[blocking], 1);
+        least = (SendTerm){i ? flow_cost_min(&least.blocking, &cost) : cost,
+                           smaller(least.hidden_s, times[hidden].duration_s)};
+    }
+    return least;
+}
+
+/* The traffic of each micro-batch is priced on twice the whole model, more than any stage holds,
+ * so that its first piece, which nothing hides, weighs the least. */
+static void price_state(Context *context, const Workload *work, const PlacementSpaces *spaces,
+                        StateTerm *least)
+{
+    BlockCounts model = model_counts(&work->job->model);
+    State whole = rank_state(work, &model);
+    BlockCounts mean_stage = mean_counts(work->job, work->config, NULL);
+    State mean = rank_state(work, &mean_stage);
+    Graph graph;
+    Description d = describe_begin(&graph, work->job, work->config);
+    for (StateKind kind = 0; kind < STATE_KINDS; kind++) {
+        State alone = {0};
+        alone.of[kind] = (Parameters){2 * whole.of[kind].held, 2 * whole.of[kind].trained};
+        describe_pass_state(&d, work, &alone, PASS_FORWARD);
+        describe_pass_state(&d, work, &alone, PASS_BACKWARD);
+        graph_close(&graph, NO_LINK_LIMIT, 0);
+    }
+    for (Pass pass = 0; pass < PASS_COUNT; pass++) {
+        describe_step_state(&d, work, &mean, pass, 1);
+        graph_close(&graph, NO_LINK_LIMIT, 0);
+    }
+    describe_optimizer(&d, &mean);
+    int optimizer = graph_close(&graph, NO_LINK_LIMIT, 0);
+    for (int i = 0; i < space_count(spaces); i++) {
+        WindowTime times[MAX_WINDOWS];
+        evaluate_least(context, space_at(spaces, i), &graph, times);
+        for (int k = 0; k < STATE_KINDS; k++) {
+            FlowCost cost = as_cost(&times[k], 1 / fmax(1, 2 * whole.of[k].held));
+            least->each_parameter[k] = i ? flow_cost_min(&least->each_parameter[k], &cost) : cost;
+        }
+        for (int pass = 0; pass < PASS_COUNT; pass++) {
+            FlowCost cost = as_cost(&times[STATE_KINDS + pass], 1);
+            least->each_step[pass] = i ? flow_cost_min(&least->each_step[pass], &cost) : cost;
+        }
+        least->optimizer_s = times[optimizer].duration_s;
+    }
+}
+
+const StateTerm *least_state(Context *context, const Workload *work, const PlacementSpaces *spaces)
+{
+    const ParallelConfig *s = work->config;
+    const struct {
+        uint64_t spaces;
+        int values[10];
+    } key = {(uintptr_t)spaces,
+             {s->tp, s->cp, s->pp, s->dp, s->ep, s->etp, s->zero, s->shard, (int)s->offload,
+              config_micro_batches(s) == 1}};
+    bool added;
+    StateTerm *least =
+        hash_find(&context->store, &context->state_bounds, &key, sizeof key, sizeof *least, &added);
+    if (added) {
+        price_state(context, work, spaces, least);
+    }
+    return least;
+}

@@ -1,0 +1,66 @@
+/* The least that each piece of a step can cost, wherever it is placed. Each is priced by the cost
+ * model's own graph of that piece, with every flow at its least. */
+#ifndef SOLVER_BOUNDS_TERMS_H
+#define SOLVER_BOUNDS_TERMS_H
+
+#include "costmodel/reals.h"
+#include "solver/space/placement_spaces.h"
+
+static inline void add_cost(FlowCost *sum, const FlowCost *cost, double count)
+{
+    sum->time_s += count * cost->time_s;
+    for (int link = 0; link < MAX_LINKS; link++) {
+        sum->busy_s[link] += count * cost->busy_s[link];
+    }
+}
+
+static inline double busiest_s(const FlowCost *cost)
+{
+    double busy_s = 0;
+    for (int link = 0; link < MAX_LINKS; link++) {
+        busy_s = larger(busy_s, cost->busy_s[link]);
+    }
+    return busy_s;
+}
+
+/* The placement spaces of the unsharded config offer every span that tp, cp, pp, ep and etp can
+ * have under any sharding. That fails for a pinned placement, which gets NULL: no bound on its
+ * traffic. */
+const PlacementSpaces *spaces_for_bounds(Context *context, const ParallelConfig *config);
+
+/* The same, but returns false and counts the rejection if there is none. */
+bool find_spaces(Context *context, const ParallelConfig *config, const PlacementSpaces **spaces);
+
+/* One micro-batch through one block. */
+typedef struct {
+    FlowCost both_passes;
+    double compute_s;
+    double replay_s;
+} BlockTerm;
+
+/* Over a mask of the block's options; all zero for none. With `placement spaces` NULL, traffic is
+ * free. */
+BlockTerm least_block(Context *context, const ParallelConfig *config, const PlacementSpaces *spaces,
+                      Block block, unsigned options);
+
+/* Both passes through an experts block whose degrees are open; 0 in a dense model. */
+double least_open_experts_s(Context *context, const ParallelConfig *config);
+
+/* One send between stages. */
+typedef struct {
+    FlowCost blocking;
+    double hidden_s;
+} SendTerm;
+
+SendTerm least_send(Context *context, const ParallelConfig *config, const PlacementSpaces *spaces);
+
+typedef struct {
+    FlowCost each_parameter[STATE_KINDS]; /* held by a stage, for each micro-batch */
+    FlowCost each_step[PASS_COUNT];       /* on the mean stage, if compute hides all that it can */
+    double optimizer_s;
+} StateTerm;
+
+/* For a config with its sharding settled, and `placement spaces` its own. */
+const StateTerm *least_state(Context *context, const Workload *work, const PlacementSpaces *spaces);
+
+#endif

@@ -1,0 +1,169 @@
+#include "solver/hosts/search.h"
+
+#include "costmodel/integers.h"
+#include "costmodel/training/step.h"
+
+#include <string.h>
+
+int *host_search_ints(HostOrderSearch *search, int count)
+{
+    return store_take(search->store, (size_t)count * sizeof(int));
+}
+
+void host_search_init(HostOrderSearch *search)
+{
+    const HostTree *tree = search->tree;
+    const int *leaf_of = tree->domain[tree->first_level];
+    search->leaf_count = tree->domain_count[tree->first_level];
+    search->leaf_start = host_search_ints(search, search->leaf_count + 2);
+    search->by_leaf = host_search_ints(search, tree->host_count);
+    search->best = host_search_ints(search, tree->host_count);
+    search->trial = host_search_ints(search, tree->host_count);
+    search->visits = store_take(search->store, (size_t)search->job->devices.max * sizeof(Visit));
+    for (int host = 0; host < tree->host_count; host++) {
+        search->leaf_start[leaf_of[host] + 2]++;
+    }
+    for (int leaf = 0; leaf < search->leaf_count; leaf++) {
+        search->leaf_start[leaf + 2] += search->leaf_start[leaf + 1];
+    }
+    for (int host = 0; host < tree->host_count; host++) {
+        search->by_leaf[search->leaf_start[leaf_of[host] + 1]++] = host;
+    }
+    for (int level = tree->first_level; level < tree->level_count; level++) {
+        search->tallies.of[level] =
+            store_take(search->store, (size_t)tree->domain_count[level] * sizeof(Tally));
+        search->parent[level] = host_search_ints(search, tree->domain_count[level]);
+        for (int host = 0; level + 1 < tree->level_count && host < tree->host_count; host++) {
+            search->parent[level][tree->domain[level][host]] = tree->domain[level + 1][host];
+        }
+    }
+}
+
+static void describe_layout(const Job *job, const ParallelConfig *config, Layout *layout)
+{
+    BlockWeights weights = block_weights(job);
+    BlockCosts costs = block_costs(job, config);
+    Stages stages;
+    stages_of(job, &weights, config, &stages);
+    const Graph *graph = &layout->graph;
+    describe_step(&(Workload){job, config, &costs, &stages, layout->map.sizes}, &layout->graph);
+    double calls[MAX_WINDOWS][MAX_FLOWS];
+    graph_count_calls(graph, false, calls);
+    memset(layout->group_bytes, 0, sizeof layout->group_bytes);
+    for (int f = 0; f < graph->flow_count; f++) {
+        const Flow *flow = &graph->flows[f];
+        for (int e = 0; flow->group < GROUP_COUNT && e < graph->end_count; e++) {
+            layout->group_bytes[flow->group] +=
+                calls[graph->ends[e].step][f] * flow->collective.bytes / graph->end_count;
+        }
+    }
+}
+
+void host_search_set_layout(HostOrderSearch *search, const ParallelConfig *config,
+                            const Placement *placement)
+{
+    Layout *layout = &search->layout;
+    layout->map = rank_map(search->job, config, placement);
+    layout->steps = (HashTable){0};
+    describe_layout(search->job, config, layout);
+    for (Group group = 0; group < GROUP_COUNT; group++) {
+        Route *route = &layout->routes[group];
+        *route = (Route){.in_host.members = 1};
+        if (layout->group_bytes[group] > 0) {
+            *route = route_of(&layout->map, group, search->visits);
+            size_t bytes = (size_t)route->visit_count * sizeof(Visit);
+            route->visits = memcpy(buffer_reserve(search->store, &layout->visits[group], bytes),
+                                   search->visits, bytes);
+        }
+    }
+    for (int host = 0; host < search->tree->host_count; host++) {
+        search->best[host] = host;
+    }
+    search->best_score = score_order(search, search->best);
+}
+
+static double step_on_spans(HostOrderSearch *search, const Spans *spans)
+{
+    const HostTree *tree = search->tree;
+    Layout *layout = &search->layout;
+    LevelSpan key[GROUP_COUNT * MAX_LEVELS + 1] = {{0}};
+    size_t length = 1;
+    for (Group group = 0; group < GROUP_COUNT; group++) {
+        for (int level = tree->first_level;
+             spans->of[group].members > 1 && level < tree->level_count; level++) {
+            key[0].inside = spans->of[group].per_domain;
+            key[length++] = spans->of[group].level[level];
+        }
+    }
+    bool added;
+    double *step_s =
+        hash_find(search->store, &layout->steps, key, length * sizeof *key, sizeof *step_s, &added);
+    if (added) {
+        FlowCost costs[MAX_FLOWS];
+        WindowTime times[MAX_WINDOWS];
+        price_flows(&search->job->cluster, &layout->graph, spans, costs);
+        *step_s = graph_evaluate(&layout->graph, costs, times);
+    }
+    return *step_s;
+}
+
+static Score score_on(HostOrderSearch *search, const HostTree *tree, const int *order)
+{
+    const Layout *layout = &search->layout;
+    int per_domain = domain_devices(tree, &layout->map, order, 0, &search->tallies).max;
+    Score score = {0};
+    Spans spans;
+    for (Group group = 0; group < GROUP_COUNT; group++) {
+        RouteSpan found =
+            route_span(tree, &layout->routes[group], order, per_domain, &search->tallies);
+        spans.of[group] = found.span;
+        score.crossing_bytes +=
+            layout->group_bytes[group] * found.mean_crossings / found.span.members;
+    }
+    score.step_s = step_on_spans(search, &spans);
+    return score;
+}
+
+Score score_order(HostOrderSearch *search, const int *order)
+{
+    search->ordering->orders++;
+    return score_on(search, search->tree, order);
+}
+
+double undivided_step_s(HostOrderSearch *search)
+{
+    memset(search->trial, 0, (size_t)search->tree->host_count * sizeof(int));
+    return score_on(search, search->tree, search->trial).step_s; /* one host in every slot */
+}
+
+Score offer_order(HostOrderSearch *search, const int *order)
+{
+    Score score = score_order(search, order);
+    if (score_beats(score, search->best_score)) {
+        search->best_score = score;
+        memcpy(search->best, order, (size_t)search->tree->host_count * sizeof *order);
+    }
+    return score;
+}
+
+void order_of_leaves(HostOrderSearch *search, const int *leaves, int *order)
+{
+    Tally *taken = search->tallies.of[search->tree->first_level];
+    int slot = 0;
+    for (; slot < search->layout.map.slots; slot++) {
+        int leaf = leaves[slot];
+        order[slot] = search->by_leaf[search->leaf_start[leaf] + taken[leaf].members++];
+    }
+    for (int leaf = 0; leaf < search->leaf_count; leaf++) {
+        for (int i = taken[leaf].members; i < leaf_hosts(search, leaf); i++) {
+            order[slot++] = search->by_leaf[search->leaf_start[leaf] + i];
+        }
+        taken[leaf].members = 0;
+    }
+}
+
+bool host_search_out_of_time(HostOrderSearch *search)
+{
+    search->ordering->cut_short |= deadline_passed(&search->deadline);
+    return search->ordering->cut_short;
+}

@@ -1,0 +1,85 @@
+/* What the parts of the search for an order of hosts share: the tree, and one layout's prices.
+ * An order lists every host: those in the layout's slots, and then the spare ones. */
+#ifndef SOLVER_HOSTS_SEARCH_H
+#define SOLVER_HOSTS_SEARCH_H
+
+#include "solver/deadline.h"
+#include "solver/hosts/ordering.h"
+
+/* Traffic that is hidden still loads the switches, so of two orders that are as fast, the one that
+ * sends less between them wins. */
+typedef struct {
+    double step_s;
+    double crossing_bytes;
+} Score;
+
+/* The layout whose hosts are being ordered. */
+typedef struct {
+    RankMap map;
+    Graph graph;
+    Route routes[GROUP_COUNT];
+    double group_bytes[GROUP_COUNT]; /* of its collectives in a step; 0 if it has none */
+    Buffer visits[GROUP_COUNT];
+    HashTable steps; /* by the spans */
+} Layout;
+
+typedef struct {
+    Store *store;
+    const Job *job;
+    const HostTree *tree;
+    Deadline deadline;
+    Ordering *ordering;
+    /* The hosts of each innermost domain, which is called a leaf here even if it is a rack. */
+    int leaf_count;
+    int *leaf_start; /* in `by_leaf`; one more than the leaves */
+    int *by_leaf;
+    int *parent[MAX_LEVELS]; /* of each domain */
+    Tallies tallies;
+    Visit *visits;    /* room for one route */
+    HashTable shares; /* the programs solved so far */
+    HashTable assignments;
+    Layout layout;
+    int *best; /* the best order so far */
+    Score best_score;
+    int *trial; /* room for another */
+} HostOrderSearch;
+
+void host_search_init(HostOrderSearch *search);
+
+/* Takes up a layout, with the given order as the best so far. */
+void host_search_set_layout(HostOrderSearch *search, const ParallelConfig *config,
+                            const Placement *placement);
+
+static inline int leaf_hosts(const HostOrderSearch *search, int leaf)
+{
+    return search->leaf_start[leaf + 1] - search->leaf_start[leaf];
+}
+
+int *host_search_ints(HostOrderSearch *search, int count);
+
+Score score_order(HostOrderSearch *search, const int *order);
+
+/* The step on a tree with the same hosts under one switch. */
+double undivided_step_s(HostOrderSearch *search);
+
+static inline bool score_beats(Score a, Score b)
+{
+    return a.step_s < b.step_s || (a.step_s == b.step_s && a.crossing_bytes < b.crossing_bytes);
+}
+
+/* Prices an order, and keeps it if it is the best so far. */
+Score offer_order(HostOrderSearch *search, const int *order);
+
+/* Turns the leaf of each slot into an order: a leaf's hosts are taken in the order given. `order`
+ * may be `leaves`. */
+void order_of_leaves(HostOrderSearch *search, const int *leaves, int *order);
+
+/* Whether the time is out, which it notes. */
+bool host_search_out_of_time(HostOrderSearch *search);
+
+/* The ways to improve on the best order. */
+void try_tilings(HostOrderSearch *search, bool by_programs);
+void polish_order(HostOrderSearch *search);
+bool try_every_order(HostOrderSearch *search); /* false, and at once, if there are too many */
+
+#endif

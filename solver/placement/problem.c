@@ -1,0 +1,88 @@
+#include "solver/placement/problem.h"
+
+#include "solver/ranking.h"
+
+#include <math.h>
+
+/* The most that a solver's objective may differ from the cost model's own price. */
+#define PRICE_TOLERANCE 1e-5
+
+static Problem problem_of(Context *context, const Workload *work, const Graph *graph,
+                          const PlacementSpace *space)
+{
+    return (Problem){context,
+                     work,
+                     graph,
+                     space,
+                     space_conditions(context->job, &work->groups, space),
+                     price_rows(context, space, graph)};
+}
+
+/* Finds the best placement by factors. Whatever the solver answers is checked and priced again, and
+ * gives way to the ranks in order if those are as fast. */
+static bool place_by_factors(const Problem *problem, double cutoff_s, Placed *placed)
+{
+    Context *context = problem->context;
+    const Job *job = context->job;
+    const Workload *work = problem->work;
+    const PlacementSpace *space = problem->space;
+    Solution solution;
+    if (context->options->solver == SOLVER_GLPK ? !solve_by_program(problem, cutoff_s, &solution)
+                                                : !solve_by_enumeration(problem, &solution)) {
+        return false;
+    }
+    if (solution.step_s > cutoff_s * (1 + PRICE_TOLERANCE)) {
+        return false;
+    }
+    placed->placement =
+        space_placement(job, &work->groups, space, &problem->conditions, solution.chosen);
+    placed->step_s = placement_step_s(work, problem->graph, &placed->placement);
+    if (isinf(placed->step_s)) { /* over a ceiling, by less than the solver's tolerance */
+        return false;
+    }
+    /* A pinned cp outside dp makes the gradient ring longer than its row alone says. */
+    bool agrees = fabs(placed->step_s / solution.step_s - 1) <= PRICE_TOLERANCE ||
+                  job_pins(job, KEY_PLACEMENT);
+    if (!agrees || !conditions_hold(&job->cluster, &problem->conditions, &placed->placement)) {
+        store_fail(&context->store, "the solver's placement does not match the cost model");
+    }
+    Placement plain = placement_in_order(&job->cluster, &work->groups, space->grid, space->order);
+    double plain_s = conditions_hold(&job->cluster, &problem->conditions, &plain)
+                         ? placement_step_s(work, problem->graph, &plain)
+                         : INFINITY;
+    placed->reorders_hosts = plain_s > placed->step_s * (1 + TIE_TOLERANCE);
+    if (!placed->reorders_hosts) {
+        placed->placement = plain;
+        placed->step_s = plain_s;
+    }
+    return true;
+}
+
+bool place_on_space(Context *context, const Workload *work, const Graph *graph,
+                    PlacementSpace *space, double cutoff_s, Placed *placed)
+{
+    if (!space->by_factors) {
+        *placed = (Placed){.placement = placement_in_order(&context->job->cluster, &work->groups,
+                                                           space->grid, space->order)};
+        placed->step_s = placement_step_s(work, graph, &placed->placement);
+        context->result->placements++;
+        return isfinite(placed->step_s);
+    }
+    Problem problem = problem_of(context, work, graph, space);
+    if (!space->checked && context->options->solver == SOLVER_GLPK) {
+        space->empty = !placement_is_at_hand(&problem) && !placement_exists(&problem);
+        space->checked = true;
+    }
+    return !space->empty && place_by_factors(&problem, cutoff_s, placed);
+}
+
+void write_first_program(Context *context, const Workload *work, const Graph *graph,
+                         const ProgramFile *file)
+{
+    const PlacementSpace *space =
+        &context_spaces(context, work->config)->spaces[file->result->first_space];
+    Problem problem = problem_of(context, work, graph, space);
+    if (!write_program(&problem, file->path)) {
+        store_fail(&context->store, "cannot write the program");
+    }
+}

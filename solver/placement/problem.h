@@ -1,0 +1,58 @@
+/* The placement problem of one config on one placement space, and the two ways to solve it. */
+#ifndef SOLVER_PLACEMENT_PROBLEM_H
+#define SOLVER_PLACEMENT_PROBLEM_H
+
+#include "solver/space/placement_spaces.h"
+
+typedef struct {
+    Context *context;
+    const Workload *work;
+    const Graph *graph;
+    const PlacementSpace *space;
+    Conditions conditions;
+    FactorCosts costs;
+} Problem;
+
+typedef struct {
+    int chosen[GROUP_COUNT]; /* each leader's row */
+    double step_s;
+} Solution;
+
+typedef struct {
+    Placement placement;
+    double step_s;
+    bool reorders_hosts;
+} Placed;
+
+/* The placement space's best placement, by the solver that the options name. Returns false if it
+ * has none under the graph's ceilings; it may also if none takes at most `cutoff_s`. Of the
+ * workload, this reads only the job and the groups. */
+bool place_on_space(Context *context, const Workload *work, const Graph *graph,
+                    PlacementSpace *space, double cutoff_s, Placed *placed);
+
+/* Whether any placement meets the placement space's conditions. It does not read the costs. */
+bool placement_exists(const Problem *problem);
+
+/* Whether a short walk meets one. It mostly does, and far sooner than a program without costs to
+ * guide it; but false proves nothing. */
+bool placement_is_at_hand(const Problem *problem);
+
+/* Needs a placement to exist, and returns false if none takes at most `cutoff_s`. */
+bool solve_by_program(const Problem *problem, double cutoff_s, Solution *solution);
+
+/* Returns false if no placement exists. */
+bool solve_by_enumeration(const Problem *problem, Solution *solution);
+
+bool write_program(const Problem *problem, const char *path);
+
+typedef struct {
+    const SearchResult *result;
+    const char *path;
+} ProgramFile;
+
+/* Writes the workload's program on the placement space of the result's first plan, or fails the
+ * search. */
+void write_first_program(Context *context, const Workload *work, const Graph *graph,
+                         const ProgramFile *file);
+
+#endif

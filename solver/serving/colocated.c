@@ -1,0 +1,256 @@
+/* Latency rises with the requests in flight. So for a range of them, the latency of the fewest
+ * with each flow at its cheapest, and the output of the most, bound the score. A single number of
+ * requests that passes that bound is placed by the integer program. */
+#include "solver/serving/colocated.h"
+
+#include "costmodel/integers.h"
+#include "solver/serving/instances.h"
+
+#include <limits.h>
+#include <math.h>
+#include <stdlib.h>
+
+/* A config on all its devices, and one of its placement spaces. */
+typedef struct {
+    ParallelConfig config;
+    int space;
+    int number; /* in the order found, which breaks ties */
+    Range requests;
+    double bound;
+} Candidate;
+
+typedef struct {
+    Selection *selection;
+    Instance instance;
+    PlacementSpace *space;
+    int space_number;
+    int known_requests; /* whose bound is in the next three */
+    double least_s;
+    double least_tpot_s;
+    bool under_ceilings;
+} Trial;
+
+static Trial trial_of(Selection *selection, const ParallelConfig *config, int space)
+{
+    return (Trial){selection, instance_new(selection->context->job, config, ROLE_BOTH),
+                   &context_spaces(selection->context, config)->spaces[space], space,
+                   .known_requests = 0};
+}
+
+static int concurrency_of(const Trial *trial, int requests)
+{
+    int given = trial->instance.job->serving.concurrency;
+    return given ? given : requests * trial->instance.config.dp;
+}
+
+/* To come nearest to the limits, the graph ends in each latency over its limit. */
+static Steady describe(const Trial *trial, int requests, Graph *graph)
+{
+    const ParallelConfig *config = &trial->instance.config;
+    int in_flight = ceil_div(concurrency_of(trial, requests), config_instances(config));
+    Steady steady = describe_steady_state(&trial->instance, in_flight, graph);
+    if (selection_minimises_latency(trial->selection)) {
+        for (graph->end_count = 0; graph->end_count < graph->ceiling_count; graph->end_count++) {
+            Ceiling ceiling = graph->ceilings[graph->end_count];
+            graph_add_window(graph, TERM_WINDOW, ceiling.window, 1 / ceiling.most_s);
+            int overrun = graph_close(graph, NO_LINK_LIMIT, 0);
+            graph->ends[graph->end_count] = (End){0, overrun, overrun};
+        }
+        graph->ceiling_count = 0;
+    }
+    return steady;
+}
+
+/* The score for each second of the graph's end. */
+static double score_per_s(const Trial *trial, int requests)
+{
+    double tokens =
+        (double)concurrency_of(trial, requests) * trial->instance.job->serving.output_tokens;
+    return selection_minimises_latency(trial->selection) ? 1
+                                                         : trial->instance.config.devices / tokens;
+}
+
+/* Infinite if the range cannot meet the limits. */
+static double bound_of(Trial *trial, Range range)
+{
+    if (trial->known_requests != range.min) {
+        Graph graph;
+        WindowTime times[MAX_WINDOWS];
+        Steady steady = describe(trial, range.min, &graph);
+        trial->known_requests = range.min;
+        trial->least_s = least_windows(trial->selection->context, trial->space, &graph, times);
+        trial->least_tpot_s = times[steady.tpot].duration_s;
+        trial->under_ceilings = graph_under_ceilings(&graph, times);
+    }
+    return trial->under_ceilings ? trial->least_s * score_per_s(trial, range.max) : INFINITY;
+}
+
+static bool is_exhaustive(const Selection *selection)
+{
+    return selection->context->options->solver == SOLVER_EXHAUSTIVE;
+}
+
+static bool promising(void *subject, Range range)
+{
+    Trial *trial = subject;
+    Selection *selection = trial->selection;
+    if (is_exhaustive(selection)) {
+        return !selection_stops(selection, 0);
+    }
+    double bound = bound_of(trial, range);
+    return isfinite(bound) &&
+           bound <= selection_cutoff(selection, &trial->instance.config, trial->least_tpot_s) &&
+           !selection_stops(selection, bound);
+}
+
+static void settle(void *subject, int requests)
+{
+    Trial *trial = subject;
+    Selection *selection = trial->selection;
+    Context *context = selection->context;
+    Graph graph;
+    describe(trial, requests, &graph);
+    Workload work = instance_workload(&trial->instance);
+    double cutoff = is_exhaustive(selection)
+                        ? INFINITY
+                        : selection_cutoff(selection, work.config, trial->least_tpot_s);
+    Placed placed;
+    context->result->candidates++;
+    if (!place_on_space(context, &work, &graph, trial->space, cutoff / score_per_s(trial, requests),
+                        &placed)) {
+        context_reject(context,
+                       trial->space->empty || !graph.ceiling_count ? REJECT_PLACEMENT
+                                                                   : REJECT_LATENCY,
+                       work.config);
+        return;
+    }
+    Entry entry = {placed.step_s * score_per_s(trial, requests), *work.config, placed.placement,
+                   placed.reorders_hosts, trial->space_number};
+    entry.config.global_batch = concurrency_of(trial, requests);
+    entry.config.micro_batch = requests;
+    FrontPoint point = {.config = entry.config, .device_s = entry.score};
+    if (selection->goal == GOAL_FRONT) {
+        Spans spans = placement_spans(&context->job->cluster, &work.groups, &placed.placement);
+        Latencies latencies =
+            instance_latencies(&trial->instance, &spans, requests * work.config->shard);
+        point.ttft_s = latencies.ttft_s;
+        point.tpot_s = latencies.tpot_s;
+    }
+    selection_offer(selection, &entry, &point);
+}
+
+/* The least bound of the ranges that halve the requests in turn, down to where nothing is left. */
+static double candidate_bound(Trial *trial, Range requests)
+{
+    double least = INFINITY;
+    double first_s =
+        bound_of(trial, (Range){requests.min, requests.min}) / score_per_s(trial, requests.min);
+    for (int most = requests.max;
+         most >= requests.min && first_s * score_per_s(trial, most) < least; most /= 2) {
+        least = fmin(least, bound_of(trial, (Range){int_max(requests.min, most / 2 + 1), most}));
+    }
+    return least;
+}
+
+typedef struct {
+    Selection *selection;
+    Buffer found;
+    int count;
+} Candidates;
+
+/* Returns whether the config fits and has a placement space on which it might meet the limits. */
+static bool add_candidates(Candidates *list, const ParallelConfig *config)
+{
+    Selection *selection = list->selection;
+    Context *context = selection->context;
+    const Job *job = context->job;
+    if (context_grids(context, config->devices)->count == 0) {
+        context_reject(context, REJECT_NO_GRID, config);
+        return false;
+    }
+    int most = selection->goal == GOAL_NEAREST
+                   ? 1
+                   : int_min(job->software.engine.max_requests, INT_MAX / config->dp);
+    int given = job->serving.concurrency ? ceil_div(job->serving.concurrency, config->dp) : 0;
+    Instance instance = instance_new(job, config, ROLE_BOTH);
+    Range requests =
+        selection_requests(selection, &instance, given ? (Range){given, given} : (Range){1, most});
+    int spaces = requests.max > 0 ? context_spaces(context, config)->count : 0;
+    int before = list->count;
+    for (int space = 0; space < spaces; space++) {
+        Trial trial = trial_of(selection, config, space);
+        Candidate candidate = {*config, space, list->count, requests,
+                               candidate_bound(&trial, requests)};
+        if (isfinite(candidate.bound) ||
+            (is_exhaustive(selection) && job->devices.min == job->devices.max)) {
+            Candidate *all = buffer_reserve(&context->store, &list->found,
+                                            ((size_t)list->count + 1) * sizeof candidate);
+            all[list->count++] = candidate;
+        }
+    }
+    if (requests.max > 0 && list->count == before) {
+        context_reject(context, spaces ? REJECT_LATENCY : REJECT_PLACEMENT, config);
+    }
+    return list->count > before;
+}
+
+/* In a range of devices, each copy serves as well as the next, so the most that can be had are
+ * taken. But a given concurrency is served most cheaply by the fewest that can. */
+static void add_copies(Candidates *list, const ParallelConfig *instance)
+{
+    Context *context = list->selection->context;
+    const Job *job = context->job;
+    const Choice *dp = &job->pins.choices[KEY_DP];
+    Range copies = {ceil_div(job->devices.min, instance->devices),
+                    job->devices.max / instance->devices};
+    bool fewest = job->serving.concurrency && list->selection->goal != GOAL_NEAREST;
+    for (int i = 0; i < dp->count; i++) {
+        int count = dp->values[i] / instance->shard;
+        if (dp->values[i] % instance->shard == 0 && count >= copies.min && count <= copies.max) {
+            ParallelConfig config = replicated(instance, count);
+            add_candidates(list, &config);
+        }
+    }
+    for (int count = fewest ? copies.min : copies.max;
+         dp->count == 0 && count >= copies.min && count <= copies.max;
+         count += (fewest ? 1 : -1) * int_max(1, count / 64)) {
+        ParallelConfig config = replicated(instance, count);
+        bool offered = context_grids(context, config.devices)->count > 0;
+        if (add_candidates(list, &config) ||
+            (offered && (!fewest || count >= job->serving.concurrency))) {
+            return;
+        }
+    }
+}
+
+static int by_bound(const void *left, const void *right)
+{
+    const Candidate *a = left;
+    const Candidate *b = right;
+    return a->bound != b->bound ? (a->bound > b->bound) - (a->bound < b->bound)
+                                : a->number - b->number;
+}
+
+void search_colocated(Selection *selection)
+{
+    Context *context = selection->context;
+    Instances instances = list_instances(context, context->job->pins.choices);
+    Candidates list = {.selection = selection};
+    for (int i = 0; i < instances.count; i++) {
+        add_copies(&list, &instances.configs[i]);
+    }
+    Candidate *candidates = list.found.items;
+    if (list.count > 0) {
+        qsort(candidates, (size_t)list.count, sizeof *candidates, by_bound);
+    }
+    for (int i = 0; i < list.count; i++) {
+        bool ranked = selection->goal != GOAL_FRONT && !is_exhaustive(selection);
+        if ((ranked && candidates[i].bound > selection_cutoff(selection, NULL, 0)) ||
+            selection_stops(selection, candidates[i].bound)) {
+            return;
+        }
+        Trial trial = trial_of(selection, &candidates[i].config, candidates[i].space);
+        int bits = selection->goal == GOAL_FRONT ? FRONT_BITS : ALL_BITS;
+        walk_requests(&(RequestWalk){bits, promising, settle, &trial}, candidates[i].requests);
+    }
+}

@@ -1,0 +1,45 @@
+/* The configs that a job allows, as a tree. Each depth settles a few more keys, so that a search
+ * can rule out a whole branch by a bound. */
+#ifndef SOLVER_SPACE_CONFIGS_H
+#define SOLVER_SPACE_CONFIGS_H
+
+#include "solver/context.h"
+
+typedef enum {
+    DEPTH_ROOT,
+    DEPTH_DEVICES,
+    DEPTH_DENSE,       /* tp cp pp dp */
+    DEPTH_DEGREES,     /* ep etp */
+    DEPTH_MICRO_BATCH, /* and sequence_parallel */
+    DEPTH_EXCHANGES,   /* cp_mode and dispatcher */
+    DEPTH_SHARDING,    /* zero, shard and offload */
+    DEPTH_PIPELINE,    /* schedule, chunks, split and the global batch */
+    DEPTH_COMPLETE,    /* recomputation; the config fits in memory */
+} Depth;
+
+typedef struct {
+    Context *context;
+    void (*visit)(void *visitor, const ParallelConfig *config, Depth depth);
+    void *visitor;
+    bool looks_ahead; /* for a bound, so its rejections are not counted */
+} ConfigWalk;
+
+/* Visits each child of a config that is settled down to `depth`, and counts those that it rejects.
+ * The root's config is ignored. */
+void list_children(const ConfigWalk *walk, const ParallelConfig *parent, Depth depth);
+
+/* The children of a config that is settled down to its pipeline. */
+void list_recomputation(const ConfigWalk *walk, ParallelConfig settled);
+
+/* The pinned split, or else an even one where the layers divide. */
+SplitRule natural_split(const Job *job, const ParallelConfig *config);
+
+/* Counts the rejection, if it is one. */
+bool walk_passes(const ConfigWalk *walk, Rejection reason, const ParallelConfig *config);
+
+/* A mask of the cp modes that the attention block can take, or of the experts' dispatchers. Other
+ * blocks have the one option 0. */
+unsigned block_options(const Job *job, const ParallelConfig *config, Block block);
+void take_block_option(ParallelConfig *config, Block block, int option);
+
+#endif

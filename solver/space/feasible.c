@@ -1,0 +1,120 @@
+#include "solver/space/feasible.h"
+
+typedef struct {
+    ConfigWalk walk;
+    ParallelConfig first; /* of the children last listed */
+    bool has_first;
+    bool cannot_shard; /* these degrees, whatever their micro-batch */
+    bool reached_pipeline;
+    ParallelConfig pipeline;
+    bool doomed; /* these dense degrees have no pipeline, and the reason has been counted */
+} Probe;
+
+static void keep_first(void *visitor, const ParallelConfig *config, Depth depth)
+{
+    (void)depth;
+    Probe *probe = visitor;
+    probe->first = probe->has_first ? probe->first : *config;
+    probe->has_first = true;
+}
+
+/* Takes the first child for them all: from the micro-batch down, no rule looks at what the depths
+ * between have chosen. Rejections count only where there is no child, as only those are causes. */
+static bool descend(Probe *probe, ParallelConfig *config, Depth depth)
+{
+    ConfigWalk walk = {probe->walk.context, keep_first, probe, true};
+    probe->has_first = false;
+    list_children(&walk, config, depth);
+    if (probe->has_first) {
+        *config = probe->first;
+        return true;
+    }
+    walk.looks_ahead = false;
+    list_children(&walk, config, depth);
+    return false;
+}
+
+/* A superset of what the tree lists, whatever the number of micro-batches. */
+static bool has_pipeline(const Job *job, ParallelConfig config)
+{
+    for (config.chunks = 1; config.chunks * config.pp <= MAX_CHUNKS; config.chunks++) {
+        config.split = natural_split(job, &config);
+        for (config.schedule = 0; config.schedule < SCHEDULE_COUNT; config.schedule++) {
+            if (job_allows(job, KEY_CHUNKS, config.chunks) &&
+                job_allows(job, KEY_SCHEDULE, (int)config.schedule) &&
+                check_chunks(job, &config) == REJECT_NONE) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+bool pins_leave_branch(Context *context, const ParallelConfig *config, Depth depth)
+{
+    const Job *job = context->job;
+    if (depth == DEPTH_DENSE) {
+        bool pinned = job_pins(job, KEY_SCHEDULE) || job_pins(job, KEY_CHUNKS) ||
+                      job_pins(job, KEY_STAGE_LAYERS);
+        return !pinned || has_pipeline(job, *config);
+    }
+    Probe probe = {.has_first = depth != DEPTH_DEGREES ||
+                                !(job_pins(job, KEY_ZERO) || job_pins(job, KEY_SHARD))};
+    if (!probe.has_first) {
+        list_children(&(ConfigWalk){context, keep_first, &probe, true}, config, DEPTH_EXCHANGES);
+    }
+    return probe.has_first;
+}
+
+static void visit(void *visitor, const ParallelConfig *config, Depth depth)
+{
+    Probe *probe = visitor;
+    probe->cannot_shard &= depth == DEPTH_MICRO_BATCH;
+    probe->doomed &= depth > DEPTH_DENSE;
+    if (probe->reached_pipeline || probe->cannot_shard || probe->doomed) {
+        return;
+    }
+    if (depth < DEPTH_MICRO_BATCH) {
+        list_children(&probe->walk, config, depth);
+        return;
+    }
+    probe->pipeline = *config;
+    if (descend(probe, &probe->pipeline, DEPTH_MICRO_BATCH)) {
+        probe->cannot_shard = !descend(probe, &probe->pipeline, DEPTH_EXCHANGES);
+        probe->reached_pipeline =
+            !probe->cannot_shard && descend(probe, &probe->pipeline, DEPTH_SHARDING);
+        probe->doomed = !probe->cannot_shard && !has_pipeline(probe->walk.context->job, *config);
+    }
+}
+
+/* Full recomputation goes with some layers, and any other with none. */
+static bool recomputation_agrees(const Job *job)
+{
+    const Choice *layers = &job->pins.choices[KEY_RECOMPUTE_LAYERS];
+    bool some_layers = layers->count != 1 || layers->values[0] > 0;
+    bool less_than_full = job_allows(job, KEY_RECOMPUTE, RECOMPUTE_NONE) ||
+                          job_allows(job, KEY_RECOMPUTE, RECOMPUTE_SELECTIVE);
+    return (some_layers && job_allows(job, KEY_RECOMPUTE, RECOMPUTE_FULL)) ||
+           (less_than_full && job_allows(job, KEY_RECOMPUTE_LAYERS, 0));
+}
+
+bool pins_leave_a_config(Context *context)
+{
+    const Job *job = context->job;
+    bool pinned = false;
+    for (LayoutKey key = 0; key < LAYOUT_KEY_COUNT; key++) {
+        pinned |= job_pins(job, key);
+    }
+    if (!pinned) {
+        return true;
+    }
+    Rejections before = context->result->rejections;
+    Probe probe = {.walk = {context, visit, &probe, false}};
+    list_children(&probe.walk, NULL, DEPTH_ROOT);
+    if (!probe.reached_pipeline) {
+        return false;
+    }
+    context->result->rejections = before;
+    return walk_passes(&probe.walk, recomputation_agrees(job) ? REJECT_NONE : REJECT_RECOMPUTE,
+                       &probe.pipeline);
+}

@@ -1,0 +1,16 @@
+/* Whether the pinned keys leave any config at all. The search would find that out too, but only
+ * after it had bounded every branch, which takes minutes for a large job with experts. */
+#ifndef SOLVER_SPACE_FEASIBLE_H
+#define SOLVER_SPACE_FEASIBLE_H
+
+#include "solver/space/configs.h"
+
+/* Judges by the rules alone, without memory or placement. If it returns false, the result's
+ * rejections say why; otherwise they are as they were. */
+bool pins_leave_a_config(Context *context);
+
+/* False if the pinned pipeline cannot run on these dense degrees, or the pinned sharding on these
+ * expert degrees. It counts no rejection. */
+bool pins_leave_branch(Context *context, const ParallelConfig *config, Depth depth);
+
+#endif

@@ -1,0 +1,312 @@
+#include "solver/space/placement_spaces.h"
+
+#include "costmodel/integers.h"
+
+#include <stdint.h>
+#include <string.h>
+
+const Grids *context_grids(Context *context, int devices)
+{
+    bool added;
+    Grids *grids = hash_find(&context->store, &context->grids, &devices, sizeof devices,
+                             sizeof *grids, &added);
+    if (added) {
+        Grid found[MAX_GRIDS];
+        grids->count = job_grids(context->job, devices, found);
+        size_t bytes = (size_t)grids->count * sizeof *found;
+        grids->grids = store_copy(&context->store, found, bytes);
+    }
+    return grids;
+}
+
+const FactorSet *context_spans(Context *context, const Span *spans, int count)
+{
+    size_t bytes = (size_t)count * sizeof *spans;
+    bool added;
+    FactorSet *set =
+        hash_find(&context->store, &context->span_sets, spans, bytes, sizeof *set, &added);
+    if (added) {
+        *set = (FactorSet){.count = count, .spans = hash_key(set, sizeof *set), .alike = set};
+    }
+    return set;
+}
+
+static void count_row(const LevelFactors *row, void *set)
+{
+    (void)row;
+    ((FactorSet *)set)->count++;
+}
+
+static void keep_row(const LevelFactors *row, void *argument)
+{
+    FactorSet *set = argument;
+    set->rows[set->count++] = *row;
+}
+
+static const FactorSet *filtered_rows(Context *context, const Grid *grid,
+                                      const FactorFilter *filter)
+{
+    const Cluster *cluster = &context->job->cluster;
+    struct {
+        int extent[MAX_TIERS];
+        FactorFilter filter;
+    } key = {.filter = *filter};
+    memcpy(key.extent, grid->extent, sizeof key.extent);
+    bool added;
+    FactorSet *set =
+        hash_find(&context->store, &context->row_sets, &key, sizeof key, sizeof *set, &added);
+    if (added) {
+        list_rows(cluster, grid, filter, count_row, set);
+        set->rows = store_take(&context->store, (size_t)set->count * sizeof *set->rows);
+        Span *spans = buffer_reserve(&context->store, &context->found_spans,
+                                     (size_t)set->count * sizeof *spans);
+        set->count = 0;
+        list_rows(cluster, grid, filter, keep_row, set);
+        for (int r = 0; r < set->count; r++) {
+            spans[r] = span_of_factors(cluster, grid, &set->rows[r]);
+        }
+        set->alike = context_spans(context, spans, set->count);
+        set->spans = set->alike->spans;
+    }
+    return set;
+}
+
+typedef struct {
+    Context *context;
+    const ParallelConfig *config;
+    GroupSizes groups;
+    PlacementSpace *spaces;
+    int count;
+} SpaceList;
+
+static void add_space(SpaceList *list, const PlacementSpace *space)
+{
+    for (int i = 0; i < list->count; i++) {
+        const PlacementSpace *other = &list->spaces[i];
+        if (other->grid == space->grid &&
+            memcmp(other->rows, space->rows, sizeof space->rows) == 0) {
+            return;
+        }
+    }
+    list->spaces = buffer_reserve(&list->context->store, &list->context->found_spaces,
+                                  ((size_t)list->count + 1) * sizeof *space);
+    list->spaces[list->count] = *space;
+    list->spaces[list->count].number = list->count;
+    list->count++;
+}
+
+static void add_ranks_in_order(SpaceList *list, const Grid *grid, const Placement *plain)
+{
+    PlacementSpace space = {.grid = grid, .order = plain->order};
+    for (Group group = 0; group < GROUP_COUNT; group++) {
+        if (list->groups.size[group] > 1) {
+            Span span = placement_span(&list->context->job->cluster, &list->groups, plain, group);
+            space.rows[group] = context_spans(list->context, &span, 1);
+        }
+    }
+    add_space(list, &space);
+}
+
+static void add_factors(SpaceList *list, const Grid *grid, RankOrder order,
+                        const Conditions *conditions, int pp_inside, bool has_example)
+{
+    PlacementSpace space = {.grid = grid,
+                            .order = order,
+                            .by_factors = true,
+                            .pp_inside = pp_inside,
+                            .checked = has_example};
+    for (Group group = 0; group < GROUP_COUNT; group++) {
+        Group leader = conditions->leader[group];
+        if (list->groups.size[group] > 1) {
+            space.rows[group] =
+                leader < group ? space.rows[leader]
+                               : filtered_rows(list->context, grid, &conditions->filters[group]);
+            if (!space.rows[group] || space.rows[group]->count == 0) {
+                return;
+            }
+        }
+    }
+    add_space(list, &space);
+}
+
+/* Where no host's ranks are fixed, every group's best row is in the innermost domain, and a bound
+ * that gives it to all of them is loose. So each share of it that pp can take is a placement space
+ * of its own.
+ */
+static void add_factor_spaces(SpaceList *list, const Grid *grid, const Placement *plain,
+                              const Conditions *conditions, bool covered)
+{
+    const Job *job = list->context->job;
+    const Cluster *cluster = &job->cluster;
+    if (conditions->filters[GROUP_PP].exact_tiers > 0 || job_pins(job, KEY_PLACEMENT)) {
+        add_factors(list, grid, plain->order, conditions, 0, covered);
+        return;
+    }
+    int shares[MAX_DIVISORS];
+    int count =
+        list_divisors(int_gcd(list->config->pp, grid_domain_devices(cluster, grid, 0)), shares);
+    for (int i = 0; i < count; i++) {
+        Conditions part = *conditions;
+        narrow_conditions(cluster, grid, shares[i], &part);
+        add_factors(list, grid, plain->order, &part, shares[i],
+                    covered && conditions_hold(cluster, &part, plain));
+    }
+}
+
+/* A pinned order can be launched if one of the framework's own gives the same ranks, or fills the
+ * hosts alike so that ordering the hosts does the rest. */
+static bool can_launch(const SpaceList *list, const Placement *plain)
+{
+    const Job *job = list->context->job;
+    const Rules *rules = &job->software.rules;
+    bool found = rules->any_placement;
+    for (int i = 0; i < rules->order_count && !found; i++) {
+        RankOrder own = rules->orders[i];
+        found = order_suits(job, list->config, own) &&
+                orders_share_hosts(&job->cluster, &list->groups, &plain->grid, own, plain->order);
+    }
+    return found;
+}
+
+static bool matches_pins(const Job *job, const Placement *placement)
+{
+    bool matches = placement->factored;
+    for (int group = 0; group < NAMED_GROUPS && matches; group++) {
+        const LevelFactors *row = &placement->rows[group];
+        matches = !job->pins.placed[group] ||
+                  memcmp(row->factor, job->pins.rows[group].factor, sizeof row->factor) == 0;
+    }
+    return matches;
+}
+
+static void add_spaces(SpaceList *list, const Grid *grid, RankOrder order)
+{
+    const Job *job = list->context->job;
+    bool torus = job->cluster.torus.dimensions > 0;
+    bool placed = job_pins(job, KEY_PLACEMENT);
+    Placement plain = placement_in_order(&job->cluster, &list->groups, grid, order);
+    if (job->pins.has_order ? !can_launch(list, &plain) : !order_suits(job, list->config, order)) {
+        return;
+    }
+    /* A torus has no default order worth the name: its frameworks fit the mesh to the slice. */
+    bool only_in_order =
+        !placed && (job->pins.has_order || (list->context->options->framework_defaults && !torus));
+    bool covered = false;
+    Conditions conditions;
+    if (!only_in_order && placement_conditions(job, &list->groups, grid, order, &conditions)) {
+        covered = conditions_hold(&job->cluster, &conditions, &plain);
+        add_factor_spaces(list, grid, &plain, &conditions, covered);
+        covered |= torus;
+    }
+    /* A layout names an even allocation by its factors, so only a packed one can do without. */
+    bool can_be_named = grid->packed || torus || (plain.factored && !only_in_order);
+    if (!covered && can_be_named && (!placed || matches_pins(job, &plain))) {
+        add_ranks_in_order(list, grid, &plain);
+    }
+}
+
+const PlacementSpaces *context_spaces(Context *context, const ParallelConfig *config)
+{
+    const Job *job = context->job;
+    const int key[] = {config->tp, config->cp,  config->pp,    config->dp,
+                       config->ep, config->etp, config->shard, config->zero > 0};
+    bool added;
+    PlacementSpaces *spaces =
+        hash_find(&context->store, &context->spaces, key, sizeof key, sizeof *spaces, &added);
+    if (!added) {
+        return spaces;
+    }
+    const Rules *rules = &job->software.rules;
+    const Grids *grids = context_grids(context, config->devices);
+    bool one_order = job->pins.has_order ||
+                     (context->options->framework_defaults && !job_pins(job, KEY_PLACEMENT));
+    SpaceList list = {context, config, config_groups(config, &job->model),
+                      buffer_reserve(&context->store, &context->found_spaces, 1), 0};
+    for (int g = 0; g < grids->count; g++) {
+        for (int i = 0; i < (one_order ? 1 : rules->order_count); i++) {
+            if (i == 0 || !orders_agree(&list.groups, rules->orders[0], rules->orders[i])) {
+                add_spaces(&list, &grids->grids[g],
+                           job->pins.has_order ? job->pins.order : rules->orders[i]);
+            }
+        }
+    }
+    size_t bytes = (size_t)list.count * sizeof(PlacementSpace);
+    *spaces = (PlacementSpaces){list.count, store_copy(&context->store, list.spaces, bytes)};
+    return spaces;
+}
+
+Conditions space_conditions(const Job *job, const GroupSizes *groups, const PlacementSpace *space)
+{
+    Conditions conditions = {0};
+    for (Group group = 0; group < GROUP_COUNT; group++) {
+        conditions.leader[group] = group;
+    }
+    if (space->by_factors) {
+        placement_conditions(job, groups, space->grid, space->order, &conditions);
+    }
+    if (space->pp_inside) {
+        narrow_conditions(&job->cluster, space->grid, space->pp_inside, &conditions);
+    }
+    return conditions;
+}
+
+Placement space_placement(const Job *job, const GroupSizes *groups, const PlacementSpace *space,
+                          const Conditions *conditions, const int chosen[GROUP_COUNT])
+{
+    if (!space->by_factors) {
+        return placement_in_order(&job->cluster, groups, space->grid, space->order);
+    }
+    Placement placement = {.grid = *space->grid, .order = space->order, .factored = true};
+    for (Group group = 0; group < GROUP_COUNT; group++) {
+        const FactorSet *set = space->rows[group];
+        placement.rows[group] =
+            set ? set->rows[chosen[conditions->leader[group]]] : factors_of_one();
+    }
+    return placement;
+}
+
+static const FactorSet *rows_of_flow(const PlacementSpace *space, const Flow *flow)
+{
+    static const Span alone = {.members = 1};
+    static const FactorSet host = {.count = 1, .spans = &alone, .alike = &host};
+    return flow->group == GROUP_COUNT ? &host : space->rows[flow->group];
+}
+
+FactorCosts price_rows(Context *context, const PlacementSpace *space, const Graph *graph)
+{
+    FactorCosts costs;
+    size_t total = 0;
+    for (int f = 0; f < graph->flow_count; f++) {
+        costs.count[f] = rows_of_flow(space, &graph->flows[f])->count;
+        total += (size_t)costs.count[f];
+    }
+    FlowCost *next = buffer_reserve(&context->store, &context->row_costs, total * sizeof *next);
+    for (int f = 0; f < graph->flow_count; f++) {
+        const Span *spans = rows_of_flow(space, &graph->flows[f])->spans;
+        costs.of[f] = next;
+        for (int r = 0; r < costs.count[f]; r++) {
+            *next++ = flow_cost(&context->job->cluster, &spans[r], graph->flows[f].collective);
+        }
+    }
+    return costs;
+}
+
+void least_costs(Context *context, const PlacementSpace *space, const Graph *graph,
+                 FlowCost costs[MAX_FLOWS])
+{
+    for (int f = 0; f < graph->flow_count; f++) {
+        const FactorSet *set = rows_of_flow(space, &graph->flows[f])->alike;
+        struct {
+            uint64_t set;
+            Collective collective;
+        } key = {(uintptr_t)set, graph->flows[f].collective};
+        bool added;
+        FlowCost *least = hash_find(&context->store, &context->least_costs, &key, sizeof key,
+                                    sizeof *least, &added);
+        for (int r = 0; added && r < set->count; r++) {
+            FlowCost cost = flow_cost(&context->job->cluster, &set->spans[r], key.collective);
+            *least = r == 0 ? cost : flow_cost_min(least, &cost);
+        }
+        costs[f] = *least;
+    }
+}

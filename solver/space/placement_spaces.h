@@ -1,0 +1,67 @@
+/* A placement space is one way to put a config on the cluster: a grid and a rank order, with either
+ * every placement by factors that they allow, or just the ranks in that order. */
+#ifndef SOLVER_SPACE_PLACEMENT_SPACES_H
+#define SOLVER_SPACE_PLACEMENT_SPACES_H
+
+#include "costmodel/hardware/conditions.h"
+#include "solver/context.h"
+
+/* The ways that one group can lie. Equal sets are the same object. */
+typedef struct FactorSet FactorSet;
+struct FactorSet {
+    int count;
+    const Span *spans;
+    LevelFactors *rows;     /* NULL for ranks in order, which have one span */
+    const FactorSet *alike; /* the same object for all sets with these spans, on any grid */
+};
+
+/* The set of these spans, without rows. */
+const FactorSet *context_spans(Context *context, const Span *spans, int count);
+
+typedef struct {
+    const Grid *grid;
+    RankOrder order;
+    bool by_factors;
+    int number;    /* among the placement spaces of its config */
+    int pp_inside; /* if not 0, pp has so many members in each innermost domain */
+    bool checked;  /* it is known whether any placement meets its conditions */
+    bool empty;    /* none does */
+    const FactorSet *rows[GROUP_COUNT]; /* NULL for a group of one */
+} PlacementSpace;
+
+typedef struct {
+    int count;
+    PlacementSpace *spaces;
+} PlacementSpaces;
+
+typedef struct {
+    int count;
+    Grid *grids;
+} Grids;
+
+const Grids *context_grids(Context *context, int devices);
+
+/* Reads the config's degrees, zero and shard. */
+const PlacementSpaces *context_spaces(Context *context, const ParallelConfig *config);
+
+/* What a placement space's placements must meet. For ranks in order, that is nothing. */
+Conditions space_conditions(const Job *job, const GroupSizes *groups, const PlacementSpace *space);
+
+/* The placement in which each leader takes its row number `chosen[leader]`. */
+Placement space_placement(const Job *job, const GroupSizes *groups, const PlacementSpace *space,
+                          const Conditions *conditions, const int chosen[GROUP_COUNT]);
+
+/* The cost of each flow on each row of its group. A flow over the host link has one. */
+typedef struct {
+    const FlowCost *of[MAX_FLOWS];
+    int count[MAX_FLOWS];
+} FactorCosts;
+
+/* Valid until the next call. */
+FactorCosts price_rows(Context *context, const PlacementSpace *space, const Graph *graph);
+
+/* Each flow's least time, and least time on each class of links, over its group's rows. */
+void least_costs(Context *context, const PlacementSpace *space, const Graph *graph,
+                 FlowCost costs[MAX_FLOWS]);
+
+#endif
