@@ -24,12 +24,12 @@ static void check_chain(Reader *reader, const Node *node, const char *output)
         }
         const char *path = reader_format(reader, "%s%s",
                                          *node->text == '/' ? "" : node->origin.folder, node->text);
-        struct stat status;
+        FileKind found = file_kind(reader, path);
         bool piped = strcmp(path, "-") == 0 || strcmp(path, "/dev/stdin") == 0;
-        if (!piped && (find_preset(PRESET_CLUSTER, node->text) || stat(path, &status) != 0)) {
+        if (!piped && (find_preset(PRESET_CLUSTER, node->text) || found == FILE_MISSING)) {
             return;
         }
-        if (piped || !S_ISREG(status.st_mode)) {
+        if (piped || found != FILE_REGULAR) {
             node_fail(reader, node,
                       "%.200s is no regular file; expected one that the result can name as its "
                       "base",

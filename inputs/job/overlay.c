@@ -7,7 +7,6 @@
 
 #include <string.h>
 #include <strings.h>
-#include <sys/stat.h>
 
 typedef struct {
     Reader *reader;
@@ -138,17 +137,16 @@ static const char *path_named(Reader *reader, const Node *name)
 static Node *load_file(Reader *reader, const Node *name, PresetKind kind)
 {
     const char *path = path_named(reader, name);
-    struct stat status;
-    bool exists = stat(path, &status) == 0;
-    if (!exists && kind != PRESET_JOB && !strchr(name->text, '/') && !strstr(name->text, ".y") &&
-        !strstr(name->text, ".json")) {
+    FileKind found = file_kind(reader, path);
+    if (found == FILE_MISSING && kind != PRESET_JOB && !strchr(name->text, '/') &&
+        !strstr(name->text, ".y") && !strstr(name->text, ".json")) {
         const char *names[MAX_PRESETS + 1];
         char hint[MAX_MESSAGE / 2];
         list_preset_names(kind, names);
         node_fail(reader, name, "'%.100s' is neither a preset nor a file; %s", name->text,
                   suggest_name(names, name->text, hint, sizeof hint));
     }
-    if (exists && S_ISDIR(status.st_mode) && kind == PRESET_MODEL) {
+    if (found == FILE_FOLDER && kind == PRESET_MODEL) {
         path = reader_format(reader, "%s/config.json", path);
     }
     TextFile file = read_text_file(reader, path, name->origin, name->path);
@@ -227,11 +225,10 @@ static void inline_files(Reader *reader, Node *node, PresetKind kind, const char
         child->path = base || !child->key ? path
                                           : reader_format(reader, "%.200s%s%.60s", path,
                                                           *path ? "." : "", child->key);
-        struct stat status;
-        bool names_file =
-            child->kind == NODE_SCALAR && (base || section >= 0) &&
-            !find_preset(named, child->text) &&
-            (strcmp(child->text, "-") == 0 || stat(path_named(reader, child), &status) == 0);
+        bool names_file = child->kind == NODE_SCALAR && (base || section >= 0) &&
+                          !find_preset(named, child->text) &&
+                          (strcmp(child->text, "-") == 0 ||
+                           file_kind(reader, path_named(reader, child)) != FILE_MISSING);
         if (!names_file) {
             inline_files(reader, child, named, child->path, depth);
             continue;

@@ -95,7 +95,7 @@ static void find_cluster(Import *import)
                         : launcher_value(import, "--tpu-type", NULL)
                             ? launcher_value(import, "--tpu-type", NULL)
                             : launcher_value(import, "--device-type", NULL);
-    Notes *notes = reader_take(import->reader, sizeof *notes);
+    Notes *notes = inner_notes(import->reader);
     if (slice && strchr("vt", *slice) && !strpbrk(slice, "/.") && !find_mark(slice) &&
         read_hardware(
             &(JobSource){.settings = &(Setting){"cluster", slice, ""}, .setting_count = 1},
@@ -122,7 +122,7 @@ static bool try_hardware(Import *import, const char *keys, Job *job, Notes *note
 {
     Reader *reader = import->reader;
     const Node *cluster = node_get(import->job, "cluster");
-    memset(notes, 0, sizeof *notes);
+    *notes = (Notes){.loader = reader->notes->loader};
     JobSource source = {.path = import->options.files[0]->origin.file,
                         .text = reader_format(reader, "{cluster: %s, %s}",
                                               yaml_of_tree(reader, cluster, false), keys)};
@@ -132,7 +132,7 @@ static bool try_hardware(Import *import, const char *keys, Job *job, Notes *note
 /* Returns the chips of a slice that names the cluster, or 0. */
 static int read_known_cluster(Import *import)
 {
-    Notes *notes = reader_take(import->reader, sizeof *notes);
+    Notes *notes = inner_notes(import->reader);
     Job *job = reader_take(import->reader, sizeof *job);
     import->known = (Job){0};
     if (!node_get(import->job, "cluster")) {
@@ -150,7 +150,7 @@ static int read_known_cluster(Import *import)
 
 static void read_given_devices(Import *import, const Setting *given)
 {
-    Notes *notes = reader_take(import->reader, sizeof *notes);
+    Notes *notes = inner_notes(import->reader);
     Job *job = reader_take(import->reader, sizeof *job);
     const Setting *cluster = find_setting(import, "cluster");
     /* A slice's name brings its own cluster. Any cluster serves to read a number. */
@@ -262,7 +262,7 @@ bool hints_place_shape(Import *import)
     if (!layout || !node_get(import->job, "cluster")) {
         return false;
     }
-    Notes *notes = reader_take(reader, sizeof *notes);
+    Notes *notes = inner_notes(reader);
     Job *job = reader_take(reader, sizeof *job);
     bool placed =
         devices && count_of(devices->text) == import->config.devices &&

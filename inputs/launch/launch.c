@@ -197,7 +197,7 @@ static void report_options(Import *import)
 static void check_job(Import *import, const char *text)
 {
     Reader *reader = import->reader;
-    Notes *notes = reader_take(reader, sizeof *notes);
+    Notes *notes = inner_notes(reader);
     JobSource source = {.path = "job", .text = text};
     if (read_job(&source, reader_take(reader, sizeof(Job)), notes)) {
         return;

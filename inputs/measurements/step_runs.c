@@ -57,7 +57,7 @@ void read_step_job(Reader *reader, const StepRun *run, const char *cluster, Job 
     JobSource source = run->source;
     source.settings = &(Setting){"cluster", cluster, "--cluster"};
     source.setting_count = 1;
-    Notes *notes = reader_take(reader, sizeof *notes);
+    Notes *notes = inner_notes(reader);
     if (!read_job(&source, job, notes)) {
         reader_fail(reader, run->origin, NULL, "in this run's job: %s", notes->error);
     }

@@ -1,7 +1,9 @@
 #include "inputs/syntax/text_file.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -131,6 +133,65 @@ static size_t read_bytes(Reader *reader, FILE *file, size_t most, unsigned char 
     return length;
 }
 
+static int ask_loader(const Reader *reader, const char *path, const char **bytes, size_t *length)
+{
+    const FileLoader *loader = &reader->notes->loader;
+    return loader->load ? loader->load(loader->user, path, bytes, length) : LOAD_FROM_FILE_SYSTEM;
+}
+
+FileKind file_kind(const Reader *reader, const char *path)
+{
+    int error = ask_loader(reader, path, &(const char *){NULL}, &(size_t){0});
+    struct stat status;
+    if (error != LOAD_FROM_FILE_SYSTEM) {
+        return error == ENOENT ? FILE_MISSING : error == EISDIR ? FILE_FOLDER : FILE_REGULAR;
+    }
+    return stat(path, &status) != 0  ? FILE_MISSING
+           : S_ISREG(status.st_mode) ? FILE_REGULAR
+           : S_ISDIR(status.st_mode) ? FILE_FOLDER
+                                     : FILE_STREAM;
+}
+
+const char *absolute_path(Reader *reader, const char *path)
+{
+    int error = ask_loader(reader, path, &(const char *){NULL}, &(size_t){0});
+    if (error != LOAD_FROM_FILE_SYSTEM) {
+        return error == ENOENT ? NULL : path;
+    }
+    return realpath(path, reader_take(reader, PATH_MAX));
+}
+
+Notes *inner_notes(Reader *reader)
+{
+    Notes *notes = reader_take(reader, sizeof *notes);
+    notes->loader = reader->notes->loader;
+    return notes;
+}
+
+/* Returns 0 or an errno value. The bytes are the reader's, and a NUL follows them. */
+static int load(Reader *reader, const char *path, size_t most, unsigned char **bytes,
+                size_t *length)
+{
+    const char *given = "";
+    int error = ask_loader(reader, path, &given, length);
+    if (error == 0 && *length > 0 && *length <= most) {
+        *bytes = memcpy(reader_take(reader, *length + 1), given, *length);
+    }
+    if (error != LOAD_FROM_FILE_SYSTEM) {
+        return error;
+    }
+    FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "rb");
+    if (!file) {
+        return errno;
+    }
+    reader->held = file == stdin ? NULL : file;
+    reader->release = close_file;
+    *length = read_bytes(reader, file, most, bytes);
+    error = ferror(file) ? errno : 0;
+    reader_release(reader);
+    return error;
+}
+
 TextFile read_text_up_to(Reader *reader, const char *path, Origin named_at, const char *key,
                          size_t most_bytes)
 {
@@ -140,19 +201,16 @@ TextFile read_text_up_to(Reader *reader, const char *path, Origin named_at, cons
         .file = piped ? "<stdin>" : path,
         .folder = reader_format(reader, "%.*s", slash ? (int)(slash - path + 1) : 0, path),
     };
-    FILE *file = piped ? stdin : fopen(path, "rb");
-    reader->held = piped ? NULL : file;
-    reader->release = close_file;
     unsigned char *bytes = reader_take(reader, 1);
-    size_t length = file ? read_bytes(reader, file, most_bytes, &bytes) : 0;
-    if (!file || ferror(file)) {
-        const char *why = strerror(errno);
+    size_t length = 0;
+    int error = load(reader, path, most_bytes, &bytes, &length);
+    if (error) {
+        const char *why = strerror(error);
         if (!named_at.file) {
             reader_fail(reader, origin, NULL, "cannot read: %s", why);
         }
         reader_fail(reader, named_at, key, "cannot read %.300s: %s", origin.file, why);
     }
-    reader_release(reader);
     if (length > most_bytes) {
         reader_fail(reader, origin, NULL, "is too large; expected at most %zu MiB",
                     most_bytes >> 20);

@@ -9,6 +9,18 @@ typedef struct {
     Origin origin; /* with line 0 */
 } TextFile;
 
+typedef enum { FILE_MISSING, FILE_REGULAR, FILE_FOLDER, FILE_STREAM } FileKind;
+
+/* What the reading's loader has at this path. A stream, such as a pipe, can be read only once. */
+FileKind file_kind(const Reader *reader, const char *path);
+
+/* The path as it can be opened from any folder, or NULL if nothing is there. A path that the
+ * caller's own loader serves stays as it is. */
+const char *absolute_path(Reader *reader, const char *path);
+
+/* Empty notes with the same loader, for a reading inside this one. */
+Notes *inner_notes(Reader *reader);
+
 /* Takes UTF-8, or UTF-16 of either byte order. "-" is standard input. A file that cannot be read
  * is blamed on `named_at` and `key`. The files of one reading share MAX_FILE_BYTES. */
 TextFile read_text_file(Reader *reader, const char *path, Origin named_at, const char *key);

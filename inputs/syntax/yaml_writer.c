@@ -2,11 +2,10 @@
 
 #include "inputs/presets/presets.h"
 #include "inputs/syntax/names.h"
+#include "inputs/syntax/text_file.h"
 
 #include <ctype.h>
-#include <limits.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -98,10 +97,9 @@ static const char *text_anywhere(Reader *reader, const Node *node)
     if (!names_file || node->text[0] == '/' || find_preset(PRESET_KINDS, node->text)) {
         return node->text;
     }
-    char absolute[PATH_MAX];
-    bool exists =
-        realpath(reader_format(reader, "%s%s", node->origin.folder, node->text), absolute);
-    return exists ? reader_format(reader, "%s", absolute) : node->text;
+    const char *absolute =
+        absolute_path(reader, reader_format(reader, "%s%s", node->origin.folder, node->text));
+    return absolute ? absolute : node->text;
 }
 
 static void put_node(Writer *writer, const Node *node)

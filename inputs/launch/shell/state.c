@@ -2,7 +2,6 @@
 
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 
 /* A mark holds the index of its reason, four bits to a byte. Scripts are cleared of such bytes. */
 static const char MARK_DIGITS[] =
@@ -332,12 +331,6 @@ Variable *assign_text(Shell *shell, const char *name, const char *text)
     return assign_words(shell, name, value);
 }
 
-static bool is_regular_file(const char *path)
-{
-    struct stat status;
-    return stat(path, &status) == 0 && S_ISREG(status.st_mode);
-}
-
 const char *find_named_file(Reader *reader, const char *folder, const char *path)
 {
     enum { LONGEST_PATH = 1024 };
@@ -354,13 +347,13 @@ const char *find_named_file(Reader *reader, const char *folder, const char *path
         if (find_mark(end)) {
             continue;
         }
-        if (end == path && *path == '/' && is_regular_file(path)) {
+        if (end == path && *path == '/' && file_kind(reader, path) == FILE_REGULAR) {
             return path;
         }
-        if (is_regular_file(beside)) {
+        if (file_kind(reader, beside) == FILE_REGULAR) {
             return reader_format(reader, "%s", beside);
         }
-        if (end == path && strcmp(path, "-") != 0 && is_regular_file(path)) {
+        if (end == path && strcmp(path, "-") != 0 && file_kind(reader, path) == FILE_REGULAR) {
             return path;
         }
     }
