@@ -1,6 +1,7 @@
 find_system_library(criterion criterion/criterion.h libcriterion-dev)
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS support/*.c costmodel/*.c inputs/*.c solver/*.c planner/*.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS support/*.c costmodel/*.c inputs/*.c solver/*.c planner/*.c
+  released/*.c)
 add_executable(meshplan-tests ${sources})
 add_dependencies(meshplan-tests meshplan)
 target_compile_definitions(meshplan-tests PRIVATE

@@ -1,0 +1,10 @@
+base_config: base.yml
+model_name: llama3.1-70b
+compile_topology: v5p-256
+compile_topology_num_slices: 2
+ici_fsdp_parallelism: -1
+ici_tensor_parallelism: 4
+per_device_batch_size: 2
+max_target_length: 8192
+remat_policy: full
+steps: 1000

@@ -1,0 +1,10 @@
+# Matmuls in mxfp8, gradients in bf16, and 8-bit optimizer moments.
+model: llama3-8b
+cluster: dgx-b200
+devices: 8
+training:
+  sequence: 8192
+  global_batch: 64
+  precision: mxfp8
+  grad_precision: bf16
+  optimizer: adam_8bit

@@ -1,0 +1,2 @@
+runs:
+  - {job: ../examples/pinned-layout.yaml, step_time: 5 s}

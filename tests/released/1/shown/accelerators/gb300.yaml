@@ -1,0 +1,14 @@
+# NVIDIA GB300, one GPU, 288 GB
+# Sources: stas00/ml-engineering (compute/accelerator), ai-dynamo/aiconfigurator (systems); they
+# disagree on int8, which is left out. Memory is what the driver reports. `kernels` is fitted; see
+# docs/accuracy.md.
+name: gb300
+base: gb200
+memory: 284208 MiB
+power: 1400 W # rated (TDP)
+peak: # dense
+  nvfp4: 15000 TFLOP/s
+  int8: null
+kernels:
+  attention_forward: 0.9 # fitted
+  attention_backward: 0.686 # fitted

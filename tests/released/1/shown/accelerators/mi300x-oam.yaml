@@ -1,0 +1,28 @@
+# AMD Instinct MI300X, 192 GB
+# Source: stas00/ml-engineering (compute/accelerator), whose best matmul reaches 51% of the peak.
+# Nothing else of it has been measured here: the other curves are estimates.
+name: mi300x-oam
+year: 2024
+memory: 191.98 GiB
+memory_bandwidth: 5.3 TB/s
+power: 750 W # rated (TDP)
+peak: # dense
+  bf16: 1307 TFLOP/s
+  fp8: 2610 TFLOP/s
+  int8: 2600 TFLOP/s
+runtime_memory: 1.5 GiB # ROCm context and library workspaces; an estimate
+group_memory: 0.37 GiB # RCCL's buffers; taken to be NCCL's
+cores: 304
+tile: 128
+kernels:
+  floor: 3 us
+  memory_efficiency: 0.8
+  matmul_efficiency: 0.52
+  matmul_efficiency_8bit: 0.5
+  matmul_efficiency_4bit: 0.5
+  matmul_ramp: 300 B
+  wave_loss: 0.05
+  attention_forward: 0.4
+  attention_backward: 0.3
+  attention_ramp_keys: 300
+  sustained_clock: 0.95

@@ -1,0 +1,28 @@
+# Google TPU v5p, one chip of two cores
+# Sources: Google Cloud's TPU pages, jax-ml/scaling-book. No kernel of it has been benchmarked: the
+# matmul efficiency is the 7x's and the other curves are estimates, whose level sustained_clock sets.
+name: tpu-v5p-chip
+measured: true
+year: 2023
+memory: 95 GiB
+memory_bandwidth: 2.765 TB/s
+peak: # dense
+  bf16: 459 TFLOP/s
+  fp8: 459 TFLOP/s
+  int8: 918 TFLOP/s
+runtime_memory: 0.75 GiB # the runtime and the compiled program; an estimate
+group_memory: 0 B
+cores: 8
+tile: 128
+kernels:
+  floor: 1 us
+  memory_efficiency: 0.8
+  matmul_efficiency: 0.99
+  matmul_efficiency_8bit: 0.99
+  matmul_efficiency_4bit: 0.99
+  matmul_ramp: 300 B
+  wave_loss: 0.5
+  attention_forward: 0.8
+  attention_backward: 0.8
+  attention_ramp_keys: 300
+  sustained_clock: 0.932 # fitted to runs

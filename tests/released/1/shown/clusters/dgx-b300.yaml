@@ -1,0 +1,12 @@
+# DGX B300: 8 to a node, 800 Gb/s InfiniBand for each GPU
+# Sources: stas00/ml-engineering (network); jax-ml/scaling-book (gpus) for the SuperPOD's 32 nodes
+# to a leaf at full bisection. The NIC is the ConnectX-8, as on the GB300. The host's memory is a
+# typical figure, and its link is one PCIe x16 port.
+name: dgx-b300
+accelerator: b300
+levels:
+  - {name: node, kind: switch, size: 8, bandwidth: 1800 GB/s bidirectional, links: nvlink-blackwell}
+  - {name: leaf, kind: switch, size: 32, bandwidth: 800 Gb/s, rails: true, links: infiniband}
+  - {name: spine, kind: switch, oversubscription: 1} # without a size, it grows to hold the job
+host: {memory: 2 TiB, link: 63 GB/s}
+device_rdma: true

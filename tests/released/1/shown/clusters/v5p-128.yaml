@@ -1,0 +1,3 @@
+base: tpu-v5p
+levels:
+  - {name: ici, size: 64}

@@ -1,0 +1,10 @@
+# NCCL over AWS's Elastic Fabric Adapter
+# Only all-reduces on two nodes have been measured; what is not fitted to them is assumed.
+efficiency: 0.95
+send_efficiency: 0.5
+all_to_all_efficiency: 0.8
+tree_efficiency: 0.703 # fitted
+in_switch_efficiency: 0
+ramp: 7600 kB # fitted
+launch: 20 us
+latency: 36.7 us # fitted

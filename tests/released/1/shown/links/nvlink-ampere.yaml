@@ -1,0 +1,10 @@
+# NCCL over the NVSwitch of an A100 node; the default for a first level
+# Fitted to nccl-tests results; see docs/accuracy.md.
+efficiency: 0.764 # fitted
+send_efficiency: 0.79 # taken to be a ring's
+all_to_all_efficiency: 0.739 # fitted
+tree_efficiency: 0.759 # fitted
+in_switch_efficiency: 0
+ramp: 6610 kB # fitted
+launch: 8.66 us # fitted
+latency: 0.823 us # fitted

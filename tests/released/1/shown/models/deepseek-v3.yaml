@@ -1,0 +1,20 @@
+# DeepSeek-V3 671B: latent attention, 256 experts, top 8, multi-token prediction
+# Source: the config.json of deepseek-ai/DeepSeek-V3 on Hugging Face.
+name: deepseek-v3
+layers: 61
+hidden: 7168
+heads: 128
+ffn: 18432
+vocab: 129280
+gated: true
+tied_embeddings: false
+mtp_layers: 1
+mla: {q_rank: 1536, kv_rank: 512, rope_dim: 64, nope_dim: 128, v_dim: 128}
+moe:
+  experts: 256
+  top_k: 8
+  expert_ffn: 2048
+  shared_experts: 1
+  dense_layers: 3
+  groups: 8 # a token's experts come from at most top_groups of them
+  top_groups: 4

@@ -1,0 +1,14 @@
+# gpt-oss 120B: 128 experts, top 4; a sliding window in every other layer
+# Source: the config.json of openai/gpt-oss-120b on Hugging Face.
+name: gpt-oss-120b
+layers: 36
+hidden: 2880
+heads: 64
+kv_heads: 8
+head_dim: 64
+ffn: 2880
+vocab: 201088
+gated: true
+tied_embeddings: false
+moe: {experts: 128, top_k: 4, expert_ffn: 2880}
+window: {size: 128, full_every: 2}

@@ -1,0 +1,12 @@
+# Llama 3.1 405B: dense, grouped-query attention
+# Source: the config.json of meta-llama/Llama-3.1-405B on Hugging Face.
+name: llama3-405b
+layers: 126
+hidden: 16384
+heads: 128
+kv_heads: 8
+head_dim: 128
+ffn: 53248
+vocab: 128256
+gated: true
+tied_embeddings: false

@@ -1,0 +1,13 @@
+# Qwen3 30B-A3B: 128 experts, top 8
+# Source: the model file of AI-Hypercomputer/maxtext.
+name: qwen3-30b-a3b
+layers: 48
+hidden: 2048
+heads: 32
+kv_heads: 4
+head_dim: 128
+ffn: 768
+vocab: 151936
+gated: true
+tied_embeddings: false
+moe: {experts: 128, top_k: 8, expert_ffn: 768}

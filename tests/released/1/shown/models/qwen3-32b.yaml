@@ -1,0 +1,12 @@
+# Qwen3 32B: dense, grouped-query attention
+# Source: the config.json of Qwen/Qwen3-32B on Hugging Face.
+name: qwen3-32b
+layers: 64
+hidden: 5120
+heads: 64
+kv_heads: 8
+head_dim: 128
+ffn: 25600
+vocab: 151936
+gated: true
+tied_embeddings: false

@@ -1,0 +1,32 @@
+# DeepSpeed, alone or under Megatron-DeepSpeed
+# Source: deepspeedai/DeepSpeed edaa7221 (runtime/config.py, engine.py, pipe/).
+name: deepspeed
+base: megatron
+since: {tp_overlap: null, ep_overlap: null, cuda_graphs: null}
+rules:
+  zero_with_pipeline: [0, 1]
+  zero_with_experts: [0, 1, 2]
+  zero_with_replicas: [3] # MiCS
+  schedules: [1f1b]
+  cp_modes: [all_to_all] # Ulysses
+  dispatchers: [alltoall]
+  orders: [tp-cp-dp-pp]
+  expert_tp: none
+  experts_need_sequence_parallel: false
+  tp_over_kv_heads: false
+  sequence_parallel: false
+  ep_and_tp_with_others: false
+  partial_recompute: false
+behaviour:
+  gradients: bf16
+  reduction: bf16
+  fused_accumulation: false
+  tp_backward_overlap: false
+  pipeline_send_overlap: false
+  pipeline_dp_overlap: false
+  scatters_by_all_reduce: true # use_multi_rank_bucket_allreduce
+tuning:
+  kernel_launch: 38.7 us # fitted
+  collective_launch: 89 us # fitted
+  allocator_slack: 0.12 # it copies gradients into buckets; BigScience's peaks suggest at least this
+  yearly_fsdp: 0 # it has prefetched from the start

@@ -1,0 +1,90 @@
+# Megatron-LM and Megatron Core
+# Source: NVIDIA/Megatron-LM d98e8a64 (arguments.py, parallel_state.py, transformer_config.py).
+# The overlap switches are off by default there; plans assume that they are turned on.
+# The other profiles start from this one. docs/software.md explains each key, and docs/accuracy.md
+# how `tuning` is fitted.
+name: megatron
+newest_year: 2026
+since: # the year from which a stack has each feature, and uses it unless told not to
+  flash_attention: 2022
+  dp_overlap: 2017
+  tp_overlap: 2023
+  ep_overlap: 2025
+  cuda_graphs: 2026
+  allgather: 2017
+  alltoall: 2017
+  deepep: 2025
+  hybridep: 2026
+rules:
+  zero: [0, 1, 2, 3]
+  zero_with_pipeline: [0, 1, 2, 3]
+  zero_with_experts: [0, 1, 2, 3]
+  zero_with_replicas: [1, 2, 3]
+  schedules: [1f1b, interleaved]
+  cp_modes: [ring, all_gather, all_to_all]
+  dispatchers: [allgather, alltoall, deepep, hybridep]
+  offloads: [none, activations, optimizer, all]
+  orders: [tp-cp-dp-pp, tp-cp-pp-dp] # the second with --use-tp-pp-dp-mapping
+  any_placement: false
+  interleaving: groups
+  expert_tp: any
+  tp_over_kv_heads: true
+  sequence_parallel: true
+  experts_need_sequence_parallel: true
+  ep_and_tp_with_others: true
+  ep_divides_dp: false
+  all_to_all_cp_needs_torus: false
+  uneven_stages: true
+  partial_recompute: true
+  tied_embeddings_with_pipeline: true
+  mtp_with_pipeline_or_cp: true
+  short_1f1b: true
+  shard_holds_cp: false
+  ring_needs_square: false
+behaviour:
+  weights: bf16
+  gradients: fp32
+  reduction: fp32
+  selective: modules
+  vocab_multiple: 128
+  logit_bytes: 6 # the logits in 16 bits, and their softmax in 32
+  cached_logit_bytes: 0
+  recompute_stops_early: false
+  fused_accumulation: true
+  tp_backward_overlap: true
+  regathers_inputs: true
+  pipeline_send_overlap: true
+  pipeline_dp_overlap: true
+  pipeline_keeps_weights: false
+  reduce_each_micro_batch: false
+  scatters_by_all_reduce: false
+  compiled: false
+tuning:
+  matmul_speed: 1
+  quantised_speed: 1.2 # fitted
+  attention_speed: 1
+  memory_passes: 1.09 # fitted
+  score_passes: 1.23 # fitted
+  cast_passes: 0.95 # fitted
+  routing_passes: 5.86 # fitted
+  optimizer_passes: 1 # a fused update
+  kernel_launch: 34.4 us # fitted
+  chunk_time: 0.291 ms # fitted
+  step_time: 6.92 ms # fitted
+  overlap_cost: 0.107 # fitted
+  fsdp_overlap_cost: 0.33 # fitted
+  tp_overlap_cost: 0.664 # fitted
+  ep_overlap_cost: 0.303 # fitted
+  straggler_spread: 0.0209 # fitted
+  yearly_fusion: 0.101 # fitted
+  young_attention: 0.351 # fitted
+  unaligned_speed: 0.294 # fitted
+  attention_half_life_years: 1.63 # fitted
+  yearly_waves: 0.152 # fitted
+  yearly_fsdp: 0.335 # fitted
+  yearly_routing: 0.444 # fitted
+  collective_launch: 155 us # fitted
+  expert_launch: 18.1 us # fitted
+  allocator_slack: 0.05 # SimuMax measured 4.0% and 5.6%
+  spread: 1.22 # fitted to left-out runs
+  spread_with_experts: 1.26 # fitted to left-out runs
