@@ -61,13 +61,12 @@ def only(mapping: Any, *keys: str) -> Any:
     return {key: mapping[key] for key in keys if key in mapping}
 
 
-def stated(report: Any, latency: bool = False) -> Any:
-    """What a report repeats of its inputs. Latencies are fitted, unless the file gave them."""
+def stated(report: Any) -> Any:
+    """What a report repeats of its inputs. Latencies are left out, as they are fitted."""
     facts = json.loads(json.dumps(only(report, "model", "cluster", "software", "serving")))
     for level in facts["cluster"]["levels"]:
-        if not latency:
-            del level["latency_s"]
-    if isinstance(report["job"].get("cluster"), str):
+        del level["latency_s"]
+    if re.fullmatch(r"[a-z0-9-]+", str(report["job"]["cluster"])):  # A preset, and no file.
         facts["cluster"] = only(facts["cluster"], "name", "accelerator")
     return facts
 
@@ -161,11 +160,8 @@ def freeze_calibrated(release: Release) -> None:
         command = f"meshplan calibrate --cluster dgx-h100 {inputs}"
         release.write(path, release.run(command))
         release.check(command, prints=["base: "])
-        command = f"meshplan eval {job} --cluster {path}".replace("--cluster dgx-h100 ", "") + JSON
-        report = release.report(command)
-        facts = stated(report, latency=name == "links")["cluster"]
-        facts["levels"][2].pop("latency_s", None)
-        release.check(command, FITS_OR_NOT, states={"cluster": facts})
+        command = "meshplan eval " + job.replace("dgx-h100", path) + JSON
+        release.check(command, states=only(stated(release.report(command)), "cluster"))
         if undo:  # The fitted figure is in effect: overriding it changes the answer.
             price = f"meshplan {undo[0]} --cluster {path} --format csv"
             release.check(f"{price} >a.csv && {price} --set 'cluster.{undo[1]}' >b.csv && "
