@@ -147,8 +147,9 @@ GivenHosts parse_given_hosts(Reader *reader, const TextFile *file, bool has_line
     /* A file with a line for each task repeats its hosts, but each at once. */
     for (int i = 1, newest = 0; i < mentions.count; i++) {
         if (mentions.items[i] < newest || (mentions.items[i] == newest && !has_lines)) {
-            notes_warn(reader->notes, "%.300s: %.80s is given more than once, and counts once",
-                       file->origin.file, parser.given.names.names[mentions.items[i]]);
+            reader_warn(reader, file->origin, NULL,
+                        "%.80s is given more than once, and counts once",
+                        parser.given.names.names[mentions.items[i]]);
             break;
         }
         newest = mentions.items[i];

@@ -64,8 +64,8 @@ static void read_pair(Parser *parser, const char *name, const char *value, Origi
                     suggest_name(KEYS, name, hint, sizeof hint));
     } else if (key < 0) {
         name_set_add(wiring->reader, &parser->ignored, name);
-        notes_warn(wiring->reader->notes, "%.300s: %.60s is not a known key, and is ignored",
-                   origin.file, name);
+        reader_warn(wiring->reader, (Origin){.file = origin.file}, NULL,
+                    "%.60s is not a known key, and is ignored", name);
     } else if (key <= AGGREGATED_BLOCK) {
         parser->entry = wiring_define(wiring, value, origin, KEYS[key]);
         wiring->topology.of_blocks |= key != SWITCH_NAME;

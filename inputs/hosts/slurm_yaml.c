@@ -102,9 +102,9 @@ void read_slurm_yaml(Wiring *wiring, const TextFile *file, const char *name)
             continue;
         }
         if (kind > &KINDS[KIND_BLOCK]) {
-            notes_warn(reader->notes,
-                       "%s: each %s counts as one block; distances inside it are not priced",
-                       reader_place(reader, body->key_origin, NULL), kind->key);
+            reader_warn(reader, body->key_origin, NULL,
+                        "each %s counts as one block; distances inside it are not priced",
+                        kind->key);
         }
         wiring->topology.of_blocks = kind != &KINDS[KIND_TREE];
         read_entries(wiring, kind, body);

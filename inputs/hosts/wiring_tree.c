@@ -83,10 +83,10 @@ static int switch_on_cycle(const Builder *b, int stuck)
 static void break_cycles(Builder *b, int stuck)
 {
     const SwitchEntry *named = b->switches[switch_on_cycle(b, stuck)];
-    notes_warn(b->reader->notes,
-               "%s: the switches form a cycle through %.80s; links that do not lead towards the "
-               "hosts are ignored",
-               reader_place(b->reader, named->origin, NULL), named->label);
+    reader_warn(b->reader, named->origin, NULL,
+                "the switches form a cycle through %.80s; links that do not lead towards the "
+                "hosts are ignored",
+                named->label);
     int *distance = numbers_filled(b->reader, b->count, b->count);
     Numbers reached = {0};
     for (int s = 0; s < b->count; s++) {
@@ -177,12 +177,11 @@ static void house_hosts(Builder *b)
             int *home = &b->home[here->hosts.items[i]];
             *home = *home < 0 ? holder : *home;
             if (*home != holder && turn->tier == 0 && !warned) {
-                notes_warn(b->reader->notes,
-                           "%s: %.80s is under both %.80s and %.80s, whose other hosts differ; it "
-                           "counts as under the first",
-                           reader_place(b->reader, here->origin, NULL),
-                           names->names[here->hosts.items[i]], b->switches[*home]->label,
-                           here->label);
+                reader_warn(b->reader, here->origin, NULL,
+                            "%.80s is under both %.80s and %.80s, whose other hosts differ; it "
+                            "counts as under the first",
+                            names->names[here->hosts.items[i]], b->switches[*home]->label,
+                            here->label);
                 warned = true;
             }
         }

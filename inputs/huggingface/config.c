@@ -347,8 +347,8 @@ static Node *read_config(Config *config)
     read_experts(config, model, ffn);
     read_window(config, model, layers);
     if (!known) {
-        notes_warn(config->reader->notes, "%s: unknown model_type '%.60s'; assumed %s",
-                   config->file->origin.file, type, config->assumed);
+        reader_warn(config->reader, config->file->origin, NULL,
+                    "unknown model_type '%.60s'; assumed %s", type, config->assumed);
     }
     return model;
 }
@@ -401,8 +401,8 @@ Node *parse_hugging_face(Reader *reader, const TextFile *file)
     Config config = {reader, &clean, root, json_is_object(inner) ? inner : root, .assumed = ""};
     Node *model = read_config(&config);
     if (config.text != root) {
-        notes_warn(reader->notes, "%s: only the language model under text_config is counted",
-                   file->origin.file);
+        reader_warn(reader, file->origin, NULL,
+                    "only the language model under text_config is counted");
     }
     reader_release(reader);
     return model;

@@ -55,8 +55,8 @@ static void read_any_accelerator(Reader *reader, Node *node, Accelerator *accele
                          accelerator);
         snprintf(accelerator->name, MAX_NAME, "accelerator");
         accelerator->measured = false;
-        notes_warn(reader->notes, "%s: what it does not say of its kernels is taken from %s",
-                   reader_place(reader, map->origin, map->path), FALLBACK_ACCELERATOR);
+        reader_warn(reader, map->origin, map->path,
+                    "what it does not say of its kernels is taken from %s", FALLBACK_ACCELERATOR);
     }
     read_accelerator(reader, map, accelerator);
 }

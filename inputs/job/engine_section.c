@@ -68,8 +68,8 @@ void read_engine(Reader *reader, const Node *map, Job *job)
     software->rules.orders[0] = read_order(reader, node_get(engine, "order"));
     if (node_get(map, "year")) {
         software->year = read_whole(reader, node_get(map, "year"), UNIT_NONE, 2017, 2100);
-        notes_warn(reader->notes, "%s: has no effect on a serving engine",
-                   reader_place(reader, node_get(map, "year")->origin, "software.year"));
+        reader_warn(reader, node_get(map, "year")->origin, "software.year",
+                    "has no effect on a serving engine");
     }
     /* DeepEP and its kin drive the NIC from their kernels. */
     const Node *named = node_get(map, "moe_dispatcher");

@@ -40,20 +40,36 @@ static void apply_settings(Reader *reader, Node *root, const JobSource *source)
     tree_name_paths(reader, root, "");
 }
 
+static const Origin COMMAND_LINE = {.file = "command line", .folder = ""};
+
+JobFile parse_job_file(Reader *reader, const char *path, const char *text, int report_rank)
+{
+    TextFile file = {.origin = {.file = path ? path : "<job>", .folder = ""}};
+    if (text) {
+        file.text = decode_text(reader, (const unsigned char *)text, strlen(text), file.origin);
+    } else {
+        file = read_text_file(reader, path, COMMAND_LINE, "job");
+    }
+    Node *saved = parse_saved_report(reader, &file, report_rank);
+    return saved ? (JobFile){saved, file} : (JobFile){.tree = parse_yaml(reader, &file, true)};
+}
+
+/* A tree of the reading's own, since overlays change it. */
+static Node *job_tree(Reader *reader, const JobSource *source)
+{
+    const JobFile *file = source->file;
+    if (!file) {
+        return parse_job_file(reader, source->path, source->text, source->report_rank).tree;
+    }
+    return file->report.text ? parse_saved_report(reader, &file->report, source->report_rank)
+                             : node_copy(reader, file->tree, 0);
+}
+
 static Node *load_job(Reader *reader, const JobSource *source)
 {
-    Origin command_line = {.file = "command line", .folder = ""};
-    Node *root = node_new(reader, NODE_EMPTY, command_line);
-    if (source->text || source->path) {
-        TextFile file = {.origin = {.file = source->path ? source->path : "<job>", .folder = ""}};
-        if (source->text) {
-            file.text = decode_text(reader, (const unsigned char *)source->text,
-                                    strlen(source->text), file.origin);
-        } else {
-            file = read_text_file(reader, source->path, command_line, "job");
-        }
-        root = parse_saved_report(reader, &file, source->report_rank);
-        root = root ? root : parse_yaml(reader, &file, true);
+    Node *root = node_new(reader, NODE_EMPTY, COMMAND_LINE);
+    if (source->file || source->text || source->path) {
+        root = job_tree(reader, source);
         if (root->kind == NODE_EMPTY && source->setting_count == 0) {
             node_fail(reader, root,
                       "is empty; expected a job with model, cluster, devices and training");
@@ -139,15 +155,15 @@ static const Preset *expand_slice_names(Reader *reader, Node *root)
             continue;
         }
         const char *count = reader_format(reader, "%d", chips);
-        const char *flag = reader_place(reader, names[i]->origin, NULL);
+        Origin origin = names[i]->origin;
         names[i]->text = i == 0 ? count : preset->name;
         if (!node_get(root, i == 0 ? "cluster" : "devices")) {
-            apply_setting(
-                reader, root,
-                &(Setting){i == 0 ? "cluster" : "devices", i == 0 ? preset->name : count, flag});
+            apply_value(reader, root, i == 0 ? "cluster" : "devices",
+                        node_scalar(reader, i == 0 ? preset->name : count, origin));
         }
         if (i == 1) {
-            apply_setting(reader, root, &(Setting){"cluster.levels.ici.size", count, flag});
+            apply_value(reader, root, "cluster.levels.ici.size",
+                        node_scalar(reader, count, origin));
         } else {
             counted = preset;
         }

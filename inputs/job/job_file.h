@@ -4,10 +4,21 @@
 
 #include "costmodel/job.h"
 #include "inputs/job/overlay.h"
+#include "inputs/syntax/text_file.h"
+
+/* A job file, parsed. It belongs to the reader that parsed it. */
+typedef struct {
+    Node *tree;
+    TextFile report; /* without text, unless the file is a saved report */
+} JobFile;
+
+/* The arguments are as in JobSource. */
+JobFile parse_job_file(Reader *reader, const char *path, const char *text, int report_rank);
 
 typedef struct {
-    const char *path; /* of the job file: "-" for standard input, NULL for none */
-    const char *text; /* if not NULL, stands in for that file's contents */
+    const JobFile *file; /* if not NULL, stands in for the next two, and is left as it is */
+    const char *path;    /* of the job file: "-" for standard input, NULL for none */
+    const char *text;    /* if not NULL, stands in for that file's contents */
     const Setting *settings;
     int setting_count;
     /* If the file is a saved JSON report, the job is the one that it answers. With a rank above 0,

@@ -124,8 +124,7 @@ static double read_by_tier(Reader *reader, const Node *map, const Cluster *clust
 
 static void note_origin(Reader *reader, const Node *node, LayoutKey key)
 {
-    snprintf(reader->notes->layout_origin[key], sizeof reader->notes->layout_origin[key], "%s",
-             reader_place(reader, node->origin, node->path));
+    reader->notes->layout_places[key] = place_at(node->origin, node->path);
 }
 
 /* A placed axis has its degree pinned too. */
@@ -157,7 +156,7 @@ static void read_placement(Reader *reader, const Node *map, Job *job)
         if (key >= 0) {
             job->pins.choices[key] = (Choice){1, {(int)degree}};
         }
-        if (key >= 0 && !*reader->notes->layout_origin[key]) {
+        if (key >= 0 && !*reader->notes->layout_places[key].file) {
             note_origin(reader, node, (LayoutKey)key);
         }
     }
@@ -215,8 +214,8 @@ static void check_against_cluster(Reader *reader, const Node *map, const Job *jo
     }
     if (!model_has_experts(&job->model) && !job_allows(job, KEY_ETP, 1) &&
         !job_pins(job, KEY_PLACEMENT)) {
-        notes_warn(reader->notes, "%s: has no effect, as the model has no experts",
-                   reader->notes->layout_origin[KEY_ETP]);
+        notes_warn_at(reader->notes, reader->notes->layout_places[KEY_ETP],
+                      "has no effect, as the model has no experts");
     }
 }
 

@@ -226,8 +226,7 @@ static void check_level_name(Reader *reader, const Node *map, const Cluster *clu
         }
     }
     if (nearest && map->origin.line == 0) {
-        notes_warn(reader->notes, "%s: adds a new level; did you mean %s?",
-                   reader_place(reader, map->origin, map->path), nearest);
+        reader_warn(reader, map->origin, map->path, "adds a new level; did you mean %s?", nearest);
     }
 }
 

@@ -5,6 +5,7 @@
 #include "inputs/syntax/names.h"
 #include "inputs/syntax/yaml_tree.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -134,6 +135,45 @@ static const char *path_named(Reader *reader, const Node *name)
                          name->text);
 }
 
+struct KeptStream {
+    KeptStream *next;
+    const char *text; /* follows the path */
+    char path[];
+};
+
+void free_streams(KeptStream *streams)
+{
+    for (KeptStream *next; streams; streams = next) {
+        next = streams->next;
+        free(streams);
+    }
+}
+
+/* A pipe can be read only once, but a study reads its job at every point. */
+static TextFile read_or_recall(Reader *reader, const char *path, const Node *name)
+{
+    KeptStream **streams = reader->notes->streams;
+    bool standard = strcmp(path, "-") == 0;
+    for (const KeptStream *kept = streams ? *streams : NULL; kept; kept = kept->next) {
+        if (strcmp(kept->path, path) == 0) {
+            return (TextFile){reader_format(reader, "%s", kept->text),
+                              {.file = standard ? "<stdin>" : path, .folder = ""}};
+        }
+    }
+    TextFile file = read_text_file(reader, path, name->origin, name->path);
+    if (streams && (standard || file_kind(reader, path) == FILE_STREAM)) {
+        KeptStream *kept = malloc(sizeof *kept + strlen(path) + strlen(file.text) + 2);
+        if (!kept) {
+            node_fail(reader, name, "out of memory while reading the input");
+        }
+        char *text = stpcpy(kept->path, path) + 1;
+        kept->text = memcpy(text, file.text, strlen(file.text) + 1);
+        kept->next = *streams;
+        *streams = kept;
+    }
+    return file;
+}
+
 static Node *load_file(Reader *reader, const Node *name, PresetKind kind)
 {
     const char *path = path_named(reader, name);
@@ -149,7 +189,7 @@ static Node *load_file(Reader *reader, const Node *name, PresetKind kind)
     if (found == FILE_FOLDER && kind == PRESET_MODEL) {
         path = reader_format(reader, "%s/config.json", path);
     }
-    TextFile file = read_text_file(reader, path, name->origin, name->path);
+    TextFile file = read_or_recall(reader, path, name);
     Node *tree = kind == PRESET_MODEL ? parse_hugging_face(reader, &file) : NULL;
     tree = tree ? tree : parse_yaml(reader, &file, true);
     if (tree->kind != NODE_MAP) {
@@ -305,20 +345,19 @@ static Node *setting_value(Reader *reader, const Setting *setting, Origin origin
 }
 
 /* A setting is one more layer, with a single value in it. */
-void apply_setting(Reader *reader, Node *job, const Setting *setting)
+void apply_value(Reader *reader, Node *job, const char *dotted_key, Node *value)
 {
-    Origin origin = {.file = setting->flag, .folder = ""};
-    Node *value = setting_value(reader, setting, origin);
+    Origin origin = value->origin;
     Node *layer = node_new(reader, NODE_MAP, origin);
     Node *map = layer;
-    const char *rest = setting->key;
+    const char *rest = dotted_key;
     for (int depth = 0;; depth++) {
         size_t length = strcspn(rest, ".");
         const char *key = reader_format(reader, "%.*s", (int)length, rest);
         bool last = !rest[length];
         if (length == 0 || depth > MAX_NESTING ||
             (last && map->kind == NODE_LIST && value->kind != NODE_MAP)) {
-            reader_fail(reader, origin, setting->key,
+            reader_fail(reader, origin, dotted_key,
                         "is not a key; expected one such as cluster.levels.leaf.bandwidth");
         }
         Node *child =
@@ -335,4 +374,10 @@ void apply_setting(Reader *reader, Node *job, const Setting *setting)
         rest += length + 1;
     }
     merge_maps(&(Merge){reader, value}, job, layer);
+}
+
+void apply_setting(Reader *reader, Node *job, const Setting *setting)
+{
+    Origin origin = {.file = setting->flag, .folder = ""};
+    apply_value(reader, job, setting->key, setting_value(reader, setting, origin));
 }

@@ -24,6 +24,11 @@ Node *parse_preset(Reader *reader, const Preset *preset);
 
 void apply_setting(Reader *reader, Node *job, const Setting *setting);
 
+/* The same for a value that is already a tree, which this uses up. */
+void apply_value(Reader *reader, Node *job, const char *dotted_key, Node *value);
+
+void free_streams(KeptStream *streams);
+
 /* Puts the contents of each file that the job names in the place of its name, so that the job means
  * the same when it is written out and read anywhere. Presets keep their names. */
 void make_self_contained(Reader *reader, Node *job);

@@ -234,9 +234,7 @@ void read_objective(Reader *reader, const Node *root, const Node *cluster, Job *
                    "needs the time of a checkpoint; expected cluster.storage, such as 200 Gb/s per "
                    "host, or training.checkpoint.stall");
     }
-    notes_warn(
-        reader->notes,
-        "%s: the cluster has no storage, so checkpoints are priced only as far as the hosts' "
-        "memory; set cluster.storage, such as 200 Gb/s per host",
-        reader_place(reader, asking->origin, asking->path));
+    reader_warn(reader, asking->origin, asking->path,
+                "the cluster has no storage, so checkpoints are priced only as far as the hosts' "
+                "memory; set cluster.storage, such as 200 Gb/s per host");
 }

@@ -193,36 +193,48 @@ static void report_options(Import *import)
     }
 }
 
-/* Reads the job as `eval` will, and blames an error on the flag or the option behind its key. */
-static void check_job(Import *import, const char *text)
+/* So that an error in a value is told from one in a file that the value names. */
+static void mark_as_imported(Node *node, const char *mark)
 {
+    node->origin.file = node->key_origin.file = mark;
+    for (Node *child = node->first; child; child = child->next) {
+        mark_as_imported(child, mark);
+    }
+}
+
+/* Reads the job as `eval` will, and blames an error on the flag or the option behind its key. */
+static void check_job(Import *import)
+{
+    static const char mark[] = "<imported>";
     Reader *reader = import->reader;
     Notes *notes = inner_notes(reader);
-    JobSource source = {.path = "job", .text = text};
-    if (read_job(&source, reader_take(reader, sizeof(Job)), notes)) {
+    JobFile job = {.tree = node_copy(reader, import->job, 0)};
+    mark_as_imported(job.tree, mark);
+    if (read_job(&(JobSource){.file = &job}, reader_take(reader, sizeof(Job)), notes)) {
         return;
     }
-    const char *message = strncmp(notes->error, "job:", 4) == 0 ? strstr(notes->error, ": ") : NULL;
-    if (!message) { /* it names a file of the user's */
-        reader_fail(reader, import->options.files[0]->origin, NULL, "%s", notes->error);
-    }
-    message += 2;
+    const Place *place = &notes->error_place;
     Origin origin = import->options.files[0]->origin;
+    bool own = strcmp(place->file, mark) == 0;
+    if (own && import->missing.count > 0 && notes->error_code == ERROR_MISSING) {
+        return; /* the user has been told what is missing */
+    }
+    reader->notes->error_code = notes->error_code;
+    if (!own) {
+        reader_fail(reader, origin, NULL, "%s", notes->error);
+    }
     for (const Pin *pin = import->pins; pin; pin = pin->earlier) {
-        if (pin->option && strncmp(message, pin->key, strlen(pin->key)) == 0) {
+        if (pin->option && strncmp(place->key, pin->key, strlen(pin->key)) == 0) {
             origin = option_origin(&import->options, pin->option);
         }
     }
     for (int i = 0; i < import->source->setting_count; i++) {
         const Setting *setting = &import->source->settings[i];
-        if (strncmp(message, setting->key, strlen(setting->key)) == 0) {
+        if (strncmp(place->key, setting->key, strlen(setting->key)) == 0) {
             origin = (Origin){.file = setting->flag};
         }
     }
-    /* What is known to be missing ends the check. */
-    if (import->missing.count == 0 || !strstr(message, "is missing")) {
-        reader_fail(reader, origin, NULL, "%s", message);
-    }
+    reader_fail(reader, origin, place->key, "%s", notes->error + place->message_at);
 }
 
 static void run_import(Reader *reader, void *argument)
@@ -254,7 +266,7 @@ static void run_import(Reader *reader, void *argument)
     apply_flags(import, "");
     report_options(import);
     const char *text = job_text(import);
-    check_job(import, text);
+    check_job(import);
     request->job = strdup(text);
     if (!request->job) {
         reader_fail(reader, file->origin, NULL, "out of memory");

@@ -62,6 +62,6 @@ void read_step_job(Reader *reader, const StepRun *run, const char *cluster, Job 
         reader_fail(reader, run->origin, NULL, "in this run's job: %s", notes->error);
     }
     for (int i = 0; i < notes->warning_count; i++) {
-        notes_warn(reader->notes, "%s", notes->warnings[i]);
+        notes_pass_on(reader->notes, "", notes, i);
     }
 }

@@ -72,7 +72,7 @@ int read_name(Reader *reader, const Node *node, const char *const *names, unsign
         char list[MAX_MESSAGE / 2];
         const char *nearest = index < 0 ? nearest_name(names, node->text) : NULL;
         bool helps = nearest && mask_has(allowed, name_index(names, nearest));
-        reader->notes->clash = index >= 0;
+        reader->notes->error_code = index >= 0 ? ERROR_CONFLICT : ERROR_INVALID;
         node_fail(reader, node, "'%.60s' is not %s%s; expected %s", node->text,
                   index < 0 ? "known" : "available here",
                   helps ? reader_format(reader, " (did you mean %s?)", nearest) : "",
@@ -124,6 +124,7 @@ const Node *require_key(Reader *reader, const Node *map, const char *key, const 
 {
     const Node *child = node_get(map, key);
     if (!child) {
+        reader->notes->error_code = ERROR_MISSING;
         reader_fail(reader, map->origin,
                     reader_format(reader, "%s%s%s", map->path, *map->path ? "." : "", key),
                     "is missing; expected %s", expected);

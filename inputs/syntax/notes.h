@@ -4,6 +4,7 @@
 
 #include "costmodel/parallel_config.h"
 
+#include <stdarg.h>
 #include <stddef.h>
 
 enum { MAX_MESSAGE = 1024, MAX_WARNINGS = 16 };
@@ -19,18 +20,54 @@ typedef struct {
     void *user;
 } FileLoader;
 
+/* What a message is about, as fields. The message's text starts with them: "file:line:column: key:
+ * ", less the parts that are empty or 0. */
 typedef struct {
-    FileLoader loader;       /* set by the caller; the reading fills in the rest */
+    char file[451]; /* or the flag or preset that a value came from */
+    char key[121];
+    int line;
+    int column;
+    int message_at; /* where the rest of that text starts */
+} Place;
+
+typedef enum {
+    ERROR_INVALID,    /* a value that could never be right */
+    ERROR_MISSING,    /* a key that must be given */
+    ERROR_CONFLICT,   /* a well-formed value that cannot go with the rest of the job */
+    ERROR_UNREADABLE, /* a file */
+} ErrorCode;
+
+/* The text that came through a pipe, kept for the next reading. */
+typedef struct KeptStream KeptStream;
+
+typedef struct {
+    /* The caller sets these two, and the reading fills in the rest. */
+    FileLoader loader;
+    KeptStream **streams; /* NULL unless the same input will be read again */
+
     char error[MAX_MESSAGE]; /* file:line:column: key: what is wrong; what is expected */
-    bool clash;              /* the error is from reader_clash() */
+    Place error_place;
+    ErrorCode error_code;
     char warnings[MAX_WARNINGS][MAX_MESSAGE];
+    Place warning_places[MAX_WARNINGS];
     int warning_count;
-    bool from_report; /* the job came from a saved report */
-    /* "file:line:column: key" for each layout key that the job gives, for later messages. */
-    char layout_origin[LAYOUT_KEY_COUNT][MAX_MESSAGE / 2];
+    bool from_report;                      /* the job came from a saved report */
+    Place layout_places[LAYOUT_KEY_COUNT]; /* of each layout key that the job gives */
 } Notes;
 
+/* Writes the place and then the message, and sets the place's `message_at`. */
+void write_message(char text[MAX_MESSAGE], Place *place, const char *format, va_list values)
+    __attribute__((format(printf, 3, 0)));
+
+void notes_set_error(Notes *notes, Place place, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
 /* Repeats, and warnings past MAX_WARNINGS, are dropped. */
-void notes_warn(Notes *notes, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void notes_warn_at(Notes *notes, Place place, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+#define notes_warn(notes, ...) notes_warn_at(notes, (Place){.line = 0}, __VA_ARGS__)
+
+/* Repeats a warning of other notes, with `label` and a colon before it unless that is empty. */
+void notes_pass_on(Notes *notes, const char *label, const Notes *from, int warning);
 
 #endif

@@ -10,7 +10,7 @@ struct Taken {
     alignas(max_align_t) unsigned char bytes[];
 };
 
-static bool run_guarded(Reader *reader, void (*work)(Reader *, void *), void *argument)
+bool reader_try(Reader *reader, void (*work)(Reader *reader, void *argument), void *argument)
 {
     if (setjmp(reader->escape)) {
         return false;
@@ -19,16 +19,21 @@ static bool run_guarded(Reader *reader, void (*work)(Reader *, void *), void *ar
     return true;
 }
 
+void reader_free(Reader *reader)
+{
+    reader_release(reader);
+    while (reader->taken) {
+        Taken *next = reader->taken->next;
+        free(reader->taken);
+        reader->taken = next;
+    }
+}
+
 bool reader_run(Notes *notes, void (*work)(Reader *reader, void *argument), void *argument)
 {
     Reader reader = {.notes = notes};
-    bool done = run_guarded(&reader, work, argument);
-    reader_release(&reader);
-    while (reader.taken) {
-        Taken *next = reader.taken->next;
-        free(reader.taken);
-        reader.taken = next;
-    }
+    bool done = reader_try(&reader, work, argument);
+    reader_free(&reader);
     return done;
 }
 
@@ -44,7 +49,7 @@ void *reader_take(Reader *reader, size_t bytes)
 {
     Taken *taken = calloc(1, sizeof *taken + bytes);
     if (!taken) {
-        snprintf(reader->notes->error, MAX_MESSAGE, "out of memory while reading the input");
+        notes_set_error(reader->notes, (Place){.line = 0}, "out of memory while reading the input");
         longjmp(reader->escape, 1);
     }
     taken->next = reader->taken;
@@ -73,13 +78,21 @@ const char *reader_place(Reader *reader, Origin origin, const char *key)
     return key && *key ? reader_format(reader, "%.300s: %.120s", file, key) : file;
 }
 
+Place place_at(Origin origin, const char *key)
+{
+    Place place = {.line = origin.line, .column = origin.column};
+    snprintf(place.file, sizeof place.file, "%s", origin.file ? origin.file : "");
+    snprintf(place.key, sizeof place.key, "%s", key ? key : "");
+    return place;
+}
+
 void reader_fail(Reader *reader, Origin origin, const char *key, const char *format, ...)
 {
     char *error = reader->notes->error;
-    int length = snprintf(error, MAX_MESSAGE, "%.450s: ", reader_place(reader, origin, key));
+    reader->notes->error_place = place_at(origin, key);
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(error + length, MAX_MESSAGE - (size_t)length, format, arguments);
+    write_message(error, &reader->notes->error_place, format, arguments);
     va_end(arguments);
     /* The message quotes the user's text, which must not steer the terminal. */
     for (char *c = error; *c; c++) {

@@ -39,13 +39,23 @@ typedef struct {
 /* Returns false, with notes->error set, if `work` failed. */
 bool reader_run(Notes *notes, void (*work)(Reader *reader, void *argument), void *argument);
 
-/* `key` may be NULL. */
+/* The two halves of that, for a caller that keeps what was read. */
+bool reader_try(Reader *reader, void (*work)(Reader *reader, void *argument), void *argument);
+void reader_free(Reader *reader);
+
+/* `key` may be NULL, here and below. */
+Place place_at(Origin origin, const char *key);
+
 _Noreturn void reader_fail(Reader *reader, Origin origin, const char *key, const char *format, ...)
     __attribute__((format(printf, 4, 5)));
 
 /* The same for a value that is well formed, but of no use beside the rest of the job. A study goes
  * on to its other points. */
-#define reader_clash(reader, ...) ((reader)->notes->clash = true, reader_fail(reader, __VA_ARGS__))
+#define reader_clash(reader, ...)                                                                  \
+    ((reader)->notes->error_code = ERROR_CONFLICT, reader_fail(reader, __VA_ARGS__))
+
+#define reader_warn(reader, origin, key, ...)                                                      \
+    notes_warn_at((reader)->notes, place_at(origin, key), __VA_ARGS__)
 
 /* Closes the held object now. */
 void reader_release(Reader *reader);

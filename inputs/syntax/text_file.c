@@ -206,6 +206,7 @@ TextFile read_text_up_to(Reader *reader, const char *path, Origin named_at, cons
     int error = load(reader, path, most_bytes, &bytes, &length);
     if (error) {
         const char *why = strerror(error);
+        reader->notes->error_code = ERROR_UNREADABLE;
         if (!named_at.file) {
             reader_fail(reader, origin, NULL, "cannot read: %s", why);
         }

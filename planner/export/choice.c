@@ -193,9 +193,11 @@ static Status refuse_empty_search(Export *export, const SearchOptions *options)
         status = complain(STATUS_FAULT, "%s", leanest.fault);
     } else {
         LayoutKey key = explain_no_plan(job, &leanest, reason);
-        const char *origin = key < LAYOUT_KEY_COUNT ? export->notes.layout_origin[key] : "";
+        Place place = key < LAYOUT_KEY_COUNT ? export->notes.layout_places[key]
+                                             : (Place){.file = "nothing to export"};
+        notes_set_error(&export->notes, place, "%s", reason);
         status = key < LAYOUT_KEY_COUNT ? STATUS_BAD_INPUT : STATUS_NO_FIT;
-        complain(status, "%s: %s", *origin ? origin : "nothing to export", reason);
+        complain(status, "%s", export->notes.error);
     }
     search_result_free(&leanest);
     return status == STATUS_FAULT ? status : offer_best(export, status);

@@ -55,8 +55,8 @@ Status answer_empty_search(Answer *answer)
     }
     LayoutKey key = explain_no_plan(job, &answer->other, report->reason);
     if (key < LAYOUT_KEY_COUNT) {
-        return complain(STATUS_BAD_INPUT, "%s: %s", answer->notes.layout_origin[key],
-                        report->reason);
+        notes_set_error(&answer->notes, answer->notes.layout_places[key], "%s", report->reason);
+        return complain(STATUS_BAD_INPUT, "%s", answer->notes.error);
     }
     bool launchable = answer->other.plan_count > 0;
     report->nearest = launchable ? &answer->other.plans[0] : NULL;

@@ -110,11 +110,13 @@ JobSource point_source(const Study *study, const Point *point,
     return source;
 }
 
-/* "file:line:column: key: what is wrong", without the place. */
-static const char *without_place(const char *error)
+/* A table of points has no use for the file and the line. */
+static void take_error_as_reason(Point *point)
 {
-    const char *end = strstr(error, ": ");
-    return end ? end + 2 : error;
+    const Notes *notes = &point->notes;
+    const Place *place = &notes->error_place;
+    snprintf(point->reason, sizeof point->reason, "%s%s%.900s", place->key, *place->key ? ": " : "",
+             notes->error + place->message_at);
 }
 
 Status study_read_point(const Study *study, Point *point)
@@ -125,16 +127,16 @@ Status study_read_point(const Study *study, Point *point)
     memset(&point->notes, 0, sizeof point->notes);
     point->has_job = read_job(&source, &point->job, &point->notes);
     point->state = point->has_job ? POINT_UNPLANNED : POINT_IMPOSSIBLE;
-    snprintf(point->reason, sizeof point->reason, "%s", without_place(point->notes.error));
-    return point->has_job || point->notes.clash
+    take_error_as_reason(point);
+    return point->has_job || point->notes.error_code == ERROR_CONFLICT
                ? STATUS_DONE
                : complain(STATUS_BAD_INPUT, "%s", point->notes.error);
 }
 
-void point_refuse(Point *point, const char *place, const char *why)
+void point_refuse(Point *point, Place place, const char *why)
 {
-    snprintf(point->notes.error, sizeof point->notes.error, "%.250s: %.750s", place, why);
-    snprintf(point->reason, sizeof point->reason, "%s", without_place(point->notes.error));
+    notes_set_error(&point->notes, place, "%s", why);
+    take_error_as_reason(point);
     point->state = POINT_IMPOSSIBLE;
 }
 
@@ -162,7 +164,7 @@ static PointState explain_empty_search(Point *point, const SearchOptions *option
     } else {
         LayoutKey key = explain_no_plan(&point->job, &leanest, point->reason);
         if (key < LAYOUT_KEY_COUNT) {
-            point_refuse(point, point->notes.layout_origin[key], point->reason);
+            point_refuse(point, point->notes.layout_places[key], point->reason);
             state = POINT_IMPOSSIBLE;
         }
     }

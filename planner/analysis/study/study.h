@@ -67,7 +67,7 @@ JobSource point_source(const Study *study, const Point *point,
 Status study_read_point(const Study *study, Point *point);
 
 /* Makes the point impossible, for a reason that is blamed on `place`. */
-void point_refuse(Point *point, const char *place, const char *why);
+void point_refuse(Point *point, Place place, const char *why);
 
 /* Plans the points that are not yet planned, until Ctrl-C. */
 void study_plan(Study *study);

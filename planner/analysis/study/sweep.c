@@ -149,7 +149,7 @@ static Status grow_batch(Sweep *sweep, Point *point, int reference_devices)
     double least = ceil((double)batch.min * point->job.devices.max / reference_devices);
     double most = (double)batch.max * point->job.devices.max / reference_devices;
     if (least > most || most > MAX_BATCH) {
-        point_refuse(point, "--scaling",
+        point_refuse(point, (Place){.file = "--scaling"},
                      phrase("a batch of %d on %d devices becomes %.10g here; expected a whole "
                             "number of sequences, up to %d",
                             batch.max, reference_devices, most, MAX_BATCH)
