@@ -1,9 +1,8 @@
 #include "inputs/huggingface/config.h"
 
 #include "inputs/syntax/fields.h"
-#include "inputs/syntax/json_text.h"
+#include "inputs/syntax/yaml_tree.h"
 
-#include <stdio.h>
 #include <string.h>
 
 #define KEYS(...) ((const char *const[]){__VA_ARGS__, NULL})
@@ -57,45 +56,26 @@ static const Family FAMILIES[] = {
 
 typedef struct {
     Reader *reader;
-    const TextFile *file;
-    const json_t *root;
-    const json_t *text; /* the language model's part */
+    const Node *root;
+    const Node *text; /* the language model's part */
     Family family;
     const char *assumed; /* a list of what no key said */
 } Config;
 
-/* Jansson keeps no places, so a key is looked for in the text. */
-static Origin origin_of(const Config *config, const char *key)
-{
-    const char *text = config->file->text;
-    const char *section = config->text != config->root ? strstr(text, "\"text_config\"") : NULL;
-    const char *at = strstr(section ? section : text, reader_format(config->reader, "\"%s\"", key));
-    return origin_in_text(config->file, at ? at : text);
-}
-
-/* The first of the keys that is there and not null, as a scalar; DBRX nests some. */
+/* The first of the keys that is there and not null, placed at its key. DBRX nests some. */
 static Node *find(const Config *config, const char *const *keys)
 {
-    const json_t *scopes[] = {config->text, json_object_get(config->text, "attn_config"),
-                              json_object_get(config->text, "ffn_config")};
+    const Node *scopes[] = {config->text, node_get(config->text, "attn_config"),
+                            node_get(config->text, "ffn_config")};
     for (; *keys; keys++) {
-        for (size_t i = 0; i < sizeof scopes / sizeof(json_t *); i++) {
-            const json_t *value = json_object_get(scopes[i], *keys);
-            if (!value || json_is_null(value)) {
-                continue;
+        for (size_t i = 0; i < sizeof scopes / sizeof(Node *); i++) {
+            const Node *value = node_get(scopes[i], *keys);
+            if (value) {
+                Node *node = node_scalar(config->reader, value->text, value->key_origin);
+                node->kind = value->kind;
+                node->path = *keys;
+                return node;
             }
-            const char *text = json_is_string(value)
-                                   ? reader_format(config->reader, "%s", json_string_value(value))
-                               : json_is_number(value) ? reader_format(config->reader, "%.15g",
-                                                                       json_number_value(value))
-                               : json_is_true(value)   ? "true"
-                                                       : "false";
-            Node *node = node_scalar(config->reader, text, origin_of(config, *keys));
-            node->kind = json_is_array(value)    ? NODE_LIST
-                         : json_is_object(value) ? NODE_MAP
-                                                 : NODE_SCALAR;
-            node->path = *keys;
-            return node;
         }
     }
     return NULL;
@@ -139,7 +119,8 @@ static int copy_required(const Config *config, Node *map, const char *key, const
 {
     int value = copy(config, map, key, keys);
     if (value == 0) {
-        reader_fail(config->reader, origin_of(config, keys[0]), keys[0],
+        const Node *empty = node_find(config->text, keys[0]);
+        reader_fail(config->reader, empty ? empty->key_origin : config->root->origin, keys[0],
                     "is missing or 0; expected the config.json of a decoder-only transformer");
     }
     return value;
@@ -178,15 +159,11 @@ static void refuse_other_architectures(const Config *config, const char *type)
         {"encoder_layers", "an encoder-decoder"},
         {"type_vocab_size", "an encoder"},
     };
-    const char *key;
-    json_t *value;
-    json_object_foreach((json_t *)config->text, key, value)
-    {
-        for (size_t i = 0;
-             i < sizeof signs / sizeof *signs && !json_is_false(value) && !json_is_null(value);
-             i++) {
-            if (strncmp(key, signs[i].prefix, strlen(signs[i].prefix)) == 0) {
-                reader_clash(config->reader, origin_of(config, key), key,
+    for (const Node *node = config->text->first; node; node = node->next) {
+        bool set = node->kind > NODE_NULL && strcmp(node->text, "false") != 0;
+        for (size_t i = 0; i < sizeof signs / sizeof *signs && set; i++) {
+            if (strncmp(node->key, signs[i].prefix, strlen(signs[i].prefix)) == 0) {
+                reader_clash(config->reader, node->key_origin, node->key,
                              "%.60s is %s, which the cost model cannot express; expected a "
                              "decoder-only transformer",
                              type, signs[i].kind);
@@ -239,14 +216,16 @@ static void read_attention(Config *config, Node *model)
 /* Layers with full attention, by layer_types; -1 without that list. */
 static int count_full_layers(const Config *config)
 {
-    const json_t *types = json_object_get(config->text, "layer_types");
-    int full = json_is_array(types) ? 0 : -1;
-    for (size_t i = 0; i < json_array_size(types); i++) {
-        const char *type = json_string_value(json_array_get(types, i));
-        type = type ? type : "?";
+    const Node *types = node_get(config->text, "layer_types");
+    if (!types || types->kind != NODE_LIST) {
+        return -1;
+    }
+    int full = 0;
+    for (const Node *item = types->first; item; item = item->next) {
+        const char *type = item->kind == NODE_SCALAR ? item->text : "?";
         full += strcmp(type, "full_attention") == 0 || strcmp(type, "attention") == 0;
         if (!strstr(type, "attention") || strstr(type, "linear")) {
-            reader_clash(config->reader, origin_of(config, "layer_types"), "layer_types",
+            reader_clash(config->reader, types->key_origin, "layer_types",
                          "the cost model cannot express %.60s layers; expected full, sliding or "
                          "chunked attention",
                          type);
@@ -295,9 +274,10 @@ static void read_experts(const Config *config, Node *model, int ffn)
             : whole(config,
                     KEYS("n_shared_experts", "num_shared_experts", "moe_num_shared_experts"),
                     config->family.shared_experts));
-    int listed = (int)json_array_size(json_object_get(config->text, "mlp_only_layers"));
+    const Node *dense = node_get(config->text, "mlp_only_layers");
     put(config, moe, "dense_layers",
-        whole(config, KEYS("first_k_dense_replace", "num_dense_layers"), listed));
+        whole(config, KEYS("first_k_dense_replace", "num_dense_layers"),
+              dense ? node_count(dense) : 0));
     copy(config, moe, "every",
          KEYS("interleave_moe_layer_step", "decoder_sparse_step", "moe_layer_freq"));
     if (whole(config, KEYS("n_group"), 1) > 1 &&
@@ -312,8 +292,7 @@ static Node *read_config(Config *config)
     const char *type = type_node ? type_node->text : "(none)";
     refuse_other_architectures(config, type);
     bool known = find_family(config, type);
-    Node *model =
-        node_new(config->reader, NODE_MAP, origin_in_text(config->file, config->file->text));
+    Node *model = node_new(config->reader, NODE_MAP, config->root->origin);
     int layers = copy_required(config, model, "layers",
                                KEYS("num_hidden_layers", "n_layer", "n_layers", "num_layers"));
     int hidden =
@@ -335,75 +314,39 @@ static Node *read_config(Config *config)
     if (config->family.positions) {
         copy(config, model, "positions", KEYS("n_positions", "max_position_embeddings"));
     }
-    const json_t *outer_tie = json_object_get(config->root, "tie_word_embeddings");
+    const Node *outer_tie = node_find(config->root, "tie_word_embeddings");
     if (!outer_tie && !find(config, KEYS("tie_word_embeddings"))) {
         assume(config, "untied embeddings");
     }
     put_flag(config, model, "gated", config->family.gated);
     put_flag(config, model, "tied_embeddings",
              flag(config, "tie_word_embeddings",
-                  outer_tie ? json_is_true(outer_tie) : config->family.tied));
+                  outer_tie ? strcmp(outer_tie->text, "true") == 0 : config->family.tied));
     copy(config, model, "mtp_layers", KEYS("num_nextn_predict_layers"));
     read_experts(config, model, ffn);
     read_window(config, model, layers);
     if (!known) {
-        reader_warn(config->reader, config->file->origin, NULL,
+        reader_warn(config->reader, (Origin){.file = config->root->origin.file}, NULL,
                     "unknown model_type '%.60s'; assumed %s", type, config->assumed);
     }
     return model;
 }
 
-static size_t non_finite_length(const char *text)
-{
-    for (const char *const *word = KEYS("Infinity", "-Infinity", "NaN"); *word; word++) {
-        if (strncmp(text, *word, strlen(*word)) == 0) {
-            return strlen(*word);
-        }
-    }
-    return 0;
-}
-
-/* Python writes Infinity and NaN, which JSON does not have. They become strings, which are refused
- * only where a number is needed. */
-static char *quote_non_finite(Reader *reader, const char *original)
-{
-    char *text = reader_take(reader, 2 * strlen(original) + 1);
-    char *end = text;
-    bool quoted = false;
-    for (const char *c = original; *c;) {
-        size_t length = !quoted && (*c == 'I' || *c == '-' || *c == 'N') ? non_finite_length(c) : 0;
-        if (length > 0) {
-            end += snprintf(end, length + 3, "\"%.*s\"", (int)length, c);
-            c += length;
-            continue;
-        }
-        quoted ^= *c == '"';
-        if (quoted && *c == '\\' && c[1]) {
-            *end++ = *c++;
-        }
-        *end++ = *c++;
-    }
-    return text;
-}
-
 Node *parse_hugging_face(Reader *reader, const TextFile *file)
 {
-    TextFile clean = without_paste_marks(reader, file);
-    const char *text = clean.text;
-    bool has_its_keys = strstr(text, "\"model_type\"") || strstr(text, "\"hidden_size\"") ||
-                        strstr(text, "\"architectures\"");
-    if (text[strspn(text, " \t\r\n")] != '{' || !has_its_keys) {
+    bool has_its_keys = strstr(file->text, "\"model_type\"") ||
+                        strstr(file->text, "\"hidden_size\"") ||
+                        strstr(file->text, "\"architectures\"");
+    const Node *root = has_its_keys ? parse_json(reader, file) : NULL;
+    if (!root) {
         return NULL;
     }
-    TextFile strict = {quote_non_finite(reader, text), file->origin};
-    const json_t *root = hold_json(reader, &strict, JSON_DECODE_INT_AS_REAL);
-    const json_t *inner = json_object_get(root, "text_config");
-    Config config = {reader, &clean, root, json_is_object(inner) ? inner : root, .assumed = ""};
+    const Node *inner = node_get(root, "text_config");
+    Config config = {reader, root, inner && inner->kind == NODE_MAP ? inner : root, .assumed = ""};
     Node *model = read_config(&config);
     if (config.text != root) {
         reader_warn(reader, file->origin, NULL,
                     "only the language model under text_config is counted");
     }
-    reader_release(reader);
     return model;
 }

@@ -4,6 +4,7 @@
 #include "inputs/syntax/names.h"
 
 #include <ctype.h>
+#include <jansson.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
@@ -143,7 +144,12 @@ static void read_label(Reader *reader, const Node *node, char label[MAX_NAME])
         node_fail(reader, node, "cannot be a name; expected one line of 1 to %d bytes",
                   MAX_NAME - 1);
     }
-    snprintf(label, MAX_NAME, "%s", text);
+    /* A name from a flag or from a file's name may be any bytes, and reports are UTF-8. */
+    json_t *utf8 = json_string(text);
+    for (size_t i = 0; i <= strlen(text); i++) {
+        label[i] = (char)(utf8 || (unsigned char)text[i] < 0x80 ? text[i] : '?');
+    }
+    json_decref(utf8);
 }
 
 static void read_field(Reader *reader, const Node *node, const Field *field, void *member)

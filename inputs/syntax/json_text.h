@@ -2,12 +2,9 @@
 #ifndef INPUTS_SYNTAX_JSON_TEXT_H
 #define INPUTS_SYNTAX_JSON_TEXT_H
 
-#include "inputs/syntax/text_file.h"
-#include "inputs/syntax/tree.h"
+#include "inputs/syntax/yaml_tree.h"
 
 #include <jansson.h>
-
-enum { MAX_JSON_VALUES = 1000000 }; /* a report has about 300 for each plan */
 
 /* The reader holds the result until reader_release(). `flags` are Jansson's. */
 json_t *hold_json(Reader *reader, const TextFile *file, size_t flags);

@@ -8,7 +8,7 @@
 enum { MAX_LOG_BYTES = 256 << 20, MAX_LOG_LINES = 4000000 };
 
 typedef struct {
-    const char *text; /* UTF-8, without terminal codes; lines end in \n alone */
+    const char *text; /* without terminal codes; lines end in \n alone */
     Origin origin;
 } LogText;
 

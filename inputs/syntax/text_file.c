@@ -1,78 +1,42 @@
 #include "inputs/syntax/text_file.h"
 
 #include <errno.h>
+#include <iconv.h>
 #include <limits.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
-static char *put_utf8(char *out, unsigned code)
+static char *from_utf16(Reader *reader, char *bytes, size_t *length, Origin origin)
 {
-    static const unsigned char lead[] = {0, 0xC0, 0xE0, 0xF0};
-    int extra = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-    *out++ = (char)(lead[extra] | code >> (6 * extra));
-    while (extra-- > 0) {
-        *out++ = (char)(0x80 | (code >> (6 * extra) & 0x3F));
+    size_t room = *length / 2 * 3; /* two bytes of UTF-16 make at most three of UTF-8 */
+    TextFile file = {reader_take(reader, room + 1), origin};
+    char *end = file.text;
+    iconv_t converter = iconv_open("UTF-8", "UTF-16");
+    if ((intptr_t)converter == -1) {
+        reader_fail(reader, origin, NULL, "is UTF-16, which this system lacks; expected UTF-8");
     }
-    return out;
+    iconv(converter, &bytes, length, &end, &room);
+    iconv_close(converter);
+    if (*length > 1) { /* a log may be cut off in the middle of a character */
+        reader_fail(reader, origin_in_text(&file, end), NULL,
+                    "starts as UTF-16, and here is not; expected one encoding throughout");
+    }
+    *length = (size_t)(end - file.text);
+    return file.text;
 }
 
-/* `high` is the place of the high byte in each pair. Returns the end of the output. */
-static char *from_utf16(const unsigned char *bytes, size_t length, size_t high, char *out)
+/* A NUL must follow the bytes. */
+static char *decode_in_place(Reader *reader, char *text, size_t length, Origin origin)
 {
-    unsigned lead = 0;
-    for (size_t at = 0; at + 1 < length; at += 2) {
-        unsigned unit = (unsigned)bytes[at + high] << 8 | bytes[at + 1 - high];
-        if (unit >= 0xD800 && unit < 0xDC00) {
-            lead = unit;
-        } else if (unit >= 0xDC00 && unit < 0xE000) {
-            out =
-                put_utf8(out, lead ? 0x10000 + ((lead - 0xD800) << 10) + (unit - 0xDC00) : 0xFFFD);
-            lead = 0;
-        } else {
-            out = put_utf8(out, unit);
-        }
+    if (strncmp(text, "\xFF\xFE", 2) == 0 || strncmp(text, "\xFE\xFF", 2) == 0) {
+        text = from_utf16(reader, text, &length, origin);
     }
-    return out;
-}
-
-static bool is_utf8(const unsigned char *bytes, size_t length)
-{
-    for (size_t at = 0; at < length;) {
-        unsigned char lead = bytes[at++];
-        if (lead >= 0x80 && (lead < 0xC2 || lead > 0xF4)) {
-            return false;
-        }
-        for (int extra = (lead >= 0xC0) + (lead >= 0xE0) + (lead >= 0xF0); extra > 0; extra--) {
-            if (at == length || (bytes[at++] & 0xC0) != 0x80) {
-                return false;
-            }
-        }
-    }
-    return true;
-}
-
-/* What is not UTF-8 is taken as Latin-1, which keeps a stray accent in a comment harmless. UTF-8
- * stays where it is, so `bytes` must end in a NUL. */
-static char *decode_in_place(Reader *reader, unsigned char *bytes, size_t length, Origin origin)
-{
-    char *text = (char *)bytes;
-    char *end = text + length;
-    bool little =
-        length >= 2 && ((bytes[0] == 0xFF && bytes[1] == 0xFE) || (bytes[0] && !bytes[1]));
-    bool big = length >= 2 && ((bytes[0] == 0xFE && bytes[1] == 0xFF) || (!bytes[0] && bytes[1]));
-    if (little || big) {
-        text = reader_take(reader, length / 2 * 3 + 1);
-        end = from_utf16(bytes, length, little, text);
-    } else if (strlen(text) == length && !is_utf8(bytes, length)) {
-        text = end = reader_take(reader, 2 * length + 1);
-        for (size_t at = 0; at < length; at++) {
-            end = put_utf8(end, bytes[at]);
-        }
-    }
-    if (text + strlen(text) != end) {
-        reader_fail(reader, origin, NULL, "holds binary data; expected text in UTF-8 or UTF-16");
+    if (strlen(text) != length) {
+        reader_fail(reader, origin, NULL,
+                    "holds binary data; expected text in UTF-8 or UTF-16 with a byte-order mark");
     }
     return strncmp(text, "\xEF\xBB\xBF", 3) == 0 ? text + 3 : text;
 }
@@ -119,7 +83,7 @@ static void close_file(void *file)
 }
 
 /* Returns a length over `most` for a file that is larger, having read no more than shows it. */
-static size_t read_bytes(Reader *reader, FILE *file, size_t most, unsigned char **bytes)
+static size_t read_bytes(Reader *reader, FILE *file, size_t most, char **bytes)
 {
     struct stat status;
     bool sized = fstat(fileno(file), &status) == 0 && S_ISREG(status.st_mode);
@@ -169,8 +133,7 @@ Notes *inner_notes(Reader *reader)
 }
 
 /* Returns 0 or an errno value. The bytes are the reader's, and a NUL follows them. */
-static int load(Reader *reader, const char *path, size_t most, unsigned char **bytes,
-                size_t *length)
+static int load(Reader *reader, const char *path, size_t most, char **bytes, size_t *length)
 {
     const char *given = "";
     int error = ask_loader(reader, path, &given, length);
@@ -201,7 +164,7 @@ TextFile read_text_up_to(Reader *reader, const char *path, Origin named_at, cons
         .file = piped ? "<stdin>" : path,
         .folder = reader_format(reader, "%.*s", slash ? (int)(slash - path + 1) : 0, path),
     };
-    unsigned char *bytes = reader_take(reader, 1);
+    char *bytes = reader_take(reader, 1);
     size_t length = 0;
     int error = load(reader, path, most_bytes, &bytes, &length);
     if (error) {

@@ -1,11 +1,11 @@
-/* Reads a text file however it was saved. */
+/* All access to files, through the loader in the reading's notes. */
 #ifndef INPUTS_SYNTAX_TEXT_FILE_H
 #define INPUTS_SYNTAX_TEXT_FILE_H
 
 #include "inputs/syntax/reader.h"
 
 typedef struct {
-    char *text;    /* UTF-8, without a byte-order mark or NULs */
+    char *text;    /* without a byte-order mark or NULs; UTF-8, unless the file is not */
     Origin origin; /* with line 0 */
 } TextFile;
 
@@ -21,8 +21,8 @@ const char *absolute_path(Reader *reader, const char *path);
 /* Empty notes with the same loader, for a reading inside this one. */
 Notes *inner_notes(Reader *reader);
 
-/* Takes UTF-8, or UTF-16 of either byte order. "-" is standard input. A file that cannot be read
- * is blamed on `named_at` and `key`. The files of one reading share MAX_FILE_BYTES. */
+/* UTF-16, known by its byte-order mark, becomes UTF-8. "-" is standard input. A file that cannot be
+ * read is blamed on `named_at` and `key`. The files of one reading share MAX_FILE_BYTES. */
 TextFile read_text_file(Reader *reader, const char *path, Origin named_at, const char *key);
 
 /* The same with a limit of its own. Without `named_at.file`, the file itself is blamed. */

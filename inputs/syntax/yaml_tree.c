@@ -1,17 +1,21 @@
 /* Builds the tree from libyaml's events, since its own loader has no limit on depth or aliases. */
 #include "inputs/syntax/yaml_tree.h"
 
+#include <jansson.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 #include <yaml.h>
 
 /* These are compared one by one, here or in libyaml, so they must be few and short. */
-enum { MAX_KEYS = 500, MAX_ANCHORS = 500, MAX_DIRECTIVES = 500, MAX_KEY_BYTES = 1024 };
+enum { MAX_ANCHORS = 500, MAX_DIRECTIVES = 500, MAX_KEY_BYTES = 1024 };
 
 typedef struct {
     Reader *reader;
     TextFile file;
     bool has_lines;
+    bool json;
     yaml_parser_t parser;
     yaml_event_t event;
     struct {
@@ -66,8 +70,10 @@ static void advance(Parse *parse)
     const char *text = parse->file.text;
     const char *comment = find_c_comment(text);
     Origin origin = origin_at(parse, parser->problem_mark);
-    if (parser->error == YAML_READER_ERROR && parse->has_lines) {
-        origin = origin_in_text(&parse->file, text + strnlen(text, parser->problem_offset));
+    if (parser->error == YAML_READER_ERROR) {
+        Origin at = origin_in_text(&parse->file, text + strnlen(text, parser->problem_offset));
+        reader_fail(parse->reader, parse->has_lines ? at : origin, NULL,
+                    "not valid YAML or JSON: %s; expected text saved as UTF-8", parser->problem);
     } else if (indented_by_tab(text, parser->problem_mark.line)) {
         reader_fail(parse->reader, origin, NULL, "a tab in the indentation; YAML expects spaces");
     } else if (comment && parse->has_lines) {
@@ -211,6 +217,25 @@ static Node *parse_mapping(Parse *parse, Origin origin, int depth)
     return map;
 }
 
+/* Jansson has looked for repeated keys, and a config.json may have thousands. */
+static Node *parse_object(Parse *parse, Origin origin, int depth)
+{
+    Node *map = node_new(parse->reader, NODE_MAP, origin);
+    for (advance(parse); parse->event.type != YAML_MAPPING_END_EVENT; advance(parse)) {
+        const Node *key = parse_node(parse, depth + 1);
+        if (key->kind != NODE_SCALAR ||
+            parse->event.data.scalar.style != YAML_DOUBLE_QUOTED_SCALAR_STYLE) {
+            reader_fail(
+                parse->reader, key->origin, NULL,
+                "not valid JSON; expected a key in straight double quotes, and no comments");
+        }
+        advance(parse);
+        node_append(map, key->text, parse_node(parse, depth + 1));
+        map->last->key_origin = key->origin;
+    }
+    return map;
+}
+
 static Node *parse_list(Parse *parse, Origin origin, int depth)
 {
     Node *list = node_new(parse->reader, NODE_LIST, origin);
@@ -232,6 +257,7 @@ static Node *parse_node(Parse *parse, int depth)
     if (event->type == YAML_ALIAS_EVENT) {
         return parse_alias(parse, origin, depth);
     }
+    int counted = parse->reader->node_count;
     bool scalar = event->type == YAML_SCALAR_EVENT;
     bool list = event->type == YAML_SEQUENCE_START_EVENT;
     const yaml_char_t *mark = scalar ? event->data.scalar.anchor
@@ -240,8 +266,11 @@ static Node *parse_node(Parse *parse, int depth)
     const char *anchor = mark ? reader_format(parse->reader, "%s", (const char *)mark) : NULL;
     Node *node = scalar ? parse_scalar(parse, origin)
                  : list ? parse_list(parse, origin, depth)
-                        : parse_mapping(parse, origin, depth);
-    if (anchor) {
+                        : (parse->json ? parse_object : parse_mapping)(parse, origin, depth);
+    if (parse->json) { /* which has its own limit, MAX_JSON_VALUES */
+        parse->reader->node_count = counted;
+    }
+    if (anchor && !parse->json) {
         check_length(parse->reader, anchor, origin);
         if (parse->anchor_count == MAX_ANCHORS) {
             reader_fail(parse->reader, origin, NULL, "too many anchors; expected at most %d",
@@ -253,15 +282,16 @@ static Node *parse_node(Parse *parse, int depth)
     return node;
 }
 
-Node *parse_yaml(Reader *reader, const TextFile *file, bool has_lines)
+static Node *parse_text(Reader *reader, TextFile file, bool has_lines, bool json)
 {
     Parse *parse = reader_take(reader, sizeof *parse);
     parse->reader = reader;
-    parse->file = without_paste_marks(reader, file);
+    parse->file = file;
     parse->has_lines = has_lines;
-    check_directives(reader, file);
+    parse->json = json;
+    check_directives(reader, &file);
     if (!yaml_parser_initialize(&parse->parser)) {
-        reader_fail(reader, file->origin, NULL, "out of memory");
+        reader_fail(reader, file.origin, NULL, "out of memory");
     }
     reader->held = parse;
     reader->release = release;
@@ -281,4 +311,93 @@ Node *parse_yaml(Reader *reader, const TextFile *file, bool has_lines)
     }
     reader_release(reader);
     return root;
+}
+
+Node *parse_yaml(Reader *reader, const TextFile *file, bool has_lines)
+{
+    return parse_text(reader, without_paste_marks(reader, file), has_lines, false);
+}
+
+static const char *json_remedy(const json_error_t *error)
+{
+    if (strstr(error->text, "near '/'")) {
+        return "no comments";
+    }
+    if (strstr(error->text, "expected near '}'") || strstr(error->text, "token near ']'")) {
+        return "no comma after the last value";
+    }
+    if (strstr(error->text, "near '''") || strstr(error->text, "near '\xE2\x80")) {
+        return "straight double quotes";
+    }
+    enum json_error_code code = json_error_code(error);
+    return code == json_error_duplicate_key            ? "each key once"
+           : code == json_error_premature_end_of_input ? "the whole file"
+           : code == json_error_invalid_utf8           ? "text saved as UTF-8"
+                                                       : "the file as it was written";
+}
+
+/* YAML would take a comment or a curly quote for part of a key, so Jansson checks the syntax. It
+ * stops at the NaN and Infinity that Python writes, which are no fault. */
+static void check_json(Reader *reader, const TextFile *file)
+{
+    int count = 0; /* each value but the outermost follows a comma or a bracket */
+    for (const char *c = file->text; (c = strpbrk(c, ",[{")); c++) {
+        if (++count > MAX_JSON_VALUES) {
+            reader_fail(reader, origin_in_text(file, c), NULL,
+                        "too many values; expected at most %d in a JSON file", MAX_JSON_VALUES);
+        }
+    }
+    json_error_t error;
+    json_t *root = json_loads(file->text, JSON_DECODE_INT_AS_REAL | JSON_REJECT_DUPLICATES, &error);
+    if (!root && !strstr(error.text, "near 'NaN'") && !strstr(error.text, "near 'Infinity'") &&
+        !strstr(error.text, "near '-'")) {
+        Origin origin = {file->origin.file, file->origin.folder, error.line, error.column};
+        reader_fail(reader, origin, NULL, "not valid JSON: %s; expected %s", error.text,
+                    json_remedy(&error));
+    }
+    json_decref(root);
+}
+
+/* Where YAML differs from JSON: it has no tabs outside the braces, it writes the surrogate pair
+ * \ud83e\udd99 as \U0001F999, and it needs a ? before a key that is long or apart from its colon.
+ */
+static char *json_as_yaml(Reader *reader, const char *c)
+{
+    char *text = reader_take(reader, 2 * strlen(c) + 1);
+    char *end = text;
+    for (char *string = NULL; *c; c++) {
+        bool pair = c[0] == '\\' && c[1] == 'u' && strnlen(c, 12) == 12 && c[6] == '\\';
+        unsigned long high = pair ? strtoul(c + 2, NULL, 16) : 0;
+        if (high >= 0xD800 && high < 0xDC00) {
+            unsigned long low = strtoul((char[]){c[8], c[9], c[10], c[11], '\0'}, NULL, 16);
+            end += sprintf(end, "\\U%08lX", 0x10000 + ((high & 0x3FF) << 10) + (low & 0x3FF));
+            c += 11;
+            continue;
+        }
+        *end++ = (char)(*c == '\t' ? ' ' : *c);
+        if (*c == '\\' && c[1]) {
+            *end++ = *++c;
+        } else if (*c == '"' && !string) {
+            string = end - 1;
+        } else if (*c == '"') {
+            size_t gap = strspn(c + 1, " \t\r\n");
+            if (c[1 + gap] == ':' && (gap > 0 || end - string > MAX_KEY_BYTES)) {
+                memmove(string + 1, string, (size_t)(end++ - string));
+                *string = '?';
+            }
+            string = NULL;
+        }
+    }
+    return text;
+}
+
+Node *parse_json(Reader *reader, const TextFile *file)
+{
+    TextFile clean = without_paste_marks(reader, file);
+    if (clean.text[strspn(clean.text, " \t\r\n")] != '{') {
+        return NULL;
+    }
+    check_json(reader, &clean);
+    clean.text = json_as_yaml(reader, clean.text);
+    return parse_text(reader, clean, true, true);
 }

@@ -147,6 +147,27 @@ Test(hugging_face, saved_or_pasted_configs_read_like_clean_ones)
     }
 }
 
+Test(hugging_face, all_of_json_is_read_although_yaml_differs)
+{
+    const char *const texts[] = {
+        "\t{\n\t\"a\"\n\t:\t\"\\/\", \"b\" : 1e9, " TINY "}\n\t\n",
+        "{\"a\": \"\\ud83e\\udd99abc \\\\ud83e\\\\\", \"b\": 18446744073709551616, " TINY "}",
+        "{\"<<\": {\"hidden_size\": 1}, \"*a\": \"&b # c\", " TINY "}",
+    };
+    for (size_t i = 0; i < COUNT_OF(texts); i++) {
+        cr_assert_eq(model_of(texts[i])->hidden, 64);
+    }
+    assert_contains(
+        read_config("{\"model_type\": \"\\uD83E\\uDD99\", " TINY "}")->notes.warnings[0],
+        "model_type '\xF0\x9F\xA6\x99'");
+    /* A classifier's labels: more keys and values than a job may have, and a longer key. */
+    output_of(
+        run("{ printf '{\"%%02000d\": {' 0; seq -f '\"%%g\": 0,' 210000; echo '\"\": 0}, " TINY
+            "}'; } >labels.json"),
+        0);
+    cr_assert_eq(read_model_file("labels.json")->job.model.hidden, 64);
+}
+
 Test(hugging_face, a_folder_gives_its_config_and_its_name)
 {
     run("mkdir My-Model");
@@ -163,6 +184,8 @@ Test(hugging_face, faults_are_named_where_they_are)
         {"{" TINY ",\n\"num_key_value_heads\": 3}", "tiny.json:2:1: model.kv_heads: 3 does not"},
         {"{" TINY ",\n}", "expected no comma after the last value"},
         {"{" TINY "\n// mine\n}", "expected no comments"},
+        {"{" TINY ", \"a\": NaN,\n/* mine */ \"head_dim\": 4}", "tiny.json:2:1: not valid JSON"},
+        {"{" TINY ",\n\"a\": \"caf\xE9\"}", "expected text saved as UTF-8"},
         {"{" TINY ", \"vocab_size\": 5}", "duplicate"},
         {"{\"model_type\": \"jamba\", \"mamba_d_state\": 16, " TINY "}", "jamba is a Mamba hybrid"},
         {"{\"model_type\": \"bart\", \"is_encoder_decoder\": true}", "bart is an encoder-decoder"},

@@ -20,7 +20,6 @@ Test(yaml, a_file_as_people_save_it_reads_like_a_clean_one)
     assert_is_the_small_job("\xEF\xBB\xBF" SMALL_JOB);
     assert_is_the_small_job("---\n" SMALL_JOB "...\n");
     assert_is_the_small_job("\n\n" SMALL_JOB "layout:\n---\n");
-    assert_is_the_small_job("# caf\xE9, in Latin-1\n" SMALL_JOB);
     assert_is_the_small_job("```yaml\n" SMALL_JOB "```\n");
     assert_is_the_small_job("model: 'llama3-8b'  \r\ncluster: \"dgx-h100\"\r\ndevices: \"16\"\r\n"
                             "training:\r\n    sequence: 4096.0\r\n    global_batch: 64");
@@ -43,6 +42,17 @@ Test(yaml, utf16_reads_in_either_byte_order)
                         orders[i]));
         cr_assert_str_eq(text_at(report, "model.name"), "\xC3\xA9\xF0\x9F\xA6\x99");
     }
+}
+
+Test(yaml, a_name_that_is_not_utf8_loses_only_its_accents)
+{
+    write_file("caf\xE9.yaml", "{layers: 2, hidden: 64, heads: 8, ffn: 128, vocab: 100}");
+    write_file("job.yaml", SMALL_JOB);
+    json_t *report = json_of(run("meshplan eval job.yaml --model caf*.yaml --format json"));
+    cr_assert_str_eq(text_at(report, "model.name"), "caf?");
+    output_of(run("meshplan eval job.yaml --model caf*.yaml --format html | iconv -f UTF-8 -t "
+                  "UTF-16 >page"),
+              0);
 }
 
 Test(yaml, aliases_and_merge_keys_work)
@@ -68,6 +78,8 @@ Test(yaml, faults_of_syntax_are_named_where_they_are)
         {"model: \"a\\0b\"\n", "job.yaml:1:8: a NUL character"},
         {"model: [a\n", "job.yaml:2:1: not valid YAML or JSON"},
         {"// mine\n{\n\"model\": 1,\n\"devices\": 2}\n", "job.yaml:1:1: a comment that neither"},
+        {SMALL_JOB "# caf\xE9, in Latin-1\n", "job.yaml:5:7: not valid YAML or JSON: invalid "
+                                              "trailing UTF-8 octet; expected text saved as UTF-8"},
         {"- model\n", "job.yaml:1:1: is not a job"},
         {"# nothing yet\n", "job.yaml:1:1: is empty"},
         {SMALL_JOB "layout: {tp:2}\n", "job.yaml:5:10: layout.tp:2: unknown key; expected a space"},
@@ -97,6 +109,11 @@ Test(yaml, what_is_no_text_file_is_refused)
 {
     assert_refused(run("printf 'PK\\003\\004\\000\\000' >job.zip; meshplan plan job.zip"),
                    "job.zip: holds binary data");
+    assert_refused(run("echo 'name: a' | iconv -t UTF-16LE | meshplan plan -"),
+                   "UTF-16 with a byte-order mark");
+    assert_refused(
+        run("{ echo 'name: a' | iconv -t UTF-16; printf '\\334\\334ab'; } | meshplan plan -"),
+        "<stdin>:2:1: starts as UTF-16");
     assert_refused(run("head -c 16777217 /dev/zero >big; meshplan plan big"), "at most 16 MiB");
     assert_refused(run("meshplan plan absent.yaml"), "cannot read absent.yaml: No such file");
     assert_refused(run("meshplan plan ."), "Is a directory");
