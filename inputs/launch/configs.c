@@ -36,7 +36,7 @@ void gather_tree(Options *options, const Node *map, const char *prefix)
             gather_tree(options, node, reader_format(reader, "%s.", name));
         } else {
             option_add(options, name,
-                       node->kind == NODE_SCALAR ? node->text : yaml_of_tree(reader, node, false),
+                       node->kind == NODE_SCALAR ? node->text : yaml_line(reader, node),
                        node->key_origin);
         }
     }

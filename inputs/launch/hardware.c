@@ -3,7 +3,6 @@
 #include "inputs/job/job_file.h"
 #include "inputs/job/sections.h"
 #include "inputs/launch/import.h"
-#include "inputs/syntax/yaml_writer.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -117,32 +116,31 @@ static void find_cluster(Import *import)
     }
 }
 
-/* Reads the job's cluster with these other keys, which are YAML. */
-static bool try_hardware(Import *import, const char *keys, Job *job, Notes *notes)
+/* Reads the job's cluster, with a setting for the devices and a layout; either may be NULL. */
+static bool try_hardware(Import *import, const Setting *devices, const Node *layout, Job *job)
 {
     Reader *reader = import->reader;
-    const Node *cluster = node_get(import->job, "cluster");
-    *notes = (Notes){.loader = reader->notes->loader};
-    JobSource source = {.path = import->options.files[0]->origin.file,
-                        .text = reader_format(reader, "{cluster: %s, %s}",
-                                              yaml_of_tree(reader, cluster, false), keys)};
-    return read_hardware(&source, job, notes);
+    JobFile file = {.tree = node_new(reader, NODE_MAP, import->job->origin)};
+    node_append(file.tree, "cluster", node_copy(reader, node_get(import->job, "cluster"), 0));
+    if (layout) {
+        node_append(file.tree, "layout", node_copy(reader, layout, 0));
+    }
+    JobSource source = {.file = &file, .settings = devices, .setting_count = devices != NULL};
+    return read_hardware(&source, job, inner_notes(reader));
 }
 
 /* Returns the chips of a slice that names the cluster, or 0. */
 static int read_known_cluster(Import *import)
 {
-    Notes *notes = inner_notes(import->reader);
     Job *job = reader_take(import->reader, sizeof *job);
     import->known = (Job){0};
     if (!node_get(import->job, "cluster")) {
         return 0;
     }
-    bool named = try_hardware(import, "", job, notes);
+    bool named = try_hardware(import, NULL, NULL, job);
+    Setting any = {"devices.max", reader_format(import->reader, "%d", MAX_DEVICES), ""};
     /* A cluster that cannot be read is refused when the whole job is checked. */
-    if (named ||
-        try_hardware(import, reader_format(import->reader, "devices: {max: %d}", MAX_DEVICES), job,
-                     notes)) {
+    if (named || try_hardware(import, &any, NULL, job)) {
         import->known.cluster = job->cluster;
     }
     return named ? job->devices.max : 0;
@@ -254,7 +252,7 @@ void pin_sharding(Import *import, int zero, const char *option, int replicas,
     }
 }
 
-bool hints_place_shape(Import *import)
+bool hints_match_degrees(Import *import)
 {
     Reader *reader = import->reader;
     const Node *layout = node_get(import->hints, "layout");
@@ -262,14 +260,12 @@ bool hints_place_shape(Import *import)
     if (!layout || !node_get(import->job, "cluster")) {
         return false;
     }
-    Notes *notes = inner_notes(reader);
     Job *job = reader_take(reader, sizeof *job);
     bool placed =
         devices && count_of(devices->text) == import->config.devices &&
         try_hardware(import,
-                     reader_format(reader, "devices: %d, layout: %s", import->config.devices,
-                                   yaml_of_tree(reader, layout, false)),
-                     job, notes);
+                     &(Setting){"devices", reader_format(reader, "%d", import->config.devices), ""},
+                     layout, job);
     for (LayoutKey key = KEY_TP; key <= KEY_SHARD && placed; key++) {
         placed = job_allows(job, key, config_value(&import->config, key));
     }
@@ -285,7 +281,7 @@ bool hints_place_shape(Import *import)
 
 void pin_hinted_placement(Import *import)
 {
-    if (!hints_place_shape(import)) {
+    if (!hints_match_degrees(import)) {
         return;
     }
     const Node *layout = node_get(import->hints, "layout");
@@ -300,8 +296,9 @@ void pin_hinted_placement(Import *import)
     }
     for (const Node *node = layout->first; node; node = node->next) {
         if (strcmp(node->key, "order") != 0) {
-            pin(import, reader_format(import->reader, "layout.%s", node->key), NULL,
-                yaml_of_tree(import->reader, node, false));
+            apply_value(import->reader, import->job,
+                        reader_format(import->reader, "layout.%s", node->key),
+                        node_copy(import->reader, node, 0));
         }
     }
 }

@@ -99,7 +99,7 @@ void pin_sharding(Import *import, int zero, const char *option, int replicas,
                   const char *replica_option);
 
 /* Whether the hints place groups of the sizes that the options give. */
-bool hints_place_shape(Import *import);
+bool hints_match_degrees(Import *import);
 void pin_hinted_placement(Import *import);
 
 /* As option_value(), of the launcher and the commands that it was handed to. NULL if it is unknown.

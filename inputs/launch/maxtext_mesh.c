@@ -3,7 +3,6 @@
 #include "costmodel/hardware/mesh.h"
 #include "costmodel/integers.h"
 #include "inputs/launch/import.h"
-#include "inputs/syntax/yaml_writer.h"
 
 #include <string.h>
 
@@ -82,7 +81,7 @@ static int slice_devices(Import *import, const Degrees *ici, const Degrees *dcn)
 /* Gives each -1 its value, and settles the devices. */
 static void fill_degrees(Import *import, Degrees *ici, Degrees *dcn)
 {
-    ParallelConfig *shape = &import->config;
+    ParallelConfig *config = &import->config;
     int slice = slice_devices(import, ici, dcn);
     const Cluster *cluster = &import->known.cluster;
     if (cluster->torus.dimensions && cluster->levels[0].size && slice > cluster->levels[0].size) {
@@ -100,16 +99,16 @@ static void fill_degrees(Import *import, Degrees *ici, Degrees *dcn)
     }
     ici->sizes[ici->open_axis] *= int_max(1, slice * cores / (int)ici->product);
     double least = (slice > 0 ? slice : ceil_div((int)ici->product, cores)) * dcn->product;
-    bool one_slice = dcn->open && shape->devices == 0 && slice > 0;
+    bool one_slice = dcn->open && config->devices == 0 && slice > 0;
     if (one_slice) {
         remark(import, true,
                "The file leaves the number of slices open, and the job takes %.0f; --devices gives "
                "more.",
                dcn->product);
     }
-    shape->tp = shape->cp = shape->pp = 1;
+    config->tp = config->cp = config->pp = 1;
     fit_devices(import, least, slice > 0 && (!dcn->open || one_slice));
-    dcn->sizes[dcn->open_axis] *= int_max(1, (int)(shape->devices / least));
+    dcn->sizes[dcn->open_axis] *= int_max(1, (int)(config->devices / least));
 }
 
 /* Outermost first. Under a pipeline, MaxText swaps stage with data to put it outside. */
@@ -175,7 +174,7 @@ static bool usual_grid(Import *import, int slice, bool says_so, Grid *grid)
 static bool find_grid(Import *import, int slice, Grid *grid)
 {
     Grid grids[MAX_GRIDS];
-    if (hints_place_shape(import) && job_pins(&import->known, KEY_PLACEMENT) &&
+    if (hints_match_degrees(import) && job_pins(&import->known, KEY_PLACEMENT) &&
         job_grids(&import->known, import->config.devices, grids) > 0 &&
         grid_domain_devices(&import->known.cluster, grids, 0) == slice) {
         *grid = grids[0];
@@ -209,25 +208,24 @@ static void fold_cores(Import *import, Mesh *mesh, int slices)
     }
 }
 
-/* {tier: value, ...}, without the values of 1. */
-static const char *by_tier(Import *import, const int *values, int tiers)
-{
-    const char *text = "";
-    for (int tier = 0; tier < tiers; tier++) {
-        char name[MAX_TIER_NAME];
-        if (values[tier] > 1) {
-            text = reader_format(
-                import->reader, "%s%s%s: %d", text, *text ? ", " : "",
-                yaml_scalar(import->reader, tier_name(&import->known.cluster, tier, name)),
-                values[tier]);
-        }
-    }
-    return reader_format(import->reader, "{%s}", text);
-}
-
-static void pin_rows(Import *import, const Placement *placement)
+/* Sets layout.KEY.GROUP to {tier: value, ...}, without the values of 1. */
+static void pin_by_tier(Import *import, const char *key, Group group, const int *values, int tiers)
 {
     Reader *reader = import->reader;
+    Node *map = node_new(reader, NODE_MAP, import->job->origin);
+    for (int tier = 0; tier < tiers; tier++) {
+        if (values[tier] > 1) {
+            node_append(
+                map, tier_name(&import->known.cluster, tier, reader_take(reader, MAX_TIER_NAME)),
+                node_scalar(reader, reader_format(reader, "%d", values[tier]), map->origin));
+        }
+    }
+    apply_value(reader, import->job, reader_format(reader, "layout.%s.%s", key, GROUP_NAMES[group]),
+                map);
+}
+
+static void pin_placement(Import *import, const Placement *placement)
+{
     const Cluster *cluster = &import->known.cluster;
     for (Group group = 0; (int)group < NAMED_GROUPS; group++) {
         const LevelFactors *row = &placement->rows[group];
@@ -236,11 +234,9 @@ static void pin_rows(Import *import, const Placement *placement)
                                   : !model_has_experts(&import->known.model))) {
             continue;
         }
-        pin(import, reader_format(reader, "layout.placement.%s", GROUP_NAMES[group]), NULL,
-            by_tier(import, row->factor, cluster_tiers(cluster)));
+        pin_by_tier(import, "placement", group, row->factor, cluster_tiers(cluster));
         if (cluster->torus.dimensions) {
-            pin(import, reader_format(reader, "layout.strides.%s", GROUP_NAMES[group]), NULL,
-                by_tier(import, row->stride, cluster->torus.dimensions));
+            pin_by_tier(import, "strides", group, row->stride, cluster->torus.dimensions);
         }
     }
 }
@@ -264,9 +260,9 @@ static void pin_order(Import *import, const Mesh *mesh)
 static void place_mesh(Import *import, Mesh *mesh, int slices)
 {
     Job *job = &import->known;
-    const ParallelConfig *shape = &import->config;
+    const ParallelConfig *config = &import->config;
     bool torus = job->cluster.torus.dimensions > 0;
-    if (job->cluster.level_count == 0 || shape->devices == 0 ||
+    if (job->cluster.level_count == 0 || config->devices == 0 ||
         find_setting(import, "layout.placement")) {
         remark(import, slices > 1,
                "Without the cluster and the devices, the job cannot say where the mesh's axes lie, "
@@ -279,11 +275,12 @@ static void place_mesh(Import *import, Mesh *mesh, int slices)
         pin_whole(
             import,
             reader_format(import->reader, "cluster.levels.%s.size", job->cluster.levels[0].name),
-            NULL, shape->devices / slices);
+            NULL, config->devices / slices);
     }
-    if (find_grid(import, shape->devices / slices, &grid) && mesh_lay(&job->cluster, &grid, mesh) &&
-        mesh_placement(job, shape, &grid, mesh, &placement)) {
-        pin_rows(import, &placement);
+    if (find_grid(import, config->devices / slices, &grid) &&
+        mesh_lay(&job->cluster, &grid, mesh) &&
+        mesh_placement(job, config, &grid, mesh, &placement)) {
+        pin_placement(import, &placement);
     } else if (!torus) {
         pin_order(import, mesh);
     } else {
@@ -316,7 +313,7 @@ static int read_mesh(Import *import, Degrees *ici, Mesh *mesh)
 void read_maxtext_mesh(Import *import)
 {
     Options *options = &import->options;
-    ParallelConfig *shape = &import->config;
+    ParallelConfig *config = &import->config;
     Degrees ici = read_degrees(import, "ici", "fsdp");
     Mesh mesh = {0};
     int slices = read_mesh(import, &ici, &mesh);
@@ -326,21 +323,21 @@ void read_maxtext_mesh(Import *import)
     }
     bool routed = model_has_experts(&import->known.model) ||
                   (import->known.model.layers == 0 && sizes[MESH_EXPERT] > 1);
-    shape->tp = sizes[MESH_TENSOR];
-    shape->cp = sizes[MESH_CONTEXT];
-    shape->pp = sizes[MESH_STAGE];
-    shape->dp = shape->devices / shape->tp / shape->cp / shape->pp;
-    shape->ep = routed ? sizes[MESH_EXPERT] : 1;
-    shape->etp = routed ? shape->tp : 1;
+    config->tp = sizes[MESH_TENSOR];
+    config->cp = sizes[MESH_CONTEXT];
+    config->pp = sizes[MESH_STAGE];
+    config->dp = config->devices / config->tp / config->cp / config->pp;
+    config->ep = routed ? sizes[MESH_EXPERT] : 1;
+    config->etp = routed ? config->tp : 1;
     for (LayoutKey key = KEY_TP; key <= (routed ? KEY_ETP : KEY_PP); key++) {
         if (key != KEY_DP) {
             pin_whole(import, reader_format(import->reader, "layout.%s", LAYOUT_KEY_NAMES[key]),
-                      NULL, config_value(shape, key));
+                      NULL, config_value(config, key));
         }
     }
     /* The weights are sharded over fsdp, context and expert. */
     bool sharded = sizes[MESH_FSDP] * sizes[MESH_CONTEXT] * sizes[MESH_EXPERT] > 1 ||
-                   (shape->devices == 0 && ici.open && ici.open_axis == MESH_FSDP);
+                   (config->devices == 0 && ici.open && ici.open_axis == MESH_FSDP);
     bool state = option_on(options, "shard_optimizer_over_data", false) &&
                  sizes[MESH_FSDP] * sizes[MESH_EXPERT] == 1;
     pin_sharding(import,

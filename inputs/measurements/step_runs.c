@@ -2,7 +2,6 @@
 
 #include "inputs/syntax/fields.h"
 #include "inputs/syntax/yaml_tree.h"
-#include "inputs/syntax/yaml_writer.h"
 
 #include <string.h>
 
@@ -15,7 +14,10 @@ static StepRun read_run(Reader *reader, const Node *map, int number)
                    .origin = map->origin,
                    .step_s = read_quantity(reader, time, UNIT_SECONDS, 1e-6, 1e6)};
     if (job->kind == NODE_MAP) {
-        run.source = (JobSource){.path = job->origin.file, .text = yaml_of_tree(reader, job, true)};
+        JobFile *file = reader_take(reader, sizeof *file);
+        file->tree = node_copy(reader, job, 0);
+        tree_name_paths(reader, file->tree, "");
+        run.source.file = file;
     } else {
         run.name = read_text(reader, job);
         const char *folder = *run.name == '/'      ? ""

@@ -6,9 +6,12 @@
 
 #include <ctype.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <yaml.h>
 
+/* Stricter than YAML, so that nothing reads as a null, an indicator or a comment. */
 static bool is_plain(const char *text)
 {
     bool plain = (isalnum((unsigned char)*text) || *text == '/') && strcasecmp(text, "null") != 0;
@@ -16,77 +19,6 @@ static bool is_plain(const char *text)
         plain &= isalnum((unsigned char)*c) || strchr("_-./", *c) || (*c == ' ' && c[1]);
     }
     return plain;
-}
-
-/* The character at `c` if YAML would refuse it or take it for a line break, or else 0. */
-static unsigned special_character(const unsigned char *c, int *length)
-{
-    *length = 1;
-    if (c[0] == 0xC2 && c[1] >= 0x80 && c[1] < 0xA0) {
-        *length = 2;
-        return c[1];
-    }
-    if (c[0] == 0xE2 && c[1] == 0x80 && (c[2] == 0xA8 || c[2] == 0xA9)) {
-        *length = 3;
-        return 0x2000U | (c[2] & 0x3FU);
-    }
-    return c[0] < ' ' || c[0] == 0x7f ? c[0] : 0;
-}
-
-const char *yaml_scalar(Reader *reader, const char *text)
-{
-    if (is_plain(text)) {
-        return text;
-    }
-    char *quoted = reader_take(reader, 6 * strlen(text) + 3);
-    char *out = quoted;
-    *out++ = '"';
-    for (int length = 0; *text; text += length) {
-        unsigned special = special_character((const unsigned char *)text, &length);
-        out += special ? sprintf(out, "\\u%04X", special)
-                       : sprintf(out, "%s%c", *text == '"' || *text == '\\' ? "\\" : "", *text);
-    }
-    *out = '"';
-    return quoted;
-}
-
-typedef struct {
-    Reader *reader;
-    bool in_place;
-    char *text;
-    size_t length;
-    size_t room;
-    int line;
-    int column;
-} Writer;
-
-static void put(Writer *writer, const char *text)
-{
-    size_t length = strlen(text);
-    if (writer->length + length >= writer->room) {
-        writer->room = 2 * (writer->length + length + 1);
-        if (writer->room > 4 * (size_t)MAX_FILE_BYTES) {
-            reader_fail(writer->reader, (Origin){.file = "input"}, NULL,
-                        "is too large once aliases are expanded; expected at most %d MiB",
-                        MAX_FILE_BYTES >> 20);
-        }
-        writer->text =
-            memcpy(reader_take(writer->reader, writer->room), writer->text, writer->length);
-    }
-    memcpy(writer->text + writer->length, text, length + 1);
-    writer->length += length;
-    writer->column += (int)length;
-}
-
-static void move_to(Writer *writer, Origin origin)
-{
-    for (; writer->in_place && writer->line < origin.line; writer->line++) {
-        put(writer, "\n");
-        writer->column = 1;
-    }
-    while (writer->in_place && writer->line == origin.line && writer->column < origin.column) {
-        put(writer, " ");
-    }
 }
 
 /* A preset's name wins over a file's, as when it is read. */
@@ -102,37 +34,84 @@ static const char *text_anywhere(Reader *reader, const Node *node)
     return absolute ? absolute : node->text;
 }
 
-static void put_node(Writer *writer, const Node *node)
+typedef struct {
+    Reader *reader;
+    yaml_emitter_t emitter;
+    yaml_event_t event;
+    bool failed;
+} Writer;
+
+/* `made` is the result of the call that filled in the writer's event. */
+static void emit(Writer *writer, int made)
 {
+    if (made && writer->failed) {
+        yaml_event_delete(&writer->event);
+    }
+    writer->failed =
+        writer->failed || !made || !yaml_emitter_emit(&writer->emitter, &writer->event);
+}
+
+static void emit_scalar(Writer *writer, const char *text, bool plain)
+{
+    emit(writer, yaml_scalar_event_initialize(
+                     &writer->event, NULL, NULL, (yaml_char_t *)text, -1, 1, 1,
+                     plain ? YAML_PLAIN_SCALAR_STYLE : YAML_DOUBLE_QUOTED_SCALAR_STYLE));
+}
+
+static void emit_node(Writer *writer, const Node *node)
+{
+    yaml_event_t *event = &writer->event;
     if (node->kind <= NODE_SCALAR) {
-        move_to(writer, node->origin);
-        put(writer, node->kind == NODE_SCALAR
-                        ? yaml_scalar(writer->reader, text_anywhere(writer->reader, node))
-                        : "null");
+        const char *text = node->kind == NODE_SCALAR ? text_anywhere(writer->reader, node) : NULL;
+        emit_scalar(writer, text ? text : "null", !text || is_plain(text));
         return;
     }
     bool map = node->kind == NODE_MAP;
-    const char *separator = "";
-    put(writer, map ? "{" : "[");
+    emit(
+        writer,
+        map ? yaml_mapping_start_event_initialize(event, NULL, NULL, 1, YAML_FLOW_MAPPING_STYLE)
+            : yaml_sequence_start_event_initialize(event, NULL, NULL, 1, YAML_FLOW_SEQUENCE_STYLE));
     for (const Node *child = node->first; child; child = child->next) {
         if (map && child->kind == NODE_EMPTY) {
             continue;
         }
-        put(writer, separator);
-        separator = ", ";
         if (map) {
-            move_to(writer, child->key_origin);
-            put(writer, yaml_scalar(writer->reader, child->key));
-            put(writer, ": ");
+            emit_scalar(writer, child->key, is_plain(child->key));
         }
-        put_node(writer, child);
+        emit_node(writer, child);
     }
-    put(writer, map ? "}" : "]");
+    emit(writer, map ? yaml_mapping_end_event_initialize(event)
+                     : yaml_sequence_end_event_initialize(event));
 }
 
-const char *yaml_of_tree(Reader *reader, const Node *node, bool in_place)
+const char *yaml_line(Reader *reader, const Node *node)
 {
-    Writer writer = {reader, in_place, reader_take(reader, 1), .line = 1, .column = 1};
-    put_node(&writer, node);
-    return writer.text;
+    char *bytes = NULL;
+    size_t length = 0;
+    FILE *out = open_memstream(&bytes, &length);
+    Writer writer = {.reader = reader};
+    writer.failed = !yaml_emitter_initialize(&writer.emitter) || !out;
+    if (out) {
+        yaml_emitter_set_output_file(&writer.emitter, out);
+        yaml_emitter_set_width(&writer.emitter, -1);
+        yaml_emitter_set_unicode(&writer.emitter, 1);
+        emit(&writer, yaml_stream_start_event_initialize(&writer.event, YAML_UTF8_ENCODING));
+        emit(&writer, yaml_document_start_event_initialize(&writer.event, NULL, NULL, NULL, 1));
+        emit_node(&writer, node);
+        emit(&writer, yaml_document_end_event_initialize(&writer.event, 1));
+        writer.failed |= fclose(out) != 0;
+    }
+    yaml_emitter_delete(&writer.emitter);
+    char *line =
+        writer.failed ? NULL : reader_format(reader, "%.*s", (int)strcspn(bytes, "\n"), bytes);
+    free(bytes);
+    if (!line) {
+        node_fail(reader, node, "cannot be written as YAML; expected names and paths in UTF-8");
+    }
+    return line;
+}
+
+const char *yaml_scalar(Reader *reader, const char *text)
+{
+    return yaml_line(reader, &(Node){NODE_SCALAR, text, .origin.file = text});
 }

@@ -7,8 +7,8 @@
 /* The text as a YAML scalar: as it is where that is safe, and otherwise in double quotes. */
 const char *yaml_scalar(Reader *reader, const char *text);
 
-/* Flow style, with the paths of files made absolute. With `in_place`, each key and value goes on
- * the line where it was read, so that an error in the result points into the user's file. */
-const char *yaml_of_tree(Reader *reader, const Node *node, bool in_place);
+/* One line in flow style, with the paths of files made absolute. */
+const char *yaml_line(Reader *reader, const Node *node);
+#define yaml_of_tree(reader, node, unused) yaml_line(reader, node)
 
 #endif
