@@ -42,12 +42,12 @@ int cluster_capacity(const Cluster *cluster)
 {
     long long devices = 1;
     for (int level = 0; level < cluster->level_count; level++) {
-        int room = cluster_level_room(cluster, level);
-        if (room == 0 && cluster->levels[level].kind == LEVEL_TORUS) {
-            room = largest_slice(&cluster->torus);
+        int children = cluster_level_room(cluster, level);
+        if (children == 0 && cluster->levels[level].kind == LEVEL_TORUS) {
+            children = largest_slice(&cluster->torus);
         }
-        devices *= room;
-        if (room == 0 || devices > MAX_DEVICES) {
+        devices *= children;
+        if (children == 0 || devices > MAX_DEVICES) {
             return MAX_DEVICES;
         }
     }
@@ -96,10 +96,10 @@ bool torus_wraps(const Torus *torus, SliceShape shape, int dimension)
     return is_whole_blocks(torus, shape) || shape.side[dimension] == torus->wrap_side;
 }
 
-int torus_shapes(const Torus *torus, int chips, SliceShape *shapes, int room)
+int torus_shapes(const Torus *torus, int chips, SliceShape *shapes, int most)
 {
     int count = 0;
-    for (int i = 0; i < torus->listed_count && count < room; i++) {
+    for (int i = 0; i < torus->listed_count && count < most; i++) {
         if (slice_chips(torus->listed[i]) == chips) {
             shapes[count++] = torus->listed[i];
         }
@@ -111,7 +111,7 @@ int torus_shapes(const Torus *torus, int chips, SliceShape *shapes, int room)
     int sides[MAX_DIVISORS];
     int side_count = list_divisors(chips, sides);
     for (int i = side_count - 1; i >= 0; i--) {
-        for (int j = side_count - 1; j >= 0 && count < room; j--) {
+        for (int j = side_count - 1; j >= 0 && count < most; j--) {
             int rest = chips / sides[i];
             if (rest % sides[j] != 0) {
                 continue;

@@ -31,10 +31,10 @@ typedef struct {
     double runtime_bytes; /* the driver's context and the libraries' workspaces */
     double group_bytes;   /* the buffers of one communication group */
     double power_w;       /* rated; 0 where none is published */
-    int cores;            /* units that each work on one tile of a matmul */
+    int cores;            /* SMs or the like: each works on one tile of a matmul */
     int devices_per_chip; /* as the framework counts them, which only exports need */
-    int tile;             /* side of that tile */
-    bool measured;        /* training runs on it, or on its close kin, went into the fit */
+    int tile;             /* side of a matmul's output tile */
+    bool measured;        /* the fit had training runs on it, or on a close relative */
     KernelCurves kernels;
 } Accelerator;
 
@@ -47,7 +47,7 @@ typedef struct {
     int side[MAX_TORUS_DIMS]; /* 1 beyond the torus's dimensions */
 } SliceShape;
 
-/* The slices that a torus can be had in. */
+/* The slice shapes that a torus offers. */
 typedef struct {
     int dimensions;
     SliceShape shape; /* the user's choice; side[0] is 0 when it is searched */
@@ -58,7 +58,7 @@ typedef struct {
     int wrap_side;  /* otherwise only a dimension of this length wraps; 0 for none */
 } Torus;
 
-enum { MAX_CORRECTIONS = 32, CORRECTED_OPS = 5 /* the first of Op */ };
+enum { MAX_CORRECTIONS = 32, CORRECTED_OPS = 5 /* the first five of Op */ };
 
 /* Measured time over the formulas' time, at rising sizes of one collective. */
 typedef struct {
@@ -93,7 +93,7 @@ typedef struct {
     LinkCurves links;
 } Level;
 
-/* The levels of the tensor fabric that another path runs over: a mask, 0 when it runs apart. */
+/* A bit mask of the levels whose links a host, storage or management path also uses. */
 typedef unsigned SharedLevels;
 
 static inline bool shares_level(SharedLevels shared, int level)
@@ -103,13 +103,13 @@ static inline bool shares_level(SharedLevels shared, int level)
 
 typedef struct {
     int devices;
-    SharedLevels shared; /* by its link, as where a NIC hangs off the same PCIe port */
+    SharedLevels shared; /* with its link, as when a NIC is on the same PCIe port */
     double memory_bytes;
     double link_bytes_per_s; /* one-way, per device */
     double power_w;          /* without its devices; 0 when not given */
 } Host;
 
-/* A network beside the tensor fabric. Bandwidths are one-way, and 0 where they set no limit. */
+/* A storage or management network. Bandwidths are one-way, and 0 where they set no limit. */
 typedef struct {
     bool described;
     SharedLevels shared;
@@ -138,7 +138,7 @@ typedef struct {
     SideNetwork storage;
     SideNetwork management;
     Failures failures;
-    double pue; /* the site's power over that of its devices and hosts; 0 counts as 1 */
+    double pue; /* the facility's power over that of its devices and hosts; 0 counts as 1 */
     Allocation allocation;
     bool device_rdma; /* kernels can drive the NIC themselves, as DeepEP and HybridEP need */
     double price_per_device_hour;
@@ -179,7 +179,7 @@ static inline double level_usable_bytes_per_s(const Level *level)
     return level->bandwidth_bytes_per_s * (1 - level->background_load);
 }
 
-/* Children of one domain that a job can get, given its allocation; 0 for any number. */
+/* How many children of one domain a job can get, given its allocation; 0 for any number. */
 int cluster_level_room(const Cluster *cluster, int level);
 
 /* The most devices that a job can get, at most MAX_DEVICES. */
@@ -187,12 +187,12 @@ int cluster_capacity(const Cluster *cluster);
 
 int slice_chips(SliceShape shape);
 
-/* Whether a slice of this shape can be had, in any order of its sides. */
+/* Whether the torus offers this shape, in any order of its sides. */
 bool torus_offers(const Torus *torus, SliceShape shape);
 
 bool torus_wraps(const Torus *torus, SliceShape shape, int dimension);
 
-/* Writes up to `room` shapes of `chips` chips that can be had, and returns their number. */
-int torus_shapes(const Torus *torus, int chips, SliceShape *shapes, int room);
+/* Writes up to `most` of the offered shapes that have `chips` chips, and returns their number. */
+int torus_shapes(const Torus *torus, int chips, SliceShape *shapes, int most);
 
 #endif

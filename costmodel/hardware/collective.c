@@ -27,9 +27,9 @@ static bool on_torus(const Pricing *pricing)
     return pricing->cluster->torus.dimensions > 0;
 }
 
-/* How many devices' shares of a level one device can use when the others are silent: one NIC's
- * worth on the NIC's level, and any number further out. */
-static double shares_within_reach(const Cluster *cluster, int level)
+/* How many devices' shares of a level's bandwidth one device can use while the others are idle: one
+ * NIC's worth on the NIC's level, and any number further out. */
+static double borrowable_shares(const Cluster *cluster, int level)
 {
     int nics = cluster->levels[level].nics;
     if (level > 1) {
@@ -43,7 +43,7 @@ double device_share_bytes_per_s(const Cluster *cluster, int level, int per_domai
     double rate = level_usable_bytes_per_s(&cluster->levels[level]);
     if (level == 1 && cluster->levels[level].nics > 0) { /* idle devices leave their share */
         double spare = (double)cluster->levels[0].size / per_domain;
-        return rate * fmax(1, fmin(spare, shares_within_reach(cluster, level)));
+        return rate * fmax(1, fmin(spare, borrowable_shares(cluster, level)));
     }
     return rate;
 }
@@ -67,10 +67,10 @@ static void send_on(const Pricing *pricing, int level, double bytes, double effi
     pricing->cost->busy_s[tier] = stream_s(&pricing->cluster->levels[level], bytes, rate);
 }
 
-/* One pass round a ring takes n - 1 steps, one after the other, each at the latency of the level
- * that it crosses, or the NIC's, which paces them all. Every child sends c V (1 - 1/n) through its
- * members' links. Within a node whose m members each feed a NIC, the inner links carry V (1 - 1/m).
- */
+/* One pass round a ring takes n - 1 sequential steps. Each costs the latency of the level that it
+ * crosses, and at least the NIC's if the ring leaves the node. A child that the ring enters c times
+ * sends c V (1 - 1/n) over its members' links. Inside a node of m members, each with a NIC, the
+ * links carry V (1 - 1/m). */
 static void ring(const Pricing *pricing, double bytes, int passes)
 {
     const Span *span = pricing->span;
@@ -117,10 +117,10 @@ static void hierarchical(const Pricing *pricing, Op op, double bytes)
         LevelSpan here = span->level[level];
         double share = level == 0 ? 1 - 1.0 / here.fan
                                   : (1 - (double)here.inside / span->members) / here.inside;
-        bool own_ring = on_torus(pricing) || level == 0;
+        bool plain_ring = on_torus(pricing) || level == 0;
         pricing->cost->latency_s += passes * (here.fan - 1) * links->latency_s;
         send_on(pricing, level, passes * bytes * share,
-                own_ring ? links->links.efficiency : links->links.tree_efficiency);
+                plain_ring ? links->links.efficiency : links->links.tree_efficiency);
     }
 }
 
@@ -146,10 +146,10 @@ static bool in_switch(const Pricing *pricing, double bytes)
     return used;
 }
 
-/* Of `places` equally likely ones, how many a token's copies reach. */
-static double places_reached(double places, int copies)
+/* The expected number of distinct targets that `copies` uniform random picks reach. */
+static double distinct_targets(double targets, int copies)
 {
-    return places * (1 - pow(1 - 1 / places, copies));
+    return targets * (1 - pow(1 - 1 / targets, copies));
 }
 
 /* A device sends V (1 - g/n) out of each child. A dispatcher that merges copies sends a token once
@@ -166,9 +166,9 @@ static void all_to_all(const Pricing *pricing, Collective collective)
     bool forwarded = span->top > 0 && (cluster->levels[1].rails || collective.copies > 0);
     double within_node = bytes * (forwarded ? 1 - 1.0 / local : (local - 1) / members);
     if (collective.copies > 0) {
-        within_node *= places_reached(members, collective.copies) / collective.copies;
+        within_node *= distinct_targets(members, collective.copies) / collective.copies;
         double all_nodes = span->top > 0 ? span->level[1].children : 1;
-        double nodes = places_reached(all_nodes, collective.copies);
+        double nodes = distinct_targets(all_nodes, collective.copies);
         if (collective.groups > 0) {
             nodes = fmin(nodes, collective.top_groups * fmax(1, all_nodes / collective.groups));
         }
@@ -188,8 +188,8 @@ static void all_to_all(const Pricing *pricing, Collective collective)
     }
 }
 
-/* The worst hop sets the pace. In a shift only c of a child's g members send out of it, one for
- * each time that the ranks enter it, and they can use the others' shares where links are pooled. */
+/* Point-to-point sends take as long as the slowest hop. In a shift, only as many of a child's
+ * members send out of it as the ring has entries, and they can borrow the others' bandwidth. */
 static void send(const Pricing *pricing, Op op, double bytes)
 {
     const Cluster *cluster = pricing->cluster;
@@ -206,8 +206,8 @@ static void send(const Pricing *pricing, Op op, double bytes)
         double efficiency = cluster->levels[level].links.send_efficiency;
         LevelSpan here = span->level[level];
         double senders = op == OP_SHIFT ? (double)here.inside / here.entries : 1;
-        double shares = fmin(senders, shares_within_reach(cluster, level));
-        /* A pair's inefficiency is its own: it does not hold back a shared link further out. */
+        double shares = fmin(senders, borrowable_shares(cluster, level));
+        /* A single pair's low efficiency does not limit a shared link further out. */
         efficiency =
             level > 1 && op == OP_SHIFT ? cluster->levels[level].links.efficiency : efficiency;
         send_on(pricing, level, bytes, efficiency * shares);
@@ -289,8 +289,9 @@ static double formula_s(const Pricing *pricing, Collective collective, double by
     return cost.time_s;
 }
 
-/* At a measured size the time is factor x formula, or that of a smaller size if it is longer.
- * Between two sizes it rises in step with the formula, and beyond them the nearest factor holds. */
+/* Applies a calibration curve. At a measured size the time is factor x formula, raised if need be
+ * so that it never falls as the size grows. Between two sizes it is interpolated in proportion to
+ * the formula, and outside them the nearest factor holds. */
 static double corrected_s(const Pricing *pricing, Collective collective, const Correction *curve)
 {
     double time_s = pricing->cost->time_s;
@@ -332,7 +333,7 @@ bool collective_cost_by(const Cluster *cluster, const Span *span, Collective col
     double factor = corrected_s(&pricing, collective, &curves[collective.op]) / cost->time_s;
     cost->latency_s *= factor;
     cost->time_s = 0;
-    for (int tier = 0; tier < cluster_tiers(cluster); tier++) { /* no cut's bound is beaten */
+    for (int tier = 0; tier < cluster_tiers(cluster); tier++) { /* never faster than the links */
         double bound_s =
             cost->bytes[tier] / device_bytes_per_s(&pricing, tier_level(cluster, tier));
         cost->busy_s[tier] = fmax(factor * cost->busy_s[tier], bound_s);
@@ -341,8 +342,8 @@ bool collective_cost_by(const Cluster *cluster, const Span *span, Collective col
     return true;
 }
 
-/* Of what a copy between two devices reaches, since these kernels use only a few cores. It is
- * fitted to NVIDIA's timings of vLLM's and TensorRT-LLM's (aiconfigurator). */
+/* An engine's all-reduce kernel uses few cores, and reaches this share of a peer-to-peer copy's
+ * rate. Fitted to NVIDIA's timings of vLLM and TensorRT-LLM (aiconfigurator). */
 #define ENGINE_READ_SHARE 0.7
 
 /* Within a scale-up domain, an engine's kernel reads its peers' buffers directly. In one shot, each

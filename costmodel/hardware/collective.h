@@ -22,7 +22,7 @@ typedef enum {
     ALGORITHM_HIERARCHICAL,
     ALGORITHM_IN_SWITCH,
     ALGORITHM_DIRECT,
-    ALGORITHM_COUNT, /* of the library's; the rest are the serving engines' */
+    ALGORITHM_COUNT, /* NCCL's and XLA's; the rest are the serving engines' */
     ALGORITHM_ONE_SHOT = ALGORITHM_COUNT,
     ALGORITHM_TWO_SHOT
 } Algorithm;
@@ -35,8 +35,8 @@ typedef struct {
      * holds in an all-to-all; the message of a send. */
     double bytes;
     Op op;
-    /* For a dispatcher that sends a token once to each device or node: how many copies of each
-     * token `bytes` counts, and the router's limit as in Moe. Otherwise 0. */
+    /* For an MoE dispatcher that sends a token only once to each device or node: the copies of each
+     * token that `bytes` counts (top-k), and the router's group limit. Otherwise 0. */
     short copies;
     unsigned char groups;
     unsigned char top_groups;

@@ -1,4 +1,4 @@
-/* One collective by every algorithm, beside the limits that none can beat. */
+/* One collective priced by every algorithm, with each level's bandwidth bound. */
 #ifndef COSTMODEL_HARDWARE_COLLECTIVE_STUDY_H
 #define COSTMODEL_HARDWARE_COLLECTIVE_STUDY_H
 

@@ -4,20 +4,20 @@
 
 #include <string.h>
 
-/* The part of the grid that is one host, and how many tiers lie wholly inside it. */
-static LevelFactors host_space(const Cluster *cluster, const Grid *grid, int *whole_tiers)
+/* The factors of one host within the grid, and how many tiers are wholly inside it. */
+static LevelFactors host_factors(const Cluster *cluster, const Grid *grid, int *whole_tiers)
 {
-    LevelFactors space = factors_of_one();
+    LevelFactors host = factors_of_one();
     int devices = cluster->host.devices;
     *whole_tiers = 0;
     for (int level = 0; level < cluster->level_count && devices > 1; level++) {
         int size = cluster->levels[level].size;
         bool inside = size > 0 && size <= devices;
-        space.factor[level] = inside ? grid->extent[level] : int_gcd(devices, grid->extent[level]);
-        *whole_tiers += space.factor[level] == grid->extent[level];
+        host.factor[level] = inside ? grid->extent[level] : int_gcd(devices, grid->extent[level]);
+        *whole_tiers += host.factor[level] == grid->extent[level];
         devices = inside ? devices / size : 1;
     }
-    return space;
+    return host;
 }
 
 bool orders_share_hosts(const Cluster *cluster, const GroupSizes *sizes, const Grid *grid,
@@ -27,12 +27,12 @@ bool orders_share_hosts(const Cluster *cluster, const GroupSizes *sizes, const G
         return true;
     }
     int whole_tiers;
-    LevelFactors space = host_space(cluster, grid, &whole_tiers);
-    LevelFactors rows_a[GROUP_COUNT];
-    LevelFactors rows_b[GROUP_COUNT];
-    return rows_in_order(cluster, sizes, space, a, rows_a) &&
-           rows_in_order(cluster, sizes, space, b, rows_b) &&
-           memcmp(rows_a, rows_b, sizeof rows_a) == 0;
+    LevelFactors host = host_factors(cluster, grid, &whole_tiers);
+    LevelFactors factors_a[GROUP_COUNT];
+    LevelFactors factors_b[GROUP_COUNT];
+    return factors_in_order(cluster, sizes, host, a, factors_a) &&
+           factors_in_order(cluster, sizes, host, b, factors_b) &&
+           memcmp(factors_a, factors_b, sizeof factors_a) == 0;
 }
 
 static bool factor_passes(const FactorFilter *filter, int tier, int factor)
@@ -49,21 +49,22 @@ static bool stride_passes(const FactorFilter *filter, int dimension, int stride)
     return filter->base.stride[dimension] == 0 || filter->base.stride[dimension] == stride;
 }
 
-static bool row_passes(const FactorFilter *filter, const LevelFactors *row)
+static bool factors_pass(const FactorFilter *filter, const LevelFactors *factors)
 {
     bool passes = filter->size > 0;
     for (int tier = 0; tier < MAX_TIERS; tier++) {
-        passes &= factor_passes(filter, tier, row->factor[tier]);
+        passes &= factor_passes(filter, tier, factors->factor[tier]);
     }
     for (int d = 0; d < MAX_TORUS_DIMS; d++) {
-        passes &= row->stride[d] == 0 || stride_passes(filter, d, row->stride[d]);
+        passes &= factors->stride[d] == 0 || stride_passes(filter, d, factors->stride[d]);
     }
     return passes;
 }
 
-static bool finds_room(const Cluster *cluster, const FactorFilter *filter, const LevelFactors *row)
+static bool fits_innermost_domain(const Cluster *cluster, const FactorFilter *filter,
+                                  const LevelFactors *factors)
 {
-    int inside = factors_members_within(cluster, row, 0);
+    int inside = factors_members_within(cluster, factors, 0);
     return inside >= filter->inside.min && inside <= filter->inside.max;
 }
 
@@ -73,7 +74,7 @@ static void pin_filter(FactorFilter *filter, const LevelFactors *pinned)
     for (int tier = 0; tier < MAX_TIERS; tier++) {
         members *= pinned->factor[tier];
     }
-    if (members != filter->size || !row_passes(filter, pinned)) {
+    if (members != filter->size || !factors_pass(filter, pinned)) {
         filter->size = 0;
         return;
     }
@@ -84,7 +85,7 @@ static void pin_filter(FactorFilter *filter, const LevelFactors *pinned)
     }
 }
 
-static void join(Conditions *conditions, Group a, Group b)
+static void merge_leaders(Conditions *conditions, Group a, Group b)
 {
     Group first = (Group)int_min((int)conditions->leader[a], (int)conditions->leader[b]);
     Group second = (Group)int_max((int)conditions->leader[a], (int)conditions->leader[b]);
@@ -105,7 +106,7 @@ static void add_tie(Conditions *conditions, const GroupSizes *sizes, Tie tie)
         }
     }
     if (kept.count == 1 && kept.whole != GROUP_COUNT) {
-        join(conditions, kept.whole, kept.parts[0]);
+        merge_leaders(conditions, kept.whole, kept.parts[0]);
     } else if (kept.count > 0) {
         conditions->ties[conditions->tie_count++] = kept;
     }
@@ -147,39 +148,39 @@ static void add_nest(Conditions *conditions, const GroupSizes *sizes, Group inne
     }
 }
 
-/* Frameworks cut shards and expert groups out of consecutive ranks, so ordering the hosts cannot
- * move them on their own. cp is kept inside dp because the other way round only slows cp, and the
- * same goes for etp and ep inside edp. */
+/* Frameworks make shard groups and expert groups from consecutive ranks, so reordering the hosts
+ * cannot move them independently. cp is kept inside dp because the reverse only slows cp; likewise
+ * etp and ep inside edp. */
 static void add_nests(const Job *job, const GroupSizes *sizes, Conditions *conditions)
 {
     bool ranks_decide = !job->software.rules.any_placement;
-    bool two_splits = model_has_experts(&job->model) && ranks_decide;
-    if (two_splits || (!job->pins.placed[GROUP_CP] && !job->pins.placed[GROUP_DP])) {
+    bool experts_follow_ranks = model_has_experts(&job->model) && ranks_decide;
+    if (experts_follow_ranks || (!job->pins.placed[GROUP_CP] && !job->pins.placed[GROUP_DP])) {
         add_nest(conditions, sizes, GROUP_CP, GROUP_DP);
     }
     if (ranks_decide || !job->pins.placed[GROUP_SHARD]) {
         add_nest(conditions, sizes, GROUP_SHARD, GROUP_REPLICA);
         add_nest(conditions, sizes, GROUP_EXPERT_SHARD, GROUP_EXPERT_REPLICA);
     }
-    if (two_splits) {
+    if (experts_follow_ranks) {
         add_nest(conditions, sizes, GROUP_TP, GROUP_GRADIENT);
     }
-    if (two_splits || !job_pins(job, KEY_PLACEMENT)) {
+    if (experts_follow_ranks || !job_pins(job, KEY_PLACEMENT)) {
         add_nest(conditions, sizes, GROUP_ETP, GROUP_EP);
         add_nest(conditions, sizes, GROUP_ETP, GROUP_EDP);
         add_nest(conditions, sizes, GROUP_EP, GROUP_EDP);
     }
 }
 
-/* A config is credited with tp_overlap before it is placed, and only the scale-up fabric can do
- * that. So a tensor group that can lie in one domain does, unless the job says where things go. */
+/* A config is priced with tp_overlap before it is placed, and that overlap works only on the
+ * scale-up fabric. So a tp group that fits in one domain stays there, unless the job pins the
+ * placement or the rank order. */
 static void keep_tp_in_domain(const Job *job, const Grid *grid, FactorFilter *tp)
 {
     bool placed = job_pins(job, KEY_PLACEMENT) || job_pins(job, KEY_ORDER);
     const Cluster *cluster = &job->cluster;
     int domain = grid_domain_devices(cluster, grid, 0);
-    /* A rack that tp does not divide is left to the plain rank order, or to a smaller part of it.
-     */
+    /* In a rack that tp does not divide, this leaves the plain rank order or a partly used rack. */
     bool rack = !cluster->torus.dimensions && cluster->host.devices < domain;
     if (job->software.tp_overlap && !placed &&
         (rack ? tp->size <= domain : domain % tp->size == 0)) {
@@ -193,9 +194,9 @@ bool placement_conditions(const Job *job, const GroupSizes *sizes, const Grid *g
     const Cluster *cluster = &job->cluster;
     bool hosts_free = job->software.rules.any_placement || cluster->torus.dimensions;
     int whole_tiers = 0;
-    LevelFactors space = hosts_free ? factors_of_one() : host_space(cluster, grid, &whole_tiers);
+    LevelFactors host = hosts_free ? factors_of_one() : host_factors(cluster, grid, &whole_tiers);
     LevelFactors in_host[GROUP_COUNT];
-    if (grid->ragged || !rows_in_order(cluster, sizes, space, order, in_host)) {
+    if (grid->ragged || !factors_in_order(cluster, sizes, host, order, in_host)) {
         return false;
     }
     conditions->tie_count = conditions->nest_count = 0;
@@ -219,17 +220,18 @@ bool placement_conditions(const Job *job, const GroupSizes *sizes, const Grid *g
     return possible;
 }
 
-/* A group that has two members in a domain has there, too, all that is nested inside it. */
-static int room_for(const Conditions *conditions, Group group, int room)
+/* The most members that the group can have among `capacity` devices of one domain. To have two or
+ * more there, it must also hold the whole of every group nested inside it. */
+static int most_members_inside(const Conditions *conditions, Group group, int capacity)
 {
-    long long taken[2] = {1, 1}; /* by each split */
+    long long taken[2] = {1, 1}; /* in the dense split, and in the experts' */
     for (const Nest *nest = conditions->nests; nest < conditions->nests + conditions->nest_count;
          nest++) {
         long long *own = &taken[nest->of_experts];
         *own *= nest->outer == group ? conditions->filters[nest->inner].size : 1;
-        *own = *own < room ? *own : room;
+        *own = *own < capacity ? *own : capacity;
     }
-    return (int)(room / (taken[0] > taken[1] ? taken[0] : taken[1]));
+    return (int)(capacity / (taken[0] > taken[1] ? taken[0] : taken[1]));
 }
 
 void narrow_conditions(const Cluster *cluster, const Grid *grid, int pp_inside,
@@ -243,13 +245,13 @@ void narrow_conditions(const Cluster *cluster, const Grid *grid, int pp_inside,
     static const Group dense[] = {GROUP_CP, GROUP_DP, GROUP_SHARD, GROUP_GRADIENT, GROUP_REPLICA};
     for (Group group = 0; group < GROUP_COUNT; group++) {
         filters[group].inside.max =
-            int_min(filters[group].size, room_for(conditions, group, stage));
+            int_min(filters[group].size, most_members_inside(conditions, group, stage));
     }
     for (size_t i = 0; i < sizeof dense / sizeof *dense; i++) {
         Range *inside = &filters[conditions->leader[dense[i]]].inside;
         inside->max = int_min(inside->max, beside_tp);
     }
-    /* What the experts' shard has in a domain, edp has. */
+    /* The experts' shard group is a part of edp. */
     Range *shard = &filters[conditions->leader[GROUP_EXPERT_SHARD]].inside;
     shard->max = int_min(shard->max, filters[conditions->leader[GROUP_EDP]].inside.max);
     filters[GROUP_PP].inside = (Range){pp_inside, pp_inside};
@@ -259,58 +261,63 @@ typedef struct {
     const Cluster *cluster;
     const Grid *grid;
     const FactorFilter *filter;
-    void (*visit)(const LevelFactors *row, void *context);
-    void *context;
-    LevelFactors row;
+    LevelFactors *found;
+    int count;
+    LevelFactors factors;
 } FactorWalk;
 
-static void walk_rows(FactorWalk *walk, int tier, int members_left)
+static void walk_tiers(FactorWalk *walk, int tier, int members_left)
 {
     if (tier == cluster_tiers(walk->cluster)) {
-        if (members_left == 1 && finds_room(walk->cluster, walk->filter, &walk->row)) {
-            walk->visit(&walk->row, walk->context);
+        if (members_left == 1 &&
+            fits_innermost_domain(walk->cluster, walk->filter, &walk->factors)) {
+            if (walk->found) {
+                walk->found[walk->count] = walk->factors;
+            }
+            walk->count++;
         }
         return;
     }
     int extent = walk->grid->extent[tier];
-    int factors[MAX_DIVISORS];
-    for (int i = list_divisors(int_gcd(members_left, extent), factors) - 1; i >= 0; i--) {
-        int factor = factors[i];
+    int divisors[MAX_DIVISORS];
+    for (int i = list_divisors(int_gcd(members_left, extent), divisors) - 1; i >= 0; i--) {
+        int factor = divisors[i];
         if (!factor_passes(walk->filter, tier, factor)) {
             continue;
         }
-        walk->row.factor[tier] = factor;
+        walk->factors.factor[tier] = factor;
         if (tier >= int_min(walk->cluster->torus.dimensions, MAX_TORUS_DIMS)) {
-            walk_rows(walk, tier + 1, members_left / factor);
+            walk_tiers(walk, tier + 1, members_left / factor);
             continue;
         }
         int rest = factor > 1 ? extent / factor : 1;
         for (int stride = 1; stride <= rest; stride++) {
             if (rest % stride == 0 && stride_passes(walk->filter, tier, stride)) {
-                walk->row.stride[tier] = stride;
-                walk_rows(walk, tier + 1, members_left / factor);
+                walk->factors.stride[tier] = stride;
+                walk_tiers(walk, tier + 1, members_left / factor);
             }
         }
     }
 }
 
-void list_rows(const Cluster *cluster, const Grid *grid, const FactorFilter *filter,
-               void (*visit)(const LevelFactors *row, void *context), void *context)
+int list_factorizations(const Cluster *cluster, const Grid *grid, const FactorFilter *filter,
+                        LevelFactors *found)
 {
-    FactorWalk walk = {cluster, grid, filter, visit, context, factors_of_one()};
+    FactorWalk walk = {cluster, grid, filter, found, 0, factors_of_one()};
     if (filter->size > 0) {
-        walk_rows(&walk, 0, filter->size);
+        walk_tiers(&walk, 0, filter->size);
     }
+    return walk.count;
 }
 
-/* From the whole's stride, each part must start where the last one ended. */
-static bool parts_tile(const Tie *tie, const LevelFactors *rows, const LevelFactors *whole,
+/* Along one torus dimension, each part's stride must be the previous part's stride x factor. */
+static bool parts_tile(const Tie *tie, const LevelFactors *factors, const LevelFactors *whole,
                        int dimension)
 {
     int reached = whole->stride[dimension];
     for (int round = 0; round < tie->count; round++) {
         for (int i = 0; i < tie->count; i++) {
-            const LevelFactors *part = &rows[tie->parts[i]];
+            const LevelFactors *part = &factors[tie->parts[i]];
             if (part->factor[dimension] > 1 && part->stride[dimension] == reached) {
                 reached *= part->factor[dimension];
             }
@@ -321,16 +328,16 @@ static bool parts_tile(const Tie *tie, const LevelFactors *rows, const LevelFact
 
 bool tie_holds(const Cluster *cluster, const Tie *tie, const Placement *placement)
 {
-    const LevelFactors *rows = placement->rows;
+    const LevelFactors *factors = placement->rows;
     LevelFactors whole =
-        tie->whole == GROUP_COUNT ? factors_of_grid(&placement->grid) : rows[tie->whole];
+        tie->whole == GROUP_COUNT ? factors_of_grid(&placement->grid) : factors[tie->whole];
     for (int tier = 0; tier < cluster_tiers(cluster); tier++) {
         int product = 1;
         for (int i = 0; i < tie->count; i++) {
-            product *= rows[tie->parts[i]].factor[tier];
+            product *= factors[tie->parts[i]].factor[tier];
         }
         if (product != whole.factor[tier] ||
-            (tier < cluster->torus.dimensions && !parts_tile(tie, rows, &whole, tier))) {
+            (tier < cluster->torus.dimensions && !parts_tile(tie, factors, &whole, tier))) {
             return false;
         }
     }
@@ -349,9 +356,10 @@ bool conditions_hold(const Cluster *cluster, const Conditions *conditions,
     bool hold = placement->factored;
     for (Group group = 0; hold && group < GROUP_COUNT; group++) {
         Group leader = conditions->leader[group];
-        hold = row_passes(&conditions->filters[leader], &placement->rows[group]) &&
-               finds_room(cluster, &conditions->filters[leader], &placement->rows[group]) &&
-               memcmp(&placement->rows[group], &placement->rows[leader], sizeof(LevelFactors)) == 0;
+        hold =
+            factors_pass(&conditions->filters[leader], &placement->rows[group]) &&
+            fits_innermost_domain(cluster, &conditions->filters[leader], &placement->rows[group]) &&
+            memcmp(&placement->rows[group], &placement->rows[leader], sizeof(LevelFactors)) == 0;
     }
     for (int i = 0; hold && i < conditions->tie_count; i++) {
         hold = tie_holds(cluster, &conditions->ties[i], placement);

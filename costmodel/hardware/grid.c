@@ -22,13 +22,13 @@ SliceShape grid_slice(const Cluster *cluster, const Grid *grid)
     return shape;
 }
 
-/* Room in a domain of the level when `children` are to be housed. A level without a size takes
- * its even part, as when a job is spread over two buildings. */
-static int room_for(const Cluster *cluster, int level, int children)
+/* How many of `children` one domain of the level can hold. A level without a size divides them
+ * evenly among its domains, as when a job is spread over two buildings. */
+static int domain_capacity(const Cluster *cluster, int level, int children)
 {
-    int room = cluster_level_room(cluster, level);
-    if (room > 0) {
-        return room;
+    int capacity = cluster_level_room(cluster, level);
+    if (capacity > 0) {
+        return capacity;
     }
     for (int outer = level + 1; outer < cluster->level_count; outer++) {
         children = ceil_div(children, int_max(1, cluster_level_room(cluster, outer)));
@@ -61,7 +61,7 @@ static bool fill_grid(const Cluster *cluster, int devices, int per_domain, const
     }
     int children = ceil_div(devices, per_domain);
     for (int level = 1; level < cluster->level_count; level++) {
-        int used = int_min(children, room_for(cluster, level, children));
+        int used = int_min(children, domain_capacity(cluster, level, children));
         int dividing = even ? largest_divisor(children, ceil_div(used, 2), used, 1) : 0;
         used = dividing ? dividing : used;
         grid->extent[level_tier(cluster, level)] = used;
@@ -133,13 +133,14 @@ static void add_torus_grids(GridList *list)
     }
 }
 
-/* Full domains; and, in a domain of several hosts, any whole number of hosts that divides the job
- * and leaves at most a quarter idle. If nothing divides the job, the nearest count that does. */
+/* Tries full domains, and also smaller counts per domain that divide the job. If full domains
+ * divide it, those are whole numbers of hosts that leave at most a quarter idle, as 64 of an NVL72.
+ * If not, the largest count that does is tried too. */
 static void add_switched_grids(GridList *list)
 {
     const Job *job = list->job;
     int devices = list->devices;
-    int full = int_min(devices, room_for(&job->cluster, 0, devices));
+    int full = int_min(devices, domain_capacity(&job->cluster, 0, devices));
     const Choice *pinned = &job->pins.choices[KEY_PER_DOMAIN];
     for (int i = 0; i < pinned->count; i++) {
         if (int_min(pinned->values[i], devices) <= full) {
@@ -183,20 +184,20 @@ static bool add_pinned_grid(GridList *list)
         return false;
     }
     int per_domain = grid_domain_devices(cluster, &grid, 0);
-    bool held = job_allows(job, KEY_PER_DOMAIN, per_domain);
+    bool fits = job_allows(job, KEY_PER_DOMAIN, per_domain);
     for (int level = 0; level < cluster->level_count; level++) {
-        int room = cluster_level_room(cluster, level);
+        int capacity = cluster_level_room(cluster, level);
         int used = level ? grid.extent[level_tier(cluster, level)] : per_domain;
-        held &= room == 0 || used <= room;
+        fits &= capacity == 0 || used <= capacity;
     }
     if (cluster->torus.dimensions) {
         const Torus *torus = &cluster->torus;
         SliceShape slice = grid_slice(cluster, &grid);
         bool given = torus->shape.side[0] && per_domain == slice_chips(torus->shape);
-        held &= given ? memcmp(slice.side, torus->shape.side, sizeof slice.side) == 0
+        fits &= given ? memcmp(slice.side, torus->shape.side, sizeof slice.side) == 0
                       : torus_offers(torus, slice);
     }
-    if (held) {
+    if (fits) {
         list->grids[list->count++] = grid;
     }
     return true;

@@ -28,7 +28,7 @@ bool grid_packed(const Cluster *cluster, int devices, int per_domain, const Slic
 /* Writes the grids that the job can choose from, and returns their number. */
 int job_grids(const Job *job, int devices, Grid grids[MAX_GRIDS]);
 
-/* The job on one count of its range of devices, still within the domains that the range offers. */
+/* The job fixed to one device count of its range, within the domains that the range offers. */
 Job job_on_devices(const Job *job, int devices);
 
 #endif

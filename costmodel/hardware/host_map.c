@@ -33,24 +33,24 @@ Range domain_devices(const HostTree *tree, const RankMap *map, const int *hosts,
     return range;
 }
 
-/* One group on its way round. */
+/* The state of one group's ring as it passes through its hosts. */
 typedef struct {
     int first[MAX_LEVELS];   /* the domain that it started in, */
     int current[MAX_LEVELS]; /* the one that it is in, */
     int newest[MAX_LEVELS];  /* and the head of the list of all that it has reached */
-} Trip;
+} Traversal;
 
-static void start_trip(Trip *trip)
+static void start_traversal(Traversal *traversal)
 {
     for (int level = 0; level < MAX_LEVELS; level++) {
-        trip->first[level] = trip->current[level] = trip->newest[level] = NO_DOMAIN;
+        traversal->first[level] = traversal->current[level] = traversal->newest[level] = NO_DOMAIN;
     }
 }
 
 /* NCCL's rings pass through all of a scale-up domain at once, whatever its ranks, and take the
  * domains in the order of their first ranks. */
-static void pay_visit(const HostTree *tree, const Route *route, const Visit *visit, int host,
-                      const Tallies *tallies, Trip *trip)
+static void count_visit(const HostTree *tree, const Route *route, const Visit *visit, int host,
+                        const Tallies *tallies, Traversal *traversal)
 {
     bool moves = route->in_rank_order || tree->first_level > 0 ||
                  tallies->of[0][tree->domain[0][host]].members == 0;
@@ -62,28 +62,29 @@ static void pay_visit(const HostTree *tree, const Route *route, const Visit *vis
         new_children = tally->members == 0;
         tally->members += visit->members;
         if (new_children) {
-            tally->next = trip->newest[level];
-            trip->first[level] = tally->next == NO_DOMAIN ? domain : trip->first[level];
-            trip->newest[level] = domain;
+            tally->next = traversal->newest[level];
+            traversal->first[level] = tally->next == NO_DOMAIN ? domain : traversal->first[level];
+            traversal->newest[level] = domain;
         }
-        if (moves && domain != trip->current[level]) {
+        if (moves && domain != traversal->current[level]) {
             tally->entries++;
-            trip->current[level] = domain;
+            traversal->current[level] = domain;
         }
     }
 }
 
-/* Keeps the worst of the group's figures for the domains of one level, and clears their tallies.
- * `load` is the most entries for each member in one domain. Returns the group's crossings. */
-static int end_trip(const Trip *trip, int level, Tally *tallies, Span *span, double *load)
+/* Folds the group's figures for one level into the span, keeping the worst, and clears the tallies.
+ * `load` is the highest ratio of entries to members in a domain. Returns the group's crossings. */
+static int end_traversal(const Traversal *traversal, int level, Tally *tallies, Span *span,
+                         double *load)
 {
     int domains = 0;
     int crossings = 0;
     LevelSpan unused = {0};
     LevelSpan *above = level + 1 < MAX_LEVELS ? &span->level[level + 1] : &unused;
-    for (int domain = trip->newest[level]; domain != NO_DOMAIN; domains++) {
+    for (int domain = traversal->newest[level]; domain != NO_DOMAIN; domains++) {
         Tally tally = tallies[domain];
-        bool closes_ring = domain == trip->first[level] && domain == trip->current[level];
+        bool closes_ring = domain == traversal->first[level] && domain == traversal->current[level];
         crossings += tally.entries - closes_ring;
         double here = (double)(tally.entries - closes_ring) / tally.members;
         *load = here > *load ? here : *load;
@@ -110,22 +111,23 @@ RouteSpan route_span(const HostTree *tree, const Route *route, const int *hosts,
     }
     double load[MAX_LEVELS] = {0};
     int groups = 0;
-    Trip trip;
-    start_trip(&trip);
+    Traversal traversal;
+    start_traversal(&traversal);
     for (const Visit *visit = route->visits; visit < route->visits + route->visit_count; visit++) {
-        pay_visit(tree, route, visit, hosts[visit->slot], tallies, &trip);
+        count_visit(tree, route, visit, hosts[visit->slot], tallies, &traversal);
         if (!visit->last) {
             continue;
         }
         for (int level = tree->first_level; level < tree->level_count; level++) {
-            int crossings = end_trip(&trip, level, tallies->of[level], span, &load[level]);
+            int crossings =
+                end_traversal(&traversal, level, tallies->of[level], span, &load[level]);
             if (crossings > 0) { /* never on the outermost level */
                 result.most_crossings[level + 1] =
                     int_max(result.most_crossings[level + 1], crossings);
                 result.mean_crossings += crossings;
             }
         }
-        start_trip(&trip);
+        start_traversal(&traversal);
         groups++;
     }
     result.mean_crossings /= int_max(groups, 1);
@@ -134,9 +136,8 @@ RouteSpan route_span(const HostTree *tree, const Route *route, const int *hosts,
         if (level >= tree->level_count) {
             *here = (LevelSpan){0};
         } else if (level > tree->first_level) {
-            /* A ring's time goes by entries / inside. The child entered most often need not be the
-             * one with the fewest members, so the worst ratio is scaled to those, and rounded up.
-             */
+            /* A ring's time is proportional to entries / inside. The two worst values may come from
+             * different children, so entries is set to give the worst ratio, rounded up. */
             here->entries = int_max(1, (int)ceil(load[level - 1] * here->inside - 1e-9));
         }
         span->top = here->children > 1 ? level : span->top;
@@ -160,9 +161,9 @@ static void find_factors(const Job *job, const GroupSizes *sizes, const Spans *s
             found.rows[group].factor[level] = int_max(1, fan);
             extent *= (int)group < DENSE_AXES ? int_max(1, fan) : 1;
         }
-        int room = level < cluster->level_count ? cluster_level_room(cluster, level) : 1;
+        int capacity = level < cluster->level_count ? cluster_level_room(cluster, level) : 1;
         devices *= extent;
-        if (devices > found.grid.devices || (room > 0 && extent > room)) {
+        if (devices > found.grid.devices || (capacity > 0 && extent > capacity)) {
             return;
         }
         found.grid.extent[level] = (int)extent;

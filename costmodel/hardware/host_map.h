@@ -1,13 +1,13 @@
-/* A real rank map: ranks fill the hosts in turn, and each host hangs anywhere in a tree of
- * switches. A slot is a place in the order of hosts. The caller provides all memory. */
+/* Prices a layout on real hosts. Ranks fill the hosts in order, and each host may be under any
+ * switch of a tree. A slot is a position in the order of hosts. The caller provides all memory. */
 #ifndef COSTMODEL_HARDWARE_HOST_MAP_H
 #define COSTMODEL_HARDWARE_HOST_MAP_H
 
 #include "costmodel/estimate.h"
 
-/* Where each host of an allocation hangs. On the levels from `first_level` out, domains are
- * numbered from 0 in the order of the tree, so the children of one domain have consecutive numbers.
- * The outermost level has one domain. */
+/* Which switches each host of an allocation is under. From `first_level` out, domains are numbered
+ * from 0 in tree order, so the children of one domain have consecutive numbers. The outermost level
+ * has one domain. */
 typedef struct {
     int host_count;
     int first_level; /* the innermost level that joins hosts */
@@ -35,20 +35,20 @@ RankMap rank_map(const Job *job, const ParallelConfig *config, const Placement *
 typedef struct {
     int slot;
     int members;
-    int children; /* of a domain on first_level that hold them */
-    bool last;    /* of its group */
+    int children; /* how many children of a first_level domain they occupy */
+    bool last;    /* the group's last visit */
 } Visit;
 
-/* The slots that the groups of one kind pass through in rank order. It does not depend on which
- * host takes which slot. Of neighbouring groups that lie alike, only the first is listed. */
+/* The slots that the groups of one kind (every tp group, say) visit, in rank order. It does not
+ * depend on which host takes which slot. Consecutive groups with equal visits are listed once. */
 typedef struct {
     Span in_host;       /* the figures that no order of hosts changes */
-    bool in_rank_order; /* it sends from rank to rank, even where a ring would stay in a rack */
+    bool in_rank_order; /* as in a pipeline; a ring finishes a rack before it leaves it */
     Visit *visits;
     int visit_count;
 } Route;
 
-/* `visits` needs room for as many as there are devices. */
+/* `visits` must hold one entry for each device. */
 Route route_of(const RankMap *map, Group group, Visit *visits);
 
 /* Working memory for one domain. */
@@ -64,16 +64,16 @@ typedef struct {
     Tally *of[MAX_LEVELS];
 } Tallies;
 
-/* The most devices in use, and the fewest, in one domain of the level that is used at all. */
+/* The fewest and the most of the job's devices in one occupied domain of the level. */
 Range domain_devices(const HostTree *tree, const RankMap *map, const int *hosts, int level,
                      const Tallies *tallies);
 
 typedef struct {
     Span span;
-    /* How often a pass round the mean group, and round the worst, goes from one child of each
-     * level to another. Only the levels beyond first_level are counted. */
-    double mean_crossings; /* over all of them */
-    int most_crossings[MAX_LEVELS];
+    /* How often a ring goes from one child of a level to another. Only the levels beyond
+     * first_level are counted. */
+    double mean_crossings;          /* of the mean group, summed over the levels */
+    int most_crossings[MAX_LEVELS]; /* of the worst group */
 } RouteSpan;
 
 /* `hosts` has the host of each slot, and `per_domain` is as in Span. */
@@ -83,7 +83,7 @@ RouteSpan route_span(const HostTree *tree, const Route *route, const int *hosts,
 /* A plan on real hosts. */
 typedef struct {
     Plan plan;
-    int crossings[GROUP_COUNT][MAX_LEVELS]; /* the most, as in RouteSpan */
+    int crossings[GROUP_COUNT][MAX_LEVELS]; /* of the worst group, as in RouteSpan */
 } HostedPlan;
 
 /* Prices a config with these hosts in its slots. Of `placement` it keeps the rank order and the

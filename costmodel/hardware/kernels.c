@@ -31,7 +31,7 @@ double matmul_efficiency(const KernelCurves *curves, Precision precision)
 
 /* The result is cut into tiles, which the cores work through in waves, two to a core:
  *
- *     compute = (tiles + wave_loss x idle places) x 2 tile^2 (k + ramp) / (efficiency x peak)
+ *     compute = (tiles + wave_loss x idle slots) x 2 tile^2 (k + ramp) / (efficiency x peak)
  *
  * Padding to whole tiles, the part-empty last wave and filling each tile's pipeline (ramp) are
  * the losses. */
@@ -41,8 +41,8 @@ double matmul_compute_s(const Accelerator *accelerator, Matmul matmul, double wa
     double operand_bytes = precision_bytes(matmul.precision);
     double tile = accelerator->tile;
     double tiles = matmul.count * ceil(matmul.m / tile) * ceil(matmul.n / tile);
-    double idle_places = round_up(tiles, 2.0 * accelerator->cores) - tiles;
-    double area = (tiles + wave_loss * idle_places) * tile * tile;
+    double idle_slots = round_up(tiles, 2.0 * accelerator->cores) - tiles;
+    double area = (tiles + wave_loss * idle_slots) * tile * tile;
     double depth = matmul.k + curves->matmul_ramp_bytes / operand_bytes;
     double rate = accelerator->peak_flops_per_s[matmul.precision] *
                   matmul_efficiency(curves, matmul.precision);

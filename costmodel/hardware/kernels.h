@@ -14,14 +14,14 @@ typedef struct {
 
 double matmul_s(const Accelerator *accelerator, Matmul matmul);
 
-/* The same in a library whose wave_loss is this. */
+/* The same with another wave_loss, as older matmul libraries have. */
 double matmul_with_waves_s(const Accelerator *accelerator, Matmul matmul, double wave_loss);
 
-/* Its two limits, without the floor: the arithmetic, and moving so many bytes through HBM. */
+/* A matmul's two roofline terms, without the launch floor: arithmetic, and HBM traffic. */
 double matmul_compute_s(const Accelerator *accelerator, Matmul matmul, double wave_loss);
 double memory_s(const Accelerator *accelerator, double bytes);
 
-/* The share of the peak that the largest ones reach. */
+/* The share of the peak that the largest matmuls reach. */
 double matmul_efficiency(const KernelCurves *curves, Precision precision);
 
 /* Fused (flash) attention. */
@@ -36,10 +36,10 @@ typedef struct {
 double attention_forward_s(const Accelerator *accelerator, Attention attention);
 double attention_backward_s(const Accelerator *accelerator, Attention attention);
 
-/* Kernels that only read and write `bytes` between them. */
+/* Memory-bound kernels that read and write `bytes` in all. */
 double elementwise_s(const Accelerator *accelerator, double bytes, double kernels);
 
-/* A maximum with a rounded corner: where two limits meet, neither fully hides the other. */
+/* A smooth maximum (the 4-norm): at the roofline's corner, neither limit fully hides the other. */
 double soft_max(double a, double b);
 
 #endif

@@ -53,100 +53,90 @@ typedef struct {
     Factors left; /* of each side */
     bool may_split;
     Factors best;
-    int best_merit[3 + DIMS];
+    int best_priority[3 + DIMS];
     bool found;
-} Choosing;
+} AxisChoice;
 
-/* Without splitting: the most dimensions, then the lowest. With it: the largest product of whole
- * dimensions, then the most of them, then the most on those already split, then the lowest. */
-static void consider(Choosing *choosing, Factors taken)
+/* JAX's preference among the ways to give an axis its factors. Without split dimensions: the most
+ * dimensions, then the lowest-numbered. With them: the largest product of whole dimensions, then
+ * the most of those, then the most on dimensions already split, then the lowest-numbered. */
+static void consider(AxisChoice *choice, Factors taken)
 {
-    int merit[3 + DIMS] = {1, 0, 1};
+    int priority[3 + DIMS] = {1, 0, 1};
     for (int d = 0; d < DIMS; d++) {
-        bool whole = taken.of[d] == choosing->sides.of[d];
-        if (!whole && taken.of[d] > 1 && !choosing->may_split) {
+        bool whole = taken.of[d] == choice->sides.of[d];
+        if (!whole && taken.of[d] > 1 && !choice->may_split) {
             return;
         }
-        merit[0] *= whole ? taken.of[d] : 1;
-        merit[1] += whole && taken.of[d] > 1;
-        merit[2] *= choosing->left.of[d] < choosing->sides.of[d] ? taken.of[d] : 1;
-        merit[3 + d] = taken.of[d];
+        priority[0] *= whole ? taken.of[d] : 1;
+        priority[1] += whole && taken.of[d] > 1;
+        priority[2] *= choice->left.of[d] < choice->sides.of[d] ? taken.of[d] : 1;
+        priority[3 + d] = taken.of[d];
     }
-    if (!choosing->found || compare_lists(merit, choosing->best_merit, 3 + DIMS) > 0) {
-        choosing->found = true;
-        choosing->best = taken;
-        memcpy(choosing->best_merit, merit, sizeof merit);
+    if (!choice->found || compare_lists(priority, choice->best_priority, 3 + DIMS) > 0) {
+        choice->found = true;
+        choice->best = taken;
+        memcpy(choice->best_priority, priority, sizeof priority);
     }
 }
 
-static void try_factors(Choosing *choosing, Factors taken, int dimension, int size)
+static void try_factors(AxisChoice *choice, Factors taken, int dimension, int size)
 {
     if (dimension == DIMS) {
         if (size == 1) {
-            consider(choosing, taken);
+            consider(choice, taken);
         }
         return;
     }
-    int common = int_gcd(size, choosing->left.of[dimension]);
+    int common = int_gcd(size, choice->left.of[dimension]);
     for (int factor = 1; factor <= common; factor++) {
         if (common % factor == 0) {
             taken.of[dimension] = factor;
-            try_factors(choosing, taken, dimension + 1, size / factor);
+            try_factors(choice, taken, dimension + 1, size / factor);
         }
     }
 }
 
-/* The axes choose from the innermost out, and none goes back on its choice. */
+/* Greedy: the axes choose from the innermost out, without backtracking. */
 static bool lay_on_torus(Factors sides, Mesh *mesh)
 {
     Factors left = sides;
-    bool cores_as_meant = true;
+    bool cores_on_core_axis = true;
     for (int i = MESH_AXES - 1; i >= 0; i--) {
         MeshAxis axis = mesh->order[i];
         int cores = axis == mesh->core_axis ? sides.of[CORE_DIM] : 1;
-        Choosing choosing = {.sides = sides, .left = left, .may_split = mesh->splits};
-        try_factors(&choosing, ONES, 0, mesh->ici[axis] * cores);
-        if (!choosing.found && !mesh->splits) {
+        AxisChoice choice = {.sides = sides, .left = left, .may_split = mesh->splits};
+        try_factors(&choice, ONES, 0, mesh->ici[axis] * cores);
+        if (!choice.found && !mesh->splits) {
             mesh->splits = true;
             return lay_on_torus(sides, mesh);
         }
-        if (!choosing.found) {
+        if (!choice.found) {
             return false;
         }
-        cores_as_meant &= choosing.best.of[CORE_DIM] == cores;
+        cores_on_core_axis &= choice.best.of[CORE_DIM] == cores;
         for (int d = 0; d < MAX_TORUS_DIMS; d++) {
-            mesh->rows[axis].factor[d] = choosing.best.of[d];
-            mesh->rows[axis].stride[d] = choosing.best.of[d] > 1 ? sides.of[d] / left.of[d] : 1;
+            mesh->rows[axis].factor[d] = choice.best.of[d];
+            mesh->rows[axis].stride[d] = choice.best.of[d] > 1 ? sides.of[d] / left.of[d] : 1;
         }
         for (int d = 0; d < DIMS; d++) {
-            left.of[d] /= choosing.best.of[d];
+            left.of[d] /= choice.best.of[d];
         }
     }
-    return cores_as_meant;
+    return cores_on_core_axis;
 }
 
-/* Devices in a row, reshaped: the innermost axis takes the first tiers. */
-static bool lay_in_turn(const Cluster *cluster, const Grid *grid, Range tiers, const int *sizes,
-                        Mesh *mesh)
+/* A plain reshape of the device list: the innermost axis takes the first tiers. */
+static bool lay_by_reshape(const Cluster *cluster, const Grid *grid, Range tiers, const int *sizes,
+                           Mesh *mesh)
 {
     LevelFactors left = factors_of_grid(grid);
+    bool aligned = true;
     for (int i = MESH_AXES - 1; i >= 0; i--) {
-        LevelFactors *row = &mesh->rows[mesh->order[i]];
-        int size = sizes[mesh->order[i]];
-        for (int tier = tiers.min; tier <= tiers.max && size > 1; tier++) {
-            int taken = int_gcd(size, left.factor[tier]);
-            if (taken != size && taken != left.factor[tier]) {
-                return false;
-            }
-            if (tier < int_min(cluster->torus.dimensions, MAX_TORUS_DIMS) && taken > 1) {
-                row->stride[tier] = grid->extent[tier] / left.factor[tier];
-            }
-            row->factor[tier] = taken;
-            left.factor[tier] /= taken;
-            size /= taken;
-        }
+        MeshAxis axis = mesh->order[i];
+        aligned &= take_factors(cluster, &left, tiers, sizes[axis], &mesh->rows[axis]);
     }
-    return true;
+    return aligned;
 }
 
 /* The inner axis goes round a block of 2 x 2 or 4 x 2 chips, and the outer from block to block.
@@ -197,33 +187,34 @@ bool mesh_lay(const Cluster *cluster, const Grid *grid, Mesh *mesh)
     if (column && !cores_come_first(mesh)) {
         return false;
     }
-    bool in_a_row =
+    bool reshaped =
         column || dimensions == 0 || (dimensions == 2 && slice_chips(slice) <= RING_CHIPS);
     return (mesh->rings ? lay_rings(sides, mesh)
-            : in_a_row  ? lay_in_turn(cluster, grid, (Range){0, inner - 1}, mesh->ici, mesh)
+            : reshaped  ? lay_by_reshape(cluster, grid, (Range){0, inner - 1}, mesh->ici, mesh)
                         : lay_on_torus(sides, mesh)) &&
-           lay_in_turn(cluster, grid, (Range){inner, cluster_tiers(cluster) - 1}, mesh->dcn, mesh);
+           lay_by_reshape(cluster, grid, (Range){inner, cluster_tiers(cluster) - 1}, mesh->dcn,
+                          mesh);
 }
 
-/* The axes in a mask, as one group. In each dimension, they must take it in turn. */
+/* Merges the axes in a mask into one group. Fails unless they are adjacent in each dimension. */
 static bool join_axes(const Mesh *mesh, int dimensions, unsigned axes, LevelFactors *joined)
 {
     *joined = factors_of_one();
     for (int i = MESH_AXES - 1; i >= 0; i--) {
-        const LevelFactors *row = &mesh->rows[mesh->order[i]];
+        const LevelFactors *factors = &mesh->rows[mesh->order[i]];
         if (!mask_has(axes, (int)mesh->order[i])) {
             continue;
         }
         for (int d = 0; d < int_min(dimensions, MAX_TORUS_DIMS); d++) {
-            if (row->factor[d] > 1 && joined->factor[d] == 1) {
-                joined->stride[d] = row->stride[d];
-            } else if (row->factor[d] > 1 &&
-                       row->stride[d] != joined->stride[d] * joined->factor[d]) {
+            if (factors->factor[d] > 1 && joined->factor[d] == 1) {
+                joined->stride[d] = factors->stride[d];
+            } else if (factors->factor[d] > 1 &&
+                       factors->stride[d] != joined->stride[d] * joined->factor[d]) {
                 return false;
             }
         }
         for (int tier = 0; tier < MAX_TIERS; tier++) {
-            joined->factor[tier] *= row->factor[tier];
+            joined->factor[tier] *= factors->factor[tier];
         }
     }
     return true;

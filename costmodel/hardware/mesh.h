@@ -1,5 +1,5 @@
-/* Where JAX lays the axes of a MaxText mesh, given only their order and their sizes.
- * Source: jax-ml/jax cec06d11 (jax/_src/mesh_utils.py). */
+/* Where JAX places the axes of a MaxText mesh, given only their order and their sizes. Source:
+ * jax-ml/jax cec06d11 (jax/_src/mesh_utils.py). */
 #ifndef COSTMODEL_HARDWARE_MESH_H
 #define COSTMODEL_HARDWARE_MESH_H
 
@@ -23,7 +23,7 @@ typedef struct {
     int ici[MESH_AXES];        /* chips inside one innermost domain, or slice */
     int dcn[MESH_AXES];        /* and across them */
     int cores;                 /* JAX's devices on one chip; 0 means 1 */
-    MeshAxis core_axis;        /* is that many times as long as `ici` says */
+    MeshAxis core_axis;        /* the axis that takes them: `cores` times as long as `ici` says */
     bool rings; /* MaxText's custom_mesh, for 64 x 4 or 32 x 8 on a slice of 16 x 16 */
     /* What mesh_lay() finds: */
     bool splits; /* it needs allow_split_physical_axes */
@@ -38,7 +38,8 @@ bool mesh_sizes(const ParallelConfig *config, int sizes[MESH_AXES]);
  * sizes do not suit `rings`. */
 bool mesh_lay(const Cluster *cluster, const Grid *grid, Mesh *mesh);
 
-/* The groups of a laid mesh. Returns false if one has gaps on the torus, which no row can say. */
+/* The placement of a mesh after mesh_lay(). Returns false if a group has uneven gaps on the torus,
+ * which factors and strides cannot express. */
 bool mesh_placement(const Job *job, const ParallelConfig *config, const Grid *grid,
                     const Mesh *mesh, Placement *placement);
 

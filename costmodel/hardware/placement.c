@@ -2,79 +2,56 @@
 
 #include "costmodel/integers.h"
 
-/* Hands out the factors of a row to groups, innermost first. */
-typedef struct {
-    const Cluster *cluster;
-    LevelFactors left;
-    bool straddled;
-} Dealer;
-
-static LevelFactors deal(Dealer *dealer, int size)
-{
-    int dimensions = dealer->cluster->torus.dimensions;
-    LevelFactors row = factors_of_one();
-    for (int tier = 0; tier < cluster_tiers(dealer->cluster) && size > 1; tier++) {
-        int left = dealer->left.factor[tier];
-        int taken = int_gcd(size, left);
-        /* Devices of a torus can be numbered in any way, so nothing straddles there. */
-        dealer->straddled |= dimensions == 0 && taken != size && taken != left;
-        row.factor[tier] = taken;
-        dealer->left.factor[tier] /= taken;
-        size /= taken;
-        if (tier < dimensions && taken > 1) {
-            row.stride[tier] = dealer->left.stride[tier];
-            dealer->left.stride[tier] *= taken;
-        }
-    }
-    return row;
-}
-
 static LevelFactors factors_product(const LevelFactors *a, const LevelFactors *b)
 {
-    LevelFactors row = *a;
+    LevelFactors product = *a;
     for (int tier = 0; tier < MAX_TIERS; tier++) {
-        row.factor[tier] *= b->factor[tier];
+        product.factor[tier] *= b->factor[tier];
     }
     for (int d = 0; d < MAX_TORUS_DIMS; d++) {
         if (b->factor[d] > 1) {
-            row.stride[d] = a->factor[d] > 1 ? int_min(a->stride[d], b->stride[d]) : b->stride[d];
+            product.stride[d] =
+                a->factor[d] > 1 ? int_min(a->stride[d], b->stride[d]) : b->stride[d];
         }
     }
-    return row;
+    return product;
 }
 
-/* Deals `whole` to `count` groups in turn, and returns false if one straddles. */
-static bool deal_all(const Cluster *cluster, const GroupSizes *sizes, LevelFactors whole,
-                     const Group *groups, int count, LevelFactors rows[GROUP_COUNT])
+/* Divides the factors in `left` among `count` groups, innermost first. Returns false if one
+ * straddles domains, which cannot happen on a torus, as its devices can be numbered freely. */
+static bool divide_factors(const Cluster *cluster, const GroupSizes *sizes, LevelFactors left,
+                           const Group *groups, int count, LevelFactors factors[GROUP_COUNT])
 {
-    Dealer dealer = {cluster, whole, false};
-    for (int i = 0; i < count; i++) {
-        rows[groups[i]] = deal(&dealer, sizes->size[groups[i]]);
+    Range tiers = {0, cluster_tiers(cluster) - 1};
+    bool aligned = true;
+    for (const Group *group = groups; group < groups + count; group++) {
+        factors[*group] = factors_of_one();
+        aligned &= take_factors(cluster, &left, tiers, sizes->size[*group], &factors[*group]);
     }
-    return !dealer.straddled;
+    return aligned || cluster->torus.dimensions > 0;
 }
 
-bool rows_in_order(const Cluster *cluster, const GroupSizes *sizes, LevelFactors space,
-                   RankOrder order, LevelFactors rows[GROUP_COUNT])
+bool factors_in_order(const Cluster *cluster, const GroupSizes *sizes, LevelFactors whole,
+                      RankOrder order, LevelFactors factors[GROUP_COUNT])
 {
     static const Group dense_state[] = {GROUP_SHARD, GROUP_REPLICA};
     static const Group experts[] = {GROUP_ETP, GROUP_EP, GROUP_EDP};
     static const Group expert_state[] = {GROUP_EXPERT_SHARD, GROUP_EXPERT_REPLICA};
-    bool whole = deal_all(cluster, sizes, space, order.axis, DENSE_AXES, rows);
-    rows[GROUP_GRADIENT] = factors_product(&rows[GROUP_CP], &rows[GROUP_DP]);
-    LevelFactors stage = factors_product(&rows[GROUP_TP], &rows[GROUP_GRADIENT]);
-    whole &= deal_all(cluster, sizes, rows[GROUP_GRADIENT], dense_state, 2, rows);
-    whole &= deal_all(cluster, sizes, stage, experts, 3, rows);
-    whole &= deal_all(cluster, sizes, rows[GROUP_EDP], expert_state, 2, rows);
-    return whole;
+    bool aligned = divide_factors(cluster, sizes, whole, order.axis, DENSE_AXES, factors);
+    factors[GROUP_GRADIENT] = factors_product(&factors[GROUP_CP], &factors[GROUP_DP]);
+    LevelFactors stage = factors_product(&factors[GROUP_TP], &factors[GROUP_GRADIENT]);
+    aligned &= divide_factors(cluster, sizes, factors[GROUP_GRADIENT], dense_state, 2, factors);
+    aligned &= divide_factors(cluster, sizes, stage, experts, 3, factors);
+    aligned &= divide_factors(cluster, sizes, factors[GROUP_EDP], expert_state, 2, factors);
+    return aligned;
 }
 
 Placement placement_in_order(const Cluster *cluster, const GroupSizes *sizes, const Grid *grid,
                              RankOrder order)
 {
     Placement placement = {.grid = *grid, .order = order};
-    placement.factored = !grid->ragged && rows_in_order(cluster, sizes, factors_of_grid(grid),
-                                                        order, placement.rows);
+    placement.factored = !grid->ragged && factors_in_order(cluster, sizes, factors_of_grid(grid),
+                                                           order, placement.rows);
     return placement;
 }
 
@@ -103,8 +80,8 @@ static int axis_stride(const GroupSizes *sizes, RankOrder order, Group axis)
     return stride;
 }
 
-/* The span of a run that is counted as if the axes in `gap` were not there. */
-static Span span_around(const Cluster *cluster, const Grid *grid, Run run, Run gap)
+/* The span of a run whose stride is given in a numbering that leaves out the axes in `gap`. */
+static Span span_with_gap(const Cluster *cluster, const Grid *grid, Run run, Run gap)
 {
     Run none = {1, 1};
     if (gap.count == 1 || run.stride * run.count <= gap.stride) {
@@ -139,11 +116,11 @@ static Span span_in_order(const Cluster *cluster, const GroupSizes *sizes,
         run.stride *= group == GROUP_ETP || group == GROUP_EP ? 1 : size[GROUP_EP];
         run.stride *= group == GROUP_EXPERT_REPLICA ? size[GROUP_EXPERT_SHARD] : 1;
     }
-    return span_around(cluster, &placement->grid, run, gap);
+    return span_with_gap(cluster, &placement->grid, run, gap);
 }
 
-/* Ranks count through cp before dp. Where cp leaves a domain, a ring over dp x cp therefore comes
- * back to it once for each of its dp nodes. */
+/* Ranks are numbered with cp inside dp. So if cp crosses a level, a ring over dp x cp enters each
+ * child of it once for each node that dp has there. */
 static void count_entries(const Cluster *cluster, const GroupSizes *sizes,
                           const Placement *placement, Span *span)
 {

@@ -1,4 +1,4 @@
-/* A placement: where each group of a config lies on a grid. */
+/* A placement: which devices of a grid each group of a ParallelConfig gets. */
 #ifndef COSTMODEL_HARDWARE_PLACEMENT_H
 #define COSTMODEL_HARDWARE_PLACEMENT_H
 
@@ -15,15 +15,15 @@ typedef struct {
     Span of[GROUP_COUNT];
 } Spans;
 
-/* Lays the ranks on the grid in order. The result is factored unless a group straddles domains
- * or the grid is ragged. */
+/* Assigns the ranks to the grid's devices in order. The result is factored unless a group straddles
+ * domains or the grid is ragged. */
 Placement placement_in_order(const Cluster *cluster, const GroupSizes *sizes, const Grid *grid,
                              RankOrder order);
 
-/* The rows that the groups take of `space` when ranks fill it in order. Whatever does not fit lies
- * outside it. Returns false if a group straddles domains. */
-bool rows_in_order(const Cluster *cluster, const GroupSizes *sizes, LevelFactors space,
-                   RankOrder order, LevelFactors rows[GROUP_COUNT]);
+/* Each group's factors within `whole` (a grid, or one host of it) when ranks fill that in order.
+ * Members that do not fit in it are not counted. Returns false if a group straddles domains. */
+bool factors_in_order(const Cluster *cluster, const GroupSizes *sizes, LevelFactors whole,
+                      RankOrder order, LevelFactors factors[GROUP_COUNT]);
 
 Span placement_span(const Cluster *cluster, const GroupSizes *sizes, const Placement *placement,
                     Group group);

@@ -32,7 +32,8 @@ RankMap rank_map(const Job *job, const ParallelConfig *config, const Placement *
     return map;
 }
 
-/* A group is a run among the ranks that differ only on some axes, counted in rank order. */
+/* A group's ranks: take those that differ only on `axes`, number them in rank order, and select
+ * `run` from them. */
 typedef struct {
     Run axes[DENSE_AXES];
     int axis_count;
@@ -73,7 +74,7 @@ static Pattern pattern_of(const RankMap *map, Group group)
     return pattern;
 }
 
-/* A rank's number among those that the pattern's axes reach from it. */
+/* A rank's index among those that differ from it only on the pattern's axes. */
 static int index_of_rank(const Pattern *pattern, int rank)
 {
     int index = 0;
@@ -151,8 +152,8 @@ static int walk_group(const RankMap *map, const Pattern *pattern, int first, Vis
     return count;
 }
 
-/* A group within one host lies alike in any slot. */
-static bool lie_alike(const Visit *a, const Visit *b, int count)
+/* For a group within one host, the slot makes no difference. */
+static bool same_visits(const Visit *a, const Visit *b, int count)
 {
     bool alike = true;
     for (int i = 0; i < count && alike; i++) {
@@ -178,7 +179,7 @@ Route route_of(const RankMap *map, Group group, Visit *visits)
             Visit *next = visits + route.visit_count;
             int count = walk_group(map, &pattern, rank, next, &route.in_host);
             route.visit_count +=
-                count == previous && lie_alike(next, next - count, count) ? 0 : count;
+                count == previous && same_visits(next, next - count, count) ? 0 : count;
             previous = count;
         }
     }

@@ -2,70 +2,88 @@
 
 #include "costmodel/integers.h"
 
+#include <string.h>
+
 LevelFactors factors_of_one(void)
 {
-    LevelFactors row = {.stride = {1, 1, 1}};
+    LevelFactors factors = {.stride = {1, 1, 1}};
     for (int tier = 0; tier < MAX_TIERS; tier++) {
-        row.factor[tier] = 1;
+        factors.factor[tier] = 1;
     }
-    return row;
+    return factors;
 }
 
-int factors_members_within(const Cluster *cluster, const LevelFactors *row, int level)
+int factors_members_within(const Cluster *cluster, const LevelFactors *factors, int level)
 {
     int members = 1;
     for (int tier = 0; level >= 0 && tier <= level_tier(cluster, level); tier++) {
-        members *= row->factor[tier];
+        members *= factors->factor[tier];
     }
     return members;
 }
 
 LevelFactors factors_of_grid(const Grid *grid)
 {
-    LevelFactors row = factors_of_one();
-    for (int tier = 0; tier < MAX_TIERS; tier++) {
-        row.factor[tier] = grid->extent[tier];
-    }
-    return row;
+    LevelFactors factors = factors_of_one();
+    memcpy(factors.factor, grid->extent, sizeof factors.factor);
+    return factors;
 }
 
-int factors_bottom_level(const Cluster *cluster, const LevelFactors *row)
+int factors_bottom_level(const Cluster *cluster, const LevelFactors *factors)
 {
     int tier = 0;
-    while (tier < cluster_tiers(cluster) - 1 && row->factor[tier] == 1) {
+    while (tier < cluster_tiers(cluster) - 1 && factors->factor[tier] == 1) {
         tier++;
     }
     return tier_level(cluster, tier);
 }
 
-int factors_top_level(const Cluster *cluster, const LevelFactors *row)
+int factors_top_level(const Cluster *cluster, const LevelFactors *factors)
 {
     int tier = cluster_tiers(cluster) - 1;
-    while (tier > 0 && row->factor[tier] == 1) {
+    while (tier > 0 && factors->factor[tier] == 1) {
         tier--;
     }
     return tier_level(cluster, tier);
 }
 
-Span span_of_factors(const Cluster *cluster, const Grid *grid, const LevelFactors *row)
+bool take_factors(const Cluster *cluster, LevelFactors *left, Range tiers, int size,
+                  LevelFactors *taken)
+{
+    bool aligned = true;
+    for (int tier = tiers.min; tier <= tiers.max && size > 1; tier++) {
+        int factor = int_gcd(size, left->factor[tier]);
+        aligned &= factor == size || factor == left->factor[tier];
+        taken->factor[tier] = factor;
+        left->factor[tier] /= factor;
+        size /= factor;
+        if (tier < int_min(cluster->torus.dimensions, MAX_TORUS_DIMS) && factor > 1) {
+            taken->stride[tier] = left->stride[tier];
+            left->stride[tier] *= factor;
+        }
+    }
+    return aligned;
+}
+
+Span span_of_factors(const Cluster *cluster, const Grid *grid, const LevelFactors *factors)
 {
     Span span = {
-        .members = factors_members_within(cluster, row, cluster->level_count - 1),
+        .members = factors_members_within(cluster, factors, cluster->level_count - 1),
         .per_domain = grid_domain_devices(cluster, grid, 0),
     };
     int inside = 1;
     for (int level = 0; level < cluster->level_count; level++) {
-        int fan = factors_members_within(cluster, row, level) / inside;
+        int fan = factors_members_within(cluster, factors, level) / inside;
         span.level[level] = (LevelSpan){inside, fan, span.members / inside, 1};
         span.top = fan > 1 ? level : span.top;
         inside *= fan;
     }
     for (int d = 0; d < cluster->torus.dimensions; d++) {
-        int side = row->factor[d];
-        /* Only the outermost part of a dimension reaches round to its start. */
-        bool closes = side > 1 && side * row->stride[d] == grid->extent[d] &&
+        int side = factors->factor[d];
+        /* Only a group that spans the whole dimension can use its wraparound link. */
+        bool closes = side > 1 && side * factors->stride[d] == grid->extent[d] &&
                       torus_wraps(&cluster->torus, grid_slice(cluster, grid), d);
-        span.dimension[d] = (DimensionSpan){side, row->stride[d], closes};
+        span.dimension[d] = (DimensionSpan){side, factors->stride[d], closes};
     }
     return span;
 }
@@ -76,8 +94,8 @@ typedef struct {
     int domains; /* most domains that one group touches */
 } Spread;
 
-/* A stretch of `length` consecutive ranks holds at least floor(length / stride) of each group. */
-static void add_stretch(Spread *spread, long long length, Run run)
+/* A segment of `length` consecutive ranks holds at least floor(length / stride) of each group. */
+static void add_segment(Spread *spread, long long length, Run run)
 {
     if (length > 0) {
         spread->fewest = int_min(spread->fewest, int_max(1, (int)(length / run.stride)));
@@ -98,17 +116,17 @@ static int domains_touched(long long start, long long stop, int stride, int doma
 
 /* The groups of a run tile the ranks in blocks of stride x count. How those meet the domains
  * repeats after lcm(block, domain) ranks. */
-static long long ranks_to_look_at(long long block, int domain, int devices)
+static long long period_in_ranks(long long block, int domain, int devices)
 {
     long long period = block / int_gcd((int)block, domain) * domain;
     return period < devices ? period : devices;
 }
 
-/* Only blocks that a domain's edge cuts need a look. */
+/* Only the blocks that a domain boundary cuts can spread a group. */
 static Spread spread_of_run(Run run, int domain, int devices)
 {
     long long block = (long long)run.stride * run.count;
-    long long end = ranks_to_look_at(block, domain, devices);
+    long long end = period_in_ranks(block, domain, devices);
     Spread spread = {.fewest = run.count, .domains = 1};
     for (long long edge = domain; edge < end;) {
         long long start = edge / block * block;
@@ -119,9 +137,9 @@ static Spread spread_of_run(Run run, int domain, int devices)
         }
         long long first_edge = (start / domain + 1) * domain;
         long long last_edge = (stop - 1) / domain * domain;
-        add_stretch(&spread, first_edge - start, run);
-        add_stretch(&spread, stop - last_edge, run);
-        add_stretch(&spread, last_edge > first_edge ? domain : 0, run);
+        add_segment(&spread, first_edge - start, run);
+        add_segment(&spread, stop - last_edge, run);
+        add_segment(&spread, last_edge > first_edge ? domain : 0, run);
         spread.domains = int_max(spread.domains, domains_touched(start, stop, run.stride, domain));
         edge = last_edge + domain;
     }
@@ -132,7 +150,7 @@ static Spread spread_of_run(Run run, int domain, int devices)
 static int fan_of_run(Run run, int child, int domain, int devices, int limit)
 {
     long long block = (long long)run.stride * run.count;
-    long long end = ranks_to_look_at(block, domain, devices);
+    long long end = period_in_ranks(block, domain, devices);
     int fan = 1;
     /* Large blocks soon reach the first bound and small ones the second, which ends the walk. */
     limit = int_min(limit, ceil_div(domain, run.stride));
@@ -147,9 +165,9 @@ static int fan_of_run(Run run, int child, int domain, int devices, int limit)
     return int_min(fan, limit);
 }
 
-/* With another axis in between, a group is `outer.count` runs, one in each stretch of
- * `outer.stride` ranks. Its members also make `inner.count` runs like `outer`, and all lie within
- * the one run that leaves no gaps. Each view gives a bound. */
+/* With another axis in between, a group can be seen in three ways: as `outer.count` runs like
+ * `inner`, as `inner.count` runs like `outer`, or as a subset of the one run that has no gaps. Each
+ * view gives a bound, and the tightest is kept. */
 static Run run_without_gaps(Run inner, Run outer)
 {
     int stride = inner.count > 1 ? int_gcd(inner.stride, outer.stride) : outer.stride;
@@ -181,7 +199,8 @@ static int fan_of(Run inner, Run outer, int child, int domain, int devices, int 
     if (outer.count == 1) {
         return fan_of_run(inner, child, domain, devices, limit);
     }
-    /* A run that enters a domain from outside counts too, unless the stretches tile the domain. */
+    /* A run that enters a domain from outside counts too, unless outer.stride divides the
+     * domain. */
     int overhang = domain % outer.stride ? (inner.count - 1) * inner.stride : 0;
     int runs_in_domain = ceil_div(domain + overhang, outer.stride);
     limit = product_up_to(runs_in_domain, fan_of_run(inner, child, domain, devices, limit), limit);

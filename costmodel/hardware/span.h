@@ -1,5 +1,5 @@
-/* A span: how one communication group lies on the hardware. Every collective is priced from one.
- * Where the groups of an axis lie differently, each figure is that of the worst. */
+/* A span summarises how a communication group is spread over the levels. Every collective is priced
+ * from one. Where the groups of an axis are spread differently, each figure is the worst. */
 #ifndef COSTMODEL_HARDWARE_SPAN_H
 #define COSTMODEL_HARDWARE_SPAN_H
 
@@ -27,20 +27,25 @@ typedef struct {
     DimensionSpan dimension[MAX_TORUS_DIMS];
 } Span;
 
-/* A row of factors 1. */
+/* The factors of a group of one. */
 LevelFactors factors_of_one(void);
 
-/* Members of the row in one domain of the level; 1 for level -1. */
-int factors_members_within(const Cluster *cluster, const LevelFactors *row, int level);
+/* The group's members in one domain of the level; 1 for level -1. */
+int factors_members_within(const Cluster *cluster, const LevelFactors *factors, int level);
 
-/* The row that fills the grid. */
+/* The factors of the group of all devices. */
 LevelFactors factors_of_grid(const Grid *grid);
 
-/* The innermost and outermost levels on which a row of several members has a factor. */
-int factors_bottom_level(const Cluster *cluster, const LevelFactors *row);
-int factors_top_level(const Cluster *cluster, const LevelFactors *row);
+/* The innermost and outermost levels on which a group of several members has a factor above 1. */
+int factors_bottom_level(const Cluster *cluster, const LevelFactors *factors);
+int factors_top_level(const Cluster *cluster, const LevelFactors *factors);
 
-Span span_of_factors(const Cluster *cluster, const Grid *grid, const LevelFactors *row);
+/* Moves the factors of a group of `size` from `left` to `taken`, on these tiers and innermost
+ * first. Returns false if the group straddles domains. */
+bool take_factors(const Cluster *cluster, LevelFactors *left, Range tiers, int size,
+                  LevelFactors *taken);
+
+Span span_of_factors(const Cluster *cluster, const Grid *grid, const LevelFactors *factors);
 
 /* Ranks at `count` steps of `stride`. */
 typedef struct {
@@ -48,9 +53,9 @@ typedef struct {
     int count;
 } Run;
 
-/* The span of the groups `inner` x `outer` when ranks fill the grid's domains in turn. `outer` has
- * a count of 1 unless another axis lies between the two, and the span is then a bound on the slow
- * side. Not for a torus. Its cost does not grow with the number of devices. */
+/* The span of the groups `inner` x `outer` when ranks fill the grid's domains in order. `outer` has
+ * a count of 1 unless another axis comes between the two; the span then errs on the slow side. Not
+ * for a torus. Its cost does not grow with the number of devices. */
 Span span_of_ranks(const Cluster *cluster, const Grid *grid, Run inner, Run outer);
 
 #endif

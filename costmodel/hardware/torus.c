@@ -26,9 +26,9 @@ static int diameter_hops(const Cluster *cluster, const Span *span)
     return hops;
 }
 
-/* The dimensions work side by side, each on a part of the bytes in proportion to its rate. */
-static double share_out(const Cluster *cluster, const Span *span, double bytes, double efficiency,
-                        CollectiveCost *cost)
+/* The dimensions send in parallel, each a part of the bytes in proportion to its bandwidth. */
+static double stream_on_all_dimensions(const Cluster *cluster, const Span *span, double bytes,
+                                       double efficiency, CollectiveCost *cost)
 {
     double rate = 0;
     for (int d = 0; d < cluster->torus.dimensions; d++) {
@@ -42,7 +42,7 @@ static double share_out(const Cluster *cluster, const Span *span, double bytes, 
     return time_s;
 }
 
-/* Each member takes in V (1 - 1/n). Where every dimension wraps, the last piece reaches the far
+/* Each member takes in V (1 - 1/n). Where every dimension wraps, the last chunk reaches the far
  * side of a ring over one link only, and the time is that of the whole V. Hops are pipelined, so
  * latency shows only when it exceeds the streaming time. */
 static void gather(const Cluster *cluster, const Span *span, double bytes, int passes,
@@ -54,7 +54,8 @@ static void gather(const Cluster *cluster, const Span *span, double bytes, int p
         all_wrap &= span->dimension[d].side == 1 || span->dimension[d].wraps;
     }
     double taken_in = passes * bytes * (all_wrap ? 1 : 1 - 1.0 / span->level[0].fan);
-    double streaming_s = share_out(cluster, span, taken_in, level->links.efficiency, cost);
+    double streaming_s =
+        stream_on_all_dimensions(cluster, span, taken_in, level->links.efficiency, cost);
     cost->latency_s +=
         fmax(0, passes * diameter_hops(cluster, span) * level->latency_s - streaming_s);
 }
@@ -83,7 +84,7 @@ static void shift(const Cluster *cluster, const Span *span, double bytes, Collec
     const Level *level = &cluster->levels[0];
     double rate = link_bytes_per_s(cluster) * level->links.send_efficiency;
     double hops = 0;
-    double senders = 1; /* share of the members whose next lies along this or a later dimension */
+    double senders = 1; /* share of the members that send along this or a later dimension */
     for (int d = 0; d < cluster->torus.dimensions; d++) {
         DimensionSpan line = span->dimension[d];
         if (line.side > 1) {
@@ -108,7 +109,7 @@ void torus_cost(const Cluster *cluster, const Span *span, Op op, double bytes, C
     } else if (op == OP_SHIFT) {
         shift(cluster, span, bytes, cost);
     } else if (op == OP_SEND_RECV) { /* between the farthest pair, by every route */
-        share_out(cluster, span, bytes, level->links.send_efficiency, cost);
+        stream_on_all_dimensions(cluster, span, bytes, level->links.send_efficiency, cost);
         cost->latency_s += diameter_hops(cluster, span) * level->latency_s;
     } else {
         gather(cluster, span, bytes, op == OP_ALL_REDUCE ? 2 : 1, cost);

@@ -4,7 +4,7 @@
 
 #include "costmodel/estimate.h"
 
-/* Prices the plan's layout, where it lies, on a job whose speeds or switches differ. */
+/* Prices the plan's layout and placement again, on a job with other speeds or switches. */
 void reprice_plan(const Job *changed, const Plan *plan, Plan *repriced);
 
 /* The same, for the step's time alone. */

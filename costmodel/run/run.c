@@ -14,11 +14,10 @@ const char *const PATH_NAMES[] = {"host", "storage", "management", NULL};
 #define FAIR_SHARE 0.5
 
 /* No level is loaded further, so that a step stays finite. */
-#define FULLEST_LOAD 0.999
+#define MAX_LOAD 0.999
 
-/* A run that needs e^60 tries to get anywhere is as good as stuck; this keeps its figures finite.
- */
-#define MOST_EXPONENT 60.0
+/* Keeps the figures finite for a run that fails too often to make progress. */
+#define MAX_EXPONENT 60.0
 
 static int host_count(const Cluster *cluster, int devices)
 {
@@ -104,7 +103,7 @@ static CheckpointCost checkpoint_cost(const Job *job, int devices)
 }
 
 /* Each token is read once, by the hosts of the first pipeline stage, and copied to every device of
- * its tensor-parallel group. Both run ahead of the step, so the slower sets the pace. */
+ * its tensor-parallel group. Both are prefetched, so only the slower counts. */
 static double input_s_per_token(const Job *job, const ParallelConfig *config)
 {
     const Cluster *cluster = &job->cluster;
@@ -129,36 +128,36 @@ static void choose_interval(const Job *job, double step_s, WholeRun *run)
     checkpoint->interval_s = given_s > 0 ? fmax(least_s, given_s) : checkpoint->best_interval_s;
 }
 
-/* With failures at random, a mean of M apart, a stretch of length L that must pass unbroken takes
+/* With failures at random, a mean of M apart, an interval of length L that must pass unbroken takes
  *
  *     M e^(R/M) (e^(L/M) - 1)
  *
  * where each failure costs R on top of the work lost (Daly, 2006). An asynchronous checkpoint is of
  * no use until it is written, so that much more work is lost each time. */
-static void share_out_interval(const Job *job, WholeRun *run)
+static void split_wall_time(const Job *job, WholeRun *run)
 {
     const CheckpointCost *checkpoint = &run->checkpoint;
     double *share = run->share;
-    double stretch_s = checkpoint->interval_s + checkpoint->stall_s;
+    double cycle_s = checkpoint->interval_s + checkpoint->stall_s;
     share[RUN_STEPS] = 1;
     if (checkpoint->interval_s == 0) {
         return;
     }
-    double wall_s = stretch_s;
+    double wall_s = cycle_s;
     if (run->mtbf_s > 0) {
         double restart_s = job->cluster.failures.restart_s + checkpoint->load_s;
         double recovery_s = restart_s + (writes_in_background(job) ? checkpoint->write_s : 0);
         double tries_s =
-            fmax(stretch_s, run->mtbf_s * expm1(fmin(stretch_s / run->mtbf_s, MOST_EXPONENT)));
-        wall_s = tries_s * exp(fmin(recovery_s / run->mtbf_s, MOST_EXPONENT));
+            fmax(cycle_s, run->mtbf_s * expm1(fmin(cycle_s / run->mtbf_s, MAX_EXPONENT)));
+        wall_s = tries_s * exp(fmin(recovery_s / run->mtbf_s, MAX_EXPONENT));
         share[RUN_RESTARTS] = recovery_s > 0 ? (1 - tries_s / wall_s) * restart_s / recovery_s : 0;
-        share[RUN_LOST_WORK] = fmax(0, 1 - stretch_s / wall_s - share[RUN_RESTARTS]);
+        share[RUN_LOST_WORK] = fmax(0, 1 - cycle_s / wall_s - share[RUN_RESTARTS]);
     }
     share[RUN_STEPS] = checkpoint->interval_s / wall_s;
     share[RUN_CHECKPOINTS] = checkpoint->stall_s / wall_s;
 }
 
-static WholeRun run_begun(const Job *job, int devices)
+static WholeRun begin_run(const Job *job, int devices)
 {
     return (WholeRun){.checkpoint = checkpoint_cost(job, devices),
                       .mtbf_s = job->cluster.failures.device_mtbf_s / devices};
@@ -195,7 +194,8 @@ static void describe_paths(const Job *job, const Plan *plan, WholeRun *run)
     }
 }
 
-/* Adds the share of each level that the paths take, when each carries so much for the whole job. */
+/* Adds the paths' traffic to each level that they share, as a share of its bandwidth. Returns
+ * whether there is any. */
 static bool add_loads(const Cluster *cluster, const WholeRun *run, int devices,
                       const double bytes_per_s[PATH_COUNT], double loads[MAX_LEVELS])
 {
@@ -212,8 +212,7 @@ static bool add_loads(const Cluster *cluster, const WholeRun *run, int devices,
     return any;
 }
 
-/* How many times longer a step takes while the paths carry that: it is priced again, with their
- * traffic as background load on the levels that they share. */
+/* How many times longer a step takes with the paths' traffic as background load on the fabric. */
 static double slowdown(const Job *job, const Plan *plan, const WholeRun *run,
                        const double bytes_per_s[PATH_COUNT])
 {
@@ -224,13 +223,13 @@ static double slowdown(const Job *job, const Plan *plan, const WholeRun *run,
     Job loaded = *job;
     for (int level = 0; level < job->cluster.level_count; level++) {
         double *load = &loaded.cluster.levels[level].background_load;
-        *load = fmin(FULLEST_LOAD, *load + loads[level]);
+        *load = fmin(MAX_LOAD, *load + loads[level]);
     }
     return fmax(1, repriced_step_s(&loaded, plan) / repriced_step_s(job, plan));
 }
 
-/* Returns the step's time beside the steady traffic. A write in the background slows the steps
- * under it further, which counts as part of its stall. */
+/* Returns the step's time under the paths' steady traffic. An asynchronous checkpoint slows the
+ * steps further while it is written, which is added to its stall. */
 static double share_fabric(const Job *job, const Plan *plan, WholeRun *run)
 {
     double bytes_per_s[PATH_COUNT];
@@ -265,13 +264,13 @@ static void average_loads(const Job *job, const Plan *plan, WholeRun *run)
 
 static WholeRun training_run(const Job *job, const Plan *plan)
 {
-    WholeRun run = run_begun(job, plan->config.devices);
+    WholeRun run = begin_run(job, plan->config.devices);
     run.input_s = input_s_per_token(job, &plan->config) * plan->tokens_per_s * plan->step_s;
     describe_paths(job, plan, &run);
     double slowed_s = share_fabric(job, plan, &run);
     double paced_s = fmax(slowed_s, run.input_s);
     choose_interval(job, paced_s, &run);
-    share_out_interval(job, &run);
+    split_wall_time(job, &run);
     double stepping = run.share[RUN_STEPS];
     run.share[RUN_STEPS] = stepping * plan->step_s / paced_s;
     run.share[RUN_SHARING] = stepping * (slowed_s - plan->step_s) / paced_s;
@@ -319,9 +318,9 @@ double objective_value(const Job *job, const Plan *plan)
 /* The goodput of a job that has its fabric to itself and never waits for input. */
 static double best_goodput(const Job *job, int devices, double step_s)
 {
-    WholeRun run = run_begun(job, devices);
+    WholeRun run = begin_run(job, devices);
     choose_interval(job, step_s, &run);
-    share_out_interval(job, &run);
+    split_wall_time(job, &run);
     return run.share[RUN_STEPS];
 }
 

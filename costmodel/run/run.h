@@ -10,9 +10,9 @@
 
 /* What the wall-clock time goes to. */
 typedef enum {
-    RUN_STEPS,       /* that are kept: the goodput */
-    RUN_INPUT,       /* waiting for it */
-    RUN_SHARING,     /* steps that other traffic on their fabric slows */
+    RUN_STEPS,       /* steps that no failure undoes: the goodput */
+    RUN_INPUT,       /* waiting for the data loader */
+    RUN_SHARING,     /* slowdown from storage and management traffic on the fabric */
     RUN_CHECKPOINTS, /* stalls */
     RUN_LOST_WORK,   /* done since the last complete checkpoint */
     RUN_RESTARTS,
@@ -25,7 +25,7 @@ typedef enum { PATH_HOST, PATH_STORAGE, PATH_MANAGEMENT, PATH_COUNT } Path;
 
 extern const char *const PATH_NAMES[];
 
-/* One path beside the tensor fabric, for the whole job: all figures are aggregate and one-way. */
+/* The host links, or the storage or management network. Figures are one-way, for the whole job. */
 typedef struct {
     bool described;
     SharedLevels shared;
@@ -39,7 +39,7 @@ typedef struct {
     double bytes;
     double copy_s;          /* from the devices to their hosts */
     double write_s;         /* from there to storage */
-    double stall_s;         /* that training loses to each */
+    double stall_s;         /* training time lost to each checkpoint */
     double load_s;          /* to read one back */
     double interval_s;      /* of training between two; 0 if the run takes none */
     double best_interval_s; /* 0 without failures */
@@ -47,7 +47,7 @@ typedef struct {
 
 typedef struct {
     double share[RUN_PART_COUNT]; /* sums to 1 */
-    double tokens_per_s;          /* that are kept, over the wall-clock time */
+    double tokens_per_s;          /* goodput: not counting lost work, over the wall-clock time */
     double input_s;               /* to fetch one step's input, while the step before runs */
     CheckpointCost checkpoint;
     double mtbf_s; /* of the job; 0 without failures */
@@ -68,20 +68,19 @@ typedef struct {
     double failures;
 } WholeRun;
 
-/* Pure, like the rest of the cost model. A serving plan gets its hours, energy and cost. */
+/* A serving plan gets only its hours, energy and cost. */
 WholeRun estimate_run(const Job *job, const Plan *plan);
 
-/* What the job's objective maximises: tokens per second, those that are kept, or those that are
- * kept for each device. */
+/* What the job's objective maximises: tokens per second, goodput, or goodput per device. */
 double objective_value(const Job *job, const Plan *plan);
 
 /* These two are for a training job that is ranked by goodput or cost. */
 
-/* The most that a plan which is no faster can reach, with the same degrees or, if `any_degrees`,
- * with the same number of devices. */
+/* An upper bound on the objective of any plan that is no faster than this one, and has the same
+ * degrees or, with `any_degrees`, the same number of devices. */
 double objective_ceiling(const Job *job, const Plan *plan, bool any_degrees);
 
-/* The objective's value over the tokens per second, at most, on so many devices. */
+/* An upper bound on objective / tokens per second, on this many devices. */
 double objective_yield(const Job *job, int devices);
 
 #endif

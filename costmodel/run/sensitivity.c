@@ -7,7 +7,7 @@
 const char *const LEVER_NAMES[] = {"bandwidth",        "latency", "host_link",
                                    "memory_bandwidth", "compute", NULL};
 
-double pull_lever(Cluster *cluster, Lever lever, int level, double factor)
+double scale_hardware(Cluster *cluster, Lever lever, int level, double factor)
 {
     Level *levels = cluster->levels;
     switch (lever) {
@@ -36,7 +36,7 @@ static void add_upgrade(const Job *job, const Plan *plan, Lever lever, int level
 {
     Job changed = *job;
     double factor = lever == LEVER_LATENCY ? 0.5 : 2;
-    double value = pull_lever(&changed.cluster, lever, level, factor);
+    double value = scale_hardware(&changed.cluster, lever, level, factor);
     Plan better;
     reprice_plan(&changed, plan, &better);
     double gain = better.tokens_per_s / plan->tokens_per_s - 1;

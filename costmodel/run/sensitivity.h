@@ -14,13 +14,13 @@ typedef enum {
 
 extern const char *const LEVER_NAMES[];
 
-/* Multiplies that figure of the cluster, and returns its new value: for compute, the 16-bit peak.
- * Levels that take their bandwidth from this one follow it. */
-double pull_lever(Cluster *cluster, Lever lever, int level, double factor);
+/* Multiplies one figure of the cluster, and returns its new value (for compute, the 16-bit peak).
+ * Levels whose bandwidth is a share of this one's are scaled with it. */
+double scale_hardware(Cluster *cluster, Lever lever, int level, double factor);
 
 typedef struct {
     Lever lever;
-    int level; /* -1 where the lever is no level's */
+    int level; /* -1 unless the figure is a level's */
     double factor;
     double value; /* after the change */
     double step_s;

@@ -17,8 +17,8 @@ enum { MOST_GROWTH = 8 }; /* of the devices, in looking for a count that suits t
 
 typedef struct {
     SearchOptions options;
-    unsigned unpinned; /* the keys that the jobs being tried have lost */
-    Deadline deadline; /* a search without a plan runs to its end, so a series needs its own */
+    unsigned unpinned; /* a mask of the keys unpinned in every job being tried */
+    Deadline deadline; /* for the series, as a search that has no plan yet ignores the limit */
     Advice advice;
 } Adviser;
 
@@ -52,7 +52,7 @@ static bool try_change(Adviser *adviser, const Job *changed, Change change)
     return found;
 }
 
-/* Frees one decision at a time, with the keys that hang on it; then all of them. */
+/* Unpins one key at a time, with the keys that depend on it; then all of them. */
 static void try_unpinning(Adviser *adviser, const Job *job)
 {
     const unsigned placing = BIT(KEY_PLACEMENT) | BIT(KEY_STRIDES);
@@ -127,7 +127,7 @@ static bool try_batches(Adviser *adviser, const Job *job, double least, double m
     return try_change(adviser, &changed, (Change){.kind = CHANGE_BATCH});
 }
 
-/* Counts below the job's, each rounded down to a larger power of two of hosts than the last. */
+/* Rounds the job's devices down to a multiple of 1, 2, 4, ... hosts, until one count works. */
 static void try_fewer_devices(Adviser *adviser, const Job *job, double least,
                               double tokens_per_s_each)
 {
@@ -203,8 +203,8 @@ static int without_factor(int n, int prime)
     return n;
 }
 
-/* Models are cut by powers of two, so the odd part of the devices must go to dp, and so divide the
- * batch, or to pp. A batch with few twos in it limits dp likewise. */
+/* Models divide by powers of two, so the odd factor of the device count must go to pp, or to dp,
+ * which must divide the batch. A batch with few factors of two also limits dp. */
 static bool factors_badly(int devices, int batch)
 {
     bool round_batch = without_factor(without_factor(batch, 2), 3) == 1;
@@ -212,8 +212,8 @@ static bool factors_badly(int devices, int batch)
            (!round_batch && devices / int_gcd(devices, batch) > 2);
 }
 
-/* Larger batches nearly always do a little better, so the best in reach is seldom the one wanted:
- * a close one that is nearly as good takes its place. */
+/* Larger batches nearly always do a little better, so the best in the range is seldom the one
+ * wanted. A batch closer to the user's replaces it if it is nearly as good. */
 static void try_nearby_batches(Adviser *adviser, const Job *job, const Plan *best)
 {
     int batch = best->config.global_batch;

@@ -36,7 +36,7 @@ Advice advise_to_fit(const Job *job, const SearchOptions *options, Rejection rea
 /* For a job whose batch or device count factors badly: nearby ones that do clearly better. */
 Advice advise_nearby(const Job *job, const SearchOptions *options, const Plan *best);
 
-/* The fastest plan of a job that has lost its framework's limits, on the devices of `best`; none
+/* The fastest plan of a job with its framework's rules lifted, on the devices of `best`; none
  * unless it is more than 2% faster. Returns false on a fault; free the result either way. */
 bool search_past_limits(const Job *unlimited, const SearchOptions *options, const Plan *best,
                         SearchResult *result);

@@ -19,23 +19,23 @@ typedef struct {
     const Job *job;
     const Plan *plan;
     Shortfall *shortfall;
-} Inquiry;
+} Diagnosis;
 
-static void add_suspect(const Inquiry *inquiry, Suspect suspect)
+static void add_suspect(const Diagnosis *diagnosis, Suspect suspect)
 {
-    Shortfall *shortfall = inquiry->shortfall;
-    double extra_s = suspect.step_s - inquiry->plan->step_s;
+    Shortfall *shortfall = diagnosis->shortfall;
+    double extra_s = suspect.step_s - diagnosis->plan->step_s;
     suspect.explained = extra_s / shortfall->unexplained_s;
-    if (suspect.explained > 0 && fabs(extra_s) >= NEGLIGIBLE_SHARE * inquiry->plan->step_s) {
+    if (suspect.explained > 0 && fabs(extra_s) >= NEGLIGIBLE_SHARE * diagnosis->plan->step_s) {
         shortfall->suspects[shortfall->count++] = suspect;
     }
 }
 
 /* The same ranks, in the same order, on hosts that each sit under another leaf. */
-static void suspect_scattering(const Inquiry *inquiry)
+static void suspect_scattering(const Diagnosis *diagnosis)
 {
-    const Plan *plan = inquiry->plan;
-    Job scattered = *inquiry->job;
+    const Plan *plan = diagnosis->plan;
+    Job scattered = *diagnosis->job;
     Cluster *cluster = &scattered.cluster;
     if (cluster->allocation == ALLOCATION_SCATTERED || cluster->level_count < 3) {
         return;
@@ -49,32 +49,32 @@ static void suspect_scattering(const Inquiry *inquiry)
         GroupSizes groups = config_groups(&plan->config, &scattered.model);
         Plan moved = *plan;
         moved.placement = placement_in_order(cluster, &groups, &grid, plan->placement.order);
-        add_suspect(inquiry, (Suspect){SUSPECT_SCATTERED, -1,
-                                       .step_s = repriced_step_s(&scattered, &moved)});
+        add_suspect(diagnosis, (Suspect){SUSPECT_SCATTERED, -1,
+                                         .step_s = repriced_step_s(&scattered, &moved)});
     }
 }
 
-static void suspect_overlaps(const Inquiry *inquiry)
+static void suspect_overlaps(const Diagnosis *diagnosis)
 {
-    Job plain = *inquiry->job;
+    Job plain = *diagnosis->job;
     for (Switch which = SWITCH_TP_OVERLAP; which <= SWITCH_EP_OVERLAP; which++) {
         *job_switch(&plain, which) = false;
     }
-    add_suspect(inquiry, (Suspect){SUSPECT_NO_OVERLAP, -1,
-                                   .step_s = repriced_step_s(&plain, inquiry->plan)});
+    add_suspect(diagnosis, (Suspect){SUSPECT_NO_OVERLAP, -1,
+                                     .step_s = repriced_step_s(&plain, diagnosis->plan)});
 }
 
-/* Makes the suspect `factor` times worse than was assumed, and returns its size. A collective runs
- * at the pace of its slowest link, and a step at that of its slowest device. */
+/* Makes the suspect `factor` times worse than was assumed, and returns its new value. A collective
+ * runs at the pace of its slowest link, and a step at that of its slowest device. */
 static double worsen(Job *job, const Suspect *suspect, double factor)
 {
     switch (suspect->kind) {
     case SUSPECT_LINK:
         return job->cluster.levels[suspect->level].bandwidth_bytes_per_s /= factor;
     case SUSPECT_HOST_LINK:
-        return pull_lever(&job->cluster, LEVER_HOST_LINK, -1, 1 / factor);
+        return scale_hardware(&job->cluster, LEVER_HOST_LINK, -1, 1 / factor);
     case SUSPECT_DEVICE:
-        pull_lever(&job->cluster, LEVER_COMPUTE, -1, 1 / factor);
+        scale_hardware(&job->cluster, LEVER_COMPUTE, -1, 1 / factor);
         return 1 / factor;
     case SUSPECT_IMBALANCE:
         return job->model.moe.imbalance *= factor;
@@ -85,49 +85,50 @@ static double worsen(Job *job, const Suspect *suspect, double factor)
     }
 }
 
-static void price_suspect(const Inquiry *inquiry, double factor, Suspect *suspect)
+static void price_suspect(const Diagnosis *diagnosis, double factor, Suspect *suspect)
 {
-    Job worse = *inquiry->job;
+    Job worse = *diagnosis->job;
     suspect->value = worsen(&worse, suspect, factor);
-    suspect->step_s = repriced_step_s(&worse, inquiry->plan);
+    suspect->step_s = repriced_step_s(&worse, diagnosis->plan);
 }
 
 /* Finds the factor between `least` and `most` that gives the measured step, if there is one. */
-static void size_suspect(const Inquiry *inquiry, SuspectKind kind, int level, double least,
-                         double most)
+static void solve_for_suspect(const Diagnosis *diagnosis, SuspectKind kind, int level, double least,
+                              double most)
 {
-    double measured_s = inquiry->shortfall->measured_s;
-    Job same = *inquiry->job;
+    double measured_s = diagnosis->shortfall->measured_s;
+    Job same = *diagnosis->job;
     Suspect suspect = {.kind = kind, .level = level};
     suspect.assumed = worsen(&same, &suspect, 1);
-    price_suspect(inquiry, least < 1 ? least : most, &suspect);
+    price_suspect(diagnosis, least < 1 ? least : most, &suspect);
     if (least < 1 ? suspect.step_s > measured_s : suspect.step_s < measured_s) {
         return;
     }
     for (int i = 0; i < BISECTIONS; i++) {
         double middle = sqrt(least * most);
-        price_suspect(inquiry, middle, &suspect);
+        price_suspect(diagnosis, middle, &suspect);
         *(suspect.step_s < measured_s ? &least : &most) = middle;
     }
-    add_suspect(inquiry, suspect);
+    add_suspect(diagnosis, suspect);
 }
 
-static void suspect_slow_parts(const Inquiry *inquiry)
+static void suspect_slow_parts(const Diagnosis *diagnosis)
 {
-    const Job *job = inquiry->job;
-    const Plan *plan = inquiry->plan;
+    const Job *job = diagnosis->job;
+    const Plan *plan = diagnosis->plan;
     for (int level = 0; level < job->cluster.level_count; level++) {
-        size_suspect(inquiry, SUSPECT_LINK, level, 1, WORST_FACTOR);
+        solve_for_suspect(diagnosis, SUSPECT_LINK, level, 1, WORST_FACTOR);
     }
-    size_suspect(inquiry, SUSPECT_HOST_LINK, -1, 1, WORST_FACTOR);
-    size_suspect(inquiry, SUSPECT_DEVICE, -1, 1, WORST_FACTOR);
+    solve_for_suspect(diagnosis, SUSPECT_HOST_LINK, -1, 1, WORST_FACTOR);
+    solve_for_suspect(diagnosis, SUSPECT_DEVICE, -1, 1, WORST_FACTOR);
     if (plan->config.ep > job->model.moe.imbalance && model_has_experts(&job->model)) {
         /* At worst, one rank gets every token. */
-        size_suspect(inquiry, SUSPECT_IMBALANCE, -1, 1, plan->config.ep / job->model.moe.imbalance);
+        solve_for_suspect(diagnosis, SUSPECT_IMBALANCE, -1, 1,
+                          plan->config.ep / job->model.moe.imbalance);
     }
-    size_suspect(inquiry, SUSPECT_LAUNCH, -1, 1, WORST_FACTOR);
-    double measured_s = inquiry->shortfall->measured_s;
-    add_suspect(inquiry,
+    solve_for_suspect(diagnosis, SUSPECT_LAUNCH, -1, 1, WORST_FACTOR);
+    double measured_s = diagnosis->shortfall->measured_s;
+    add_suspect(diagnosis,
                 (Suspect){SUSPECT_INPUT, -1, plan->tokens_per_s * plan->step_s / measured_s,
                           plan->tokens_per_s, .step_s = measured_s});
 }
@@ -139,13 +140,13 @@ Shortfall explain_shortfall(const Job *job, const Plan *plan, double measured_s)
         .unexplained_s = measured_s - plan->step_s,
         .within_range = measured_s >= plan->step_range_s[0] && measured_s <= plan->step_range_s[1],
     };
-    Inquiry inquiry = {job, plan, &shortfall};
+    Diagnosis diagnosis = {job, plan, &shortfall};
     if (shortfall.unexplained_s >= NEGLIGIBLE_SHARE * plan->step_s) {
-        suspect_scattering(&inquiry);
-        suspect_overlaps(&inquiry);
-        suspect_slow_parts(&inquiry);
+        suspect_scattering(&diagnosis);
+        suspect_overlaps(&diagnosis);
+        suspect_slow_parts(&diagnosis);
     } else if (shortfall.unexplained_s < 0) {
-        size_suspect(&inquiry, SUSPECT_DEVICE, -1, BEST_FACTOR, 1);
+        solve_for_suspect(&diagnosis, SUSPECT_DEVICE, -1, BEST_FACTOR, 1);
     }
     return shortfall;
 }

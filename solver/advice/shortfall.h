@@ -5,10 +5,10 @@
 #include "solver/search.h"
 
 typedef enum {
-    /* These are either so or not, and may explain only a part. */
+    /* These are true or false, and may explain only a part of the gap. */
     SUSPECT_SCATTERED, /* each host under a leaf of its own */
     SUSPECT_NO_OVERLAP,
-    /* These have a size, which is chosen to explain it all. */
+    /* These have a magnitude, which is solved for so that it explains the whole gap. */
     SUSPECT_LINK,      /* bytes per second of a level's slowest link */
     SUSPECT_HOST_LINK, /* likewise */
     SUSPECT_DEVICE,    /* the slowest device's speed, as a share */
@@ -22,7 +22,7 @@ extern const char *const SUSPECT_NAMES[];
 typedef struct {
     SuspectKind kind;
     int level;        /* -1 unless it is a link */
-    double value;     /* the size; 0 where it has none */
+    double value;     /* the magnitude; 0 where it has none */
     double assumed;   /* what the estimate took it to be; 0 likewise */
     double step_s;    /* that it alone would give */
     double explained; /* the share of the unexplained time */

@@ -15,8 +15,8 @@
 
 typedef struct {
     LayoutKey key;
-    LayoutKey twin; /* names the change where `key` itself stays; or `key` again */
-    unsigned with;  /* the keys whose values make sense only beside its own */
+    LayoutKey fallback; /* reported as the change if `key` itself stays; may be `key` */
+    unsigned with;      /* the keys that depend on it, and are unpinned with it */
 } Decision;
 
 static const Decision DECISIONS[] = {
@@ -86,10 +86,10 @@ static bool is_known(const Tweaks *found, const Tweak *tweak)
     return false;
 }
 
-/* Evaluates the changed job, and keeps the tweak if that is faster. `tweak->keys` comes as the pins
- * that may change; what `eval` chose may always. */
-static void try_tweak(Tweaker *tweaker, const Job *changed, bool framework_defaults, LayoutKey twin,
-                      Tweak *tweak)
+/* Evaluates the changed job, and keeps the tweak if that is faster. On entry `tweak->keys` has the
+ * pinned keys that may change; the keys that `eval` chose always may. */
+static void try_tweak(Tweaker *tweaker, const Job *changed, bool framework_defaults,
+                      LayoutKey fallback, Tweak *tweak)
 {
     Tweaks *found = tweaker->found;
     found->cut_short |= deadline_passed(&tweaker->deadline);
@@ -108,7 +108,7 @@ static void try_tweak(Tweaker *tweaker, const Job *changed, bool framework_defau
     for (LayoutKey key = 0; key < LAYOUT_KEY_COUNT && faster; key++) {
         tweak->keys &= key_differs(tweaker->plan, &tweak->plan, key) ? ~0U : ~BIT(key);
     }
-    tweak->key = mask_has(tweak->keys, (int)tweak->key) ? tweak->key : twin;
+    tweak->key = mask_has(tweak->keys, (int)tweak->key) ? tweak->key : fallback;
     if (!faster || !(tweak->switches || mask_has(tweak->keys, (int)tweak->key)) ||
         is_known(found, tweak)) {
         return;
@@ -122,9 +122,8 @@ static void try_tweak(Tweaker *tweaker, const Job *changed, bool framework_defau
     found->tweaks[at] = *tweak;
 }
 
-/* Whether the job, or the framework's default, settled the key. Otherwise it is already the best.
- */
-static bool was_imposed(const Job *job, const Plan *plan, LayoutKey key)
+/* Whether a pin or the framework's default decided the key. Otherwise it is already the best. */
+static bool was_not_searched(const Job *job, const Plan *plan, LayoutKey key)
 {
     switch (key) {
     case KEY_STAGE_LAYERS:
@@ -150,8 +149,8 @@ static bool was_imposed(const Job *job, const Plan *plan, LayoutKey key)
     }
 }
 
-/* A degree trades places with dp, and must really change. Each depth of pipeline has many schedules
- * to search, so only those nearby are tried. */
+/* Allows every other value of a degree, with dp making up the difference. Each pp has many
+ * schedules to search, so only those within a factor of two, and 1, are tried. */
 static void offer_other_degrees(Job *changed, const ParallelConfig *config, LayoutKey key)
 {
     int divisors[MAX_DIVISORS];
@@ -167,8 +166,8 @@ static void offer_other_degrees(Job *changed, const ParallelConfig *config, Layo
     }
 }
 
-/* Rows of a pinned placement that the key's new value would contradict. */
-static bool free_rows(Job *changed, LayoutKey key)
+/* Unpins the factors that a new value of the key could contradict. False if there are none such. */
+static bool unpin_factors(Job *changed, LayoutKey key)
 {
     bool *placed = changed->pins.placed;
     bool state = key == KEY_ZERO || key == KEY_SHARD;
@@ -180,8 +179,8 @@ static bool free_rows(Job *changed, LayoutKey key)
     return state || experts;
 }
 
-/* Only the search without the framework's defaults tries other splits and placements, so the one
- * that is not in question is held. */
+/* Other stage splits and placements are searched only with framework_defaults off, which frees
+ * both. So this pins whichever of the two is not being changed, and the rest of the config. */
 static void hold_other_default(Job *changed, const Plan *plan, LayoutKey key)
 {
     Pins *pins = &changed->pins;
@@ -207,17 +206,15 @@ static void try_decision(Tweaker *tweaker, const Decision *decision)
                 : 0;
     with |= key == KEY_CP && config->cp == 1 ? BIT(KEY_CP_MODE) : 0;
     Job changed = *job;
-    Tweak tweak = {.key = key, .which = SWITCH_COUNT, .keys = BIT(key) | BIT(decision->twin)};
+    Tweak tweak = {.key = key, .which = SWITCH_COUNT, .keys = BIT(key) | BIT(decision->fallback)};
     for (LayoutKey other = 0; other < LAYOUT_KEY_COUNT; other++) {
         bool needed = key == KEY_PLACEMENT || job_pins(job, other);
         tweak.keys |= mask_has(with, (int)other) && needed ? BIT(other) : 0;
-    }
-    for (LayoutKey other = 0; other < LAYOUT_KEY_COUNT; other++) {
         if (mask_has(tweak.keys, (int)other)) {
             job_unpin(&changed, other);
         }
     }
-    tweak.keys |= free_rows(&changed, key) && job_pins(job, KEY_PLACEMENT) ? PLACING : 0;
+    tweak.keys |= unpin_factors(&changed, key) && job_pins(job, KEY_PLACEMENT) ? PLACING : 0;
     bool by_default = key == KEY_STAGE_LAYERS || key == KEY_PLACEMENT;
     if (by_default) {
         hold_other_default(&changed, tweaker->plan, key);
@@ -226,7 +223,7 @@ static void try_decision(Tweaker *tweaker, const Decision *decision)
     } else if (key == KEY_DISPATCHER) {
         changed.software.searched_dispatchers |= job->features.dispatchers;
     }
-    try_tweak(tweaker, &changed, !by_default, decision->twin, &tweak);
+    try_tweak(tweaker, &changed, !by_default, decision->fallback, &tweak);
 }
 
 /* param_overlap cannot be on without dp_overlap, and goes with it. */
@@ -285,7 +282,8 @@ void find_tweaks(const Job *job, const SearchOptions *options, const Plan *plan,
     }
     try_orders(&tweaker);
     for (size_t i = 0; i < sizeof DECISIONS / sizeof *DECISIONS; i++) {
-        if (was_imposed(job, plan, DECISIONS[i].key) || was_imposed(job, plan, DECISIONS[i].twin)) {
+        if (was_not_searched(job, plan, DECISIONS[i].key) ||
+            was_not_searched(job, plan, DECISIONS[i].fallback)) {
             try_decision(&tweaker, &DECISIONS[i]);
         }
     }

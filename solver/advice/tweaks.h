@@ -4,7 +4,7 @@
 
 #include "solver/search.h"
 
-/* One decision made anew: a layout key, or a switch of the software. */
+/* One change: a layout key searched again, or a switch of the software flipped. */
 typedef struct {
     LayoutKey key;     /* LAYOUT_KEY_COUNT for a switch */
     Switch which;      /* SWITCH_COUNT for a key */

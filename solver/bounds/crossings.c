@@ -27,13 +27,14 @@ typedef struct {
     Crossing *first;
 } Splitter;
 
-static int children_held(const Splitter *splitter, const FactorSet *set, int r)
+static int children_spanned(const Splitter *splitter, const FactorSet *set, int r)
 {
     return set ? set->spans[r].level[splitter->level].children : 1;
 }
 
 /* NULL if there are none. */
-static const FactorSet *spans_holding(const Splitter *splitter, const FactorSet *set, int children)
+static const FactorSet *spans_with_children(const Splitter *splitter, const FactorSet *set,
+                                            int children)
 {
     Context *context = splitter->context;
     const uint64_t key[] = {(uintptr_t)set->alike, (uint64_t)children};
@@ -46,17 +47,18 @@ static const FactorSet *spans_holding(const Splitter *splitter, const FactorSet 
         int count = 0;
         for (int r = 0; r < set->count; r++) {
             spans[count] = set->spans[r];
-            count += children_held(splitter, set, r) == children;
+            count += children_spanned(splitter, set, r) == children;
         }
         *part = count ? context_spans(context, spans, count) : NULL;
     }
     return *part;
 }
 
-/* Of nested groups, an inner one crosses a level only if all of the outer ones' members do. So the
- * children go to the outermost first. Returns false if they cannot be dealt. */
-static bool deal_children(const GroupSizes *groups, int whole, const Group *outermost_first,
-                          int count, int children[GROUP_COUNT])
+/* Divides `whole` children among nested groups. An inner group crosses the level only once the
+ * outer ones have each member in a child of its own, so the outermost takes first. Returns false if
+ * they do not divide. */
+static bool divide_children(const GroupSizes *groups, int whole, const Group *outermost_first,
+                            int count, int children[GROUP_COUNT])
 {
     for (int i = 0; i < count; i++) {
         int taken = int_min(whole, groups->size[outermost_first[i]]);
@@ -69,7 +71,7 @@ static bool deal_children(const GroupSizes *groups, int whole, const Group *oute
     return true;
 }
 
-/* Returns false if no placement on the placement space gives pp and tp these children. */
+/* Returns false if no placement in the space gives pp and tp these children. */
 static bool narrow_space(const Splitter *splitter, int pp_children, int tp_children,
                          PlacementSpace *space)
 {
@@ -82,22 +84,22 @@ static bool narrow_space(const Splitter *splitter, int pp_children, int tp_child
         [GROUP_PP] = pp_children, [GROUP_TP] = tp_children, [GROUP_GRADIENT] = stage / tp_children};
     bool possible =
         stage % tp_children == 0 &&
-        deal_children(groups, of[GROUP_GRADIENT], (Group[]){GROUP_DP, GROUP_CP}, 2, of) &&
-        deal_children(groups, of[GROUP_GRADIENT], (Group[]){GROUP_REPLICA, GROUP_SHARD}, 2, of) &&
+        divide_children(groups, of[GROUP_GRADIENT], (Group[]){GROUP_DP, GROUP_CP}, 2, of) &&
+        divide_children(groups, of[GROUP_GRADIENT], (Group[]){GROUP_REPLICA, GROUP_SHARD}, 2, of) &&
         (!model_has_experts(&job->model) ||
-         (deal_children(groups, stage, (Group[]){GROUP_EDP, GROUP_EP, GROUP_ETP}, 3, of) &&
-          deal_children(groups, of[GROUP_EDP], (Group[]){GROUP_EXPERT_REPLICA, GROUP_EXPERT_SHARD},
-                        2, of)));
+         (divide_children(groups, stage, (Group[]){GROUP_EDP, GROUP_EP, GROUP_ETP}, 3, of) &&
+          divide_children(groups, of[GROUP_EDP],
+                          (Group[]){GROUP_EXPERT_REPLICA, GROUP_EXPERT_SHARD}, 2, of)));
     for (Group group = 0; possible && group < GROUP_COUNT; group++) {
         if (space->rows[group]) {
-            space->rows[group] = spans_holding(splitter, space->rows[group], of[group]);
+            space->rows[group] = spans_with_children(splitter, space->rows[group], of[group]);
             possible = space->rows[group] != NULL;
         }
     }
     return possible;
 }
 
-static void add_part(Splitter *splitter, PlacementSpace space, int pp_children, int tp_children)
+static void add_crossing(Splitter *splitter, PlacementSpace space, int pp_children, int tp_children)
 {
     if (space.by_factors && splitter->level > 0 &&
         !narrow_space(splitter, pp_children, tp_children, &space)) {
@@ -115,7 +117,7 @@ static void add_part(Splitter *splitter, PlacementSpace space, int pp_children, 
         splitter->first = crossing;
     }
     PlacementSpaces *spaces = &crossing->spaces;
-    if ((spaces->count & (spaces->count - 1)) == 0) { /* full, as its room is a power of two */
+    if ((spaces->count & (spaces->count - 1)) == 0) { /* full: its capacity is a power of two */
         PlacementSpace *larger =
             store_take(store, (size_t)int_max(1, 2 * spaces->count) * sizeof space);
         for (int i = 0; i < spaces->count; i++) {
@@ -126,11 +128,11 @@ static void add_part(Splitter *splitter, PlacementSpace space, int pp_children, 
     spaces->spaces[spaces->count++] = space;
 }
 
-/* Whether row r is the first of its set to hold so many children. */
-static bool starts_part(const Splitter *splitter, const FactorSet *set, int r)
+/* Whether span r is the first of its set with that number of children. */
+static bool is_first_with_count(const Splitter *splitter, const FactorSet *set, int r)
 {
     int first = 0;
-    while (children_held(splitter, set, first) != children_held(splitter, set, r)) {
+    while (children_spanned(splitter, set, first) != children_spanned(splitter, set, r)) {
         first++;
     }
     return first == r;
@@ -141,10 +143,10 @@ static void split_space(Splitter *splitter, const PlacementSpace *space)
     const FactorSet *pp = space->rows[GROUP_PP];
     const FactorSet *tp = space->rows[GROUP_TP];
     for (int p = 0; p < (pp ? pp->count : 1); p++) {
-        for (int t = 0; t < (tp ? tp->count : 1) && starts_part(splitter, pp, p); t++) {
-            if (starts_part(splitter, tp, t)) {
-                add_part(splitter, *space, children_held(splitter, pp, p),
-                         children_held(splitter, tp, t));
+        for (int t = 0; t < (tp ? tp->count : 1) && is_first_with_count(splitter, pp, p); t++) {
+            if (is_first_with_count(splitter, tp, t)) {
+                add_crossing(splitter, *space, children_spanned(splitter, pp, p),
+                             children_spanned(splitter, tp, t));
             }
         }
     }

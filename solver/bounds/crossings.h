@@ -1,12 +1,12 @@
-/* A bound that gives every group its own best row is loose where one level is much slower than the
- * rest, since some group has to cross it. So bounds split a config's placements by who does. */
+/* A bound that gives every group its cheapest factors is loose where one level is much slower than
+ * the rest, since some group has to cross it. So placements are split by which groups do. */
 #ifndef SOLVER_BOUNDS_CROSSINGS_H
 #define SOLVER_BOUNDS_CROSSINGS_H
 
 #include "solver/space/placement_spaces.h"
 
-/* The placements in which pp and tp each hold so many children of the slowest level. The placement
- * spaces keep only the spans that their groups can then have, and are good for bounds only. */
+/* The placements in which pp and tp each span this many children of the slowest level. The spaces
+ * keep only the spans that their groups can then have, and are good only for bounds. */
 typedef struct Crossing Crossing;
 struct Crossing {
     int pp_children;

@@ -5,9 +5,9 @@
 #include <math.h>
 
 #define WORTH_CORRECTING 0.03 /* mean error; less is the noise between two runs */
-#define MUST_LEAVE 0.9        /* of that error, at most, for a curve to be kept */
+#define KEPT_ERROR 0.9        /* a curve must cut the error to this share, or is dropped */
 #define FADE 64.0             /* at a size this much below the smallest measured, the factor is 1 */
-#define SMALL_BYTES 65536.0   /* unless that one is all latency already */
+#define SMALL_BYTES 65536.0   /* unless the smallest is below this: pure latency */
 #define FARTHEST_FACTOR 100.0
 
 enum { FEWEST_SIZES = 3 };
@@ -50,7 +50,7 @@ static double mean_error(const Cluster *cluster, const Family *family)
     return sum / points;
 }
 
-/* A message takes no longer than a larger one did, so a slow outlier is cut down to that. */
+/* A message should take no longer than a larger one did, so slow outliers are capped at that. */
 static double least_time_s(const Sweep *sweep, int size)
 {
     double time_s = INFINITY;
@@ -93,9 +93,9 @@ static double factor_at(const Cluster *cluster, const Family *family, double byt
     return fmax(1 / FARTHEST_FACTOR, fmin(FARTHEST_FACTOR, exp(median_of(logs, count))));
 }
 
-/* Takes measured sizes that are at least `spacing` times apart. Returns false if too many are. */
-static bool draw_curve(const Cluster *cluster, const Family *family, double spacing,
-                       Correction *curve)
+/* Uses measured sizes at least `spacing` times apart. Returns false if there are too many. */
+static bool build_curve(const Cluster *cluster, const Family *family, double spacing,
+                        Correction *curve)
 {
     *curve = (Correction){0};
     double bytes = next_size(family, 0);
@@ -124,11 +124,11 @@ static void correct(Cluster *cluster, const Family *family, int first, int op)
     }
     Correction curve;
     double spacing = 1.4;
-    while (!draw_curve(cluster, family, spacing, &curve)) {
+    while (!build_curve(cluster, family, spacing, &curve)) {
         spacing *= 2;
     }
     set_curve(cluster, first, op, &curve);
-    if (curve.count < FEWEST_SIZES || mean_error(cluster, family) > MUST_LEAVE * before) {
+    if (curve.count < FEWEST_SIZES || mean_error(cluster, family) > KEPT_ERROR * before) {
         set_curve(cluster, first, op, &(Correction){0});
     }
 }

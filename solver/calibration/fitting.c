@@ -32,7 +32,7 @@ typedef struct {
 typedef struct {
     const Fitting *fitting;
     int count;
-    double start[MAX_CONSTANTS]; /* all three as x */
+    double start[MAX_CONSTANTS]; /* these three in log space, as x */
     double least[MAX_CONSTANTS];
     double most[MAX_CONSTANTS];
     double *errors;
@@ -169,8 +169,9 @@ static void descend(const Fitter *fitter, Trial *trial)
     }
 }
 
-/* A link that is not the bottleneck has no slope, however slow it really is. So the first restarts
- * lower every share together, by a factor of e each time; the rest scatter round the best. */
+/* A link that is not the bottleneck has zero gradient, however slow it really is. So the first
+ * restarts lower all the efficiencies together, by a factor of e each time; the rest are random
+ * points near the best. */
 static Trial best_of_starts(const Fitter *fitter)
 {
     Trial best = {0};
@@ -192,10 +193,10 @@ static Trial best_of_starts(const Fitter *fitter)
     return best;
 }
 
-/* A constant must earn more than fitting noise would: the misfit of about two points. */
+/* Resets each constant whose move gains less than overfitting would: about two points' misfit. */
 static void hold_what_is_undetermined(const Fitter *fitter, Trial *best)
 {
-    double price = LEAST_GAIN + 2 * best->misfit / fmax(8, fitter->fitting->point_count);
+    double threshold = LEAST_GAIN + 2 * best->misfit / fmax(8, fitter->fitting->point_count);
     for (int c = 0; c < fitter->count; c++) {
         Trial trial = *best;
         trial.x[c] = fitter->start[c];
@@ -203,7 +204,7 @@ static void hold_what_is_undetermined(const Fitter *fitter, Trial *best)
         if (best->x[c] != fitter->start[c]) {
             descend(fitter, &trial);
         }
-        if (trial.misfit < best->misfit + price * fitter->fitting->constants[c].reluctance) {
+        if (trial.misfit < best->misfit + threshold * fitter->fitting->constants[c].reluctance) {
             *best = trial;
         }
     }

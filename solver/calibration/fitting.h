@@ -10,19 +10,19 @@ typedef struct {
     double start; /* what it stays at, unless the data say otherwise */
     double least;
     double most;
-    double negligible; /* a size that is as good as 0; must be positive if `least` is 0 */
+    double negligible; /* a value that is as good as 0; must be positive if `least` is 0 */
     double reluctance; /* how much evidence it takes to move it; 1 is usual */
 } Constant;
 
 typedef struct {
-    const Constant *constants; /* where several can explain the same thing, the later one does */
+    const Constant *constants; /* where several explain the same error, the later is moved */
     int constant_count;
     int point_count;
     const double *weights; /* of the points; NULL for 1 each */
     /* Writes log(predicted / measured) for each point. */
     void (*errors)(void *context, const double *values, double *errors);
     void *context;
-    int restarts; /* from other values, for a model with flat stretches */
+    int restarts; /* from other starting values, for a model with plateaus */
 } Fitting;
 
 /* Returns false if it ran out of memory. The same input gives the same values. */

@@ -76,11 +76,11 @@ double sweep_excess(const Cluster *cluster, const Sweep *sweep)
 bool explain_by_switches(Cluster *cluster, const Sweep *sweep)
 {
     /* The scale-up fabric, the network, or both. */
-    for (unsigned places = 1; places <= 3; places++) {
+    for (unsigned where = 1; where <= 3; where++) {
         Cluster trial = *cluster;
         for (int index = 0; index <= sweep->span.top; index++) {
             Level *level = &trial.levels[index];
-            if ((places & (index ? 2 : 1)) && level->kind == LEVEL_SWITCH &&
+            if ((where & (index ? 2 : 1)) && level->kind == LEVEL_SWITCH &&
                 level->links.in_switch_efficiency == 0) {
                 level->links.in_switch_efficiency = FIRST_IN_SWITCH_EFFICIENCY;
             }
@@ -93,7 +93,7 @@ bool explain_by_switches(Cluster *cluster, const Sweep *sweep)
     return false;
 }
 
-/* What the sweeps that end on one level can tell. */
+/* Which constants the sweeps that end on one level can identify. */
 typedef struct {
     bool any;
     bool shows[LINK_CONSTANTS];
@@ -142,7 +142,7 @@ typedef struct {
     Constant constants[MAX_CONSTANTS];
     int level[MAX_CONSTANTS];
     LinkConstant which[MAX_CONSTANTS];
-} Stage;
+} LevelFit;
 
 /* Beyond the NIC, a level without constants of its own has those of the one below. */
 static bool follows(const Cluster *cluster, int level, LinkConstant constant)
@@ -153,38 +153,38 @@ static bool follows(const Cluster *cluster, int level, LinkConstant constant)
             link_value(here, constant) == link_value(here - 1, constant));
 }
 
-static void apply(const Stage *stage, const double *values)
+static void apply(const LevelFit *fit, const double *values)
 {
-    const Cluster *start = stage->start;
-    for (int c = 0; c < stage->count; c++) {
-        LinkConstant which = stage->which[c];
-        double first_start = stage->constants[c].start;
-        int level = stage->level[c];
+    const Cluster *start = fit->start;
+    for (int c = 0; c < fit->count; c++) {
+        LinkConstant which = fit->which[c];
+        double first_start = fit->constants[c].start;
+        int level = fit->level[c];
         do { /* latency adds up from level to level, so the differences stay */
             double own = link_value(&start->levels[level], which);
             double value = values[c] == first_start ? own : values[c] + (own - first_start);
-            set_link_value(&stage->fitted->levels[level], which, fmax(0, value));
+            set_link_value(&fit->fitted->levels[level], which, fmax(0, value));
             level++;
-        } while (stage->level[c] >= stage->first && level < start->level_count &&
+        } while (fit->level[c] >= fit->first && level < start->level_count &&
                  follows(start, level, which));
     }
 }
 
-static void stage_errors(void *context, const double *values, double *errors)
+static void level_errors(void *context, const double *values, double *errors)
 {
-    const Stage *stage = context;
-    apply(stage, values);
-    for (const Sweep *sweep = stage->sweeps; sweep < stage->sweeps + stage->sweep_count; sweep++) {
-        for (int size = 0; sweep->span.top <= stage->top && size < sweep->count; size++) {
-            *errors++ = log(sweep_cost(stage->fitted, sweep, size).time_s / sweep->time_s[size]);
+    const LevelFit *fit = context;
+    apply(fit, values);
+    for (const Sweep *sweep = fit->sweeps; sweep < fit->sweeps + fit->sweep_count; sweep++) {
+        for (int size = 0; sweep->span.top <= fit->top && size < sweep->count; size++) {
+            *errors++ = log(sweep_cost(fit->fitted, sweep, size).time_s / sweep->time_s[size]);
         }
     }
 }
 
-/* A sweep across an outer level proves that the inner ones are at least so fast, and never that
- * they are slow. An all-reduce that may have run in the switches, or level by level, proves no
- * such thing of the ring. */
-static void add_constant(Stage *stage, const Evidence *evidence, int level, LinkConstant which)
+/* A sweep across an outer level gives only a lower bound on the inner levels' speed, so their
+ * constants may only get faster. An all-reduce that may have run in the switches, or
+ * hierarchically, is no evidence that the ring is faster. */
+static void add_constant(LevelFit *fit, const Evidence *evidence, int level, LinkConstant which)
 {
     static const Constant ranges[] = {
         [LINK_RAMP] = {.most = 1e10, .negligible = 1e3, .reluctance = 1},
@@ -192,10 +192,10 @@ static void add_constant(Stage *stage, const Evidence *evidence, int level, Link
         [LINK_LATENCY] = {.most = 1, .negligible = 1e-7, .reluctance = 1},
         [LINK_RING] = {.least = 0.001, .most = 1, .reluctance = 1},
     };
-    const Level *links = &stage->start->levels[level];
+    const Level *links = &fit->start->levels[level];
     Constant constant = ranges[which < LINK_RING ? which : LINK_RING];
     constant.start = link_value(links, which);
-    bool inner = level < stage->first;
+    bool inner = level < fit->first;
     if (inner) {
         *(which < LINK_RING ? &constant.most : &constant.least) = constant.start;
         constant.reluctance = INNER_RELUCTANCE;
@@ -206,23 +206,23 @@ static void add_constant(Stage *stage, const Evidence *evidence, int level, Link
     }
     bool unused =
         (which == LINK_IN_SWITCH && constant.start == 0) || (inner && which == LINK_LAUNCH);
-    if (!unused && constant.least < constant.most && stage->count < MAX_CONSTANTS) {
-        stage->level[stage->count] = level;
-        stage->which[stage->count] = which;
-        stage->constants[stage->count++] = constant;
+    if (!unused && constant.least < constant.most && fit->count < MAX_CONSTANTS) {
+        fit->level[fit->count] = level;
+        fit->which[fit->count] = which;
+        fit->constants[fit->count++] = constant;
     }
 }
 
-static bool fit_stage(Stage *stage)
+static bool fit_level(LevelFit *fit)
 {
-    double *weights = calloc((size_t)stage->sweep_count * MAX_SWEEP_SIZES, sizeof *weights);
+    double *weights = calloc((size_t)fit->sweep_count * MAX_SWEEP_SIZES, sizeof *weights);
     if (!weights) {
         return false;
     }
-    Fitting fitting = {stage->constants,       stage->count,     .weights = weights,
-                       .errors = stage_errors, .context = stage, .restarts = RESTARTS};
-    for (const Sweep *sweep = stage->sweeps; sweep < stage->sweeps + stage->sweep_count; sweep++) {
-        for (int size = 0; sweep->span.top <= stage->top && size < sweep->count; size++) {
+    Fitting fitting = {fit->constants,         fit->count,     .weights = weights,
+                       .errors = level_errors, .context = fit, .restarts = RESTARTS};
+    for (const Sweep *sweep = fit->sweeps; sweep < fit->sweeps + fit->sweep_count; sweep++) {
+        for (int size = 0; sweep->span.top <= fit->top && size < sweep->count; size++) {
             weights[fitting.point_count++] =
                 sweep->bytes[size] >= LARGE_SWEEP_BYTES ? LARGE_WEIGHT : 1;
         }
@@ -230,7 +230,7 @@ static bool fit_stage(Stage *stage)
     double values[MAX_CONSTANTS];
     bool done = fit_constants(&fitting, values);
     if (done) {
-        apply(stage, values);
+        apply(fit, values);
     }
     free(weights);
     return done;
@@ -246,17 +246,17 @@ bool fit_links(Cluster *cluster, const Sweep *sweeps, int count)
             continue;
         }
         Cluster start = *cluster;
-        Stage stage = {&start, cluster, sweeps, count, top ? first_network_level : 0, .top = top};
+        LevelFit fit = {&start, cluster, sweeps, count, top ? first_network_level : 0, .top = top};
         for (int level = 0; level <= top; level++) {
             for (LinkConstant which = 0; which < LINK_CONSTANTS; which++) {
-                bool tied = level > stage.first && follows(&start, level, which);
+                bool tied = level > fit.first && follows(&start, level, which);
                 if (evidence.shows[which] && !measured[level][which] && !tied) {
-                    add_constant(&stage, &evidence, level, which);
+                    add_constant(&fit, &evidence, level, which);
                 }
-                measured[level][which] |= evidence.shows[which] && level >= stage.first;
+                measured[level][which] |= evidence.shows[which] && level >= fit.first;
             }
         }
-        if (!fit_stage(&stage)) {
+        if (!fit_level(&fit)) {
             return false;
         }
         first_network_level = top + 1;

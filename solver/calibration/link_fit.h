@@ -10,7 +10,7 @@ enum { MAX_SWEEPS = 128, MAX_SWEEP_SIZES = 48 };
 
 #define LARGE_SWEEP_BYTES 4e6 /* a smaller message says little about bandwidth */
 
-/* One collective on one group, at rising sizes. */
+/* A benchmark such as an nccl-tests run: one collective on one group, at rising sizes. */
 typedef struct {
     Op op;
     Span span;
@@ -47,10 +47,10 @@ CollectiveCost sweep_ideal_cost(const Cluster *cluster, const Sweep *sweep, int 
 /* The median of |predicted / measured - 1|. */
 double sweep_error(const Cluster *cluster, const Sweep *sweep);
 
-/* How many times faster than perfect links the sweep was. At most 1 if it is possible. */
+/* How many times faster the sweep was than perfect links allow. Above 1, it is impossible. */
 double sweep_excess(const Cluster *cluster, const Sweep *sweep);
 
-/* Lets switches reduce, on the fewest levels that make the sweep possible. Returns false, and
+/* Enables in-switch reduction on the fewest levels that make the sweep possible. Returns false, and
  * changes nothing, if that is not enough. */
 bool explain_by_switches(Cluster *cluster, const Sweep *sweep);
 

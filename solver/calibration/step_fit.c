@@ -27,7 +27,7 @@ static double *kernel_share(Cluster *cluster, size_t offset)
     return (double *)((char *)&cluster->accelerator.kernels + offset);
 }
 
-/* The compute factor goes on the clock, and what a full clock cannot take goes on the kernels. */
+/* The compute factor scales the sustained clock up to 1, and then the kernels' efficiencies. */
 static Cluster scaled_cluster(const StepFit *fit, const double *factors)
 {
     Cluster cluster = *fit->start;

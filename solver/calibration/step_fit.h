@@ -15,8 +15,8 @@ typedef struct {
 enum { MAX_KERNEL_SHARES = 32 };
 
 typedef struct {
-    /* Where the shares are in KernelCurves. Those that are speeds rise together if the steps are
-     * faster than the full clock explains. */
+    /* Offsets in KernelCurves of the fields that are shares. Those that are efficiencies rise
+     * together if the steps are faster than a sustained clock of 1 explains. */
     size_t kernel_shares[MAX_KERNEL_SHARES];
     int kernel_share_count;
     bool network_is_known; /* it was fitted to collectives, and stays as it is */

@@ -1,19 +1,19 @@
-/* Deals a line of slots to the leaves, from the top of the tree down. */
+/* Assigns a sequence of slots to the leaves, from the top of the tree down. */
 #ifndef SOLVER_HOSTS_ASSIGN_SLOTS_H
 #define SOLVER_HOSTS_ASSIGN_SLOTS_H
 
 #include "solver/hosts/search.h"
 
-/* The line is cut into groups, each of which should lie under few switches and thinly under none,
- * and those into units, each of which must lie under one leaf. */
+/* The sequence is cut into groups, and each group into units. A unit must be under one leaf. A
+ * group should be under few switches, with many of its hosts under each. */
 typedef struct {
     int unit_hosts;
     int group_hosts;
     bool by_programs;    /* otherwise the switches are filled in turn */
-    bool largest_leaves; /* spare hosts go first to leaving out small leaves, wherever they hang */
+    bool largest_leaves; /* use spare hosts first to avoid the smallest leaves, under any switch */
 } SlotRequest;
 
-/* The leaf of each place in the line, which lasts as long as the search. NULL if the leaves do not
+/* The leaf of each position in the sequence, valid until the search ends. NULL if the leaves do not
  * hold enough whole units. */
 const int *assign_slots(HostOrderSearch *search, SlotRequest request);
 

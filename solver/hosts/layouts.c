@@ -1,5 +1,5 @@
-/* The search for layouts knows only even trees. So it is run on a few that resemble the allocation,
- * and what it finds on any of them is then priced on the real one. */
+/* The search for layouts knows only uniform trees. So it is run on a few that resemble the
+ * allocation, and what it finds on any of them is then priced on the real one. */
 #include "solver/hosts/ordering.h"
 
 #include "costmodel/integers.h"
@@ -54,16 +54,15 @@ static int compare_falling(const void *first, const void *second)
     return *(const int *)second - *(const int *)first;
 }
 
-/* Even trees that resemble the allocation. In the last, no group that fits a domain can straddle
- * two of the real ones. */
-typedef enum { LIKE_LARGEST, LIKE_SMALLEST, LIKE_COMMON_DIVISOR, LIKENESS_COUNT } Likeness;
+/* Which of the allocation's domain sizes a uniform tree takes. With their common divisor, a group
+ * that fits one of its domains never straddles two real ones. */
+typedef enum { FIT_LARGEST, FIT_SMALLEST, FIT_COMMON_DIVISOR, TREE_FIT_COUNT } TreeFit;
 
-/* Plans taken from each of those. */
-enum { PLANS_OF_A_LIKENESS = 4 };
+enum { PLANS_PER_TREE = 4 };
 
 /* Hosts in a domain of the level, going by the largest domains that together hold `needed`.
  * `counts` is working memory. */
-static int domain_hosts(const HostTree *tree, int level, int needed, Likeness likeness, int *counts)
+static int domain_hosts(const HostTree *tree, int level, int needed, TreeFit fit, int *counts)
 {
     memset(counts, 0, (size_t)tree->domain_count[level] * sizeof *counts);
     for (int host = 0; host < tree->host_count; host++) {
@@ -71,14 +70,14 @@ static int domain_hosts(const HostTree *tree, int level, int needed, Likeness li
     }
     qsort(counts, (size_t)tree->domain_count[level], sizeof *counts, compare_falling);
     int hosts = counts[0];
-    for (int i = 0; likeness != LIKE_LARGEST && needed > 0; needed -= counts[i++]) {
-        hosts = likeness == LIKE_SMALLEST ? counts[i] : int_gcd(hosts, counts[i]);
+    for (int i = 0; fit != FIT_LARGEST && needed > 0; needed -= counts[i++]) {
+        hosts = fit == FIT_SMALLEST ? counts[i] : int_gcd(hosts, counts[i]);
     }
     return hosts;
 }
 
-/* Gives each level the size that comes nearest from below and leaves no domain part empty. */
-static void resize_levels(Job *job, const HostTree *tree, Likeness likeness, int *counts)
+/* Gives each level the largest size, up to domain_hosts(), that leaves no domain part empty. */
+static void resize_levels(Job *job, const HostTree *tree, TreeFit fit, int *counts)
 {
     Cluster *cluster = &job->cluster;
     int needed = int_min(tree->host_count, ceil_div(job->devices.max, cluster->host.devices));
@@ -88,7 +87,7 @@ static void resize_levels(Job *job, const HostTree *tree, Likeness likeness, int
     }
     cluster->allocation = ALLOCATION_PACKED;
     for (int level = tree->first_level, below = 1; level < cluster->level_count - 1; level++) {
-        int hosts = domain_hosts(tree, level, needed, likeness, counts);
+        int hosts = domain_hosts(tree, level, needed, fit, counts);
         int children = 1;
         for (int tried = 2; tried * below <= int_min(hosts, needed); tried++) {
             children = needed % (tried * below) == 0 ? tried : children;
@@ -154,11 +153,11 @@ static bool same_grids(const Job *a, const Job *b)
     return same;
 }
 
-static bool search_like(const Job *job, const Job *like, const SearchOptions *options,
-                        SearchResult *result)
+static bool search_uniform(const Job *job, const Job *uniform, const SearchOptions *options,
+                           SearchResult *result)
 {
     SearchResult more;
-    bool done = search_plans(like, options, &more);
+    bool done = search_plans(uniform, options, &more);
     if (!done) {
         memcpy(result->fault, more.fault, sizeof more.fault);
     }
@@ -176,19 +175,20 @@ bool search_for_hosts(const Job *job, const HostTree *tree, const SearchOptions 
         return done;
     }
     int *counts = calloc((size_t)tree->host_count, sizeof *counts);
-    Job *likes = calloc(LIKENESS_COUNT, sizeof *likes);
-    done = (counts && likes) || out_of_memory(result);
-    for (Likeness i = 0; i < LIKENESS_COUNT && done && !deadline_passed(&deadline); i++) {
-        likes[i] = *job;
-        resize_levels(&likes[i], tree, i, counts);
-        if (!same_grids(&likes[i], job) && (i == 0 || !same_grids(&likes[i], &likes[i - 1]))) {
+    Job *uniform = calloc(TREE_FIT_COUNT, sizeof *uniform);
+    done = (counts && uniform) || out_of_memory(result);
+    for (TreeFit i = 0; i < TREE_FIT_COUNT && done && !deadline_passed(&deadline); i++) {
+        uniform[i] = *job;
+        resize_levels(&uniform[i], tree, i, counts);
+        if (!same_grids(&uniform[i], job) &&
+            (i == 0 || !same_grids(&uniform[i], &uniform[i - 1]))) {
             SearchOptions remaining = *options;
-            remaining.top = int_min(options->top, PLANS_OF_A_LIKENESS);
+            remaining.top = int_min(options->top, PLANS_PER_TREE);
             remaining.time_limit_s = deadline_limit_s(&deadline);
-            done = search_like(job, &likes[i], &remaining, result);
+            done = search_uniform(job, &uniform[i], &remaining, result);
         }
     }
     free(counts);
-    free(likes);
+    free(uniform);
     return done;
 }

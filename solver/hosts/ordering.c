@@ -1,4 +1,4 @@
-/* Each layout gets the quick search, and those that come near the best the slow one too. */
+/* Every layout gets the quick search (tilings), and the best few then get local search (polish). */
 #include "solver/hosts/search.h"
 
 #include "solver/ranking.h"
@@ -7,9 +7,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A layout is passed over if it is this much slower than the best so far even with all hosts under
- * one switch. That is not quite a bound: more levels can shorten an all-reduce's chain of steps. */
-#define UNDIVIDED_SLACK 0.01
+/* A layout is skipped if it is this much slower than the best so far even with all hosts under one
+ * switch. That is not quite a bound: more levels can shorten an all-reduce's chain of steps. */
+#define SINGLE_SWITCH_SLACK 0.01
 
 /* Where there are too many orders to try, only so many layouts are polished. */
 enum { POLISHED_LAYOUTS = 3 };
@@ -17,7 +17,7 @@ enum { POLISHED_LAYOUTS = 3 };
 typedef struct {
     const Plan *plan;
     Placement placement;
-    int *order; /* NULL if it was passed over */
+    int *order; /* NULL if it was skipped */
     Score score;
     bool proved;
 } Candidate;
@@ -43,9 +43,9 @@ static int groups_matched(const Job *job, const Plan *plan, RankOrder order)
     return matched;
 }
 
-/* A framework that can place ranks anywhere may have a plan whose own order does not say what
- * shares a host. It gets the order that comes nearest. */
-static Placement numbered_placement(const Job *job, const Plan *plan)
+/* Where a framework can place ranks freely, a plan's rank order may not put the same ranks in a
+ * host as its factors do. This gives it the permutation of the axes that comes nearest. */
+static Placement with_nearest_order(const Job *job, const Plan *plan)
 {
     Placement placement = plan->placement;
     if (!job->software.rules.any_placement || !placement.factored) {
@@ -101,7 +101,8 @@ static void search_quickly(Work *work, Candidate *candidate, double best_sequenc
         return;
     }
     host_search_set_layout(search, config, &candidate->placement);
-    if (undivided_step_s(search) > best_sequence_s * config->global_batch * (1 + UNDIVIDED_SLACK)) {
+    if (single_switch_step_s(search) >
+        best_sequence_s * config->global_batch * (1 + SINGLE_SWITCH_SLACK)) {
         return;
     }
     search->ordering->layouts++;
@@ -120,7 +121,7 @@ static void polish(HostOrderSearch *search, Candidate *candidate)
     keep_best(search, candidate);
 }
 
-/* The winner is priced again from nothing, as a check on the search's short cuts. */
+/* The winner is priced again from scratch, as a check on the search's caches. */
 static void report(HostOrderSearch *search, const Candidate *best)
 {
     const HostTree *tree = search->tree;
@@ -161,7 +162,7 @@ static void run(void *argument)
     for (int i = 0; i < work->plan_count; i++) {
         const Plan *plan = &work->plans[i];
         candidates[i] =
-            (Candidate){.plan = plan, .placement = numbered_placement(search->job, plan)};
+            (Candidate){.plan = plan, .placement = with_nearest_order(search->job, plan)};
         search_quickly(work, &candidates[i], best_sequence_s);
         best_sequence_s = fmin(best_sequence_s, sequence_s(&candidates[i]));
     }

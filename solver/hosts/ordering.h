@@ -1,4 +1,4 @@
-/* Finds the best order of an allocation's hosts. With strays.h, this header is the interface of
+/* Finds the best order of an allocation's hosts. This header and outliers.h are the interface of
  * solver/hosts/. */
 #ifndef SOLVER_HOSTS_ORDERING_H
 #define SOLVER_HOSTS_ORDERING_H
@@ -10,10 +10,10 @@
 /* With more distinct orders than this, they are not all tried. Any 8 hosts have fewer. */
 enum { MAX_TRIED_ORDERS = 50000 };
 
-/* How far the search for one layout's order goes. Each takes in the ones before it. */
+/* How hard to search for one layout's order. Each includes the ones before it. */
 typedef enum {
     EFFORT_FILL,     /* fill the switches in turn */
-    EFFORT_PROGRAMS, /* deal the groups to the switches by integer programs */
+    EFFORT_PROGRAMS, /* assign the groups to the switches by integer programs */
     EFFORT_POLISH,   /* swap hosts, or runs of them */
     EFFORT_FULL      /* try every order, if there are few */
 } Effort;
@@ -40,13 +40,13 @@ bool order_hosts(const Job *job, const HostTree *tree, const Plan *plans, int pl
 
 void ordering_free(Ordering *ordering);
 
-/* The plans worth ordering the hosts for: the best on the cluster as described, and on even trees
- * that resemble the allocation. Where there is none, `result` is the
- * first search's. Returns false on an internal fault; the result must be freed either way. */
+/* The plans worth ordering the hosts for: the best on the cluster as described, and on uniform
+ * trees that resemble the allocation. If the former has none, `result` says why. Returns false on
+ * an internal fault; the result must be freed either way. */
 bool search_for_hosts(const Job *job, const HostTree *tree, const SearchOptions *options,
                       SearchResult *result);
 
-/* Holds the job to what the hosts have. Returns false if that is too few for it. */
+/* Limits the job's devices to those that the hosts have. Returns false if they are too few. */
 bool limit_job_to_hosts(Job *job, int host_count);
 
 /* The fewest hosts that the job can run on. */

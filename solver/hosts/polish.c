@@ -1,4 +1,4 @@
-/* Improves on an order by small changes, and tries every order where there are few. */
+/* Local search on an order of hosts, and exhaustive search where there are few orders. */
 #include "solver/hosts/search.h"
 
 #include "costmodel/integers.h"
@@ -19,7 +19,7 @@ static void reverse(int *order, int start, int end)
     }
 }
 
-/* Swaps two runs, turns a run round, or moves one. The spare hosts take part too. */
+/* Swaps two runs of hosts, reverses one, or moves one. The spare hosts take part too. */
 static void change(int *order, int slots, int count, uint64_t *state)
 {
     int a = random_below(state, slots);
@@ -28,8 +28,8 @@ static void change(int *order, int slots, int count, uint64_t *state)
     int high = int_max(a, b);
     int kind = random_below(state, 4);
     if (kind < 2) {
-        int room = int_max(1, int_min(high - low, count - high));
-        for (int i = kind == 0 ? 0 : random_below(state, room); i >= 0; i--) {
+        int longest = int_max(1, int_min(high - low, count - high));
+        for (int i = kind == 0 ? 0 : random_below(state, longest); i >= 0; i--) {
             int host = order[low + i];
             order[low + i] = order[high + i];
             order[high + i] = host;
@@ -44,8 +44,8 @@ static void change(int *order, int slots, int count, uint64_t *state)
     reverse(order, low, high + 1);
 }
 
-/* Only the worst group counts, so most changes leave the step as it was; those are taken, to cross
- * such flats. Each round after the first starts a few changes away from the best order. */
+/* Only the worst group counts, so most changes leave the step as it was. Those are accepted, to
+ * cross the plateau. Each round after the first starts a few changes away from the best order. */
 void polish_order(HostOrderSearch *search)
 {
     int slots = search->layout.map.slots;
@@ -73,20 +73,20 @@ enum { MOST_ENUMERATED_SLOTS = 64 };
 
 typedef struct {
     HostOrderSearch *search;
-    int *taken; /* from each leaf */
-    int *twins; /* the nearest earlier leaf of the same parent and size, or -1 */
+    int taken[MOST_ENUMERATED_SLOTS]; /* from each leaf */
+    int twins[MOST_ENUMERATED_SLOTS]; /* the previous leaf of equal parent and size, or -1 */
     int leaves[MOST_ENUMERATED_SLOTS];
     int count;
-    bool prices;
+    bool scores;
 } Enumeration;
 
-/* Hosts of one leaf are alike, and so are twin leaves until one of them is used. */
+/* Breaks symmetry: a leaf's hosts are interchangeable, and so are twin leaves until one is used. */
 static void fill_from(Enumeration *walk, int slot)
 {
     HostOrderSearch *search = walk->search;
     if (slot == search->layout.map.slots) {
         walk->count++;
-        if (walk->prices) {
+        if (walk->scores) {
             order_of_leaves(search, walk->leaves, search->trial);
             offer_order(search, search->trial);
         }
@@ -112,8 +112,7 @@ bool try_every_order(HostOrderSearch *search)
         search->leaf_count > MOST_ENUMERATED_SLOTS) {
         return false;
     }
-    int taken[MOST_ENUMERATED_SLOTS] = {0};
-    int twins[MOST_ENUMERATED_SLOTS];
+    Enumeration walk = {.search = search};
     const int *parent = search->parent[search->tree->first_level];
     for (int leaf = 0; leaf < search->leaf_count; leaf++) {
         int twin = leaf - 1;
@@ -121,15 +120,14 @@ bool try_every_order(HostOrderSearch *search)
                              leaf_hosts(search, twin) != leaf_hosts(search, leaf))) {
             twin--;
         }
-        twins[leaf] = twin;
+        walk.twins[leaf] = twin;
     }
-    Enumeration walk = {.search = search, .taken = taken, .twins = twins};
     fill_from(&walk, 0);
     if (walk.count > MAX_TRIED_ORDERS) {
         return false;
     }
     walk.count = 0;
-    walk.prices = true;
+    walk.scores = true;
     fill_from(&walk, 0);
     return true;
 }

@@ -130,7 +130,7 @@ Score score_order(HostOrderSearch *search, const int *order)
     return score_on(search, search->tree, order);
 }
 
-double undivided_step_s(HostOrderSearch *search)
+double single_switch_step_s(HostOrderSearch *search)
 {
     memset(search->trial, 0, (size_t)search->tree->host_count * sizeof(int));
     return score_on(search, search->tree, search->trial).step_s; /* one host in every slot */

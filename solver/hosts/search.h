@@ -6,8 +6,8 @@
 #include "solver/deadline.h"
 #include "solver/hosts/ordering.h"
 
-/* Traffic that is hidden still loads the switches, so of two orders that are as fast, the one that
- * sends less between them wins. */
+/* Overlapped traffic still loads the switches, so of two equally fast orders, the one that sends
+ * less between them wins. */
 typedef struct {
     double step_s;
     double crossing_bytes;
@@ -20,7 +20,7 @@ typedef struct {
     Route routes[GROUP_COUNT];
     double group_bytes[GROUP_COUNT]; /* of its collectives in a step; 0 if it has none */
     Buffer visits[GROUP_COUNT];
-    HashTable steps; /* by the spans */
+    HashTable steps; /* cache of step times, keyed by the spans */
 } Layout;
 
 typedef struct {
@@ -35,18 +35,18 @@ typedef struct {
     int *by_leaf;
     int *parent[MAX_LEVELS]; /* of each domain */
     Tallies tallies;
-    Visit *visits;    /* room for one route */
-    HashTable shares; /* the programs solved so far */
-    HashTable assignments;
+    Visit *visits;         /* working memory for one route */
+    HashTable shares;      /* cache of solve_shares() */
+    HashTable assignments; /* and of assign_slots() */
     Layout layout;
     int *best; /* the best order so far */
     Score best_score;
-    int *trial; /* room for another */
+    int *trial; /* working memory for another */
 } HostOrderSearch;
 
 void host_search_init(HostOrderSearch *search);
 
-/* Takes up a layout, with the given order as the best so far. */
+/* Switches to a layout, with the given order as the best so far. */
 void host_search_set_layout(HostOrderSearch *search, const ParallelConfig *config,
                             const Placement *placement);
 
@@ -59,8 +59,8 @@ int *host_search_ints(HostOrderSearch *search, int count);
 
 Score score_order(HostOrderSearch *search, const int *order);
 
-/* The step on a tree with the same hosts under one switch. */
-double undivided_step_s(HostOrderSearch *search);
+/* The step's time if all the hosts were under one switch. */
+double single_switch_step_s(HostOrderSearch *search);
 
 static inline bool score_beats(Score a, Score b)
 {
@@ -74,7 +74,7 @@ Score offer_order(HostOrderSearch *search, const int *order);
  * may be `leaves`. */
 void order_of_leaves(HostOrderSearch *search, const int *leaves, int *order);
 
-/* Whether the time is out, which it notes. */
+/* Whether the time limit has passed; if so, marks the result as cut short. */
 bool host_search_out_of_time(HostOrderSearch *search);
 
 /* The ways to improve on the best order. */

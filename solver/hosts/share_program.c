@@ -5,11 +5,11 @@
  *     sum of (n - t) x[n,t] <=  the spare units, over the columns that drop the rest
  *
  * A collective's time on a switch's uplinks goes as 1 / its members there, and the worst switch
- * sets the pace. So a column costs the thinness of the two parts that it makes, less that of the
- * whole.
+ * sets the pace. So a column costs the thinness() of the two parts into which it splits a
+ * switch, less that of the whole switch.
  *
- * The relaxation can make any sum of fractions of whole switches, and so never sees the need for a
- * split. It is therefore solved without splits, and failing that with at least one. */
+ * The LP relaxation can reach any total with fractions of whole switches, and so never needs a
+ * split. The program is therefore solved without splits, and failing that with at least one. */
 #include "solver/hosts/share_program.h"
 
 #include "costmodel/integers.h"
@@ -23,7 +23,7 @@
 #define THIN_COST 10.0  /* for a part as thin as the thinnest switch */
 #define THINNEST_COST 1000.0
 
-/* Sums of sizes are easy to find and hard to rule out, so a search stops after so many nodes. */
+/* This is subset sum: a solution comes quickly but a proof may not, so the nodes are limited. */
 enum { MOST_NODES = 120, MOST_PIVOTS = 5000 };
 
 /* Only switches of the largest sizes are split: those leave the thickest parts. */
@@ -31,7 +31,8 @@ enum { SPLIT_SIZES = 3 };
 
 enum { ROW_WANTED = 1, ROW_SPARE, ROW_SWITCHES, ROW_SPLITS, FIRST_SIZE_ROW };
 
-/* The cube stands in for the worst: one thin part outweighs several that are a little thicker. */
+/* The penalty for having few units under a switch. The cube approximates a maximum: one thin part
+ * outweighs several that are a little thicker. */
 static double thinness(const ShareProblem *problem, int units)
 {
     if (units == 0 || units >= problem->wanted) {
@@ -133,7 +134,7 @@ static bool solve(glp_prob *lp)
     glp_iocp search;
     glp_init_iocp(&search);
     search.msg_lev = GLP_MSG_OFF;
-    search.br_tech = GLP_BR_FFV; /* whole switches first: those settle what a split must give */
+    search.br_tech = GLP_BR_FFV; /* branch on whole switches first; they determine the split */
     search.cb_func = limit_nodes;
     if (glp_simplex(lp, &simplex) != 0 || glp_get_status(lp) != GLP_OPT) {
         return false;
@@ -162,11 +163,11 @@ static bool shares_hold(const ShareProblem *problem, Shares shares)
 
 Shares solve_shares(Store *store, const ShareProblem *problem)
 {
-    size_t room = 0;
+    size_t most_columns = 0;
     for (int size = 0; size < problem->size_count; size++) {
-        room += 2 * (size_t)int_min(problem->sizes[size].units, problem->wanted);
+        most_columns += 2 * (size_t)int_min(problem->sizes[size].units, problem->wanted);
     }
-    Shares found = {.shares = store_take(store, room * sizeof(Share))};
+    Shares found = {.shares = store_take(store, most_columns * sizeof(Share))};
     bool solved = false;
     for (int splits = 0; splits < 2 && !solved; splits++) {
         glp_prob *lp = glp_create_prob();

@@ -7,7 +7,7 @@
 
 enum { MAX_SWITCH_SIZES = 128 };
 
-/* Everything is counted in units of hosts that stay together. All ints, so that it can be a key. */
+/* Counts are in units: sets of hosts that stay together. All ints, so that it can be a hash key. */
 typedef struct {
     int wanted;      /* by this group */
     int groups_left; /* that these switches must serve, with this one */

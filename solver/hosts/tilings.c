@@ -1,25 +1,25 @@
-/* The slots form a grid: a row is a run of ranks, such as a pipeline stage, and a column has the
- * same place in each row. A tiling walks through the grid so that what should stay together is
- * consecutive, and then has that line dealt to the leaves. The cost model picks among the tilings.
- */
+/* The slots form a matrix: a row is a run of consecutive ranks, such as a pipeline stage, and a
+ * column has the same position in each row. A tiling lists the slots so that those that should
+ * share a switch are consecutive, and assign_slots() maps that list to the leaves. The cost model
+ * picks among the tilings. */
 #include "solver/hosts/assign_slots.h"
 
 #include "costmodel/integers.h"
 
 #include <math.h>
 
-/* The walks that go to the integer programs beside the plain ones. */
-enum { PROMISING_WALKS = 4, MAX_LENGTHS = 2 * GROUP_COUNT + 2 };
+/* This many of the screened tilings also go to the integer programs. */
+enum { PROMISING_TILINGS = 4, MAX_LENGTHS = 2 * GROUP_COUNT + 2 };
 
-/* It takes `height` rows at a time, and goes through them in tiles of `width` columns. */
+/* Rows have `row` slots. Takes `height` rows at a time, in tiles of `width` columns. */
 typedef struct {
     int row;
     int height;
     int width;
-} Walk;
+} Tiling;
 
 typedef struct {
-    Walk walk;
+    Tiling tiling;
     Score score;
 } Trial;
 
@@ -28,7 +28,7 @@ typedef struct {
     int slots;
     int lengths[MAX_LENGTHS]; /* in hosts, of the runs of ranks that groups fill or step over */
     int length_count;
-    Trial promising[PROMISING_WALKS]; /* best first */
+    Trial promising[PROMISING_TILINGS]; /* best first */
     int promising_count;
 } Tiler;
 
@@ -61,25 +61,26 @@ static void find_lengths(Tiler *tiler)
     }
 }
 
-static Score try_assignment(const Tiler *tiler, Walk walk, SlotRequest request)
+static Score try_assignment(const Tiler *tiler, Tiling tiling, SlotRequest request)
 {
     HostOrderSearch *search = tiler->search;
     const HostTree *tree = search->tree;
-    bool chooses = tree->host_count > tiler->slots && tree->level_count > tree->first_level + 2 &&
-                   tree->domain_count[tree->first_level + 1] > 1;
+    bool two_variants = tree->host_count > tiler->slots &&
+                        tree->level_count > tree->first_level + 2 &&
+                        tree->domain_count[tree->first_level + 1] > 1;
     Score best = {INFINITY, INFINITY};
-    for (int way = 0; way <= chooses; way++) {
-        request.largest_leaves = way;
-        const int *line = assign_slots(search, request);
-        if (!line) {
+    for (int variant = 0; variant <= two_variants; variant++) {
+        request.largest_leaves = variant;
+        const int *leaves = assign_slots(search, request);
+        if (!leaves) {
             break;
         }
-        int tile = walk.width * walk.height;
-        int band = walk.row * walk.height;
-        for (int place = 0; place < tiler->slots; place++) {
-            int row = place / band * walk.height + place % tile / walk.width;
-            int column = place % band / tile * walk.width + place % walk.width;
-            search->trial[row * walk.row + column] = line[place];
+        int tile = tiling.width * tiling.height;
+        int band = tiling.row * tiling.height;
+        for (int position = 0; position < tiler->slots; position++) {
+            int row = position / band * tiling.height + position % tile / tiling.width;
+            int column = position % band / tile * tiling.width + position % tiling.width;
+            search->trial[row * tiling.row + column] = leaves[position];
         }
         order_of_leaves(search, search->trial, search->trial);
         Score score = offer_order(search, search->trial);
@@ -88,11 +89,12 @@ static Score try_assignment(const Tiler *tiler, Walk walk, SlotRequest request)
     return best;
 }
 
-static void screen(Tiler *tiler, Walk walk)
+static void screen(Tiler *tiler, Tiling tiling)
 {
-    Trial trial = {walk, try_assignment(tiler, walk, (SlotRequest){1, tiler->slots, false, false})};
+    Trial trial = {tiling,
+                   try_assignment(tiler, tiling, (SlotRequest){1, tiler->slots, false, false})};
     Score whole = try_assignment(
-        tiler, walk, (SlotRequest){walk.width * walk.height, tiler->slots, false, false});
+        tiler, tiling, (SlotRequest){tiling.width * tiling.height, tiler->slots, false, false});
     trial.score = score_beats(whole, trial.score) ? whole : trial.score;
     for (int i = 0; i < tiler->promising_count; i++) {
         if (score_beats(trial.score, tiler->promising[i].score)) {
@@ -101,13 +103,13 @@ static void screen(Tiler *tiler, Walk walk)
             trial = worse;
         }
     }
-    if (tiler->promising_count < PROMISING_WALKS) {
+    if (tiler->promising_count < PROMISING_TILINGS) {
         tiler->promising[tiler->promising_count++] = trial;
     }
 }
 
 /* Tries every tile with the switches filled in turn, which costs little. */
-static void screen_walks(Tiler *tiler, int row)
+static void screen_tilings(Tiler *tiler, int row)
 {
     int heights[MAX_DIVISORS];
     int widths[MAX_DIVISORS];
@@ -115,18 +117,18 @@ static void screen_walks(Tiler *tiler, int row)
     int width_count = list_divisors(row, widths);
     for (int h = 1; h < height_count; h++) {
         for (int w = 0; w < width_count - 1 && !host_search_out_of_time(tiler->search); w++) {
-            screen(tiler, (Walk){row, heights[h], widths[w]});
+            screen(tiler, (Tiling){row, heights[h], widths[w]});
         }
     }
 }
 
-static void assign_walk(const Tiler *tiler, Walk walk)
+static void assign_by_programs(const Tiler *tiler, Tiling tiling)
 {
-    int tile = walk.width * walk.height;
-    int band = walk.row * walk.height;
-    const int cuts[][2] = {{tile, band}, {walk.width, tile}, {1, band}, {1, tile}};
+    int tile = tiling.width * tiling.height;
+    int band = tiling.row * tiling.height;
+    const int cuts[][2] = {{tile, band}, {tiling.width, tile}, {1, band}, {1, tile}};
     for (size_t i = 0; i < sizeof cuts / sizeof *cuts; i++) {
-        try_assignment(tiler, walk, (SlotRequest){cuts[i][0], cuts[i][1], true, false});
+        try_assignment(tiler, tiling, (SlotRequest){cuts[i][0], cuts[i][1], true, false});
     }
 }
 
@@ -134,7 +136,7 @@ void try_tilings(HostOrderSearch *search, bool by_programs)
 {
     Tiler tiler = {.search = search, .slots = search->layout.map.slots};
     find_lengths(&tiler);
-    const Walk plain = {tiler.slots, 1, tiler.slots};
+    const Tiling plain = {tiler.slots, 1, tiler.slots};
     for (int u = 0; u < tiler.length_count; u++) {
         int unit = tiler.lengths[u];
         try_assignment(&tiler, plain, (SlotRequest){unit, tiler.slots, false, false});
@@ -146,12 +148,12 @@ void try_tilings(HostOrderSearch *search, bool by_programs)
     }
     for (int i = 0; i < tiler.length_count; i++) {
         int row = tiler.lengths[i];
-        screen_walks(&tiler, row);
+        screen_tilings(&tiler, row);
         if (by_programs && row > 1 && row < tiler.slots) { /* whole columns */
-            assign_walk(&tiler, (Walk){row, tiler.slots / row, 1});
+            assign_by_programs(&tiler, (Tiling){row, tiler.slots / row, 1});
         }
     }
     for (int i = 0; i < tiler.promising_count && by_programs; i++) {
-        assign_walk(&tiler, tiler.promising[i].walk);
+        assign_by_programs(&tiler, tiler.promising[i].tiling);
     }
 }

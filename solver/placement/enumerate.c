@@ -3,11 +3,12 @@
 
 #include <limits.h>
 #include <math.h>
+#include <string.h>
 
-/* Trying so many rows takes about as long as GLPK does on a large torus. */
-enum { ROWS_AT_HAND = 100000 };
+/* Trying this many factorizations takes about as long as GLPK does on a large torus. */
+enum { QUICK_TRIES = 100000 };
 
-/* Each tie is complete as early as it can be. */
+/* An order in which each tie's groups are all assigned early, so that dead ends are cut soon. */
 static const Group WALK_ORDER[GROUP_COUNT] = {
     GROUP_TP,      GROUP_PP,  GROUP_GRADIENT, GROUP_CP,  GROUP_DP,           GROUP_SHARD,
     GROUP_REPLICA, GROUP_ETP, GROUP_EP,       GROUP_EDP, GROUP_EXPERT_SHARD, GROUP_EXPERT_REPLICA};
@@ -15,20 +16,20 @@ static const Group WALK_ORDER[GROUP_COUNT] = {
 typedef struct {
     const Problem *problem;
     Placement placement;
-    bool settled[GROUP_COUNT + 1]; /* the last stands for the grid */
+    bool assigned[GROUP_COUNT + 1]; /* the last stands for the grid */
     int chosen[GROUP_COUNT];
     Solution best;
-    long long rows_left; /* to try */
-    bool first_will_do;  /* and it is not priced */
+    long long tries_left;
+    bool stops_at_first; /* at the first valid placement, which is not priced */
     bool found;
 } Walk;
 
-/* A tie that is still open needs only that its parts so far divide the whole. */
+/* While some of a tie's parts are unassigned, the others need only divide the whole. */
 static bool tie_can_hold(const Walk *walk, const Tie *tie)
 {
     const Cluster *cluster = &walk->problem->context->job->cluster;
     const Placement *placement = &walk->placement;
-    if (!walk->settled[tie->whole]) {
+    if (!walk->assigned[tie->whole]) {
         return true;
     }
     const int *whole =
@@ -37,9 +38,9 @@ static bool tie_can_hold(const Walk *walk, const Tie *tie)
     for (int tier = 0; tier < cluster_tiers(cluster); tier++) {
         long long product = 1;
         for (int i = 0; i < tie->count; i++) {
-            complete &= walk->settled[tie->parts[i]];
+            complete &= walk->assigned[tie->parts[i]];
             product *=
-                walk->settled[tie->parts[i]] ? placement->rows[tie->parts[i]].factor[tier] : 1;
+                walk->assigned[tie->parts[i]] ? placement->rows[tie->parts[i]].factor[tier] : 1;
         }
         if (whole[tier] % product != 0) {
             return false;
@@ -58,7 +59,7 @@ static bool can_hold(const Walk *walk)
     }
     for (int i = 0; i < conditions->nest_count; i++) {
         Nest nest = conditions->nests[i];
-        if (walk->settled[nest.inner] && walk->settled[nest.outer] &&
+        if (walk->assigned[nest.inner] && walk->assigned[nest.outer] &&
             !nest_holds(&walk->problem->context->job->cluster, nest, &walk->placement)) {
             return false;
         }
@@ -81,9 +82,7 @@ static void price(Walk *walk)
     problem->context->result->placements++;
     if (step_s < walk->best.step_s && graph_under_ceilings(problem->graph, times)) {
         walk->best.step_s = step_s;
-        for (Group group = 0; group < GROUP_COUNT; group++) {
-            walk->best.chosen[group] = walk->chosen[group];
-        }
+        memcpy(walk->best.chosen, walk->chosen, sizeof walk->chosen);
     }
 }
 
@@ -91,8 +90,8 @@ static void walk_from(Walk *walk, int position)
 {
     if (position == GROUP_COUNT) {
         walk->found = true;
-        if (walk->first_will_do) {
-            walk->rows_left = 0;
+        if (walk->stops_at_first) {
+            walk->tries_left = 0;
         } else {
             price(walk);
         }
@@ -100,35 +99,35 @@ static void walk_from(Walk *walk, int position)
     }
     Group group = walk->problem->conditions.leader[WALK_ORDER[position]];
     const FactorSet *set = walk->problem->space->rows[group];
-    if (!set || walk->settled[group]) {
+    if (!set || walk->assigned[group]) {
         walk_from(walk, position + 1);
         return;
     }
-    walk->settled[group] = true;
-    for (int r = 0; r < set->count && walk->rows_left > 0; r++) {
-        walk->rows_left--;
+    walk->assigned[group] = true;
+    for (int r = 0; r < set->count && walk->tries_left > 0; r++) {
+        walk->tries_left--;
         walk->chosen[group] = r;
-        walk->placement.rows[group] = set->rows[r];
+        walk->placement.rows[group] = set->factors[r];
         if (can_hold(walk)) {
             walk_from(walk, position + 1);
         }
     }
-    walk->settled[group] = false;
+    walk->assigned[group] = false;
 }
 
-static Walk walk_new(const Problem *problem, long long most_rows)
+static Walk walk_new(const Problem *problem, long long most_tries)
 {
     return (Walk){.problem = problem,
                   .placement.grid = *problem->space->grid,
-                  .settled[GROUP_COUNT] = true,
+                  .assigned[GROUP_COUNT] = true,
                   .best.step_s = INFINITY,
-                  .rows_left = most_rows};
+                  .tries_left = most_tries};
 }
 
-bool placement_is_at_hand(const Problem *problem)
+bool placement_found_quickly(const Problem *problem)
 {
-    Walk walk = walk_new(problem, ROWS_AT_HAND);
-    walk.first_will_do = true;
+    Walk walk = walk_new(problem, QUICK_TRIES);
+    walk.stops_at_first = true;
     walk_from(&walk, 0);
     return walk.found;
 }

@@ -45,8 +45,8 @@ static void emit(const Writer *writer, const char *kind, Sense sense, double bou
     memset(writer->coefficients, 0, (size_t)writer->columns->count * sizeof(double));
 }
 
-/* A property of a row, on a tier or level, that adds up linearly. */
-typedef int (*Measure)(const Cluster *cluster, const LevelFactors *row, int where, int value);
+/* A number that a factorization has on one tier or level, and that is summed in a constraint. */
+typedef int (*Measure)(const Cluster *cluster, const LevelFactors *factors, int where, int value);
 
 static void add_measure(const Writer *writer, Group group, Measure measure, int where, int value,
                         int sign)
@@ -54,40 +54,42 @@ static void add_measure(const Writer *writer, Group group, Measure measure, int 
     const FactorSet *set = writer->problem->space->rows[group];
     for (int r = 0; r < set->count; r++) {
         writer->coefficients[writer->columns->first[group] + r] +=
-            sign * measure(writer->cluster, &set->rows[r], where, value);
+            sign * measure(writer->cluster, &set->factors[r], where, value);
     }
 }
 
 /* Factors multiply exactly when their exponents of each prime add up. */
-static int exponent(const Cluster *cluster, const LevelFactors *row, int tier, int prime)
+static int exponent(const Cluster *cluster, const LevelFactors *factors, int tier, int prime)
 {
     (void)cluster;
     int count = 0;
-    for (int factor = row->factor[tier]; factor % prime == 0; factor /= prime) {
+    for (int factor = factors->factor[tier]; factor % prime == 0; factor /= prime) {
         count++;
     }
     return count;
 }
 
-/* On a torus a row is an arc from its stride to stride x factor, among the divisors of the side.
- * Parts tile the whole when their arcs form a path: at each divisor, as many leave as arrive. */
-static int departures(const Cluster *cluster, const LevelFactors *row, int dimension, int divisor)
+/* On a torus, draw a factorization as an arc from its stride to stride x factor, in a graph of the
+ * side's divisors. Parts tile the whole when their arcs form a path, which is flow conservation: at
+ * each divisor, as many leave as arrive. */
+static int departures(const Cluster *cluster, const LevelFactors *factors, int dimension,
+                      int divisor)
 {
     (void)cluster;
-    return (row->stride[dimension] == divisor) -
-           (row->stride[dimension] * row->factor[dimension] == divisor);
+    return (factors->stride[dimension] == divisor) -
+           (factors->stride[dimension] * factors->factor[dimension] == divisor);
 }
 
-static int reaches(const Cluster *cluster, const LevelFactors *row, int level, int unused)
+static int reaches(const Cluster *cluster, const LevelFactors *factors, int level, int unused)
 {
     (void)unused;
-    return factors_top_level(cluster, row) >= level;
+    return factors_top_level(cluster, factors) >= level;
 }
 
-static int starts_below(const Cluster *cluster, const LevelFactors *row, int level, int unused)
+static int starts_below(const Cluster *cluster, const LevelFactors *factors, int level, int unused)
 {
     (void)unused;
-    return factors_bottom_level(cluster, row) < level;
+    return factors_bottom_level(cluster, factors) < level;
 }
 
 static void write_balance(const Writer *writer, const Tie *tie, Measure measure, int tier,
@@ -307,28 +309,29 @@ void state_program(const Problem *problem, bool timed, Columns *columns, Constra
     Context *context = problem->context;
     const Graph *graph = problem->graph;
     size_t bytes = (size_t)columns->count * sizeof(double);
-    Writer writer;
-    writer.problem = problem;
-    writer.cluster = &context->job->cluster;
-    writer.columns = columns;
-    writer.add = add;
-    writer.sink = sink;
-    writer.coefficients =
-        memset(buffer_reserve(&context->store, &context->coefficients, bytes), 0, bytes);
-    write_conditions(&writer);
+    /* Too large for the stack. Its arrays are written before they are read. */
+    Writer *writer =
+        buffer_reserve(&context->store, &context->coefficients, sizeof *writer + bytes);
+    writer->problem = problem;
+    writer->cluster = &context->job->cluster;
+    writer->columns = columns;
+    writer->add = add;
+    writer->sink = sink;
+    writer->coefficients = memset(writer + 1, 0, bytes);
+    write_conditions(writer);
     if (!timed) {
         return;
     }
-    columns->unit_s = measure_windows(&writer);
-    graph_count_calls(graph, false, writer.calls);
+    columns->unit_s = measure_windows(writer);
+    graph_count_calls(graph, false, writer->calls);
     for (int w = 0; w < graph->window_count; w++) {
-        write_window(&writer, w);
+        write_window(writer, w);
     }
     for (int c = 0; c < graph->ceiling_count; c++) {
-        write_ceiling(&writer, graph->ceilings[c]);
+        write_ceiling(writer, graph->ceilings[c]);
     }
     for (int e = 0; e < graph->end_count; e++) {
-        write_at_least(&writer, "stage", columns->step, columns->unit_s,
-                       &writer.lengths[graph->ends[e].step]);
+        write_at_least(writer, "stage", columns->step, columns->unit_s,
+                       &writer->lengths[graph->ends[e].step]);
     }
 }

@@ -1,6 +1,6 @@
 /* States a placement problem as a mixed-integer program, without reference to any solver.
  *
- *     x[g,r]   binary: leader g takes row r. The cost model has priced each row exactly.
+ *     x[g,r]   binary: leader g takes factorization r, which the cost model has priced
  *     w[i]     the length of window i, wherever a maximum could go either way
  *     step     the objective
  *
@@ -14,7 +14,7 @@
  * where the solver's tolerances hold. */
 #define PROGRAM_TIME_UNIT 1e-3
 
-/* Columns count from 0: the rows of each leader, then the step, then one for each window. */
+/* Columns count from 0: the x of each leader, then the step, then one for each window. */
 typedef struct {
     int first[GROUP_COUNT]; /* -1 for a group that has no columns of its own */
     int step;

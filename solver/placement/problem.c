@@ -15,11 +15,11 @@ static Problem problem_of(Context *context, const Workload *work, const Graph *g
                      graph,
                      space,
                      space_conditions(context->job, &work->groups, space),
-                     price_rows(context, space, graph)};
+                     price_factorizations(context, space, graph)};
 }
 
-/* Finds the best placement by factors. Whatever the solver answers is checked and priced again, and
- * gives way to the ranks in order if those are as fast. */
+/* Finds the best placement by factors. The solver's answer is checked and priced again, and the
+ * plain rank order is preferred if it is as fast. */
 static bool place_by_factors(const Problem *problem, double cutoff_s, Placed *placed)
 {
     Context *context = problem->context;
@@ -40,7 +40,7 @@ static bool place_by_factors(const Problem *problem, double cutoff_s, Placed *pl
     if (isinf(placed->step_s)) { /* over a ceiling, by less than the solver's tolerance */
         return false;
     }
-    /* A pinned cp outside dp makes the gradient ring longer than its row alone says. */
+    /* A pinned cp outside dp makes the gradient ring longer than its factors alone say. */
     bool agrees = fabs(placed->step_s / solution.step_s - 1) <= PRICE_TOLERANCE ||
                   job_pins(job, KEY_PLACEMENT);
     if (!agrees || !conditions_hold(&job->cluster, &problem->conditions, &placed->placement)) {
@@ -70,7 +70,7 @@ bool place_on_space(Context *context, const Workload *work, const Graph *graph,
     }
     Problem problem = problem_of(context, work, graph, space);
     if (!space->checked && context->options->solver == SOLVER_GLPK) {
-        space->empty = !placement_is_at_hand(&problem) && !placement_exists(&problem);
+        space->empty = !placement_found_quickly(&problem) && !placement_exists(&problem);
         space->checked = true;
     }
     return !space->empty && place_by_factors(&problem, cutoff_s, placed);

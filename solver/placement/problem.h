@@ -14,7 +14,7 @@ typedef struct {
 } Problem;
 
 typedef struct {
-    int chosen[GROUP_COUNT]; /* each leader's row */
+    int chosen[GROUP_COUNT]; /* each leader's factorization, as an index into its FactorSet */
     double step_s;
 } Solution;
 
@@ -24,18 +24,18 @@ typedef struct {
     bool reorders_hosts;
 } Placed;
 
-/* The placement space's best placement, by the solver that the options name. Returns false if it
- * has none under the graph's ceilings; it may also if none takes at most `cutoff_s`. Of the
- * workload, this reads only the job and the groups. */
+/* The space's best placement, by the solver that the options name. Returns false if it has none
+ * under the graph's ceilings, and may if none takes at most `cutoff_s`. Of the workload, this reads
+ * only the job and the groups. */
 bool place_on_space(Context *context, const Workload *work, const Graph *graph,
                     PlacementSpace *space, double cutoff_s, Placed *placed);
 
-/* Whether any placement meets the placement space's conditions. It does not read the costs. */
+/* Whether any placement meets the space's conditions. It does not read the costs. */
 bool placement_exists(const Problem *problem);
 
-/* Whether a short walk meets one. It mostly does, and far sooner than a program without costs to
- * guide it; but false proves nothing. */
-bool placement_is_at_hand(const Problem *problem);
+/* Whether a short enumeration finds one. It usually does, far sooner than a program without an
+ * objective; but false proves nothing. */
+bool placement_found_quickly(const Problem *problem);
 
 /* Needs a placement to exist, and returns false if none takes at most `cutoff_s`. */
 bool solve_by_program(const Problem *problem, double cutoff_s, Solution *solution);
@@ -50,8 +50,7 @@ typedef struct {
     const char *path;
 } ProgramFile;
 
-/* Writes the workload's program on the placement space of the result's first plan, or fails the
- * search. */
+/* Writes the integer program for the space of the result's first plan, or fails the search. */
 void write_first_program(Context *context, const Workload *work, const Graph *graph,
                          const ProgramFile *file);
 

@@ -47,18 +47,19 @@ static void add_constraint(void *sink, const char *kind, const double *coefficie
 }
 
 /* As x_dp_1.32.4: the factor on each tier, and on a torus s and the stride. */
-static void name_row_column(const Program *program, const Problem *problem, Group group, int r)
+static void name_factor_column(const Program *program, const Problem *problem, Group group, int r)
 {
     const Cluster *cluster = &problem->context->job->cluster;
-    const LevelFactors *rows = problem->space->rows[group]->rows;
+    const LevelFactors *factors = problem->space->rows[group]->factors;
     char name[200];
-    int length = snprintf(name, sizeof name, "x_%s%s", GROUP_NAMES[group], rows ? "" : "_in_order");
-    for (int tier = 0; rows && tier < cluster_tiers(cluster); tier++) {
+    int length =
+        snprintf(name, sizeof name, "x_%s%s", GROUP_NAMES[group], factors ? "" : "_in_order");
+    for (int tier = 0; factors && tier < cluster_tiers(cluster); tier++) {
         length += snprintf(name + length, sizeof name - (size_t)length, "%c%d", tier ? '.' : '_',
-                           rows[r].factor[tier]);
+                           factors[r].factor[tier]);
         if (tier < cluster->torus.dimensions) {
-            length +=
-                snprintf(name + length, sizeof name - (size_t)length, "s%d", rows[r].stride[tier]);
+            length += snprintf(name + length, sizeof name - (size_t)length, "s%d",
+                               factors[r].stride[tier]);
         }
     }
     glp_set_col_name(program->lp, program->columns.first[group] + r + 1, name);
@@ -69,7 +70,7 @@ static void name_columns(const Program *program, const Problem *problem)
     const Columns *columns = &program->columns;
     for (Group group = 0; group < GROUP_COUNT; group++) {
         for (int r = 0; columns->first[group] >= 0 && r < problem->space->rows[group]->count; r++) {
-            name_row_column(program, problem, group, r);
+            name_factor_column(program, problem, group, r);
         }
     }
     for (int column = columns->step; column < columns->count; column++) {
@@ -104,9 +105,9 @@ static Program build(const Problem *problem, bool named, bool timed)
 
 typedef enum { OUTCOME_SOLVED, OUTCOME_NONE, OUTCOME_FAILED } Outcome;
 
-/* Solves the relaxation. Only the step has a cost, so the first basis is dual feasible, and the
- * objective rises from there: once it passes `most`, nothing is wanted. One that must have a
- * solution is tried harder, since rounding can fake a failure. */
+/* Solves the LP relaxation by dual simplex. Only the step has a cost, so the first basis is dual
+ * feasible and the objective only rises: the solve stops once it passes `most`. A program that is
+ * known to be feasible fails only by rounding, and is tried again scaled, and then exactly. */
 static Outcome relax(glp_prob *lp, double most, bool must_be_feasible)
 {
     glp_smcp simplex;
@@ -151,22 +152,16 @@ bool placement_exists(const Problem *problem)
     return exists;
 }
 
-/* The relaxation comes first: it is a tighter bound, and often ends the matter. */
-static Outcome solve(const Program *program, double cutoff_s)
-{
-    Outcome relaxed = relax(program->lp, cutoff_s * (1 + 1e-7) / program->columns.unit_s, true);
-    if (relaxed != OUTCOME_SOLVED) {
-        return relaxed;
-    }
-    return branch(program->lp) ? OUTCOME_SOLVED : OUTCOME_FAILED;
-}
-
 bool solve_by_program(const Problem *problem, double cutoff_s, Solution *solution)
 {
     Program program = build(problem, false, true);
     const Columns *columns = &program.columns;
     problem->context->result->programs++;
-    Outcome outcome = solve(&program, cutoff_s);
+    /* The relaxation comes first: its bound often passes the cutoff, and saves the branching. */
+    Outcome outcome = relax(program.lp, cutoff_s * (1 + 1e-7) / columns->unit_s, true);
+    if (outcome == OUTCOME_SOLVED && !branch(program.lp)) {
+        outcome = OUTCOME_FAILED;
+    }
     if (outcome == OUTCOME_FAILED && problem->graph->ceiling_count > 0 &&
         (glp_get_status(program.lp) == GLP_NOFEAS || glp_mip_status(program.lp) == GLP_NOFEAS)) {
         outcome = OUTCOME_NONE;

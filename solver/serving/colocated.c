@@ -1,6 +1,6 @@
-/* Latency rises with the requests in flight. So for a range of them, the latency of the fewest
- * with each flow at its cheapest, and the output of the most, bound the score. A single number of
- * requests that passes that bound is placed by the integer program. */
+/* Latency rises with the requests in flight. So a range of request counts is bounded by the latency
+ * of its fewest, with each flow at its cheapest, and the output of its most. Each single count that
+ * survives that bound is placed by the integer program. */
 #include "solver/serving/colocated.h"
 
 #include "costmodel/integers.h"
@@ -24,7 +24,7 @@ typedef struct {
     Instance instance;
     PlacementSpace *space;
     int space_number;
-    int known_requests; /* whose bound is in the next three */
+    int cached_requests; /* the count that the next three fields are for */
     double least_s;
     double least_tpot_s;
     bool under_ceilings;
@@ -34,7 +34,7 @@ static Trial trial_of(Selection *selection, const ParallelConfig *config, int sp
 {
     return (Trial){selection, instance_new(selection->context->job, config, ROLE_BOTH),
                    &context_spaces(selection->context, config)->spaces[space], space,
-                   .known_requests = 0};
+                   .cached_requests = 0};
 }
 
 static int concurrency_of(const Trial *trial, int requests)
@@ -43,7 +43,7 @@ static int concurrency_of(const Trial *trial, int requests)
     return given ? given : requests * trial->instance.config.dp;
 }
 
-/* To come nearest to the limits, the graph ends in each latency over its limit. */
+/* When minimising latency, the graph's ends become latency / limit, in place of its ceilings. */
 static Steady describe(const Trial *trial, int requests, Graph *graph)
 {
     const ParallelConfig *config = &trial->instance.config;
@@ -73,11 +73,11 @@ static double score_per_s(const Trial *trial, int requests)
 /* Infinite if the range cannot meet the limits. */
 static double bound_of(Trial *trial, Range range)
 {
-    if (trial->known_requests != range.min) {
+    if (trial->cached_requests != range.min) {
         Graph graph;
         WindowTime times[MAX_WINDOWS];
         Steady steady = describe(trial, range.min, &graph);
-        trial->known_requests = range.min;
+        trial->cached_requests = range.min;
         trial->least_s = least_windows(trial->selection->context, trial->space, &graph, times);
         trial->least_tpot_s = times[steady.tpot].duration_s;
         trial->under_ceilings = graph_under_ceilings(&graph, times);
@@ -85,16 +85,11 @@ static double bound_of(Trial *trial, Range range)
     return trial->under_ceilings ? trial->least_s * score_per_s(trial, range.max) : INFINITY;
 }
 
-static bool is_exhaustive(const Selection *selection)
-{
-    return selection->context->options->solver == SOLVER_EXHAUSTIVE;
-}
-
 static bool promising(void *subject, Range range)
 {
     Trial *trial = subject;
     Selection *selection = trial->selection;
-    if (is_exhaustive(selection)) {
+    if (selection_is_exhaustive(selection)) {
         return !selection_stops(selection, 0);
     }
     double bound = bound_of(trial, range);
@@ -103,7 +98,7 @@ static bool promising(void *subject, Range range)
            !selection_stops(selection, bound);
 }
 
-static void settle(void *subject, int requests)
+static void evaluate(void *subject, int requests)
 {
     Trial *trial = subject;
     Selection *selection = trial->selection;
@@ -111,7 +106,7 @@ static void settle(void *subject, int requests)
     Graph graph;
     describe(trial, requests, &graph);
     Workload work = instance_workload(&trial->instance);
-    double cutoff = is_exhaustive(selection)
+    double cutoff = selection_is_exhaustive(selection)
                         ? INFINITY
                         : selection_cutoff(selection, work.config, trial->least_tpot_s);
     Placed placed;
@@ -139,7 +134,7 @@ static void settle(void *subject, int requests)
     selection_offer(selection, &entry, &point);
 }
 
-/* The least bound of the ranges that halve the requests in turn, down to where nothing is left. */
+/* The least of the bounds on (max/2, max], (max/4, max/2] and so on: tighter than a single one. */
 static double candidate_bound(Trial *trial, Range requests)
 {
     double least = INFINITY;
@@ -158,7 +153,7 @@ typedef struct {
     int count;
 } Candidates;
 
-/* Returns whether the config fits and has a placement space on which it might meet the limits. */
+/* Returns whether the config fits, and has a placement space in which it might meet the limits. */
 static bool add_candidates(Candidates *list, const ParallelConfig *config)
 {
     Selection *selection = list->selection;
@@ -182,7 +177,7 @@ static bool add_candidates(Candidates *list, const ParallelConfig *config)
         Candidate candidate = {*config, space, list->count, requests,
                                candidate_bound(&trial, requests)};
         if (isfinite(candidate.bound) ||
-            (is_exhaustive(selection) && job->devices.min == job->devices.max)) {
+            (selection_is_exhaustive(selection) && job->devices.min == job->devices.max)) {
             Candidate *all = buffer_reserve(&context->store, &list->found,
                                             ((size_t)list->count + 1) * sizeof candidate);
             all[list->count++] = candidate;
@@ -194,8 +189,8 @@ static bool add_candidates(Candidates *list, const ParallelConfig *config)
     return list->count > before;
 }
 
-/* In a range of devices, each copy serves as well as the next, so the most that can be had are
- * taken. But a given concurrency is served most cheaply by the fewest that can. */
+/* Given a range of devices, every replica is as efficient as the next, so this takes as many as
+ * fit. But a fixed concurrency is served most cheaply by the fewest that can do it. */
 static void add_copies(Candidates *list, const ParallelConfig *instance)
 {
     Context *context = list->selection->context;
@@ -244,13 +239,13 @@ void search_colocated(Selection *selection)
         qsort(candidates, (size_t)list.count, sizeof *candidates, by_bound);
     }
     for (int i = 0; i < list.count; i++) {
-        bool ranked = selection->goal != GOAL_FRONT && !is_exhaustive(selection);
+        bool ranked = selection->goal != GOAL_FRONT && !selection_is_exhaustive(selection);
         if ((ranked && candidates[i].bound > selection_cutoff(selection, NULL, 0)) ||
             selection_stops(selection, candidates[i].bound)) {
             return;
         }
         Trial trial = trial_of(selection, &candidates[i].config, candidates[i].space);
         int bits = selection->goal == GOAL_FRONT ? FRONT_BITS : ALL_BITS;
-        walk_requests(&(RequestWalk){bits, promising, settle, &trial}, candidates[i].requests);
+        walk_requests(&(RequestWalk){bits, promising, evaluate, &trial}, candidates[i].requests);
     }
 }

@@ -1,6 +1,6 @@
 /* Each kind of instance is placed once, on devices of its own. Then every decode instance and batch
- * is paired with every prefill instance and batch that no other of its size beats, and the devices
- * are divided where the two pools' rates cross. */
+ * is paired with every prefill instance and batch that no other of its size dominates, and the
+ * devices are divided between the two pools so that their rates balance. */
 #include "solver/serving/disaggregated.h"
 
 #include "costmodel/integers.h"
@@ -90,7 +90,7 @@ static Range begin_instance(Pairing *pairing, const ParallelConfig *config, Role
     return requests;
 }
 
-/* With the latencies of the range's fewest requests and the output of its most, it is a bound. */
+/* For a range of requests, this is a bound: the latencies of the fewest, the output of the most. */
 static Option option_of(const Pairing *pairing, Range requests)
 {
     const ParallelConfig *config = &pairing->instance.config;
@@ -104,7 +104,7 @@ static Option option_of(const Pairing *pairing, Range requests)
     return option;
 }
 
-static bool beats(const Option *a, const Option *b, bool same_dp)
+static bool dominates(const Option *a, const Option *b, bool same_dp)
 {
     const ParallelConfig *first = &a->pool.config;
     const ParallelConfig *second = &b->pool.config;
@@ -112,13 +112,6 @@ static bool beats(const Option *a, const Option *b, bool same_dp)
            a->latencies.ttft_s <= b->latencies.ttft_s * (1 + TIE_TOLERANCE) &&
            (same_dp ? first->shard == second->shard
                     : first->shard <= second->shard); /* fewer groups send faster */
-}
-
-static bool always(void *subject, Range range)
-{
-    (void)subject;
-    (void)range;
-    return true;
 }
 
 static void keep_prefill(void *subject, int requests)
@@ -130,12 +123,12 @@ static void keep_prefill(void *subject, int requests)
                                  ((size_t)pairing->prefill_count + 1) * sizeof option);
     int kept = 0;
     for (int i = 0; i < pairing->prefill_count; i++) {
-        if (beats(&all[i], &option, same_dp)) {
+        if (dominates(&all[i], &option, same_dp)) {
             return;
         }
     }
     for (int i = 0; i < pairing->prefill_count; i++) {
-        if (!beats(&option, &all[i], same_dp)) {
+        if (!dominates(&option, &all[i], same_dp)) {
             all[kept++] = all[i];
         }
     }
@@ -153,13 +146,13 @@ static int pinned_copies(const Job *job, Role role, const Pool *pool)
     return dp->count ? dp->values[0] / pool->config.shard : 0;
 }
 
-/* Gives the prefill pool its pinned copies, or all that there is room for; perhaps none. */
-static void divide(const Job *job, Pool *prefill, Pool *decode, int decoders)
+/* Gives the prefill pool its pinned replicas, or as many as still fit; perhaps none. */
+static void divide_devices(const Job *job, Pool *prefill, Pool *decode, int decoders)
 {
     decode->instances = decoders;
-    int room = prefill_room(job, prefill, decode);
+    int most = prefill_room(job, prefill, decode);
     int pinned = pinned_copies(job, ROLE_PREFILL, prefill);
-    prefill->instances = !pinned ? room : pinned <= room ? pinned : 0;
+    prefill->instances = !pinned ? most : pinned <= most ? pinned : 0;
 }
 
 static double requests_per_s(const Option *option, const KvTransfer *transfer)
@@ -175,7 +168,7 @@ static int balanced_decoders(const Job *job, Option *prefill, Option *decode,
     int least = 1;
     for (int most = job->devices.max / decode->pool.config.devices; least < most;) {
         int tried = most - (most - least) / 2;
-        divide(job, &prefill->pool, &decode->pool, tried);
+        divide_devices(job, &prefill->pool, &decode->pool, tried);
         if (requests_per_s(prefill, transfer) >= requests_per_s(decode, transfer)) {
             least = tried;
         } else {
@@ -185,9 +178,19 @@ static int balanced_decoders(const Job *job, Option *prefill, Option *decode,
     return least;
 }
 
-/* Whether the pools could count, were they kept busy and without a queue. */
-static bool pools_promise(const Pairing *pairing, const Option *prefill, const Option *decode,
-                          const KvTransfer *transfer)
+static bool is_wanted(const Selection *selection, const Option *decode, double overrun,
+                      double score, double tpot_s)
+{
+    if (selection->goal == GOAL_THROUGHPUT && overrun > LIMIT_TOLERANCE) {
+        context_reject(selection->context, REJECT_LATENCY, &decode->pool.config);
+        return false;
+    }
+    return score <= selection_cutoff(selection, &decode->pool.config, tpot_s);
+}
+
+/* Whether the pools would be good enough if they were always busy and nothing queued. */
+static bool passes_bound(const Pairing *pairing, const Option *prefill, const Option *decode,
+                         const KvTransfer *transfer)
 {
     const Selection *selection = pairing->selection;
     const Job *job = pairing->job;
@@ -198,11 +201,7 @@ static bool pools_promise(const Pairing *pairing, const Option *prefill, const O
     double score = selection_minimises_latency(selection)
                        ? overrun
                        : job->devices.min / rate / job->serving.output_tokens;
-    if (selection->goal == GOAL_THROUGHPUT && overrun > LIMIT_TOLERANCE) {
-        context_reject(selection->context, REJECT_LATENCY, &decode->pool.config);
-        return false;
-    }
-    return score <= selection_cutoff(selection, &decode->pool.config, tpot_s);
+    return is_wanted(selection, decode, overrun, score, tpot_s);
 }
 
 static void offer_pools(Pairing *pairing, const Option *prefill, const Option *decode,
@@ -221,11 +220,9 @@ static void offer_pools(Pairing *pairing, const Option *prefill, const Option *d
     Entry entry = {.score = selection_minimises_latency(selection) ? overrun : point.device_s,
                    .config = decode->pool.config,
                    .space = pairing->offered_count};
-    /* Where prefill sets the pace, many decode pools tie. The fastest for a user goes first. */
+    /* Where prefill is the bottleneck, many decode pools tie. The lowest TPOT goes first. */
     entry.score *= 1 + TIE_BREAK * service.tpot_s / (service.tpot_s + 1);
-    if (selection->goal == GOAL_THROUGHPUT && overrun > LIMIT_TOLERANCE) {
-        context_reject(selection->context, REJECT_LATENCY, &entry.config);
-    } else if (entry.score <= selection_cutoff(selection, &entry.config, service.tpot_s)) {
+    if (is_wanted(selection, decode, overrun, entry.score, service.tpot_s)) {
         Pools *all = buffer_reserve(&selection->context->store, &pairing->offered,
                                     ((size_t)pairing->offered_count + 1) * sizeof *all);
         all[pairing->offered_count++] = (Pools){prefill->pool, decode->pool, pairing->space};
@@ -233,9 +230,9 @@ static void offer_pools(Pairing *pairing, const Option *prefill, const Option *d
     }
 }
 
-/* Returns whether any pairing of the decode option is promising. Unless the option is a mere bound,
- * each such is offered. */
-static bool pair(Pairing *pairing, Option *decode, bool real)
+/* Returns whether any pairing of the decode option passes the bound. If the option is `exact`, and
+ * no bound for a range, each such pairing is offered. */
+static bool pair(Pairing *pairing, Option *decode, bool exact)
 {
     Selection *selection = pairing->selection;
     const Job *job = pairing->job;
@@ -243,7 +240,7 @@ static bool pair(Pairing *pairing, Option *decode, bool real)
     int pinned = pinned_copies(job, ROLE_DECODE, &decode->pool);
     bool found = false;
     for (Option *prefill = prefills;
-         prefill < prefills + pairing->prefill_count && (real || !found); prefill++) {
+         prefill < prefills + pairing->prefill_count && (exact || !found); prefill++) {
         double bound = (prefill->device_s + decode->device_s) / job->serving.output_tokens;
         if (!selection_minimises_latency(selection) &&
             bound > selection_cutoff(selection, &decode->pool.config, decode->latencies.tpot_s)) {
@@ -252,13 +249,13 @@ static bool pair(Pairing *pairing, Option *decode, bool real)
         KvTransfer transfer = kv_transfer(job, &prefill->pool, &decode->pool);
         int first = pinned ? pinned : balanced_decoders(job, prefill, decode, &transfer);
         for (int decoders = first; decoders <= first + !pinned; decoders++) {
-            divide(job, &prefill->pool, &decode->pool, decoders);
-            bool promises =
-                prefill->pool.instances > 0 && pools_promise(pairing, prefill, decode, &transfer);
-            if (promises && real) {
+            divide_devices(job, &prefill->pool, &decode->pool, decoders);
+            bool passes =
+                prefill->pool.instances > 0 && passes_bound(pairing, prefill, decode, &transfer);
+            if (passes && exact) {
                 offer_pools(pairing, prefill, decode, &transfer);
             }
-            found |= promises;
+            found |= passes;
         }
     }
     return found;
@@ -267,15 +264,14 @@ static bool pair(Pairing *pairing, Option *decode, bool real)
 static bool promising(void *subject, Range range)
 {
     Pairing *pairing = subject;
-    if (range.min == range.max ||
-        pairing->selection->context->options->solver == SOLVER_EXHAUSTIVE) {
+    if (range.min == range.max || selection_is_exhaustive(pairing->selection)) {
         return true;
     }
     Option decode = option_of(pairing, range);
     return pair(pairing, &decode, false);
 }
 
-static void settle(void *subject, int requests)
+static void evaluate(void *subject, int requests)
 {
     Pairing *pairing = subject;
     Option decode = option_of(pairing, (Range){requests, requests});
@@ -291,11 +287,11 @@ const Pools *search_disaggregated(Selection *selection)
     Instances prefills = list_instances(context, pins_of(job, ROLE_PREFILL));
     for (int i = 0; i < prefills.count; i++) {
         if (pairing.prefill_count > 0 && deadline_passed(&selection->deadline)) {
-            selection->open_score = 0;
+            selection->unseen_bound = 0;
             break;
         }
         if (prefills.configs[i].devices < job->devices.max) {
-            walk_requests(&(RequestWalk){FRONT_BITS, always, keep_prefill, &pairing},
+            walk_requests(&(RequestWalk){FRONT_BITS, NULL, keep_prefill, &pairing},
                           begin_instance(&pairing, &prefills.configs[i], ROLE_PREFILL));
         }
     }
@@ -306,7 +302,7 @@ const Pools *search_disaggregated(Selection *selection)
     int bits = selection->goal == GOAL_FRONT ? FRONT_BITS : POOL_BITS;
     for (int i = 0; i < decodes.count && !selection_stops(selection, 0); i++) {
         if (decodes.configs[i].devices < job->devices.max) {
-            walk_requests(&(RequestWalk){bits, promising, settle, &pairing},
+            walk_requests(&(RequestWalk){bits, promising, evaluate, &pairing},
                           begin_instance(&pairing, &decodes.configs[i], ROLE_DECODE));
         }
     }

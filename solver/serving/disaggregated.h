@@ -10,10 +10,10 @@ typedef struct {
     int decode_space;
 } Pools;
 
-/* Returns the pools that each entry of the ranking names by its `placement space`. */
+/* Returns an array of pools, which each entry of the ranking indexes by its `space`. */
 const Pools *search_disaggregated(Selection *selection);
 
-/* The requests of an attention group that an instance is placed for: the most that it may get. */
+/* The requests per attention group that an instance is placed for: the most that fit. */
 int placed_requests(const Instance *instance);
 
 #endif

@@ -57,8 +57,8 @@ static bool can_make_dp(const Choice *dp, int groups)
     return can;
 }
 
-/* An engine's own launcher gives every host the same number of ranks. Where the search is free to,
- * it leaves out the pipelines that would spoil that. */
+/* An engine's own launcher gives every host the same number of ranks, so pipelines that would not
+ * fill the hosts evenly are left out, unless the job pins them. */
 static bool suits_hosts(const Job *job, const ParallelConfig *config)
 {
     int host = job->cluster.host.devices;
@@ -121,7 +121,7 @@ static Rejection check_degrees(const Lister *lister, const ParallelConfig *confi
     return !reason && split && job->pins.split.count != config->pp ? REJECT_STAGE_COUNT : reason;
 }
 
-/* Where the devices need not be divided, these are the pipelines tried. */
+/* The values of pp to try when it need not divide a fixed number of devices. */
 static const Choice USUAL_PIPELINES = {7, {1, 2, 3, 4, 6, 8, 16}};
 
 Instances list_instances(Context *context, const Choice *pins)
@@ -164,12 +164,12 @@ ParallelConfig replicated(const ParallelConfig *instance, int copies)
 double least_windows(Context *context, const PlacementSpace *space, const Graph *graph,
                      WindowTime times[MAX_WINDOWS])
 {
-    FactorCosts rows = price_rows(context, space, graph);
+    FactorCosts all = price_factorizations(context, space, graph);
     FlowCost costs[MAX_FLOWS];
     for (int f = 0; f < graph->flow_count; f++) {
-        costs[f] = rows.of[f][0];
-        for (int r = 1; r < rows.count[f]; r++) {
-            costs[f] = flow_cost_min(&costs[f], &rows.of[f][r]);
+        costs[f] = all.of[f][0];
+        for (int r = 1; r < all.count[f]; r++) {
+            costs[f] = flow_cost_min(&costs[f], &all.of[f][r]);
         }
     }
     return graph_evaluate(graph, costs, times);

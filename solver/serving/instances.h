@@ -1,4 +1,4 @@
-/* The instances that a serving job can be made of, and where one lies. */
+/* The instances (replicas of the model) that a serving job can be made of. */
 #ifndef SOLVER_SERVING_INSTANCES_H
 #define SOLVER_SERVING_INSTANCES_H
 
@@ -10,14 +10,14 @@ typedef struct {
     int count;
 } Instances;
 
-/* Those that the model, the engine and `pins`, one for each key, allow. Where every instance does
- * both phases on a fixed number of devices, only those that divide it. */
+/* Those that the model, the engine and `pins` (one for each key) allow. In a colocated job on a
+ * fixed number of devices, only those whose size divides it. */
 Instances list_instances(Context *context, const Choice *pins);
 
 /* So many copies of an instance. */
 ParallelConfig replicated(const ParallelConfig *instance, int copies);
 
-/* Each flow at its cheapest on the placement space: no placement there has a shorter window. */
+/* Evaluates the graph with each flow at its cheapest in the space, which bounds every window. */
 double least_windows(Context *context, const PlacementSpace *space, const Graph *graph,
                      WindowTime times[MAX_WINDOWS]);
 

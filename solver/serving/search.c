@@ -21,11 +21,11 @@ static void report(const Selection *selection, const Pools *pools)
     Context *context = selection->context;
     const Ranking *ranking = &selection->ranking;
     SearchResult *result = context->result;
-    result->optimal = isinf(selection->open_score);
+    result->optimal = isinf(selection->unseen_bound);
     if (ranking->count == 0) {
         return;
     }
-    result->gap = fmax(0, 1 - selection->open_score / ranking->entries[0].score);
+    result->gap = fmax(0, 1 - selection->unseen_bound / ranking->entries[0].score);
     result->first_space =
         pools ? pools[ranking->entries[0].space].decode_space : ranking->entries[0].space;
     context_make_plans(context, ranking->count);
@@ -53,7 +53,7 @@ static void run_search(Context *context, const void *argument)
         .ranking = ranking_new(context),
         .front = request->front,
         .deadline = deadline_from_now(context->options),
-        .open_score = INFINITY,
+        .unseen_bound = INFINITY,
     };
     selection.ranking.worst_wanted = wanted > 0 ? context->job->devices.max / wanted : INFINITY;
     const Pools *pools = NULL;
@@ -68,7 +68,7 @@ static void run_search(Context *context, const void *argument)
     report(&selection, pools);
 }
 
-/* The layout of two pools cannot name a placement, so `eval` too must search for theirs. */
+/* A disaggregated layout cannot pin a placement, so even `eval` must search for one. */
 static bool run(const Job *job, const SearchOptions *options, SearchResult *result,
                 void (*work)(Context *, const void *), const void *argument)
 {
@@ -83,7 +83,8 @@ bool search_serving(const Job *job, const SearchOptions *options, SearchResult *
                &(Request){.goal = GOAL_THROUGHPUT, .overflow = 1});
 }
 
-/* Two pools may need more than one try, as the first that fits is no use alone. */
+/* Raises the accepted memory overflow until there is a plan. A disaggregated job may need several
+ * rounds, since both of its pools must be accepted. */
 bool search_nearest_serving(const Job *job, const SearchOptions *options, SearchResult *result)
 {
     SearchOptions one = *options;
@@ -99,19 +100,12 @@ bool search_nearest_serving(const Job *job, const SearchOptions *options, Search
     return false;
 }
 
-/* The job with its concurrency searched and no limits on latency. */
-static Job job_unlimited(const Job *job)
+bool search_front(const Job *job, const SearchOptions *options, Front *front, SearchResult *result)
 {
     Job open = *job;
     open.serving.concurrency = 0;
     open.serving.max_ttft_s = open.serving.max_tpot_s = 0;
     job_unpin(&open, KEY_MICRO_BATCH);
-    return open;
-}
-
-bool search_front(const Job *job, const SearchOptions *options, Front *front, SearchResult *result)
-{
-    Job open = job_unlimited(job);
     SearchOptions quick = *options;
     quick.solver = SOLVER_GLPK;
     front->count = 0;

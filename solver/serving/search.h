@@ -1,4 +1,4 @@
-/* The search of a serving job. search_plans() and its kin come here for one. */
+/* The search of a serving job. The functions of solver/search.h call these for one. */
 #ifndef SOLVER_SERVING_SEARCH_H
 #define SOLVER_SERVING_SEARCH_H
 
@@ -11,8 +11,8 @@ bool search_serving(const Job *job, const SearchOptions *options, SearchResult *
  * the one that overflows least. */
 bool search_nearest_serving(const Job *job, const SearchOptions *options, SearchResult *result);
 
-/* The program of the first plan, or of its decode instance. Its optimum is a request's seconds
- * there. */
+/* Writes the integer program of the first plan, or of its decode instance. The objective is the
+ * time that a request spends on the instance. */
 bool write_serving_program(const Job *job, const SearchOptions *options, const SearchResult *result,
                            const char *path);
 
@@ -26,7 +26,7 @@ typedef struct {
 
 enum { MAX_FRONT = 256 };
 
-/* No point is both faster for a user and cheaper than another. The fastest comes first. */
+/* The Pareto front of TPOT against cost. The fastest comes first. */
 typedef struct {
     FrontPoint points[MAX_FRONT];
     int count;

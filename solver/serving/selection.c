@@ -61,7 +61,8 @@ bool selection_stops(Selection *selection, double bound)
 {
     bool answered = selection->goal == GOAL_FRONT || selection->ranking.count > 0;
     bool stops = answered && deadline_passed(&selection->deadline);
-    selection->open_score = stops ? fmin(selection->open_score, bound) : selection->open_score;
+    selection->unseen_bound =
+        stops ? fmin(selection->unseen_bound, bound) : selection->unseen_bound;
     return stops;
 }
 
@@ -93,11 +94,11 @@ static int spacing(int n, int bits)
 /* The larger half goes first, as it usually holds the best. */
 void walk_requests(const RequestWalk *walk, Range range)
 {
-    if (range.min > range.max || !walk->promising(walk->subject, range)) {
+    if (range.min > range.max || (walk->promising && !walk->promising(walk->subject, range))) {
         return;
     }
     if (range.min == range.max) {
-        walk->settle(walk->subject, range.min);
+        walk->evaluate(walk->subject, range.min);
         return;
     }
     int middle = (int)sqrt((double)range.min * range.max);

@@ -1,4 +1,4 @@
-/* What a serving search keeps of the candidates that it meets, and so what it can skip. */
+/* The best candidates of a serving search so far, and the cutoffs that they give for pruning. */
 #ifndef SOLVER_SERVING_SELECTION_H
 #define SOLVER_SERVING_SELECTION_H
 
@@ -9,41 +9,46 @@
 
 typedef enum {
     GOAL_THROUGHPUT, /* the score is device-seconds for each output token */
-    GOAL_NEAREST,    /* the same without limits; with them, it is latency_overrun() */
-    GOAL_FRONT
+    GOAL_NEAREST,    /* the same if the job has no latency limits; otherwise latency_overrun() */
+    GOAL_FRONT       /* the Pareto front of TPOT against device-seconds */
 } Goal;
 
 typedef struct {
     Context *context;
     Goal goal;
-    double overflow;       /* a peak may be so many times its limit */
-    double least_overflow; /* of those that were more */
+    double overflow;       /* the highest ratio of peak memory to its limit that is accepted */
+    double least_overflow; /* the lowest such ratio among the rejected */
     Ranking ranking;
     Front *front;
     Deadline deadline;
-    double open_score; /* the least that a candidate which time left unseen could have */
+    double unseen_bound; /* the best score among the candidates that the time limit left untried */
 } Selection;
+
+static inline bool selection_is_exhaustive(const Selection *selection)
+{
+    return selection->context->options->solver == SOLVER_EXHAUSTIVE;
+}
 
 bool selection_minimises_latency(const Selection *selection);
 
-/* A candidate of these degrees, and at least this slow for a user, must score no more to count. */
+/* The worst useful score for a candidate with these degrees and at least this TPOT. */
 double selection_cutoff(const Selection *selection, const ParallelConfig *config, double tpot_s);
 
 void selection_offer(Selection *selection, const Entry *entry, const FrontPoint *point);
 
-/* Whether the search must end. If so, a score of `bound` is noted as unseen. */
+/* Whether the time limit ends the search. If so, `bound` is recorded for the optimality gap. */
 bool selection_stops(Selection *selection, double bound);
 
 /* The requests of an attention group to try: those within `wanted` that fit. If none does, the
  * config is rejected and min exceeds max. */
 Range selection_requests(Selection *selection, const Instance *instance, Range wanted);
 
-/* A branch and bound over the requests of an attention group. Only numbers with at most `bits`
- * significant bits are tried, and the range's ends. */
+/* A branch and bound over the number of requests in an attention group. Only the range's ends and
+ * numbers with at most `bits` significant bits are tried. */
 typedef struct {
     int bits;
-    bool (*promising)(void *subject, Range range);
-    void (*settle)(void *subject, int requests);
+    bool (*promising)(void *subject, Range range); /* NULL prunes nothing */
+    void (*evaluate)(void *subject, int requests);
     void *subject;
 } RequestWalk;
 

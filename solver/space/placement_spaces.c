@@ -31,20 +31,7 @@ const FactorSet *context_spans(Context *context, const Span *spans, int count)
     return set;
 }
 
-static void count_row(const LevelFactors *row, void *set)
-{
-    (void)row;
-    ((FactorSet *)set)->count++;
-}
-
-static void keep_row(const LevelFactors *row, void *argument)
-{
-    FactorSet *set = argument;
-    set->rows[set->count++] = *row;
-}
-
-static const FactorSet *filtered_rows(Context *context, const Grid *grid,
-                                      const FactorFilter *filter)
+static const FactorSet *filtered_set(Context *context, const Grid *grid, const FactorFilter *filter)
 {
     const Cluster *cluster = &context->job->cluster;
     struct {
@@ -56,14 +43,13 @@ static const FactorSet *filtered_rows(Context *context, const Grid *grid,
     FactorSet *set =
         hash_find(&context->store, &context->row_sets, &key, sizeof key, sizeof *set, &added);
     if (added) {
-        list_rows(cluster, grid, filter, count_row, set);
-        set->rows = store_take(&context->store, (size_t)set->count * sizeof *set->rows);
+        set->count = list_factorizations(cluster, grid, filter, NULL);
+        set->factors = store_take(&context->store, (size_t)set->count * sizeof *set->factors);
         Span *spans = buffer_reserve(&context->store, &context->found_spans,
                                      (size_t)set->count * sizeof *spans);
-        set->count = 0;
-        list_rows(cluster, grid, filter, keep_row, set);
+        list_factorizations(cluster, grid, filter, set->factors);
         for (int r = 0; r < set->count; r++) {
-            spans[r] = span_of_factors(cluster, grid, &set->rows[r]);
+            spans[r] = span_of_factors(cluster, grid, &set->factors[r]);
         }
         set->alike = context_spans(context, spans, set->count);
         set->spans = set->alike->spans;
@@ -108,19 +94,19 @@ static void add_ranks_in_order(SpaceList *list, const Grid *grid, const Placemen
 }
 
 static void add_factors(SpaceList *list, const Grid *grid, RankOrder order,
-                        const Conditions *conditions, int pp_inside, bool has_example)
+                        const Conditions *conditions, int pp_inside, bool known_feasible)
 {
     PlacementSpace space = {.grid = grid,
                             .order = order,
                             .by_factors = true,
                             .pp_inside = pp_inside,
-                            .checked = has_example};
+                            .checked = known_feasible};
     for (Group group = 0; group < GROUP_COUNT; group++) {
         Group leader = conditions->leader[group];
         if (list->groups.size[group] > 1) {
             space.rows[group] =
                 leader < group ? space.rows[leader]
-                               : filtered_rows(list->context, grid, &conditions->filters[group]);
+                               : filtered_set(list->context, grid, &conditions->filters[group]);
             if (!space.rows[group] || space.rows[group]->count == 0) {
                 return;
             }
@@ -129,17 +115,16 @@ static void add_factors(SpaceList *list, const Grid *grid, RankOrder order,
     add_space(list, &space);
 }
 
-/* Where no host's ranks are fixed, every group's best row is in the innermost domain, and a bound
- * that gives it to all of them is loose. So each share of it that pp can take is a placement space
- * of its own.
- */
+/* If the framework does not fix which ranks share a host, every group's cheapest factors are in the
+ * innermost domain, and a bound that puts them all there is loose. So there is one space for each
+ * number of pp's members in that domain. */
 static void add_factor_spaces(SpaceList *list, const Grid *grid, const Placement *plain,
-                              const Conditions *conditions, bool covered)
+                              const Conditions *conditions, bool includes_plain)
 {
     const Job *job = list->context->job;
     const Cluster *cluster = &job->cluster;
     if (conditions->filters[GROUP_PP].exact_tiers > 0 || job_pins(job, KEY_PLACEMENT)) {
-        add_factors(list, grid, plain->order, conditions, 0, covered);
+        add_factors(list, grid, plain->order, conditions, 0, includes_plain);
         return;
     }
     int shares[MAX_DIVISORS];
@@ -149,7 +134,7 @@ static void add_factor_spaces(SpaceList *list, const Grid *grid, const Placement
         Conditions part = *conditions;
         narrow_conditions(cluster, grid, shares[i], &part);
         add_factors(list, grid, plain->order, &part, shares[i],
-                    covered && conditions_hold(cluster, &part, plain));
+                    includes_plain && conditions_hold(cluster, &part, plain));
     }
 }
 
@@ -172,9 +157,9 @@ static bool matches_pins(const Job *job, const Placement *placement)
 {
     bool matches = placement->factored;
     for (int group = 0; group < NAMED_GROUPS && matches; group++) {
-        const LevelFactors *row = &placement->rows[group];
-        matches = !job->pins.placed[group] ||
-                  memcmp(row->factor, job->pins.rows[group].factor, sizeof row->factor) == 0;
+        const LevelFactors *factors = &placement->rows[group];
+        matches = !job->pins.placed[group] || memcmp(factors->factor, job->pins.rows[group].factor,
+                                                     sizeof factors->factor) == 0;
     }
     return matches;
 }
@@ -188,19 +173,19 @@ static void add_spaces(SpaceList *list, const Grid *grid, RankOrder order)
     if (job->pins.has_order ? !can_launch(list, &plain) : !order_suits(job, list->config, order)) {
         return;
     }
-    /* A torus has no default order worth the name: its frameworks fit the mesh to the slice. */
+    /* A torus has no default order: its frameworks fit the mesh to the slice. */
     bool only_in_order =
         !placed && (job->pins.has_order || (list->context->options->framework_defaults && !torus));
-    bool covered = false;
+    bool includes_plain = false;
     Conditions conditions;
     if (!only_in_order && placement_conditions(job, &list->groups, grid, order, &conditions)) {
-        covered = conditions_hold(&job->cluster, &conditions, &plain);
-        add_factor_spaces(list, grid, &plain, &conditions, covered);
-        covered |= torus;
+        includes_plain = conditions_hold(&job->cluster, &conditions, &plain);
+        add_factor_spaces(list, grid, &plain, &conditions, includes_plain);
+        includes_plain |= torus;
     }
-    /* A layout names an even allocation by its factors, so only a packed one can do without. */
+    /* A saved layout without factors means a packed grid, so other grids need factors. */
     bool can_be_named = grid->packed || torus || (plain.factored && !only_in_order);
-    if (!covered && can_be_named && (!placed || matches_pins(job, &plain))) {
+    if (!includes_plain && can_be_named && (!placed || matches_pins(job, &plain))) {
         add_ranks_in_order(list, grid, &plain);
     }
 }
@@ -260,29 +245,29 @@ Placement space_placement(const Job *job, const GroupSizes *groups, const Placem
     for (Group group = 0; group < GROUP_COUNT; group++) {
         const FactorSet *set = space->rows[group];
         placement.rows[group] =
-            set ? set->rows[chosen[conditions->leader[group]]] : factors_of_one();
+            set ? set->factors[chosen[conditions->leader[group]]] : factors_of_one();
     }
     return placement;
 }
 
-static const FactorSet *rows_of_flow(const PlacementSpace *space, const Flow *flow)
+static const FactorSet *set_of_flow(const PlacementSpace *space, const Flow *flow)
 {
     static const Span alone = {.members = 1};
     static const FactorSet host = {.count = 1, .spans = &alone, .alike = &host};
     return flow->group == GROUP_COUNT ? &host : space->rows[flow->group];
 }
 
-FactorCosts price_rows(Context *context, const PlacementSpace *space, const Graph *graph)
+FactorCosts price_factorizations(Context *context, const PlacementSpace *space, const Graph *graph)
 {
     FactorCosts costs;
     size_t total = 0;
     for (int f = 0; f < graph->flow_count; f++) {
-        costs.count[f] = rows_of_flow(space, &graph->flows[f])->count;
+        costs.count[f] = set_of_flow(space, &graph->flows[f])->count;
         total += (size_t)costs.count[f];
     }
     FlowCost *next = buffer_reserve(&context->store, &context->row_costs, total * sizeof *next);
     for (int f = 0; f < graph->flow_count; f++) {
-        const Span *spans = rows_of_flow(space, &graph->flows[f])->spans;
+        const Span *spans = set_of_flow(space, &graph->flows[f])->spans;
         costs.of[f] = next;
         for (int r = 0; r < costs.count[f]; r++) {
             *next++ = flow_cost(&context->job->cluster, &spans[r], graph->flows[f].collective);
@@ -295,7 +280,7 @@ void least_costs(Context *context, const PlacementSpace *space, const Graph *gra
                  FlowCost costs[MAX_FLOWS])
 {
     for (int f = 0; f < graph->flow_count; f++) {
-        const FactorSet *set = rows_of_flow(space, &graph->flows[f])->alike;
+        const FactorSet *set = set_of_flow(space, &graph->flows[f])->alike;
         struct {
             uint64_t set;
             Collective collective;

@@ -1,28 +1,28 @@
-/* A placement space is one way to put a config on the cluster: a grid and a rank order, with either
- * every placement by factors that they allow, or just the ranks in that order. */
+/* A placement space is a set of placements of one config that share a grid and a rank order: either
+ * every placement by factors that those allow, or just the ranks in that order. */
 #ifndef SOLVER_SPACE_PLACEMENT_SPACES_H
 #define SOLVER_SPACE_PLACEMENT_SPACES_H
 
 #include "costmodel/hardware/conditions.h"
 #include "solver/context.h"
 
-/* The ways that one group can lie. Equal sets are the same object. */
+/* The factorizations that one group can take, with their spans. Equal sets are the same object. */
 typedef struct FactorSet FactorSet;
 struct FactorSet {
     int count;
     const Span *spans;
-    LevelFactors *rows;     /* NULL for ranks in order, which have one span */
+    LevelFactors *factors;  /* NULL for ranks in order, which have one span */
     const FactorSet *alike; /* the same object for all sets with these spans, on any grid */
 };
 
-/* The set of these spans, without rows. */
+/* The set of these spans, without factors. */
 const FactorSet *context_spans(Context *context, const Span *spans, int count);
 
 typedef struct {
     const Grid *grid;
     RankOrder order;
     bool by_factors;
-    int number;    /* among the placement spaces of its config */
+    int number;    /* among its config's spaces */
     int pp_inside; /* if not 0, pp has so many members in each innermost domain */
     bool checked;  /* it is known whether any placement meets its conditions */
     bool empty;    /* none does */
@@ -44,23 +44,23 @@ const Grids *context_grids(Context *context, int devices);
 /* Reads the config's degrees, zero and shard. */
 const PlacementSpaces *context_spaces(Context *context, const ParallelConfig *config);
 
-/* What a placement space's placements must meet. For ranks in order, that is nothing. */
+/* What the space's placements must meet. For ranks in order, that is nothing. */
 Conditions space_conditions(const Job *job, const GroupSizes *groups, const PlacementSpace *space);
 
-/* The placement in which each leader takes its row number `chosen[leader]`. */
+/* The placement in which each leader takes factorization `chosen[leader]` of its set. */
 Placement space_placement(const Job *job, const GroupSizes *groups, const PlacementSpace *space,
                           const Conditions *conditions, const int chosen[GROUP_COUNT]);
 
-/* The cost of each flow on each row of its group. A flow over the host link has one. */
+/* Each flow's cost on each factorization of its group. A flow over the host link has one. */
 typedef struct {
     const FlowCost *of[MAX_FLOWS];
     int count[MAX_FLOWS];
 } FactorCosts;
 
 /* Valid until the next call. */
-FactorCosts price_rows(Context *context, const PlacementSpace *space, const Graph *graph);
+FactorCosts price_factorizations(Context *context, const PlacementSpace *space, const Graph *graph);
 
-/* Each flow's least time, and least time on each class of links, over its group's rows. */
+/* Each flow's least time, in all and on each class of links, over its group's factorizations. */
 void least_costs(Context *context, const PlacementSpace *space, const Graph *graph,
                  FlowCost costs[MAX_FLOWS]);
 
