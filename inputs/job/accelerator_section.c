@@ -1,52 +1,31 @@
+#include "inputs/job/key_rows.h"
+#include "inputs/job/overlay.h"
 #include "inputs/job/run_keys.h"
-#include "inputs/job/sections.h"
 
-#define CURVE(key, member, unit, least, most)                                                      \
-    {                                                                                              \
-        key, FIELD_QUANTITY, offsetof(KernelCurves, member), unit, least, most, false, NULL        \
-    }
+#include <stdio.h>
+
+/* An accelerator that gives no kernel curves of its own gets this one's. */
+#define FALLBACK_ACCELERATOR "h100-sxm"
 
 const Field KERNEL_FIELDS[] = {
-    CURVE("floor", floor_s, UNIT_SECONDS, 0, 1e-2),
-    CURVE("memory_efficiency", memory_efficiency, UNIT_SHARE, 0.01, 1),
-    CURVE("matmul_efficiency", matmul_efficiency, UNIT_SHARE, 0.01, 1),
-    CURVE("matmul_efficiency_8bit", matmul_efficiency_8bit, UNIT_SHARE, 0.01, 1),
-    CURVE("matmul_efficiency_4bit", matmul_efficiency_4bit, UNIT_SHARE, 0.01, 1),
-    CURVE("matmul_ramp", matmul_ramp_bytes, UNIT_BYTES, 0, 1e6),
-    CURVE("wave_loss", wave_loss, UNIT_SHARE, 0, 1),
-    CURVE("attention_forward", attention_forward, UNIT_SHARE, 0.01, 1),
-    CURVE("attention_backward", attention_backward, UNIT_SHARE, 0.01, 1),
-    CURVE("attention_ramp_keys", attention_ramp_keys, UNIT_NONE, 0, 1e6),
-    CURVE("sustained_clock", sustained_clock, UNIT_SHARE, 0.01, 1),
-    {0},
-};
-
-static const Field ACCELERATOR_FIELDS[] = {
-    {"memory", FIELD_QUANTITY, offsetof(Accelerator, memory_bytes), UNIT_BYTES, 1e6, 1e18,
-     .required = true},
-    {"memory_bandwidth", FIELD_QUANTITY, offsetof(Accelerator, memory_bytes_per_s), UNIT_RATE, 1e6,
-     1e21, .required = true},
-    {.key = "peak", .required = true},
-    {"runtime_memory", FIELD_QUANTITY, offsetof(Accelerator, runtime_bytes), UNIT_BYTES, 0,
-     .most = 1e18},
-    {"group_memory", FIELD_QUANTITY, offsetof(Accelerator, group_bytes), UNIT_BYTES, 0,
-     .most = 1e18},
-    {"cores", FIELD_WHOLE, offsetof(Accelerator, cores), .least = 1, .most = 1e6},
-    {"devices_per_chip", FIELD_WHOLE, offsetof(Accelerator, devices_per_chip), .least = 1,
-     .most = 16},
-    {"tile", FIELD_WHOLE, offsetof(Accelerator, tile), .least = 1, .most = 4096},
-    {"year", FIELD_WHOLE, offsetof(Accelerator, year), .least = 2010, .most = 2100},
-    {"name", FIELD_TEXT, .offset = offsetof(Accelerator, name)},
-    {"measured", FIELD_BOOLEAN, .offset = offsetof(Accelerator, measured)},
-    {.key = "power"},
-    {.key = "kernels"},
-    {.key = "base"},
+    {"floor", IN(KernelCurves, floor_s), SECONDS(0, 1e-2)},
+    {KEY(KernelCurves, memory_efficiency), SHARE(0.01, 1)},
+    {KEY(KernelCurves, matmul_efficiency), SHARE(0.01, 1)},
+    {KEY(KernelCurves, matmul_efficiency_8bit), SHARE(0.01, 1)},
+    {KEY(KernelCurves, matmul_efficiency_4bit), SHARE(0.01, 1)},
+    {"matmul_ramp", IN(KernelCurves, matmul_ramp_bytes), BYTES(0, 1e6)},
+    {KEY(KernelCurves, wave_loss), SHARE(0, 1)},
+    {KEY(KernelCurves, attention_forward), SHARE(0.01, 1)},
+    {KEY(KernelCurves, attention_backward), SHARE(0.01, 1)},
+    {KEY(KernelCurves, attention_ramp_keys), NUMBER(0, 1e6)},
+    {KEY(KernelCurves, sustained_clock), SHARE(0.01, 1)},
     {0},
 };
 
 /* The two 16-bit formats run at one speed, so either stands for both. */
-static void read_peaks(Reader *reader, const Node *map, double peaks[PRECISION_COUNT])
+static void read_peaks(Reader *reader, const Node *map, void *member)
 {
+    double *peaks = member;
     check_keys(reader, map, PRECISION_NAMES);
     for (Precision precision = 0; precision < PRECISION_COUNT; precision++) {
         const Node *peak = node_get(map, PRECISION_NAMES[precision]);
@@ -60,13 +39,47 @@ static void read_peaks(Reader *reader, const Node *map, double peaks[PRECISION_C
     }
 }
 
-void read_accelerator(Reader *reader, const Node *map, Accelerator *accelerator)
+const Field ACCELERATOR_FIELDS[] = {
+    {"memory", IN(Accelerator, memory_bytes), BYTES(1e6, 1e18), REQUIRED},
+    {"memory_bandwidth", IN(Accelerator, memory_bytes_per_s), QUANTITY(UNIT_RATE, 1e6, 1e21),
+     REQUIRED},
+    {"peak", IN(Accelerator, peak_flops_per_s), FORM("peak"), .read = read_peaks, REQUIRED},
+    {"runtime_memory", IN(Accelerator, runtime_bytes), BYTES(0, 1e18)},
+    {"group_memory", IN(Accelerator, group_bytes), BYTES(0, 1e18)},
+    {KEY(Accelerator, cores), WHOLE(1, 1e6)},
+    {KEY(Accelerator, devices_per_chip), WHOLE(1, 16)},
+    {KEY(Accelerator, tile), WHOLE(1, 4096)},
+    {KEY(Accelerator, year), WHOLE(2010, 2100)},
+    {KEY(Accelerator, name), TEXT},
+    {KEY(Accelerator, measured), BOOLEAN},
+    {"power", IN(Accelerator, power_w), FORM("power"), .read = read_power},
+    {KEY(Accelerator, kernels), MAPPING(KERNEL_FIELDS), .about = "How near they come to the peak."},
+    {"base", FORM("accelerator")},
+    {0},
+};
+
+static bool has_all_curves(const Node *accelerator)
 {
-    accelerator->devices_per_chip = 1;
-    read_fields(reader, map, ACCELERATOR_FIELDS, accelerator);
-    read_peaks(reader, node_get(map, "peak"), accelerator->peak_flops_per_s);
-    accelerator->power_w = read_power(reader, node_get(map, "power"));
-    if (node_get(map, "kernels")) {
-        read_fields(reader, node_get(map, "kernels"), KERNEL_FIELDS, &accelerator->kernels);
+    bool all = node_get(accelerator, "cores") && node_get(accelerator, "tile") &&
+               node_get(accelerator, "year");
+    for (const Field *field = KERNEL_FIELDS; field->key; field++) {
+        all &= node_get(node_get(accelerator, "kernels"), field->key) != NULL;
     }
+    return all;
+}
+
+void read_accelerator(Reader *reader, Node *node, Accelerator *accelerator)
+{
+    const Node *map = resolve(reader, node, PRESET_ACCELERATOR, "cluster.accelerator");
+    accelerator->devices_per_chip = 1;
+    if (!has_all_curves(map)) {
+        read_accelerator(reader, node_scalar(reader, FALLBACK_ACCELERATOR, map->origin),
+                         accelerator);
+        snprintf(accelerator->name, MAX_NAME, "accelerator");
+        accelerator->measured = false;
+        accelerator->power_w = 0;
+        reader_warn(reader, map->origin, map->path,
+                    "what it does not say of its kernels is taken from %s", FALLBACK_ACCELERATOR);
+    }
+    read_fields(reader, map, ACCELERATOR_FIELDS, accelerator);
 }

@@ -1,53 +1,38 @@
 /* The software of a serving job: an engine's profile. */
 #include "costmodel/integers.h"
-#include "inputs/job/sections.h"
+#include "inputs/job/key_rows.h"
 
-#define WHOLE(member, largest)                                                                     \
-    {                                                                                              \
-#member, FIELD_WHOLE, offsetof(Software, engine.member), UNIT_COUNT, 1, largest, true,     \
-            NULL                                                                                   \
-    }
-#define FLAG(key, member)                                                                          \
-    {                                                                                              \
-        key, FIELD_BOOLEAN, .offset = offsetof(Software, member), .required = true                 \
-    }
-#define TUNED(key, member, unit, least, most)                                                      \
-    {                                                                                              \
-        key, FIELD_QUANTITY, offsetof(Software, engine.member), unit, least, most, true, NULL      \
-    }
+#define ENGINE(member) #member, IN(Software, engine.member)
 
 const Field ENGINE_FIELDS[] = {
-    {"fraction_of", FIELD_NAME, offsetof(Software, engine.fraction_of), .required = true,
-     .names = FRACTION_NAMES},
-    {.key = "order", .required = true},
-    {"dispatchers", FIELD_NAMES, offsetof(Software, rules.dispatchers), .required = true,
-     .names = DISPATCHER_NAMES},
-    FLAG("any_placement", rules.any_placement),
-    FLAG("mixed_experts", engine.mixed_experts),
-    FLAG("tp_with_attention_dp", engine.tp_with_attention_dp),
-    TUNED("small_kernel", small_kernel_s, UNIT_SECONDS, 0, 1),
-    TUNED("routing_time", routing_s, UNIT_SECONDS, 0, 1),
-    TUNED("kernel_launch", launch_s, UNIT_SECONDS, 0, 1),
-    TUNED("request_time", request_s, UNIT_SECONDS, 0, 1),
-
-    TUNED("popularity_variance", popularity_variance, UNIT_NONE, 1e-6, 100),
-    TUNED("ep_overlap_cost", ep_overlap_cost, UNIT_SHARE, 0, 1),
-    TUNED("spread", spread, UNIT_NONE, 1, 10),
+    {ENGINE(fraction_of), ONE_OF(FRACTION_NAMES), REQUIRED},
+    {"order", FORM("order"), REQUIRED},
+    {"dispatchers", IN(Software, rules.dispatchers), SOME_OF(DISPATCHER_NAMES), REQUIRED},
+    {"any_placement", IN(Software, rules.any_placement), BOOLEAN, REQUIRED},
+    {ENGINE(mixed_experts), BOOLEAN, REQUIRED},
+    {ENGINE(tp_with_attention_dp), BOOLEAN, REQUIRED},
+    {"small_kernel", IN(Software, engine.small_kernel_s), SECONDS(0, 1), REQUIRED},
+    {"routing_time", IN(Software, engine.routing_s), SECONDS(0, 1), REQUIRED},
+    {"kernel_launch", IN(Software, engine.launch_s), SECONDS(0, 1), REQUIRED},
+    {"request_time", IN(Software, engine.request_s), SECONDS(0, 1), REQUIRED},
+    {ENGINE(popularity_variance), NUMBER(1e-6, 100), REQUIRED},
+    {ENGINE(ep_overlap_cost), SHARE(0, 1), REQUIRED},
+    {ENGINE(spread), NUMBER(1, 10), REQUIRED},
     {0},
 };
 
-/* The last six are those of a profile that also trains. */
-static const Field PROFILE_FIELDS[] = {
+/* A key that stands alone is described in SOFTWARE_FIELDS. */
+const Field SERVING_SOFTWARE_FIELDS[] = {
     {.key = "base"},
-    {"name", FIELD_TEXT, .offset = offsetof(Software, name)},
-    TUNED("memory_fraction", memory_fraction, UNIT_SHARE, 0.01, 1),
-    WHOLE(prefill_tokens, MAX_SEQUENCE),
-    WHOLE(max_requests, 1 << 16),
-    {"cuda_graphs", FIELD_BOOLEAN, .offset = offsetof(Software, cuda_graphs)},
-    {"ep_overlap", FIELD_BOOLEAN, .offset = offsetof(Software, ep_overlap)},
+    {KEY(Software, name), TEXT},
+    {ENGINE(memory_fraction), SHARE(0.01, 1), REQUIRED, .about = "Serving: the engine's share."},
+    {ENGINE(prefill_tokens), COUNT(MAX_SEQUENCE), REQUIRED},
+    {ENGINE(max_requests), COUNT(1 << 16), REQUIRED},
+    {KEY(Software, cuda_graphs), BOOLEAN},
+    {KEY(Software, ep_overlap), BOOLEAN},
     {.key = "moe_dispatcher"},
-    {.key = "engine", .required = true},
-    {.key = "year"},
+    {"engine", IN_WHOLE_STRUCT, MAPPING(ENGINE_FIELDS), REQUIRED},
+    {KEY(Software, year), WHOLE(2017, 2100)},
     {.key = "newest_year"},
     {.key = "since"},
     {.key = "rules"},
@@ -62,12 +47,9 @@ void read_engine(Reader *reader, const Node *map, Job *job)
     *software = (Software){.flash_attention = true,
                            .cuda_graphs = true,
                            .rules = {.tp_over_kv_heads = true, .order_count = 1}};
-    read_fields(reader, map, PROFILE_FIELDS, software);
-    const Node *engine = node_get(map, "engine");
-    read_fields(reader, engine, ENGINE_FIELDS, software);
-    software->rules.orders[0] = read_order(reader, node_get(engine, "order"));
+    read_fields(reader, map, SERVING_SOFTWARE_FIELDS, software);
+    software->rules.orders[0] = read_order(reader, node_get(node_get(map, "engine"), "order"));
     if (node_get(map, "year")) {
-        software->year = read_whole(reader, node_get(map, "year"), UNIT_NONE, 2017, 2100);
         reader_warn(reader, node_get(map, "year")->origin, "software.year",
                     "has no effect on a serving engine");
     }

@@ -5,13 +5,15 @@
 #include "inputs/job/sections.h"
 #include "inputs/syntax/names.h"
 
+#include <math.h>
+
 Features read_features(Reader *reader, const Node *profile, const Job *job)
 {
     Features features = {0};
     const Node *since = node_get(profile, "since");
-    for (const Node *year = since ? since->first : NULL; year; year = year->next) {
-        if (year->kind == NODE_SCALAR &&
-            read_whole(reader, year, UNIT_NONE, 2010, 2100) <= job->software.year) {
+    read_fields(reader, since, SINCE_FIELDS, NULL);
+    for (const Node *year = since->first; year; year = year->next) {
+        if (read_key(reader, since, SINCE_FIELDS, year->key, INFINITY) <= job->software.year) {
             int which = name_index(SWITCH_NAMES, year->key);
             int dispatcher = name_index(DISPATCHER_NAMES, year->key);
             bool runs_here = dispatcher < DISPATCH_DEEPEP || job->cluster.device_rdma;

@@ -1,4 +1,4 @@
-#include "inputs/job/sections.h"
+#include "inputs/job/key_rows.h"
 #include "inputs/syntax/names.h"
 
 #include "costmodel/hardware/span.h"
@@ -6,17 +6,11 @@
 #include <stdio.h>
 #include <string.h>
 
-static const char *const AXIS_NAMES[] = {"tp", "cp", "dp", "pp", "shard", "ep", "etp", "edp", NULL};
+const char *const AXIS_NAMES[] = {"tp", "cp", "dp", "pp", "shard", "ep", "etp", "edp", NULL};
 
 RankOrder read_order(Reader *reader, const Node *node)
 {
-    Node *list = node_copy(reader, node, 0);
-    char *state = NULL;
-    for (char *word = strtok_r(reader_format(reader, "%s", node->text), "-, ", &state); word;
-         word = strtok_r(NULL, "-, ", &state)) {
-        node_append(list, NULL, node_scalar(reader, word, node->origin));
-        list->last->path = node->path;
-    }
+    const Node *list = split_items(reader, node, "-, ");
     if (!list->first) {
         node_fail(reader, node,
                   "is empty; expected axes from the innermost, such as [tp, cp, dp, pp]");
@@ -43,23 +37,20 @@ RankOrder read_order(Reader *reader, const Node *node)
     return order;
 }
 
-static int read_value(Reader *reader, const Node *node, LayoutKey key, const Model *model)
+Field layout_field(LayoutKey key, const Model *model)
 {
-    const char *const *names = layout_key_values(key);
-    if (names) {
-        return read_name(reader, node, names, ~0U);
-    }
     switch (key) {
     case KEY_SEQUENCE_PARALLEL:
-        return read_boolean(reader, node);
+        return (Field){BOOLEAN};
     case KEY_ZERO:
-        return read_whole(reader, node, UNIT_NONE, 0, 3);
+        return (Field){WHOLE(0, 3)};
     case KEY_RECOMPUTE_LAYERS:
-        return read_whole(reader, node, UNIT_NONE, 0, model->layers + model->mtp_layers);
+        return (Field){WHOLE(0, model->layers + model->mtp_layers)};
     case KEY_CHUNKS:
-        return read_whole(reader, node, UNIT_NONE, 1, MAX_CHUNKS);
+        return (Field){WHOLE(1, MAX_CHUNKS)};
     default:
-        return read_whole(reader, node, UNIT_NONE, 1, MAX_DEVICES);
+        return layout_key_values(key) ? (Field){ONE_OF(layout_key_values(key))}
+                                      : (Field){WHOLE(1, MAX_DEVICES)};
     }
 }
 
@@ -69,8 +60,9 @@ static void read_choice(Reader *reader, const Node *node, LayoutKey key, const M
     if (node->kind == NODE_LIST && (!node->first || node_count(node) > MAX_CHOICES)) {
         node_fail(reader, node, "has %d values; expected 1 to %d", node_count(node), MAX_CHOICES);
     }
+    Field field = layout_field(key, model);
     for (const Node *item = first_item(node); item; item = next_item(node, item)) {
-        int value = read_value(reader, item, key, model);
+        int value = (int)read_scalar(reader, item, &field);
         if (choice->count == 0 || !choice_allows(choice, value)) {
             choice->values[choice->count++] = value;
         }
@@ -179,7 +171,8 @@ static void read_strides(Reader *reader, const Node *map, Job *job)
     }
 }
 
-/* Axes that share a dimension of a torus take it in turn, as far as they are placed. */
+/* Where placed axes share a dimension of a torus, each one's stride is the product of the factors
+ * of those before it in the rank order. */
 static void strides_from_order(Job *job)
 {
     Pins *pins = &job->pins;

@@ -1,8 +1,6 @@
 #include "inputs/job/levels.h"
 
-#include "inputs/job/corrections.h"
-#include "inputs/job/overlay.h"
-#include "inputs/job/sections.h"
+#include "inputs/job/key_rows.h"
 #include "inputs/syntax/names.h"
 
 #include <string.h>
@@ -11,46 +9,24 @@
 #define FIBRE_S_PER_METRE 4.9e-9 /* light in glass of refractive index 1.47 */
 #define SWITCH_LATENCY_S 0.6e-6  /* one InfiniBand HDR switch (stas00/ml-engineering) */
 
-enum {
-    MAX_PORTS = 4096,
-    MAX_LEVEL_NAME = 40, /* bytes; a level's name must fit in a report's table unbroken */
-};
+enum { MAX_LEVEL_NAME = 40 }; /* bytes; a level's name must fit in a report's table unbroken */
 
-#define CURVE(key, member, unit, least, most)                                                      \
-    {                                                                                              \
-        key, FIELD_QUANTITY, offsetof(Level, member), unit, least, most, false, NULL               \
-    }
-
-const Field LINK_FIELDS[] = {
-    CURVE("efficiency", links.efficiency, UNIT_SHARE, 0.001, 1),
-    CURVE("send_efficiency", links.send_efficiency, UNIT_SHARE, 0.001, 1),
-    CURVE("all_to_all_efficiency", links.all_to_all_efficiency, UNIT_SHARE, 0.001, 1),
-    CURVE("tree_efficiency", links.tree_efficiency, UNIT_SHARE, 0.001, 1),
-    CURVE("in_switch_efficiency", links.in_switch_efficiency, UNIT_SHARE, 0, 1),
-    CURVE("ramp", links.ramp_bytes, UNIT_BYTES, 0, 1e12),
-    CURVE("launch", links.launch_s, UNIT_SECONDS, 0, 10),
-    CURVE("latency", latency_s, UNIT_SECONDS, 0, 10),
-    {.key = "corrections"},
-    {.key = "base"},
-    {0},
-};
-
-static const Field LEVEL_FIELDS[] = {
-    {"name", FIELD_TEXT, offsetof(Level, name), .required = true},
-    {"kind", FIELD_NAME, offsetof(Level, kind), .names = LEVEL_KIND_NAMES},
-    {"size", FIELD_WHOLE, offsetof(Level, size), .least = 1, .most = MAX_DEVICES},
-    CURVE("latency", latency_s, UNIT_SECONDS, 0, 10),
-    CURVE("background_load", background_load, UNIT_SHARE, 0, 0.999),
-    {"hops", FIELD_WHOLE, offsetof(Level, hops), .least = 0, .most = 1000},
-    {"nics", FIELD_WHOLE, offsetof(Level, nics), .least = 1, .most = MAX_DEVICES},
-    {"rails", FIELD_BOOLEAN, .offset = offsetof(Level, rails)},
-    {.key = "bandwidth"},
-    {.key = "oversubscription"},
-    {.key = "distance"},
-    {.key = "links"},
-    {.key = "ports"},
-    {.key = "shape"},
-    {.key = "slices"},
+const Field LEVEL_FIELDS[] = {
+    {KEY(Level, name), TEXT, REQUIRED, .about = "A level of the base to merge into, or a new one."},
+    {KEY(Level, kind), ONE_OF(LEVEL_KIND_NAMES)},
+    {KEY(Level, size), WHOLE(1, MAX_DEVICES), .about = "Children of one domain."},
+    {"latency", IN(Level, latency_s), SECONDS(0, 10)},
+    {KEY(Level, background_load), SHARE(0, 0.999), .about = "The share that other jobs take."},
+    {KEY(Level, hops), WHOLE(0, 1000)},
+    {KEY(Level, nics), WHOLE(1, MAX_DEVICES)},
+    {KEY(Level, rails), BOOLEAN, .about = "NIC i of every node shares a switch."},
+    {"bandwidth", FORM("bandwidth")},
+    {"oversubscription", QUANTITY(UNIT_RATIO, 1, 1e6)},
+    {"distance", QUANTITY(UNIT_METRES, 0, 1e8)},
+    {"links", FORM("links")},
+    {"ports", WHOLE(1, 4096)},
+    {"shape", FORM("shape")},
+    {"slices", MAPPING(SLICES_FIELDS), .about = "The shapes that a torus comes in."},
     {0},
 };
 
@@ -64,12 +40,9 @@ static double links_per_device(Reader *reader, const Node *map, const Cluster *c
     if (level->kind == LEVEL_MESH) {
         return level->size > 1 ? level->size - 1 : 1;
     }
-    const Node *ports = node_get(map, "ports");
-    if (ports) {
-        return read_whole(reader, ports, UNIT_NONE, 1, MAX_PORTS);
-    }
-    return level->nics && cluster->levels[0].size ? (double)level->nics / cluster->levels[0].size
-                                                  : 1;
+    bool has_nics = level->nics && cluster->levels[0].size;
+    return read_key(reader, map, LEVEL_FIELDS, "ports",
+                    has_nics ? (double)level->nics / cluster->levels[0].size : 1);
 }
 
 /* What one device gets of a bandwidth that is "per" this word. */
@@ -104,36 +77,45 @@ static double share_per(Reader *reader, const Node *map, const Cluster *cluster,
     return 1;
 }
 
-static double read_bandwidth(Reader *reader, const Node *map, const Cluster *cluster)
+Bandwidth read_bandwidth_words(Reader *reader, const Node *node, bool may_be_total,
+                               const char *expected)
 {
     static const char *const ways[] = {"bidirectional", "bidi", "one-way", "unidirectional", NULL};
-    const Node *node = node_get(map, "bandwidth");
-    const char *rest = "";
-    double rate;
-    const char *problem = parse_leading_quantity(read_text(reader, node), UNIT_RATE, &rate, &rest);
+    static const char *const totals[] = {"aggregate", "total", NULL};
+    Bandwidth bandwidth = {0};
+    Node words = *node;
+    const char *problem = parse_leading_quantity(read_text(reader, node), UNIT_RATE,
+                                                 &bandwidth.bytes_per_s, &words.text);
     if (problem) {
         node_fail(reader, node, "cannot read '%.60s'; %s", node->text, problem);
     }
-    char *state = NULL;
-    bool has_way = false;
-    bool has_per = false;
-    for (const char *word = strtok_r(reader_format(reader, "%s", rest), " ,", &state); word;
-         word = strtok_r(NULL, " ,", &state)) {
-        int way = name_index(ways, word);
-        if (way >= 0 && !has_way) {
-            rate /= way < 2 ? 2 : 1;
-            has_way = true;
-        } else if (strcasecmp(word, "per") == 0 && !has_per) {
-            const char *what = strtok_r(NULL, " ,", &state);
-            rate *= share_per(reader, map, cluster, what ? what : "");
-            has_per = true;
+    int way = -1;
+    for (const Node *word = split_items(reader, &words, " ,")->first; word;
+         word = word ? word->next : NULL) {
+        bool scoped = bandwidth.per || bandwidth.total;
+        if (way < 0 && name_index(ways, word->text) >= 0) {
+            way = name_index(ways, word->text);
+            bandwidth.bytes_per_s /= way < 2 ? 2 : 1;
+        } else if (!scoped && may_be_total && name_index(totals, word->text) >= 0) {
+            bandwidth.total = true;
+        } else if (!scoped && strcasecmp(word->text, "per") == 0) {
+            word = word->next;
+            bandwidth.per = word ? word->text : "";
         } else {
-            node_fail(reader, node,
-                      "cannot read '%.60s' here; expected bidirectional, per link or per <an inner "
-                      "level>, once each",
-                      word);
+            node_fail(reader, node, "cannot read '%.60s' here; expected %s%s", word->text,
+                      may_be_total ? "aggregate, " : "", expected);
         }
     }
+    return bandwidth;
+}
+
+static double read_bandwidth(Reader *reader, const Node *map, const Cluster *cluster)
+{
+    const Node *node = node_get(map, "bandwidth");
+    Bandwidth written = read_bandwidth_words(
+        reader, node, false, "bidirectional, per link or per <an inner level>, once each");
+    double rate =
+        written.bytes_per_s * (written.per ? share_per(reader, map, cluster, written.per) : 1);
     if (rate < 1 || rate > 1e21) {
         node_fail(reader, node, "%.60s is out of range; expected 1 B/s to 1e21 B/s for each device",
                   node->text);
@@ -141,14 +123,15 @@ static double read_bandwidth(Reader *reader, const Node *map, const Cluster *clu
     return rate;
 }
 
-/* Oversubscription divides the level's own bandwidth, or else that of the level below. A NIC keeps
- * its own, as it has nothing to do with the scale-up fabric's. */
+/* Oversubscription divides the level's own bandwidth, or else that of the level below. The second
+ * level's bandwidth is its NICs', so it stands even if a later layer gives an oversubscription. */
 static void read_capacity(Reader *reader, const Node *map, const Cluster *cluster, Level *level)
 {
     int index = cluster->level_count;
     const Node *bandwidth = node_get(map, "bandwidth");
     const Node *ratio = node_get(map, "oversubscription");
-    if (bandwidth && !(bandwidth->overruled && index > 1)) {
+    level->follows = !bandwidth || (bandwidth->overruled && index > 1);
+    if (!level->follows) {
         level->bandwidth_bytes_per_s = read_bandwidth(reader, map, cluster);
     } else if (index > 1 || (index == 1 && ratio)) {
         level->bandwidth_bytes_per_s = level[-1].bandwidth_bytes_per_s;
@@ -156,15 +139,8 @@ static void read_capacity(Reader *reader, const Node *map, const Cluster *cluste
         require_key(reader, map, "bandwidth", "one such as 400 Gb/s");
     }
     if (ratio && !ratio->overruled) {
-        level->bandwidth_bytes_per_s /= read_quantity(reader, ratio, UNIT_RATIO, 1, 1e6);
+        level->bandwidth_bytes_per_s /= read_key(reader, map, LEVEL_FIELDS, "oversubscription", 1);
     }
-}
-
-static void read_links(Reader *reader, Node *links, const char *path, Level *level)
-{
-    const Node *map = resolve(reader, links, PRESET_LINKS, reader_format(reader, "%s.links", path));
-    read_fields(reader, map, LINK_FIELDS, level);
-    read_corrections(reader, node_get(map, "corrections"), level->links.corrections);
 }
 
 void follow_level_below(Level *level)
@@ -175,8 +151,8 @@ void follow_level_below(Level *level)
     level->hops = level[-1].hops + 2;
 }
 
-/* A level behaves like a typical one of its kind, or further out like the one below with a switch
- * more each way. */
+/* The first two levels default to typical links of their kind. An outer level copies the links of
+ * the one below, with two more switches on the path. */
 static void set_defaults(Reader *reader, const Node *map, int index, Level *level)
 {
     const Node *kind = node_get(map, "kind");
@@ -239,9 +215,7 @@ static void check_level_keys(Reader *reader, const Node *map, const Cluster *clu
         node_clash(reader, ports,
                    "has no meaning here; expected a switch with a bandwidth per link");
     }
-    if (ports) {
-        read_whole(reader, ports, UNIT_NONE, 1, MAX_PORTS);
-    }
+    read_key(reader, map, LEVEL_FIELDS, "ports", 1); /* checked even where it goes unused */
     if (level->kind == LEVEL_MESH) {
         require_key(reader, map, "size", "the number of devices in the mesh");
     }
@@ -273,9 +247,6 @@ void read_levels(Reader *reader, const Node *list, Cluster *cluster)
             read_torus(reader, map, level, &cluster->torus);
         }
         read_capacity(reader, map, cluster, level);
-        if (node_get(map, "distance")) {
-            level->latency_s += FIBRE_S_PER_METRE * read_quantity(reader, node_get(map, "distance"),
-                                                                  UNIT_METRES, 0, 1e8);
-        }
+        level->latency_s += FIBRE_S_PER_METRE * read_key(reader, map, LEVEL_FIELDS, "distance", 0);
     }
 }

@@ -1,66 +1,64 @@
-#include "inputs/job/sections.h"
+#include "inputs/job/key_rows.h"
 
 #include <limits.h>
 
-#define WHOLE(type, member, least, most, required)                                                 \
-    {                                                                                              \
-#member, FIELD_WHOLE, offsetof(type, member), UNIT_NONE, least, most, required, NULL       \
-    }
-
-enum { MAX_EXPERTS = 1 << 14, MAX_MTP_LAYERS = 8 };
-
-static const Field MODEL_FIELDS[] = {
-    WHOLE(Model, layers, 1, MAX_LAYERS, true),
-    WHOLE(Model, hidden, 1, MAX_WIDTH, true),
-    WHOLE(Model, heads, 1, MAX_WIDTH, true),
-    WHOLE(Model, kv_heads, 1, MAX_WIDTH, false),
-    WHOLE(Model, head_dim, 1, MAX_WIDTH, false),
-    WHOLE(Model, ffn, 1, MAX_WIDTH, false),
-    WHOLE(Model, vocab, 1, MAX_WIDTH, true),
-    WHOLE(Model, positions, 0, MAX_WIDTH, false),
-    WHOLE(Model, mtp_layers, 0, MAX_MTP_LAYERS, false),
-    {"gated", FIELD_BOOLEAN, .offset = offsetof(Model, gated)},
-    {"tied_embeddings", FIELD_BOOLEAN, .offset = offsetof(Model, tied_embeddings)},
-    {"name", FIELD_TEXT, .offset = offsetof(Model, name)},
-    {.key = "moe"},
-    {.key = "mla"},
-    {.key = "window"},
-    {.key = "base"},
-    {0},
-};
+enum { MAX_MTP_LAYERS = 8 };
 
 static const Field MOE_FIELDS[] = {
-    WHOLE(Moe, experts, 1, MAX_EXPERTS, true),
-    WHOLE(Moe, top_k, 1, MAX_EXPERTS, true),
-    WHOLE(Moe, expert_ffn, 1, MAX_WIDTH, false),
-    WHOLE(Moe, shared_experts, 0, 64, false),
-    WHOLE(Moe, dense_layers, 0, MAX_LAYERS, false),
-    WHOLE(Moe, every, 1, MAX_LAYERS, false),
-    WHOLE(Moe, groups, 0, UCHAR_MAX, false),
-    WHOLE(Moe, top_groups, 0, UCHAR_MAX, false),
-    {"imbalance", FIELD_QUANTITY, offsetof(Moe, imbalance), .least = 1, .most = 100},
+    {KEY(Moe, experts), WHOLE(1, MAX_EXPERTS), REQUIRED},
+    {KEY(Moe, top_k), WHOLE(1, MAX_EXPERTS), REQUIRED},
+    {KEY(Moe, expert_ffn), WHOLE(1, MAX_WIDTH)},
+    {KEY(Moe, shared_experts), WHOLE(0, 64)},
+    {KEY(Moe, dense_layers), WHOLE(0, MAX_LAYERS)},
+    {KEY(Moe, every), WHOLE(1, MAX_LAYERS)},
+    {KEY(Moe, groups), WHOLE(0, UCHAR_MAX)},
+    {KEY(Moe, top_groups), WHOLE(0, UCHAR_MAX)},
+    {KEY(Moe, imbalance), NUMBER(1, 100), .about = "Tokens on the busiest rank over the mean."},
     {0},
 };
 
 static const Field MLA_FIELDS[] = {
-    WHOLE(Mla, q_rank, 0, MAX_WIDTH, false),  WHOLE(Mla, kv_rank, 1, MAX_WIDTH, true),
-    WHOLE(Mla, rope_dim, 0, MAX_WIDTH, true), WHOLE(Mla, nope_dim, 1, MAX_WIDTH, true),
-    WHOLE(Mla, v_dim, 1, MAX_WIDTH, true),    {0},
-};
-
-static const Field WINDOW_FIELDS[] = {
-    {"size", FIELD_WHOLE, offsetof(SlidingWindow, size), UNIT_COUNT, 1, MAX_SEQUENCE,
-     .required = true},
-    WHOLE(SlidingWindow, full_every, 0, MAX_LAYERS, false),
-    {"chunked", FIELD_BOOLEAN, .offset = offsetof(SlidingWindow, chunked)},
+    {KEY(Mla, q_rank), WHOLE(0, MAX_WIDTH)},
+    {KEY(Mla, kv_rank), WHOLE(1, MAX_WIDTH), REQUIRED},
+    {KEY(Mla, rope_dim), WHOLE(0, MAX_WIDTH), REQUIRED},
+    {KEY(Mla, nope_dim), WHOLE(1, MAX_WIDTH), REQUIRED},
+    {KEY(Mla, v_dim), WHOLE(1, MAX_WIDTH), REQUIRED},
     {0},
 };
 
-static void read_moe(Reader *reader, const Node *map, Model *model)
+static const Field WINDOW_FIELDS[] = {
+    {KEY(SlidingWindow, size), COUNT(MAX_SEQUENCE), REQUIRED},
+    {KEY(SlidingWindow, full_every), WHOLE(0, MAX_LAYERS)},
+    {KEY(SlidingWindow, chunked), BOOLEAN},
+    {0},
+};
+
+const Field MODEL_FIELDS[] = {
+    {KEY(Model, layers), WHOLE(1, MAX_LAYERS), REQUIRED},
+    {KEY(Model, hidden), WHOLE(1, MAX_WIDTH), REQUIRED},
+    {KEY(Model, heads), WHOLE(1, MAX_WIDTH), REQUIRED},
+    {KEY(Model, kv_heads), WHOLE(1, MAX_WIDTH), .about = "Key and value heads; divides heads."},
+    {KEY(Model, head_dim), WHOLE(1, MAX_WIDTH)},
+    {KEY(Model, ffn), WHOLE(1, MAX_WIDTH), .about = "The inner width of the MLP."},
+    {KEY(Model, vocab), WHOLE(1, MAX_WIDTH), REQUIRED},
+    {KEY(Model, positions), WHOLE(0, MAX_WIDTH), .about = "Rows of a learned position table."},
+    {KEY(Model, mtp_layers), WHOLE(0, MAX_MTP_LAYERS), .about = "Multi-token prediction layers."},
+    {KEY(Model, gated), BOOLEAN, .about = "Three matrices in the MLP, as in SwiGLU."},
+    {KEY(Model, tied_embeddings), BOOLEAN},
+    {KEY(Model, name), TEXT},
+    {KEY(Model, moe), MAPPING(MOE_FIELDS), .about = "Mixture of experts."},
+    {KEY(Model, mla), MAPPING(MLA_FIELDS), .about = "Latent attention."},
+    {KEY(Model, window), MAPPING(WINDOW_FIELDS), .about = "Sliding-window attention."},
+    {"base", FORM("model")},
+    {0},
+};
+
+static void complete_moe(Reader *reader, const Node *map, Model *model)
 {
     Moe *moe = &model->moe;
-    *moe = (Moe){.expert_ffn = model->ffn, .every = 1, .imbalance = 1};
-    read_fields(reader, map, MOE_FIELDS, moe);
+    moe->expert_ffn = moe->expert_ffn ? moe->expert_ffn : model->ffn;
+    moe->every = moe->every ? moe->every : 1;
+    moe->imbalance = moe->imbalance > 0 ? moe->imbalance : 1;
     if (moe->expert_ffn == 0) {
         require_key(reader, map, "expert_ffn", "the width of one expert");
     }
@@ -86,13 +84,7 @@ void read_model(Reader *reader, const Node *map, Model *model)
     *model = (Model){.name = "model", .gated = true};
     read_fields(reader, map, MODEL_FIELDS, model);
     if (node_get(map, "moe")) {
-        read_moe(reader, node_get(map, "moe"), model);
-    }
-    if (node_get(map, "mla")) {
-        read_fields(reader, node_get(map, "mla"), MLA_FIELDS, &model->mla);
-    }
-    if (node_get(map, "window")) {
-        read_fields(reader, node_get(map, "window"), WINDOW_FIELDS, &model->window);
+        complete_moe(reader, node_get(map, "moe"), model);
     }
     if (model_expert_layers(model, model->layers) < model->layers) {
         require_key(reader, map, "ffn", "the inner width of the MLP");

@@ -1,18 +1,15 @@
 #include "inputs/job/run_keys.h"
 
 #include "costmodel/run/run.h"
+#include "inputs/job/key_rows.h"
+#include "inputs/job/levels.h"
 #include "inputs/syntax/names.h"
 
 #include <string.h>
 #include <strings.h>
 
-#define LONGEST_S 1e15 /* of any time here */
-
-double read_power(Reader *reader, const Node *node)
+void read_power(Reader *reader, const Node *node, void *power_w)
 {
-    if (!node) {
-        return 0;
-    }
     char *text = reader_format(reader, "%s", read_text(reader, node));
     size_t length = strlen(text);
     bool has_unit = length > 1 && strchr("wW", text[length - 1]);
@@ -24,7 +21,7 @@ double read_power(Reader *reader, const Node *node)
                   "cannot use '%.60s'; expected a power with its unit, such as 700 W or 1.2 kW",
                   node->text);
     }
-    return kilo ? 1000 * power : power;
+    *(double *)power_w = kilo ? 1000 * power : power;
 }
 
 /* Returns -1 for a word that names no level. */
@@ -37,7 +34,8 @@ static int level_named(const Cluster *cluster, const char *word)
     return level;
 }
 
-/* A network that hangs off an outer level is reached through the NICs and the levels between. */
+/* The levels that a side network's traffic crosses. With `through_nics`, that is every level from
+ * the second up to the one named. */
 static SharedLevels read_shared(Reader *reader, const Node *node, const Cluster *cluster,
                                 bool through_nics)
 {
@@ -78,49 +76,27 @@ static double devices_per(Reader *reader, const Node *node, const Cluster *clust
     return devices;
 }
 
-typedef struct {
-    double bytes_per_s; /* one-way; for each host, unless it is the total */
-    bool total;
-} Rate;
-
-/* Like a level's bandwidth, this is one-way and per device unless it says otherwise. */
-static Rate read_rate(Reader *reader, const Node *node, const Cluster *cluster, bool may_be_total)
+/* For each host, unless it is the total. Like a level's, it is written per device by default. */
+static Bandwidth read_rate(Reader *reader, const Node *node, const Cluster *cluster,
+                           bool may_be_total)
 {
-    static const char *const ways[] = {"bidirectional", "bidi", "one-way", "unidirectional", NULL};
-    static const char *const totals[] = {"aggregate", "total", NULL};
-    const char *rest = "";
-    Rate rate = {0};
-    const char *problem =
-        parse_leading_quantity(read_text(reader, node), UNIT_RATE, &rate.bytes_per_s, &rest);
-    if (problem) {
-        node_fail(reader, node, "cannot read '%.60s'; %s", node->text, problem);
-    }
-    char *state = NULL;
-    int way = -1;
-    double devices = 0;
-    for (const char *word = strtok_r(reader_format(reader, "%s", rest), " ,", &state); word;
-         word = strtok_r(NULL, " ,", &state)) {
-        bool scoped = devices > 0 || rate.total;
-        if (way < 0 && name_index(ways, word) >= 0) {
-            way = name_index(ways, word);
-        } else if (!scoped && may_be_total && name_index(totals, word) >= 0) {
-            rate.total = true;
-        } else if (!scoped && strcasecmp(word, "per") == 0) {
-            const char *what = strtok_r(NULL, " ,", &state);
-            devices = devices_per(reader, node, cluster, what ? what : "");
-        } else {
-            node_fail(reader, node,
-                      "cannot read '%.60s' here; expected %sper host, per device or bidirectional",
-                      word, may_be_total ? "aggregate, " : "");
-        }
-    }
+    Bandwidth rate =
+        read_bandwidth_words(reader, node, may_be_total, "per host, per device or bidirectional");
+    double devices = rate.per ? devices_per(reader, node, cluster, rate.per) : 1;
     if (rate.bytes_per_s < 1 || rate.bytes_per_s > 1e21) {
         node_fail(reader, node, "%.60s is out of range; expected 1 B/s to 1e21 B/s", node->text);
     }
-    rate.bytes_per_s /= way == 0 || way == 1 ? 2 : 1;
-    rate.bytes_per_s *= rate.total ? 1 : cluster->host.devices / (devices > 0 ? devices : 1);
+    rate.bytes_per_s *= rate.total ? 1 : cluster->host.devices / devices;
     return rate;
 }
+
+const Field NETWORK_FIELDS[] = {
+    {"bandwidth", FORM("bandwidth")},
+    {"total_bandwidth", IN(SideNetwork, total_bytes_per_s), QUANTITY(UNIT_RATE, 1, 1e21)},
+    {"traffic", FORM("bandwidth")},
+    {"shares", TEXT, .about = "A level that it runs over."},
+    {0},
+};
 
 /* A bandwidth on its own stands for the whole mapping. */
 static SideNetwork read_network(Reader *reader, const Node *node, const Cluster *cluster)
@@ -131,23 +107,18 @@ static SideNetwork read_network(Reader *reader, const Node *node, const Cluster 
     }
     const Node *bandwidth = node;
     if (node->kind != NODE_SCALAR) {
-        check_keys(
-            reader, node,
-            (const char *const[]){"bandwidth", "total_bandwidth", "traffic", "shares", NULL});
+        read_fields(reader, node, NETWORK_FIELDS, &network);
         bandwidth = node_get(node, "bandwidth");
         network.shared = read_shared(reader, node_get(node, "shares"), cluster, true);
     }
     const Node *total = node_get(node, "total_bandwidth");
     if (bandwidth) {
-        Rate rate = read_rate(reader, bandwidth, cluster, !total);
+        Bandwidth rate = read_rate(reader, bandwidth, cluster, !total);
         *(rate.total ? &network.total_bytes_per_s : &network.host_bytes_per_s) = rate.bytes_per_s;
     } else if (!total && !network.shared) {
         require_key(
             reader, node, "bandwidth",
             "one such as 200 Gb/s per host, or total_bandwidth, or the level that it shares");
-    }
-    if (total) {
-        network.total_bytes_per_s = read_quantity(reader, total, UNIT_RATE, 1, 1e21);
     }
     const Node *traffic = node_get(node, "traffic");
     if (traffic) {
@@ -162,18 +133,17 @@ static SideNetwork read_network(Reader *reader, const Node *node, const Cluster 
     return network;
 }
 
+const Field FAILURE_FIELDS[] = {
+    {"device_mtbf", IN(Failures, device_mtbf_s), SECONDS(1, LONGEST_S)},
+    {"per_device_day", NUMBER(0, SECONDS_PER_DAY)},
+    {"restart", IN(Failures, restart_s), SECONDS(0, LONGEST_S)},
+    {0},
+};
+
 static Failures read_failures(Reader *reader, const Node *map)
 {
-    static const Field fields[] = {
-        {"device_mtbf", FIELD_QUANTITY, offsetof(Failures, device_mtbf_s), UNIT_SECONDS, 1,
-         .most = LONGEST_S},
-        {.key = "per_device_day"},
-        {"restart", FIELD_QUANTITY, offsetof(Failures, restart_s), UNIT_SECONDS, 0,
-         .most = LONGEST_S},
-        {0},
-    };
     Failures failures = {0};
-    read_fields(reader, map, fields, &failures);
+    read_fields(reader, map, FAILURE_FIELDS, &failures);
     const Node *rate = node_get(map, "per_device_day");
     if (!rate) {
         require_key(
@@ -182,7 +152,7 @@ static Failures read_failures(Reader *reader, const Node *map)
     } else if (failures.device_mtbf_s > 0) {
         node_clash(reader, rate, "says what device_mtbf says; expected only one of them");
     } else {
-        double per_day = read_quantity(reader, rate, UNIT_NONE, 0, SECONDS_PER_DAY);
+        double per_day = read_key(reader, map, FAILURE_FIELDS, "per_device_day", 0);
         failures.device_mtbf_s =
             per_day > SECONDS_PER_DAY / LONGEST_S ? SECONDS_PER_DAY / per_day : 0;
     }
@@ -192,7 +162,6 @@ static Failures read_failures(Reader *reader, const Node *map)
 void read_side_paths(Reader *reader, const Node *map, Cluster *cluster)
 {
     const Node *host = node_get(map, "host");
-    cluster->host.power_w = read_power(reader, node_get(host, "power"));
     cluster->host.shared = read_shared(reader, node_get(host, "shares"), cluster, false);
     cluster->storage = read_network(reader, node_get(map, "storage"), cluster);
     cluster->management = read_network(reader, node_get(map, "management"), cluster);
@@ -201,26 +170,9 @@ void read_side_paths(Reader *reader, const Node *map, Cluster *cluster)
     }
 }
 
-void read_checkpointing(Reader *reader, const Node *map, Checkpointing *checkpoint)
-{
-    static const Field fields[] = {
-        {"mode", FIELD_NAME, offsetof(Checkpointing, mode), .names = CHECKPOINT_MODE_NAMES},
-        {"interval", FIELD_QUANTITY, offsetof(Checkpointing, interval_s), UNIT_SECONDS, 1e-3,
-         .most = LONGEST_S},
-        {"size", FIELD_QUANTITY, offsetof(Checkpointing, bytes), UNIT_BYTES, 1, .most = 1e21},
-        {"stall", FIELD_QUANTITY, offsetof(Checkpointing, stall_s), UNIT_SECONDS, 1e-6,
-         .most = LONGEST_S},
-        {0},
-    };
-    read_fields(reader, map, fields, checkpoint);
-}
-
 void read_objective(Reader *reader, const Node *root, const Node *cluster, Job *job)
 {
-    const Node *objective = node_get(root, "objective");
-    if (objective) {
-        job->objective = (Objective)read_name(reader, objective, OBJECTIVE_NAMES, ~0U);
-    }
+    job->objective = (Objective)read_key(reader, root, JOB_FIELDS, "objective", OBJECTIVE_STEP);
     const Checkpointing *checkpoint = &job->training.checkpoint;
     const Node *asking = checkpoint->interval_s > 0
                              ? node_get(node_get(root, "training"), "checkpoint")

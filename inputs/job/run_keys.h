@@ -6,14 +6,14 @@
 #include "costmodel/job.h"
 #include "inputs/syntax/fields.h"
 
-/* 700 W or 10.2 kW; 0 for no node. */
-double read_power(Reader *reader, const Node *node);
+#define LONGEST_S 1e15 /* of any time in a run */
 
-/* The host's power and sharing, `storage`, `management` and `failures`, once the levels and the
+/* 700 W or 10.2 kW, into a double. */
+void read_power(Reader *reader, const Node *node, void *power_w);
+
+/* `host.shares`, `storage`, `management` and `failures`, once the levels and the
  * host are read. */
 void read_side_paths(Reader *reader, const Node *map, Cluster *cluster);
-
-void read_checkpointing(Reader *reader, const Node *map, Checkpointing *checkpoint);
 
 /* Reads `objective`, and checks that the job says enough to price its checkpoints. */
 void read_objective(Reader *reader, const Node *root, const Node *cluster, Job *job);

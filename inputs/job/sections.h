@@ -5,8 +5,10 @@
 #include "costmodel/job.h"
 #include "inputs/syntax/fields.h"
 
+enum { MAX_EXPERTS = 1 << 14 };
+
 void read_model(Reader *reader, const Node *map, Model *model);
-void read_accelerator(Reader *reader, const Node *map, Accelerator *accelerator);
+void read_accelerator(Reader *reader, Node *node, Accelerator *accelerator);
 void read_cluster(Reader *reader, Node *map, Cluster *cluster);
 
 /* These also read the parts of the job that come before them here. */
@@ -23,11 +25,21 @@ void read_serving_layout(Reader *reader, const Node *map, Job *job);
 void read_choices(Reader *reader, const Node *map, const Model *model,
                   Choice choices[CHOICE_KEY_COUNT]);
 
-/* The tables of the constants that are fitted to measurements. */
-extern const Field KERNEL_FIELDS[];
-extern const Field LINK_FIELDS[];
-extern const Field TUNING_FIELDS[];
-extern const Field ENGINE_FIELDS[]; /* within Software */
+void read_links(Reader *reader, Node *links, const char *level_path, Level *level);
+
+/* The keys of a job, and of each of its mappings. */
+extern const Field JOB_FIELDS[], MODEL_FIELDS[], CLUSTER_FIELDS[], ACCELERATOR_FIELDS[],
+    LEVEL_FIELDS[], SLICES_FIELDS[], NETWORK_FIELDS[], FAILURE_FIELDS[], SOFTWARE_FIELDS[],
+    SINCE_FIELDS[], SERVING_SOFTWARE_FIELDS[], TRAINING_FIELDS[], SERVING_FIELDS[];
+
+/* Those that hold constants fitted to measurements. ENGINE_FIELDS are within Software. */
+extern const Field KERNEL_FIELDS[], LINK_FIELDS[], TUNING_FIELDS[], ENGINE_FIELDS[];
+
+/* What one value of a layout key below CHOICE_KEY_COUNT may be. */
+Field layout_field(LayoutKey key, const Model *model);
+
+extern const char *const AXIS_NAMES[];
+extern const char *const PREFILL_KEYS[];
 
 /* An order of axes, as a list or as "tp-cp-dp-pp". Those left out follow in that order. */
 RankOrder read_order(Reader *reader, const Node *node);

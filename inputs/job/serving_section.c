@@ -1,4 +1,4 @@
-#include "inputs/job/sections.h"
+#include "inputs/job/key_rows.h"
 #include "inputs/syntax/names.h"
 
 #include "costmodel/serving/pools.h"
@@ -6,33 +6,30 @@
 #include <limits.h>
 #include <string.h>
 
-static const Field SERVING_FIELDS[] = {
-    {"input_tokens", FIELD_WHOLE, offsetof(Serving, input_tokens), UNIT_COUNT, 1,
-     .most = MAX_SEQUENCE},
-    {"output_tokens", FIELD_WHOLE, offsetof(Serving, output_tokens), UNIT_COUNT, 1,
-     .most = MAX_SEQUENCE},
-    {"concurrency", FIELD_WHOLE, offsetof(Serving, concurrency), UNIT_COUNT, 1, .most = INT_MAX},
-    {.key = "precision"},
-    {.key = "kv_precision"},
-    {"max_ttft", FIELD_QUANTITY, offsetof(Serving, max_ttft_s), UNIT_SECONDS, 1e-9, .most = 1e9},
-    {"max_tpot", FIELD_QUANTITY, offsetof(Serving, max_tpot_s), UNIT_SECONDS, 1e-9, .most = 1e9},
-    {"disaggregated", FIELD_BOOLEAN, .offset = offsetof(Serving, disaggregated)},
+const Field SERVING_FIELDS[] = {
+    {KEY(Serving, input_tokens), COUNT(MAX_SEQUENCE),
+     .expected = "the tokens in a prompt (--input-tokens)"},
+    {KEY(Serving, output_tokens), COUNT(MAX_SEQUENCE),
+     .expected = "the tokens in an answer (--output-tokens)"},
+    {KEY(Serving, concurrency), COUNT(INT_MAX), .about = "Requests in flight; searched if absent."},
+    {KEY(Serving, precision), ONE_OF(PRECISION_NAMES), .refused = 1U << PRECISION_FP32},
+    {"kv_precision", ONE_OF(PRECISION_NAMES),
+     .refused = ~(1U << PRECISION_BF16 | 1U << PRECISION_FP16 | 1U << PRECISION_FP8 |
+                  1U << PRECISION_INT8 | 1U << PRECISION_NVFP4)},
+    {"max_ttft", IN(Serving, max_ttft_s), SECONDS(1e-9, 1e9), .about = "Time to the first token."},
+    {"max_tpot", IN(Serving, max_tpot_s), SECONDS(1e-9, 1e9), .about = "Time per output token."},
+    {KEY(Serving, disaggregated), BOOLEAN, .about = "Prefill and decode on separate devices."},
     {0},
 };
+
+const char *const PREFILL_KEYS[] = {"tp", "pp", "dp", "ep", "etp", "micro_batch", "moe_dispatcher",
+                                    NULL};
 
 /* Quantised checkpoints come with scales for an 8-bit cache, and are served with one. */
 static void read_precisions(Reader *reader, const Node *map, Job *job)
 {
     Serving *serving = &job->serving;
     const Accelerator *accelerator = &job->cluster.accelerator;
-    const Node *weights = node_get(map, "precision");
-    const Node *cache = node_get(map, "kv_precision");
-    unsigned cached = 1U << PRECISION_BF16 | 1U << PRECISION_FP16 | 1U << PRECISION_FP8 |
-                      1U << PRECISION_INT8 | 1U << PRECISION_NVFP4;
-    if (weights) {
-        serving->precision =
-            (Precision)read_name(reader, weights, PRECISION_NAMES, ~(1U << PRECISION_FP32));
-    }
     bool native = serving_matmul_precision(job) != PRECISION_BF16;
     if (precision_is_quantised(serving->precision) && !native) {
         notes_warn(reader->notes,
@@ -42,18 +39,16 @@ static void read_precisions(Reader *reader, const Node *map, Job *job)
     }
     bool eight_bits = native && precision_is_quantised(serving->precision) &&
                       accelerator->peak_flops_per_s[PRECISION_FP8] > 0;
-    serving->kv_precision = cache ? (Precision)read_name(reader, cache, PRECISION_NAMES, cached)
-                            : eight_bits                           ? PRECISION_FP8
-                            : serving->precision == PRECISION_FP16 ? PRECISION_FP16
-                                                                   : PRECISION_BF16;
+    Precision usual = eight_bits                             ? PRECISION_FP8
+                      : serving->precision == PRECISION_FP16 ? PRECISION_FP16
+                                                             : PRECISION_BF16;
+    serving->kv_precision = (Precision)read_key(reader, map, SERVING_FIELDS, "kv_precision", usual);
 }
 
 void read_serving(Reader *reader, const Node *map, const Node *layout, Job *job)
 {
     Serving *serving = &job->serving;
     read_fields(reader, map, SERVING_FIELDS, serving);
-    require_key(reader, map, "input_tokens", "the tokens in a prompt (--input-tokens)");
-    require_key(reader, map, "output_tokens", "the tokens in an answer (--output-tokens)");
     read_precisions(reader, map, job);
     if (serving->output_tokens == 1) { /* no token follows the first */
         serving->max_tpot_s = 0;
@@ -100,9 +95,7 @@ void read_serving_layout(Reader *reader, const Node *map, Job *job)
 {
     const Node *pools = node_get(map, "prefill");
     if (pools) {
-        static const char *const keys[] = {
-            "tp", "pp", "dp", "ep", "etp", "micro_batch", "moe_dispatcher", NULL};
-        check_keys(reader, pools, keys);
+        check_keys(reader, pools, PREFILL_KEYS);
         read_choices(reader, pools, &job->model, job->serving.prefill_pins);
         check_training_keys(reader, pools, job->serving.prefill_pins, true);
     }

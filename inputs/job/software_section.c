@@ -1,156 +1,146 @@
 #include "costmodel/integers.h"
-#include "inputs/job/sections.h"
+#include "inputs/job/features.h"
+#include "inputs/job/key_rows.h"
 
 static const char *const ZERO_NAMES[] = {"0", "1", "2", "3", NULL};
 
-#define FLAG(type, member)                                                                         \
-    {                                                                                              \
-#member, FIELD_BOOLEAN, .offset = offsetof(type, member), .required = true                 \
+static void read_orders(Reader *reader, const Node *list, void *all_rules)
+{
+    Rules *rules = all_rules;
+    if (list->kind != NODE_LIST || !list->first || node_count(list) > MAX_ORDERS) {
+        node_fail(reader, list, "cannot be used; expected a list of 1 to %d rank orders",
+                  MAX_ORDERS);
     }
-#define NAMES(member, table)                                                                       \
-    {                                                                                              \
-#member, FIELD_NAMES, offsetof(Rules, member), .required = true, .names = (table)          \
+    for (const Node *order = list->first; order; order = order->next) {
+        rules->orders[rules->order_count++] = read_order(reader, order);
     }
-#define NAME(type, member, table)                                                                  \
-    {                                                                                              \
-#member, FIELD_NAME, offsetof(type, member), .required = true, .names = (table)            \
-    }
-#define TUNED(key, member, unit, least, most)                                                      \
-    {                                                                                              \
-        key, FIELD_QUANTITY, offsetof(Tuning, member), unit, least, most, true, NULL               \
-    }
+}
 
 static const Field RULE_FIELDS[] = {
-    NAMES(zero, ZERO_NAMES),
-    NAMES(zero_with_pipeline, ZERO_NAMES),
-    NAMES(zero_with_experts, ZERO_NAMES),
-    NAMES(zero_with_replicas, ZERO_NAMES),
-    NAMES(schedules, SCHEDULE_NAMES),
-    NAMES(cp_modes, CP_MODE_NAMES),
-    NAMES(dispatchers, DISPATCHER_NAMES),
-    NAMES(offloads, OFFLOAD_NAMES),
-    {.key = "orders", .required = true},
-    FLAG(Rules, any_placement),
-    NAME(Rules, interleaving, INTERLEAVING_NAMES),
-    NAME(Rules, expert_tp, EXPERT_TP_NAMES),
-    FLAG(Rules, tp_over_kv_heads),
-    FLAG(Rules, sequence_parallel),
-    FLAG(Rules, experts_need_sequence_parallel),
-    FLAG(Rules, ep_and_tp_with_others),
-    FLAG(Rules, ep_divides_dp),
-    FLAG(Rules, all_to_all_cp_needs_torus),
-    FLAG(Rules, uneven_stages),
-    FLAG(Rules, partial_recompute),
-    FLAG(Rules, tied_embeddings_with_pipeline),
-    FLAG(Rules, mtp_with_pipeline_or_cp),
-    FLAG(Rules, short_1f1b),
-    FLAG(Rules, shard_holds_cp),
-    FLAG(Rules, ring_needs_square),
+    {KEY(Rules, zero), SOME_OF(ZERO_NAMES), REQUIRED},
+    {KEY(Rules, zero_with_pipeline), SOME_OF(ZERO_NAMES), REQUIRED},
+    {KEY(Rules, zero_with_experts), SOME_OF(ZERO_NAMES), REQUIRED},
+    {KEY(Rules, zero_with_replicas), SOME_OF(ZERO_NAMES), REQUIRED},
+    {KEY(Rules, schedules), SOME_OF(SCHEDULE_NAMES), REQUIRED},
+    {KEY(Rules, cp_modes), SOME_OF(CP_MODE_NAMES), REQUIRED},
+    {KEY(Rules, dispatchers), SOME_OF(DISPATCHER_NAMES), REQUIRED},
+    {KEY(Rules, offloads), SOME_OF(OFFLOAD_NAMES), REQUIRED},
+    {"orders", IN_WHOLE_STRUCT, FORM("orders"), .read = read_orders, REQUIRED},
+    {KEY(Rules, any_placement), BOOLEAN, REQUIRED},
+    {KEY(Rules, interleaving), ONE_OF(INTERLEAVING_NAMES), REQUIRED},
+    {KEY(Rules, expert_tp), ONE_OF(EXPERT_TP_NAMES), REQUIRED},
+    {KEY(Rules, tp_over_kv_heads), BOOLEAN, REQUIRED},
+    {KEY(Rules, sequence_parallel), BOOLEAN, REQUIRED},
+    {KEY(Rules, experts_need_sequence_parallel), BOOLEAN, REQUIRED},
+    {KEY(Rules, ep_and_tp_with_others), BOOLEAN, REQUIRED},
+    {KEY(Rules, ep_divides_dp), BOOLEAN, REQUIRED},
+    {KEY(Rules, all_to_all_cp_needs_torus), BOOLEAN, REQUIRED},
+    {KEY(Rules, uneven_stages), BOOLEAN, REQUIRED},
+    {KEY(Rules, partial_recompute), BOOLEAN, REQUIRED},
+    {KEY(Rules, tied_embeddings_with_pipeline), BOOLEAN, REQUIRED},
+    {KEY(Rules, mtp_with_pipeline_or_cp), BOOLEAN, REQUIRED},
+    {KEY(Rules, short_1f1b), BOOLEAN, REQUIRED},
+    {KEY(Rules, shard_holds_cp), BOOLEAN, REQUIRED},
+    {KEY(Rules, ring_needs_square), BOOLEAN, REQUIRED},
     {0},
 };
 
 static const Field BEHAVIOUR_FIELDS[] = {
-    NAME(Behaviour, weights, PRECISION_NAMES),
-    NAME(Behaviour, gradients, PRECISION_NAMES),
-    NAME(Behaviour, reduction, PRECISION_NAMES),
-    NAME(Behaviour, selective, SELECTIVE_NAMES),
-    {"vocab_multiple", FIELD_WHOLE, offsetof(Behaviour, vocab_multiple), .least = 1, .most = 4096,
-     .required = true},
-    {"logit_bytes", FIELD_QUANTITY, offsetof(Behaviour, logit_bytes), .least = 0, .most = 64,
-     .required = true},
-    {"cached_logit_bytes", FIELD_QUANTITY, offsetof(Behaviour, cached_logit_bytes), .least = 0,
-     .most = 64, .required = true},
-    FLAG(Behaviour, recompute_stops_early),
-    FLAG(Behaviour, fused_accumulation),
-    FLAG(Behaviour, tp_backward_overlap),
-    FLAG(Behaviour, regathers_inputs),
-    FLAG(Behaviour, pipeline_send_overlap),
-    FLAG(Behaviour, pipeline_dp_overlap),
-    FLAG(Behaviour, pipeline_keeps_weights),
-    FLAG(Behaviour, reduce_each_micro_batch),
-    FLAG(Behaviour, scatters_by_all_reduce),
-    FLAG(Behaviour, compiled),
+    {KEY(Behaviour, weights), ONE_OF(PRECISION_NAMES), REQUIRED},
+    {KEY(Behaviour, gradients), ONE_OF(PRECISION_NAMES), REQUIRED},
+    {KEY(Behaviour, reduction), ONE_OF(PRECISION_NAMES), REQUIRED},
+    {KEY(Behaviour, selective), ONE_OF(SELECTIVE_NAMES), REQUIRED},
+    {KEY(Behaviour, vocab_multiple), WHOLE(1, 4096), REQUIRED},
+    {KEY(Behaviour, logit_bytes), NUMBER(0, 64), REQUIRED},
+    {KEY(Behaviour, cached_logit_bytes), NUMBER(0, 64), REQUIRED},
+    {KEY(Behaviour, recompute_stops_early), BOOLEAN, REQUIRED},
+    {KEY(Behaviour, fused_accumulation), BOOLEAN, REQUIRED},
+    {KEY(Behaviour, tp_backward_overlap), BOOLEAN, REQUIRED},
+    {KEY(Behaviour, regathers_inputs), BOOLEAN, REQUIRED},
+    {KEY(Behaviour, pipeline_send_overlap), BOOLEAN, REQUIRED},
+    {KEY(Behaviour, pipeline_dp_overlap), BOOLEAN, REQUIRED},
+    {KEY(Behaviour, pipeline_keeps_weights), BOOLEAN, REQUIRED},
+    {KEY(Behaviour, reduce_each_micro_batch), BOOLEAN, REQUIRED},
+    {KEY(Behaviour, scatters_by_all_reduce), BOOLEAN, REQUIRED},
+    {KEY(Behaviour, compiled), BOOLEAN, REQUIRED},
     {0},
 };
 
 const Field TUNING_FIELDS[] = {
-    TUNED("matmul_speed", matmul_speed, UNIT_SHARE, 0.01, 1),
-    TUNED("attention_speed", attention_speed, UNIT_SHARE, 0.01, 1),
-    TUNED("memory_passes", memory_passes, UNIT_NONE, 0, 100),
-    TUNED("score_passes", score_passes, UNIT_NONE, 0, 100),
-    TUNED("cast_passes", cast_passes, UNIT_NONE, 0, 100),
-    TUNED("routing_passes", routing_passes, UNIT_NONE, 0, 100),
-    TUNED("optimizer_passes", optimizer_passes, UNIT_NONE, 0, 100),
-    TUNED("quantised_speed", quantised_speed, UNIT_NONE, 0.01, 10),
-    TUNED("unaligned_speed", unaligned_speed, UNIT_SHARE, 0.01, 1),
-    TUNED("attention_half_life_years", attention_half_life_years, UNIT_NONE, 0.01, 100),
-    TUNED("yearly_waves", yearly_waves, UNIT_SHARE, 0, 1),
-    TUNED("yearly_fsdp", yearly_fsdp, UNIT_SHARE, 0, 1),
-    TUNED("yearly_routing", yearly_routing, UNIT_SHARE, 0, 10),
-    TUNED("kernel_launch", kernel_launch_s, UNIT_SECONDS, 0, 1),
-    TUNED("collective_launch", collective_launch_s, UNIT_SECONDS, 0, 1),
-    TUNED("expert_launch", expert_launch_s, UNIT_SECONDS, 0, 1),
-    TUNED("chunk_time", chunk_s, UNIT_SECONDS, 0, 10),
-    TUNED("step_time", step_s, UNIT_SECONDS, 0, 1e3),
-    TUNED("overlap_cost", overlap_cost, UNIT_SHARE, 0, 1),
-    TUNED("fsdp_overlap_cost", fsdp_overlap_cost, UNIT_SHARE, 0, 1),
-    TUNED("tp_overlap_cost", tp_overlap_cost, UNIT_SHARE, 0, 1),
-    TUNED("ep_overlap_cost", ep_overlap_cost, UNIT_SHARE, 0, 1),
-    TUNED("straggler_spread", straggler_spread, UNIT_SHARE, 0, 1),
-    TUNED("yearly_fusion", yearly_fusion, UNIT_SHARE, 0, 10),
-    TUNED("young_attention", young_attention, UNIT_SHARE, 0, 10),
-    TUNED("spread", spread, UNIT_NONE, 1, 10),
-    TUNED("spread_with_experts", spread_with_experts, UNIT_NONE, 1, 10),
-    TUNED("allocator_slack", allocator_slack, UNIT_SHARE, 0, 10),
+    {KEY(Tuning, matmul_speed), SHARE(0.01, 1), REQUIRED},
+    {KEY(Tuning, attention_speed), SHARE(0.01, 1), REQUIRED},
+    {KEY(Tuning, memory_passes), NUMBER(0, 100), REQUIRED},
+    {KEY(Tuning, score_passes), NUMBER(0, 100), REQUIRED},
+    {KEY(Tuning, cast_passes), NUMBER(0, 100), REQUIRED},
+    {KEY(Tuning, routing_passes), NUMBER(0, 100), REQUIRED},
+    {KEY(Tuning, optimizer_passes), NUMBER(0, 100), REQUIRED},
+    {KEY(Tuning, quantised_speed), NUMBER(0.01, 10), REQUIRED},
+    {KEY(Tuning, unaligned_speed), SHARE(0.01, 1), REQUIRED},
+    {KEY(Tuning, attention_half_life_years), NUMBER(0.01, 100), REQUIRED},
+    {KEY(Tuning, yearly_waves), SHARE(0, 1), REQUIRED},
+    {KEY(Tuning, yearly_fsdp), SHARE(0, 1), REQUIRED},
+    {KEY(Tuning, yearly_routing), SHARE(0, 10), REQUIRED},
+    {"kernel_launch", IN(Tuning, kernel_launch_s), SECONDS(0, 1), REQUIRED},
+    {"collective_launch", IN(Tuning, collective_launch_s), SECONDS(0, 1), REQUIRED},
+    {"expert_launch", IN(Tuning, expert_launch_s), SECONDS(0, 1), REQUIRED},
+    {"chunk_time", IN(Tuning, chunk_s), SECONDS(0, 10), REQUIRED},
+    {"step_time", IN(Tuning, step_s), SECONDS(0, 1e3), REQUIRED},
+    {KEY(Tuning, overlap_cost), SHARE(0, 1), REQUIRED},
+    {KEY(Tuning, fsdp_overlap_cost), SHARE(0, 1), REQUIRED},
+    {KEY(Tuning, tp_overlap_cost), SHARE(0, 1), REQUIRED},
+    {KEY(Tuning, ep_overlap_cost), SHARE(0, 1), REQUIRED},
+    {KEY(Tuning, straggler_spread), SHARE(0, 1), REQUIRED},
+    {KEY(Tuning, yearly_fusion), SHARE(0, 10), REQUIRED},
+    {KEY(Tuning, young_attention), SHARE(0, 10), REQUIRED},
+    {KEY(Tuning, spread), NUMBER(1, 10), REQUIRED},
+    {KEY(Tuning, spread_with_experts), NUMBER(1, 10), REQUIRED},
+    {KEY(Tuning, allocator_slack), SHARE(0, 10), REQUIRED},
     {0},
 };
 
-#define SWITCH(member)                                                                             \
-    {                                                                                              \
-#member, FIELD_BOOLEAN, .offset = offsetof(Software, member)                               \
-    }
+#define YEAR WHOLE(2010, 2100)
 
-static const Field SOFTWARE_FIELDS[] = {
-    {.key = "base"},
-    {"year", FIELD_WHOLE, offsetof(Software, year), .least = 2017, .most = 2100},
-    SWITCH(flash_attention),
-    SWITCH(tp_overlap),
-    SWITCH(dp_overlap),
-    SWITCH(param_overlap),
-    SWITCH(ep_overlap),
-    SWITCH(cuda_graphs),
-    {.key = "moe_dispatcher"},
-    {.key = "engine"},
-    {"name", FIELD_TEXT, .offset = offsetof(Software, name)},
-    {"newest_year", FIELD_WHOLE, offsetof(Software, newest_year), .least = 2017, .most = 2100,
-     .required = true},
-    {.key = "since", .required = true},
-    {.key = "rules", .required = true},
-    {.key = "behaviour", .required = true},
-    {.key = "tuning", .required = true},
+/* Each is a Switch or a Dispatcher. */
+const Field SINCE_FIELDS[] = {
+    {"flash_attention", YEAR}, {"tp_overlap", YEAR},
+    {"dp_overlap", YEAR},      {"ep_overlap", YEAR},
+    {"cuda_graphs", YEAR},     {"alltoall", YEAR},
+    {"allgather", YEAR},       {"deepep", YEAR},
+    {"hybridep", YEAR},        {0},
+};
+
+const Field SOFTWARE_FIELDS[] = {
+    {"base", FORM("software")},
+    {KEY(Software, year), WHOLE(2017, 2100), .about = "The stack's age."},
+    {KEY(Software, flash_attention), BOOLEAN},
+    {KEY(Software, tp_overlap), BOOLEAN},
+    {KEY(Software, dp_overlap), BOOLEAN},
+    {KEY(Software, param_overlap), BOOLEAN},
+    {KEY(Software, ep_overlap), BOOLEAN},
+    {KEY(Software, cuda_graphs), BOOLEAN},
+    {"moe_dispatcher", ONE_OF(DISPATCHER_NAMES)},
+    {"engine", MAPPING(ENGINE_FIELDS), .about = "A serving engine's rules and fitted constants."},
+    {KEY(Software, name), TEXT},
+    {KEY(Software, newest_year), WHOLE(2017, 2100), REQUIRED},
+    {"since", MAPPING(SINCE_FIELDS), REQUIRED, .about = "The year in which each feature came."},
+    {KEY(Software, rules), MAPPING(RULE_FIELDS), REQUIRED, .about = "What it can launch."},
+    {KEY(Software, behaviour), MAPPING(BEHAVIOUR_FIELDS), REQUIRED,
+     .about = "What it keeps in memory, and what it overlaps."},
+    {KEY(Software, tuning), MAPPING(TUNING_FIELDS), REQUIRED, .about = "Its fitted constants."},
     {0},
 };
 
-/* Whether a stack of this year has the feature, and so uses it unless told not to. */
-static bool has_feature(Reader *reader, const Node *since, const char *feature, int year)
-{
-    const Node *first_year = node_get(since, feature);
-    return first_year && read_whole(reader, first_year, UNIT_NONE, 2010, 2100) <= year;
-}
-
-static void read_switches(Reader *reader, const Node *map, Job *job)
+/* A stack uses each feature that it has in its year, unless the job says otherwise. */
+void read_software(Reader *reader, const Node *map, Job *job)
 {
     Software *software = &job->software;
-    static const char *const features[] = {
-        "flash_attention", "tp_overlap", "dp_overlap", "ep_overlap", "cuda_graphs",
-        "alltoall",        "allgather",  "deepep",     "hybridep",   NULL};
-    bool *const switches[] = {&software->flash_attention, &software->tp_overlap,
-                              &software->dp_overlap, &software->ep_overlap, &software->cuda_graphs};
-    const Node *since = node_get(map, "since");
-    check_keys(reader, since, features);
-    for (size_t i = 0; i < sizeof switches / sizeof *switches; i++) {
-        if (!node_get(map, features[i])) {
-            *switches[i] = has_feature(reader, since, features[i], software->year);
+    *software = (Software){.name = "software"};
+    read_fields(reader, map, SOFTWARE_FIELDS, software);
+    software->year = software->year ? software->year : software->newest_year;
+    Features features = read_features(reader, map, job);
+    for (Switch which = 0; which < SWITCH_COUNT; which++) {
+        if (!node_get(map, SWITCH_NAMES[which])) {
+            *job_switch(job, which) = mask_has(features.switches, (int)which);
         }
     }
     /* Graphs are fiddly to set up, and only experts launch enough kernels to need them. */
@@ -162,41 +152,7 @@ static void read_switches(Reader *reader, const Node *map, Job *job)
                    "needs dp_overlap; expected that to be true as well");
     }
     const Node *named = node_get(map, "moe_dispatcher");
-    if (named) {
-        software->searched_dispatchers =
-            1U << read_name(reader, named, DISPATCHER_NAMES, software->rules.dispatchers);
-        return;
-    }
-    for (Dispatcher dispatcher = 0; dispatcher < DISPATCHER_COUNT; dispatcher++) {
-        bool runs_here = dispatcher < DISPATCH_DEEPEP || job->cluster.device_rdma;
-        if (runs_here && mask_has(software->rules.dispatchers, (int)dispatcher) &&
-            has_feature(reader, since, DISPATCHER_NAMES[dispatcher], software->year)) {
-            software->searched_dispatchers |= 1U << dispatcher;
-        }
-    }
-}
-
-static void read_rules(Reader *reader, const Node *map, Rules *rules)
-{
-    read_fields(reader, map, RULE_FIELDS, rules);
-    const Node *orders = node_get(map, "orders");
-    if (orders->kind != NODE_LIST || !orders->first || node_count(orders) > MAX_ORDERS) {
-        node_fail(reader, orders, "cannot be used; expected a list of 1 to %d rank orders",
-                  MAX_ORDERS);
-    }
-    for (const Node *order = orders->first; order; order = order->next) {
-        rules->orders[rules->order_count++] = read_order(reader, order);
-    }
-}
-
-void read_software(Reader *reader, const Node *map, Job *job)
-{
-    Software *software = &job->software;
-    *software = (Software){.name = "software"};
-    read_fields(reader, map, SOFTWARE_FIELDS, software);
-    software->year = software->year ? software->year : software->newest_year;
-    read_rules(reader, node_get(map, "rules"), &software->rules);
-    read_fields(reader, node_get(map, "behaviour"), BEHAVIOUR_FIELDS, &software->behaviour);
-    read_fields(reader, node_get(map, "tuning"), TUNING_FIELDS, &software->tuning);
-    read_switches(reader, map, job);
+    software->searched_dispatchers =
+        named ? 1U << read_name(reader, named, DISPATCHER_NAMES, software->rules.dispatchers)
+              : features.dispatchers;
 }

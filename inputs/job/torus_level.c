@@ -1,32 +1,21 @@
+#include "inputs/job/key_rows.h"
 #include "inputs/job/levels.h"
-#include "inputs/syntax/fields.h"
-
-#include <string.h>
 
 enum { MAX_SIDE = 1024 };
 
-static const Field SLICES_FIELDS[] = {
-    {"dimensions", FIELD_WHOLE, offsetof(Torus, dimensions), .least = 1, .most = MAX_TORUS_DIMS,
-     .required = true},
-    {"block_side", FIELD_WHOLE, offsetof(Torus, block_side), .least = 0, .most = MAX_SIDE},
-    {"max_chips", FIELD_WHOLE, offsetof(Torus, max_chips), .least = 1, .most = MAX_DEVICES},
-    {"wrap_side", FIELD_WHOLE, offsetof(Torus, wrap_side), .least = 0, .most = MAX_SIDE},
-    {.key = "listed"},
+const Field SLICES_FIELDS[] = {
+    {KEY(Torus, dimensions), WHOLE(1, MAX_TORUS_DIMS), REQUIRED},
+    {KEY(Torus, block_side), WHOLE(0, MAX_SIDE)},
+    {KEY(Torus, max_chips), WHOLE(1, MAX_DEVICES)},
+    {KEY(Torus, wrap_side), WHOLE(0, MAX_SIDE)},
+    {"listed", FORM("shapes")},
     {0},
 };
 
 /* [4, 4, 8] or 4x4x8. Returns the number of sides. */
 static int read_shape(Reader *reader, const Node *node, SliceShape *shape)
 {
-    Node *list = node_copy(reader, node, 0);
-    if (node->kind == NODE_SCALAR) {
-        char *state = NULL;
-        for (char *side = strtok_r(reader_format(reader, "%s", node->text), "xX", &state); side;
-             side = strtok_r(NULL, "xX", &state)) {
-            node_append(list, NULL, node_scalar(reader, side, node->origin));
-            list->last->path = node->path;
-        }
-    }
+    const Node *list = split_items(reader, node, "xX");
     if (!list->first || node_count(list) > MAX_TORUS_DIMS) {
         node_fail(reader, node,
                   "is not a slice's shape; expected up to %d sides, such as [4, 4, 8]",

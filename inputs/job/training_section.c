@@ -1,27 +1,11 @@
+#include "inputs/job/key_rows.h"
 #include "inputs/job/run_keys.h"
-#include "inputs/job/sections.h"
 #include "inputs/syntax/names.h"
 
 #include <math.h>
 #include <string.h>
 
 #define TOKEN_ID_BYTES 4 /* a 32-bit integer */
-
-static const Field TRAINING_FIELDS[] = {
-    {"sequence", FIELD_WHOLE, offsetof(Training, sequence), UNIT_COUNT, 1, .most = MAX_SEQUENCE},
-    {.key = "global_batch"},
-    {.key = "precision"},
-    {.key = "grad_precision"},
-    {"optimizer", FIELD_NAME, offsetof(Training, optimizer), .names = OPTIMIZER_NAMES},
-    {.key = "lora"},
-    {"mean_document_tokens", FIELD_WHOLE, offsetof(Training, mean_document_tokens), UNIT_COUNT, 1,
-     .most = MAX_SEQUENCE},
-    {"total_tokens", FIELD_QUANTITY, offsetof(Training, total_tokens), UNIT_TOTAL, 1, .most = 1e21},
-    {"input_per_token", FIELD_QUANTITY, offsetof(Training, input_bytes_per_token), UNIT_BYTES, 0,
-     .most = 1e12},
-    {.key = "checkpoint"},
-    {0},
-};
 
 /* In sequences, perhaps with a fraction. */
 static double read_sequences(Reader *reader, const Node *node, int sequence)
@@ -74,45 +58,68 @@ static Range read_batch(Reader *reader, const Node *node, int sequence)
 }
 
 /* Projections by their short names, by PEFT's, or in sets. */
-static unsigned read_targets(Reader *reader, const Node *node)
+static const char *const TARGET_WORDS[] = {
+    "q",         "k",      "v",      "o",          "gate",      "up",      "down",
+    "q_proj",    "k_proj", "v_proj", "o_proj",     "gate_proj", "up_proj", "down_proj",
+    "attention", "mlp",    "all",    "all-linear", NULL};
+
+enum { PROJECTIONS = TARGET_DOWN + 1, ALL_TARGETS = (1 << PROJECTIONS) - 1 };
+
+static void read_targets(Reader *reader, const Node *node, void *member)
 {
-    static const char *const names[] = {
-        "q",         "k",      "v",      "o",          "gate",      "up",      "down",
-        "q_proj",    "k_proj", "v_proj", "o_proj",     "gate_proj", "up_proj", "down_proj",
-        "attention", "mlp",    "all",    "all-linear", NULL};
-    enum {
-        PROJECTIONS = TARGET_DOWN + 1,
-        ALL = (1 << PROJECTIONS) - 1,
-        ATTENTION = (1 << TARGET_GATE) - 1
-    };
-    static const unsigned sets[] = {ATTENTION, ALL & ~ATTENTION, ALL, ALL};
-    unsigned targets = node ? 0 : ALL;
-    for (const Node *item = node ? first_item(node) : NULL; item; item = next_item(node, item)) {
-        int index = read_name(reader, item, names, ~0U);
-        targets |=
-            index < 2 * PROJECTIONS ? 1U << index % PROJECTIONS : sets[index - 2 * PROJECTIONS];
-    }
-    if (targets == 0) {
+    enum { ATTENTION = (1 << TARGET_GATE) - 1 };
+    static const unsigned sets[] = {ATTENTION, ALL_TARGETS & ~ATTENTION, ALL_TARGETS, ALL_TARGETS};
+    if (!first_item(node)) {
         node_fail(reader, node, "is empty; expected attention, mlp, all or a list such as [q, v]");
     }
-    return targets;
-}
-
-static void read_lora(Reader *reader, const Node *map, Lora *lora)
-{
-    check_keys(reader, map, (const char *const[]){"rank", "targets", "base_precision", NULL});
-    lora->rank =
-        read_whole(reader, require_key(reader, map, "rank", "the adapters' rank, such as 16"),
-                   UNIT_NONE, 1, 1 << 16);
-    lora->targets = read_targets(reader, node_get(map, "targets"));
-    const Node *base = node_get(map, "base_precision");
-    if (base) {
-        bool four_bits =
-            name_index((const char *const[]){"int4", "fp4", NULL}, read_text(reader, base)) >= 0;
-        lora->base_precision =
-            four_bits ? PRECISION_NF4 : (Precision)read_name(reader, base, PRECISION_NAMES, ~0U);
+    for (const Node *item = first_item(node); item; item = next_item(node, item)) {
+        int index = read_name(reader, item, TARGET_WORDS, ~0U);
+        *(unsigned *)member |=
+            index < 2 * PROJECTIONS ? 1U << index % PROJECTIONS : sets[index - 2 * PROJECTIONS];
     }
 }
+
+static void read_base_precision(Reader *reader, const Node *node, void *member)
+{
+    bool four_bits =
+        name_index((const char *const[]){"int4", "fp4", NULL}, read_text(reader, node)) >= 0;
+    *(Precision *)member =
+        four_bits ? PRECISION_NF4 : (Precision)read_name(reader, node, PRECISION_NAMES, ~0U);
+}
+
+static const Field LORA_FIELDS[] = {
+    {KEY(Lora, rank), WHOLE(1, 1 << 16), .expected = "the adapters' rank, such as 16"},
+    {KEY(Lora, targets), FORM("loraTargets"), .names = TARGET_WORDS, .read = read_targets},
+    {KEY(Lora, base_precision), FORM("basePrecision"), .read = read_base_precision},
+    {0},
+};
+
+static const Field CHECKPOINT_FIELDS[] = {
+    {KEY(Checkpointing, mode), ONE_OF(CHECKPOINT_MODE_NAMES)},
+    {"interval", IN(Checkpointing, interval_s), SECONDS(1e-3, LONGEST_S)},
+    {"size", IN(Checkpointing, bytes), BYTES(1, 1e21)},
+    {"stall", IN(Checkpointing, stall_s), SECONDS(1e-6, LONGEST_S)},
+    {0},
+};
+
+const Field TRAINING_FIELDS[] = {
+    {KEY(Training, sequence), COUNT(MAX_SEQUENCE),
+     .expected = "the tokens in one sequence (--sequence)"},
+    {"global_batch", FORM("batch"),
+     .expected = "the sequences in one step, or \"4M tokens\" (--global-batch)"},
+    {KEY(Training, precision), ONE_OF(PRECISION_NAMES), .refused = ~0U << PRECISION_FP32},
+    {"grad_precision", ONE_OF(PRECISION_NAMES),
+     .refused = ~(1U << PRECISION_FP32 | 1U << PRECISION_BF16 | 1U << PRECISION_FP16)},
+    {KEY(Training, optimizer), ONE_OF(OPTIMIZER_NAMES)},
+    {KEY(Training, lora), MAPPING(LORA_FIELDS)},
+    {KEY(Training, mean_document_tokens), COUNT(MAX_SEQUENCE),
+     .about = "Attention stays within a document."},
+    {KEY(Training, total_tokens), QUANTITY(UNIT_TOTAL, 1, 1e21), .about = "The length of the run."},
+    {"input_per_token", IN(Training, input_bytes_per_token), BYTES(0, 1e12),
+     .about = "What the data loader reads for a token."},
+    {KEY(Training, checkpoint), MAPPING(CHECKPOINT_FIELDS)},
+    {0},
+};
 
 static void read_precisions(Reader *reader, const Node *map, Job *job)
 {
@@ -120,29 +127,21 @@ static void read_precisions(Reader *reader, const Node *map, Job *job)
     const Behaviour *behaviour = &job->software.behaviour;
     const Accelerator *accelerator = &job->cluster.accelerator;
     const Node *precision = node_get(map, "precision");
-    if (precision) {
+    if (precision && accelerator->peak_flops_per_s[training->precision] == 0) {
         unsigned supported = 0;
         for (Precision p = 0; p < PRECISION_FP32; p++) {
             supported |= accelerator->peak_flops_per_s[p] > 0 ? 1U << p : 0;
         }
-        training->precision =
-            (Precision)read_name(reader, precision, PRECISION_NAMES, (1U << PRECISION_FP32) - 1);
-        if (accelerator->peak_flops_per_s[training->precision] == 0) {
-            char list[MAX_MESSAGE / 2];
-            node_clash(reader, precision, "%s has no %s matmuls; expected %s", accelerator->name,
-                       precision->text, join_names(PRECISION_NAMES, supported, list, sizeof list));
-        }
+        char list[MAX_MESSAGE / 2];
+        node_clash(reader, precision, "%s has no %s matmuls; expected %s", accelerator->name,
+                   precision->text, join_names(PRECISION_NAMES, supported, list, sizeof list));
     }
     /* With fp16 weights, gradients are loss-scaled and stay in fp16. */
     bool scaled = training->precision == PRECISION_FP16 && behaviour->weights != PRECISION_FP32;
-    training->gradients = scaled ? PRECISION_FP16 : behaviour->gradients;
-    training->reduction = scaled ? PRECISION_FP16 : behaviour->reduction;
-    const Node *gradients = node_get(map, "grad_precision");
-    if (gradients) {
-        unsigned allowed = 1U << PRECISION_FP32 | 1U << PRECISION_BF16 | 1U << PRECISION_FP16;
-        training->gradients = training->reduction =
-            (Precision)read_name(reader, gradients, PRECISION_NAMES, allowed);
-    }
+    training->gradients = (Precision)read_key(reader, map, TRAINING_FIELDS, "grad_precision",
+                                              scaled ? PRECISION_FP16 : behaviour->gradients);
+    training->reduction =
+        scaled || node_get(map, "grad_precision") ? training->gradients : behaviour->reduction;
 }
 
 void read_training(Reader *reader, const Node *map, Job *job)
@@ -150,15 +149,9 @@ void read_training(Reader *reader, const Node *map, Job *job)
     Training *training = &job->training;
     *training = (Training){.input_bytes_per_token = TOKEN_ID_BYTES};
     read_fields(reader, map, TRAINING_FIELDS, training);
-    require_key(reader, map, "sequence", "the tokens in one sequence (--sequence)");
-    const Node *batch = require_key(reader, map, "global_batch",
-                                    "the sequences in one step, or \"4M tokens\" (--global-batch)");
-    training->global_batch = read_batch(reader, batch, training->sequence);
+    training->global_batch = read_batch(reader, node_get(map, "global_batch"), training->sequence);
     read_precisions(reader, map, job);
-    if (node_get(map, "checkpoint")) {
-        read_checkpointing(reader, node_get(map, "checkpoint"), &training->checkpoint);
-    }
-    if (node_get(map, "lora")) {
-        read_lora(reader, node_get(map, "lora"), &training->lora);
+    if (training->lora.rank && !training->lora.targets) {
+        training->lora.targets = ALL_TARGETS;
     }
 }

@@ -1,11 +1,12 @@
 /* The model that MaxText's keys describe, over that of its model_name or of base.yml.
  * Source: AI-Hypercomputer/maxtext e591f30c (configs/base.yml, types.py). */
+#include "inputs/job/sections.h"
 #include "inputs/launch/import.h"
 #include "inputs/syntax/names.h"
 
 #include <string.h>
 
-enum { MOST_EXPERTS = 1 << 14, MOST_SCALE = 1 << 20 };
+enum { MOST_SCALE = 1 << 20 };
 
 static const Model BASE_MODEL = {.layers = 16,
                                  .hidden = 2048,
@@ -19,7 +20,7 @@ static const Model BASE_MODEL = {.layers = 16,
 static void read_experts(Options *options, Model *model)
 {
     Moe *moe = &model->moe;
-    int experts = option_whole(options, "num_experts", 1, MOST_EXPERTS, moe->experts);
+    int experts = option_whole(options, "num_experts", 1, MAX_EXPERTS, moe->experts);
     int dense = option_whole(options, "first_num_dense_layers", 0, MAX_LAYERS, moe->dense_layers);
     if (experts <= 1 || dense >= model->layers) {
         *moe = (Moe){0};
@@ -32,7 +33,7 @@ static void read_experts(Options *options, Model *model)
         option_whole(options, "num_experts_per_tok", 1, experts, moe->top_k ? moe->top_k : 1);
     moe->expert_ffn = width > 0 ? width : model->ffn;
     moe->shared_experts =
-        option_whole(options, "shared_experts", 0, MOST_EXPERTS, moe->shared_experts);
+        option_whole(options, "shared_experts", 0, MAX_EXPERTS, moe->shared_experts);
     moe->every = option_whole(options, "interleave_moe_layer_step", 1, MAX_LAYERS,
                               moe->every ? moe->every : 1);
     moe->groups = option_whole(options, "n_routing_groups", -1, experts, moe->groups);

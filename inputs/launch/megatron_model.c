@@ -1,13 +1,14 @@
 /* The model that Megatron's options describe.
  * Source: NVIDIA/Megatron-LM d98e8a64 (arguments.py, transformer_config.py). */
 #include "costmodel/integers.h"
+#include "inputs/job/sections.h"
 #include "inputs/launch/import.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { GPT2_VOCABULARY = 50257, MOST_EXPERTS = 1 << 14 };
+enum { GPT2_VOCABULARY = 50257 };
 
 static void refuse_other_architectures(Import *import)
 {
@@ -134,7 +135,7 @@ static void read_experts(Import *import, Model *model)
 {
     Options *options = &import->options;
     Moe *moe = &model->moe;
-    moe->experts = option_whole(options, "num_experts", 0, MOST_EXPERTS, 0);
+    moe->experts = option_whole(options, "num_experts", 0, MAX_EXPERTS, 0);
     if (moe->experts <= 1) {
         moe->experts = 0;
         return;

@@ -9,8 +9,6 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { MAX_FIELDS = 48 };
-
 const char *read_text(Reader *reader, const Node *node)
 {
     if (node->kind != NODE_SCALAR) {
@@ -92,6 +90,18 @@ const Node *next_item(const Node *node, const Node *item)
     return node->kind == NODE_LIST ? item->next : NULL;
 }
 
+const Node *split_items(Reader *reader, const Node *node, const char *separators)
+{
+    Node *list = node_copy(reader, node, 0);
+    char *state = NULL;
+    for (char *word = strtok_r(reader_format(reader, "%s", node->text), separators, &state); word;
+         word = strtok_r(NULL, separators, &state)) {
+        node_append(list, NULL, node_scalar(reader, word, node->origin));
+        list->last->path = node->path;
+    }
+    return list;
+}
+
 void check_keys(Reader *reader, const Node *map, const char *const *keys)
 {
     char hint[MAX_MESSAGE / 2];
@@ -152,15 +162,38 @@ static void read_label(Reader *reader, const Node *node, char label[MAX_NAME])
     json_decref(utf8);
 }
 
-static void read_field(Reader *reader, const Node *node, const Field *field, void *member)
+double read_scalar(Reader *reader, const Node *node, const Field *field)
 {
-    unsigned mask = 0;
     switch (field->kind) {
     case FIELD_WHOLE:
-        *(int *)member = read_whole(reader, node, field->unit, (int)field->least, (int)field->most);
+        return read_whole(reader, node, field->unit, (int)field->least, (int)field->most);
+    case FIELD_QUANTITY:
+        return read_quantity(reader, node, field->unit, field->least, field->most);
+    case FIELD_BOOLEAN:
+        return read_boolean(reader, node);
+    default:
+        return read_name(reader, node, field->names, ~field->refused);
+    }
+}
+
+double read_key(Reader *reader, const Node *map, const Field *fields, const char *key,
+                double absent)
+{
+    while (strcmp(fields->key, key) != 0) {
+        fields++;
+    }
+    return node_get(map, key) ? read_scalar(reader, node_get(map, key), fields) : absent;
+}
+
+static void store(Reader *reader, const Node *node, const Field *field, void *member)
+{
+    switch (field->kind) {
+    case FIELD_WHOLE:
+    case FIELD_NAME:
+        *(int *)member = (int)read_scalar(reader, node, field);
         break;
     case FIELD_QUANTITY:
-        *(double *)member = read_quantity(reader, node, field->unit, field->least, field->most);
+        *(double *)member = read_scalar(reader, node, field);
         break;
     case FIELD_BOOLEAN:
         *(bool *)member = read_boolean(reader, node);
@@ -168,32 +201,37 @@ static void read_field(Reader *reader, const Node *node, const Field *field, voi
     case FIELD_TEXT:
         read_label(reader, node, member);
         break;
-    case FIELD_NAME:
-        *(int *)member = read_name(reader, node, field->names, ~0U);
-        break;
     case FIELD_NAMES:
+        *(unsigned *)member = 0;
         for (const Node *item = first_item(node); item; item = next_item(node, item)) {
-            mask |= 1U << read_name(reader, item, field->names, ~0U);
+            *(unsigned *)member |= 1U << (int)read_scalar(reader, item, field);
         }
-        *(unsigned *)member = mask;
+        break;
+    case FIELD_MAPPING:
+        read_fields(reader, node, field->fields, member);
         break;
     case FIELD_OTHER:
+        field->read(reader, node, member);
         break;
     }
 }
 
 void read_fields(Reader *reader, const Node *map, const Field *fields, void *target)
 {
-    const char *keys[MAX_FIELDS + 1] = {NULL};
-    for (int i = 0; fields[i].key && i < MAX_FIELDS; i++) {
+    size_t count = 0;
+    while (fields[count].key) {
+        count++;
+    }
+    const char **keys = reader_take(reader, (count + 1) * sizeof *keys);
+    for (size_t i = 0; i < count; i++) {
         keys[i] = fields[i].key;
     }
     check_keys(reader, map, keys);
     for (const Field *field = fields; field->key; field++) {
-        const Node *node = field->required ? require_key(reader, map, field->key, "a value")
+        const Node *node = field->expected ? require_key(reader, map, field->key, field->expected)
                                            : node_get(map, field->key);
-        if (node) {
-            read_field(reader, node, field, (char *)target + field->offset);
+        if (node && field->stored) {
+            store(reader, node, field, (char *)target + field->offset);
         }
     }
 }

@@ -22,29 +22,47 @@ void check_keys(Reader *reader, const Node *map, const char *const *keys);
 
 const Node *require_key(Reader *reader, const Node *map, const char *key, const char *expected);
 
+/* The items of a list, or the words of a single value, as between the x's of 4x4x8. */
+const Node *split_items(Reader *reader, const Node *node, const char *separators);
+
 typedef enum {
-    FIELD_OTHER,    /* known, but read by the caller */
+    FIELD_OTHER,    /* a form of its own */
     FIELD_WHOLE,    /* int */
     FIELD_QUANTITY, /* double */
     FIELD_BOOLEAN,
-    FIELD_TEXT,  /* char[MAX_NAME] */
-    FIELD_NAME,  /* an enum */
-    FIELD_NAMES, /* a mask of an enum's values, from a list */
+    FIELD_TEXT,    /* char[MAX_NAME] */
+    FIELD_NAME,    /* an enum */
+    FIELD_NAMES,   /* a mask of an enum's values, from a list */
+    FIELD_MAPPING, /* a struct */
 } FieldKind;
 
-/* A table ends with a field without a key. An absent key leaves its member as it was. The
- * members are in the order that tables read best in, which costs some padding. */
-typedef struct { /* NOLINT(clang-analyzer-optin.performance.Padding) */
+/* One key of a mapping. A table ends with a field without a key. */
+typedef struct Field Field;
+struct Field {
     const char *key;
     FieldKind kind;
-    size_t offset;
     Unit unit;
     double least;
     double most;
-    bool required;
     const char *const *names;
-} Field;
+    unsigned refused; /* a mask of the names that this key does not take */
+    bool stored;      /* at `offset` in the target; otherwise the caller reads it */
+    size_t offset;
+    const Field *fields; /* of a mapping */
+    const char *form;    /* of FIELD_OTHER: its name in the schema */
+    void (*read)(Reader *reader, const Node *node, void *member); /* stores a FIELD_OTHER */
+    const char *expected; /* if the key is required, what to ask for when it is missing */
+    const char *about;    /* its description in the schema */
+};
 
+/* Checks the mapping's keys and stores their values. An absent key leaves its member as it was. */
 void read_fields(Reader *reader, const Node *map, const Field *fields, void *target);
+
+/* The value of a field that is a number, a boolean or a name. */
+double read_scalar(Reader *reader, const Node *node, const Field *field);
+
+/* The same for a key of the table, which must be one of its own. `map` may be NULL. */
+double read_key(Reader *reader, const Node *map, const Field *fields, const char *key,
+                double absent);
 
 #endif

@@ -1,7 +1,7 @@
-#include "inputs/job/corrections.h"
-
+/* A level's `links`: the efficiencies that collectives reach, and measured corrections to them. */
 #include "costmodel/hardware/collective.h"
-#include "inputs/syntax/fields.h"
+#include "inputs/job/key_rows.h"
+#include "inputs/job/overlay.h"
 
 #include <string.h>
 
@@ -26,11 +26,10 @@ static Correction read_curve(Reader *reader, const Node *list)
     return curve;
 }
 
-void read_corrections(Reader *reader, const Node *map, Correction curves[CORRECTED_OPS])
+/* A collective that the mapping does not name keeps its curve; [] removes one. */
+static void read_corrections(Reader *reader, const Node *map, void *member)
 {
-    if (!map) {
-        return;
-    }
+    Correction *curves = member;
     const char *keys[CORRECTED_OPS + 1] = {NULL};
     memcpy(keys, OP_NAMES, CORRECTED_OPS * sizeof *keys);
     check_keys(reader, map, keys);
@@ -39,4 +38,26 @@ void read_corrections(Reader *reader, const Node *map, Correction curves[CORRECT
             curves[op] = read_curve(reader, node_get(map, keys[op]));
         }
     }
+}
+
+#define LINKS(member) #member, IN(Level, links.member)
+
+const Field LINK_FIELDS[] = {
+    {LINKS(efficiency), SHARE(0.001, 1)},
+    {LINKS(send_efficiency), SHARE(0.001, 1)},
+    {LINKS(all_to_all_efficiency), SHARE(0.001, 1)},
+    {LINKS(tree_efficiency), SHARE(0.001, 1)},
+    {LINKS(in_switch_efficiency), SHARE(0, 1)},
+    {"ramp", IN(Level, links.ramp_bytes), BYTES(0, 1e12)},
+    {"launch", IN(Level, links.launch_s), SECONDS(0, 10)},
+    {"latency", IN(Level, latency_s), SECONDS(0, 10)},
+    {LINKS(corrections), FORM("corrections"), .read = read_corrections},
+    {"base", FORM("links")},
+    {0},
+};
+
+void read_links(Reader *reader, Node *links, const char *level_path, Level *level)
+{
+    const char *path = reader_format(reader, "%s.links", level_path);
+    read_fields(reader, resolve(reader, links, PRESET_LINKS, path), LINK_FIELDS, level);
 }
