@@ -19,19 +19,10 @@ typedef struct {
     Topology topology;
     GivenHosts given;
     int first_level;
-    int level_count; /* those that part the given hosts, and the one that joins them */
-    const int *keys[MAX_LEVELS + 1]; /* on each, the switch of each of the topology's hosts */
-    int *racks;                      /* where those had to be assumed, for level 0 */
+    int level_count; /* those that separate the given hosts, and the one that joins them */
+    const int *keys[MAX_LEVELS + 1]; /* [level][host]: the switch above that host */
+    int *racks;                      /* keys[0], if the file names no racks and they are assumed */
 } Request;
-
-static void *keep(Reader *reader, void *memory)
-{
-    if (!memory) {
-        reader_fail(reader, (Origin){.file = "hosts"}, NULL,
-                    "out of memory while reading the input");
-    }
-    return memory;
-}
 
 /* Hosts in one full domain of the innermost level that joins them; 0 for any number. */
 static int hosts_in_domain(const Cluster *cluster, int first_level)
@@ -44,7 +35,8 @@ static int hosts_in_domain(const Cluster *cluster, int first_level)
                                                                : MAX_DEVICES);
 }
 
-/* A table's columns start at the one named like a level, less those that fit below that level. */
+/* The tier that belongs to the first level that joins hosts. A column named like a level ties the
+ * two together; the result is negative if the table lacks columns for the levels below it. */
 static int first_tier(const Request *r)
 {
     const Topology *topology = &r->topology;
@@ -91,17 +83,17 @@ static void assume_racks(Request *r, int tier, int size)
                topology->origin.file, r->cluster->levels[0].name, size, r->cluster->levels[0].name);
 }
 
-static bool parts_given_hosts(const Request *r, const int *keys)
+static bool separates_given_hosts(const Request *r, const int *keys)
 {
     const Numbers *listed = &r->given.listed;
-    bool parts = false;
+    bool separates = false;
     for (int g = 1; keys && g < listed->count; g++) {
-        parts |= keys[listed->items[g]] != keys[listed->items[0]];
+        separates |= keys[listed->items[g]] != keys[listed->items[0]];
     }
-    return parts;
+    return separates;
 }
 
-/* Tiers take the levels in turn, from the innermost that joins hosts. */
+/* Matches tiers to levels one for one, from the innermost level that joins hosts. */
 static void match_tiers(Request *r)
 {
     const Topology *topology = &r->topology;
@@ -135,14 +127,13 @@ static void match_tiers(Request *r)
         r->keys[level++] = r->keys[0];
     }
     r->level_count = r->first_level + 1;
-    while (r->level_count < MAX_LEVELS && parts_given_hosts(r, r->keys[r->level_count - 1])) {
+    while (r->level_count < MAX_LEVELS && separates_given_hosts(r, r->keys[r->level_count - 1])) {
         r->level_count++;
     }
 }
 
 static void add_levels(const Request *r)
 {
-
     Cluster *cluster = r->cluster;
     int own = cluster->level_count;
     for (; own > 1 && cluster->level_count < r->level_count; cluster->level_count++) {
@@ -193,7 +184,7 @@ static int compare_paths(const void *first, const void *second)
 static const char *domain_name(const Request *r, int level, int host)
 {
     const int *keys = r->keys[level];
-    if (!keys || (level == r->cluster->level_count - 1 && parts_given_hosts(r, keys))) {
+    if (!keys || (level == r->cluster->level_count - 1 && separates_given_hosts(r, keys))) {
         return "";
     }
     int key = keys[r->given.listed.items[host]];
@@ -217,13 +208,13 @@ static void number_domains(const Request *r)
     }
     qsort(paths, count, sizeof *paths, compare_paths);
     for (int level = r->first_level; level < tree->level_count; level++) {
-        tree->domain[level] = keep(r->reader, calloc(count, sizeof(int)));
-        hosts->domain_names[level] = keep(r->reader, calloc(count, sizeof(char *)));
+        tree->domain[level] = reader_take(r->reader, count * sizeof(int));
+        hosts->domain_names[level] = reader_take(r->reader, count * sizeof(char *));
         size_t bytes = (size_t)(MAX_LEVELS - level) * sizeof(int);
         for (size_t i = 0; i < count; i++) {
             if (i == 0 || memcmp(paths[i].keys, paths[i - 1].keys, bytes) != 0) {
                 hosts->domain_names[level][tree->domain_count[level]++] =
-                    keep(r->reader, strdup(domain_name(r, level, paths[i].host)));
+                    reader_format(r->reader, "%s", domain_name(r, level, paths[i].host));
             }
             tree->domain[level][paths[i].host] = tree->domain_count[level] - 1;
         }
@@ -237,7 +228,7 @@ static void find_vacancies(const Request *r)
     const int *listed = r->given.listed.items;
     int count = tree->domain_count[r->first_level];
     Vacancy *vacancies = r->hosts->vacancies =
-        keep(r->reader, calloc((size_t)count, sizeof *vacancies));
+        reader_take(r->reader, (size_t)count * sizeof *vacancies);
     if (!keys) {
         return;
     }
@@ -253,7 +244,7 @@ static void find_vacancies(const Request *r)
     for (int host = 0; host < r->topology.hosts.count; host++) {
         int domain = is_given[host] ? -1 : domains[keys[host]];
         if (domain >= 0 && vacancies[domain].room++ == 0) {
-            vacancies[domain].free_host = keep(r->reader, strdup(r->topology.hosts.names[host]));
+            vacancies[domain].free_host = r->topology.hosts.names[host];
         }
     }
     int size = hosts_in_domain(r->cluster, r->first_level);
@@ -294,12 +285,9 @@ static void read_request(Reader *reader, void *argument)
     match_tiers(r);
     add_levels(r);
     int count = r->given.names.count;
-    hosts->host_names = keep(reader, calloc((size_t)count, sizeof(char *)));
+    hosts->host_names = r->given.names.names;
     hosts->tree = (HostTree){
         .host_count = count, .first_level = r->first_level, .level_count = r->cluster->level_count};
-    for (int host = 0; host < count; host++) {
-        hosts->host_names[host] = keep(reader, strdup(r->given.names.names[host]));
-    }
     number_domains(r);
     find_vacancies(r);
 }
@@ -307,29 +295,16 @@ static void read_request(Reader *reader, void *argument)
 bool read_hosts(const HostSource *source, Cluster *cluster, HostSet *hosts, Notes *notes)
 {
     *hosts = (HostSet){.own_levels = cluster->level_count};
-    return reader_run(notes, read_request,
-                      &(Request){.source = source, .cluster = cluster, .hosts = hosts});
-}
-
-static void free_names(char **names, int count)
-{
-    for (int i = 0; i < count; i++) {
-        free(names[i]);
-    }
-    free(names);
+    Reader reader = {.notes = notes};
+    bool done = reader_try(&reader, read_request,
+                           &(Request){.source = source, .cluster = cluster, .hosts = hosts});
+    reader_release(&reader);
+    hosts->memory = reader.taken;
+    return done;
 }
 
 void host_set_free(HostSet *hosts)
 {
-    const HostTree *tree = &hosts->tree;
-    for (int i = 0; hosts->vacancies && i < tree->domain_count[tree->first_level]; i++) {
-        free(hosts->vacancies[i].free_host);
-    }
-    free(hosts->vacancies);
-    free_names(hosts->host_names, tree->host_count);
-    for (int level = 0; level < MAX_LEVELS; level++) {
-        free_names(hosts->domain_names[level], tree->domain_count[level]);
-        free(tree->domain[level]);
-    }
+    reader_free(&(Reader){.taken = hosts->memory});
     *hosts = (HostSet){0};
 }

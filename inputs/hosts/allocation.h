@@ -4,7 +4,7 @@
 #define INPUTS_HOSTS_ALLOCATION_H
 
 #include "costmodel/hardware/host_map.h"
-#include "inputs/syntax/notes.h"
+#include "inputs/syntax/reader.h"
 
 enum { MAX_ALLOCATED_HOSTS = 1 << 16 };
 
@@ -19,17 +19,18 @@ typedef struct {
 
 /* One domain of the innermost level that joins hosts. */
 typedef struct {
-    int room;        /* for more hosts than were given, as far as the file or the cluster tells */
-    char *free_host; /* one that the file lists there, and that was not given; may be NULL */
+    int room; /* for more hosts than were given, as far as the file or the cluster tells */
+    const char *free_host; /* one that the file lists there, and that was not given; may be NULL */
 } Vacancy;
 
 /* Hosts are numbered in the order given. */
 typedef struct {
     HostTree tree;
-    char **host_names;
+    const char **host_names;
     char **domain_names[MAX_LEVELS]; /* a domain that the file does not name has "" */
     Vacancy *vacancies;
     int own_levels; /* the cluster's, before any were added */
+    Taken *memory;  /* owns all of the above */
 } HostSet;
 
 /* Returns false, with notes->error set, on bad input. Where the file has more tiers than the

@@ -21,7 +21,7 @@ static const char *short_name(Reader *reader, const char *name)
     return address ? name : reader_format(reader, "%.*s", (int)strcspn(name, "."), name);
 }
 
-/* One side may have a domain that the other lacks. */
+/* Either the topology or the given name may lack the DNS domain. */
 static int find_host(Parser *parser, const char *name)
 {
     Reader *reader = parser->sink.reader;
@@ -95,8 +95,8 @@ static bool take_if_listed(const Parser *parser, const char *name)
     return listed;
 }
 
-/* What the topology knows as one name is one, whatever it holds. Comments, and the slots of an MPI
- * or DeepSpeed hostfile, are dropped. */
+/* Text that is a host's name in the topology is taken whole, even with commas or brackets in it.
+ * Comments, and the slots of an MPI or DeepSpeed hostfile, are dropped. */
 static void read_line(Parser *parser, char *line)
 {
     if (take_if_listed(parser, line)) {
@@ -144,7 +144,8 @@ GivenHosts parse_given_hosts(Reader *reader, const TextFile *file, bool has_line
         reader_fail(reader, file->origin, NULL,
                     "names no hosts; expected a host list such as gpu[01-16], or a file of them");
     }
-    /* A file with a line for each task repeats its hosts, but each at once. */
+    /* A file with a line for each task repeats each host on consecutive lines, which is no mistake.
+     */
     for (int i = 1, newest = 0; i < mentions.count; i++) {
         if (mentions.items[i] < newest || (mentions.items[i] == newest && !has_lines)) {
             reader_warn(reader, file->origin, NULL,

@@ -27,7 +27,7 @@ void check_name(const NameSink *sink, const char *name);
 /* Adds the name as it stands. */
 void take_name(const NameSink *sink, const char *name);
 
-/* Adds each name of the list, in its order. Commas and white space part the items. */
+/* Adds each name of the list, in its order. Commas and white space separate the items. */
 void take_host_list(const NameSink *sink, const char *list);
 
 #endif

@@ -229,8 +229,8 @@ static int compare_heights(const void *first, const void *second)
                                         : a->column - b->column;
 }
 
-/* Lowest first: by their names if all of those tell, and otherwise by how many switches they have.
- * An empty column is dropped. */
+/* Sorts the columns from the lowest tier up: by their headers if every header implies a height, and
+ * otherwise by how many switches they have. An empty column is dropped. */
 static void order_tiers(Table *table)
 {
     Reader *reader = table->wiring->reader;
@@ -245,16 +245,16 @@ static void order_tiers(Table *table)
         }
     }
     int kept = 0;
-    bool all_tell = true;
+    bool all_have_heights = true;
     for (int t = 0; t < table->tier_count; t++) {
         table->tiers[t].distinct = values[t].count;
         if (values[t].count > 0) {
-            all_tell &= table->tiers[t].height > 0;
+            all_have_heights &= table->tiers[t].height > 0;
             table->tiers[kept++] = table->tiers[t];
         }
     }
     table->tier_count = kept;
-    for (int t = 0; t < kept && !all_tell; t++) {
+    for (int t = 0; t < kept && !all_have_heights; t++) {
         table->tiers[t].height = 0;
     }
     qsort(table->tiers, (size_t)kept, sizeof *table->tiers, compare_heights);

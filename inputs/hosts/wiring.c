@@ -106,7 +106,7 @@ static Form form_of(Reader *reader, const TextFile *file)
 {
     static const char *const keys[] = {"SwitchName", "BlockName",       "BlockSizes",
                                        "RingName",   "AggregatedBlock", NULL};
-    bool indented = strstr(file->text, "\n  "); /* which a table with such a title is not */
+    bool indented = strstr(file->text, "\n  "); /* tells YAML from a table titled "Topology:" */
     Lines lines = lines_of(reader, file);
     for (char *line; (line = next_line(&lines));) {
         line = trimmed(line);

@@ -13,7 +13,7 @@ typedef struct {
     int count;
     Numbers *parents;
     int *tier;   /* of each switch; -1 until it is known */
-    int *joined; /* a forest of the switches that count as one; each root gives the name */
+    int *joined; /* union-find over the switches that count as one; the root gives the name */
     int *home;   /* of each host: the switch that holds it */
 } Builder;
 
@@ -146,12 +146,12 @@ typedef struct {
     int tier;
     int hosts;
     int number;
-} Turn;
+} SwitchOrder;
 
-static int compare_turns(const void *first, const void *second)
+static int compare_switches(const void *first, const void *second)
 {
-    const Turn *a = first;
-    const Turn *b = second;
+    const SwitchOrder *a = first;
+    const SwitchOrder *b = second;
     return a->tier != b->tier     ? a->tier - b->tier
            : a->hosts != b->hosts ? a->hosts - b->hosts
                                   : a->number - b->number;
@@ -159,24 +159,24 @@ static int compare_turns(const void *first, const void *second)
 
 /* A host belongs to the lowest and smallest switch that lists it. A leaf that mostly lists
  * another's hosts is one more rail of that. */
-static void house_hosts(Builder *b)
+static void assign_hosts(Builder *b)
 {
     const NameSet *names = &b->wiring->topology.hosts;
-    Turn *turns = reader_take(b->reader, (size_t)b->count * sizeof *turns);
+    SwitchOrder *sorted = reader_take(b->reader, (size_t)b->count * sizeof *sorted);
     for (int s = 0; s < b->count; s++) {
-        turns[s] = (Turn){b->tier[s], b->switches[s]->hosts.count, s};
+        sorted[s] = (SwitchOrder){b->tier[s], b->switches[s]->hosts.count, s};
     }
-    qsort(turns, (size_t)b->count, sizeof *turns, compare_turns);
+    qsort(sorted, (size_t)b->count, sizeof *sorted, compare_switches);
     b->home = numbers_filled(b->reader, names->count, -1);
     bool warned = false;
-    for (const Turn *turn = turns; turn < turns + b->count; turn++) {
-        const SwitchEntry *here = b->switches[turn->number];
-        int twin = turn->tier == 0 ? majority_home(b, &here->hosts) : -1;
-        int holder = b->joined[turn->number] = twin >= 0 ? twin : turn->number;
+    for (const SwitchOrder *next = sorted; next < sorted + b->count; next++) {
+        const SwitchEntry *here = b->switches[next->number];
+        int rail_peer = next->tier == 0 ? majority_home(b, &here->hosts) : -1;
+        int holder = b->joined[next->number] = rail_peer >= 0 ? rail_peer : next->number;
         for (int i = 0; i < here->hosts.count; i++) {
             int *home = &b->home[here->hosts.items[i]];
             *home = *home < 0 ? holder : *home;
-            if (*home != holder && turn->tier == 0 && !warned) {
+            if (*home != holder && next->tier == 0 && !warned) {
                 reader_warn(b->reader, here->origin, NULL,
                             "%.80s is under both %.80s and %.80s, whose other hosts differ; it "
                             "counts as under the first",
@@ -188,7 +188,8 @@ static void house_hosts(Builder *b)
     }
 }
 
-/* Joins each switch of the tier with all that hangs under it. */
+/* Unites each switch of the tier with its children, so that switches which share a child become
+ * one. */
 static void join_tier(Builder *b, int tier)
 {
     for (int s = 0; s < b->count; s++) {
@@ -203,7 +204,7 @@ static void join_tier(Builder *b, int tier)
 }
 
 /* Slurm prints a larger block by its hosts alone, so these say which blocks it holds. */
-static void hang_blocks(Builder *b)
+static void nest_blocks(Builder *b)
 {
     int *outermost = numbers_filled(b->reader, b->wiring->topology.hosts.count, -1);
     for (int s = 0; s < b->count; s++) {
@@ -227,7 +228,7 @@ Topology wiring_tree(Wiring *wiring)
                  .switches = wiring->switches,
                  .count = wiring->switch_count};
     if (wiring->aggregated) {
-        hang_blocks(&b);
+        nest_blocks(&b);
     }
     link_parents(&b);
     if (topology->hosts.count == 0) {
@@ -239,7 +240,7 @@ Topology wiring_tree(Wiring *wiring)
         break_cycles(&b, stuck);
     }
     b.joined = numbers_filled(reader, b.count, 0);
-    house_hosts(&b);
+    assign_hosts(&b);
     topology->switch_count = b.count;
     topology->switch_names = reader_take(reader, (size_t)b.count * sizeof(char *));
     for (int s = 0; s < b.count; s++) {

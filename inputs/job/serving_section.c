@@ -25,7 +25,7 @@ const Field SERVING_FIELDS[] = {
 const char *const PREFILL_KEYS[] = {"tp", "pp", "dp", "ep", "etp", "micro_batch", "moe_dispatcher",
                                     NULL};
 
-/* Quantised checkpoints come with scales for an 8-bit cache, and are served with one. */
+/* Quantised checkpoints come with scales for an 8-bit KV cache, so that is their default. */
 static void read_precisions(Reader *reader, const Node *map, Job *job)
 {
     Serving *serving = &job->serving;
@@ -71,7 +71,7 @@ void read_serving(Reader *reader, const Node *map, const Node *layout, Job *job)
     }
 }
 
-/* Keys that mean nothing in serving are refused, unless they say that nothing is done. */
+/* Training's layout keys are refused, except at the value that turns them off, such as cp: 1. */
 static void check_training_keys(Reader *reader, const Node *map, const Choice *choices, bool pooled)
 {
     static const int idle[CONFIG_KEY_COUNT] = {

@@ -19,6 +19,13 @@ void pin_whole(Import *import, const char *key, const char *option, long long va
     pin(import, key, option, reader_format(import->reader, "%lld", value));
 }
 
+int pin_degree(Import *import, const char *key, const char *option, int absent)
+{
+    int degree = option_whole(&import->options, option, 1, MAX_DEVICES, absent);
+    pin_whole(import, key, option, degree);
+    return degree;
+}
+
 void pin_flag(Import *import, const char *key, const char *option, bool value)
 {
     pin(import, key, option, value ? "true" : "false");
@@ -128,7 +135,7 @@ void pin_or_miss(Import *import, const char *key, const char *option, long long 
     }
 }
 
-/* A layer that names a base replaces what is under it, so this is no layer. */
+/* Sets software.base in place: as an overlay it would drop the switches that are already pinned. */
 void set_profile(Import *import, const char *profile, Origin origin)
 {
     Node *software = node_get(import->job, "software");

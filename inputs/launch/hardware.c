@@ -8,7 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-const char *launcher_value(const Import *import, const char *option, const char *letter)
+/* As option_value(), of the launcher and the commands that started it. NULL if it is unknown. */
+static const char *launcher_value(const Import *import, const char *option, const char *letter)
 {
     for (const ShellCommand *command = import->command; command; command = command->parent) {
         Words words = command->words;
@@ -71,16 +72,14 @@ static double launched_devices(const Import *import)
     tasks = tasks > 0 ? tasks : nodes * tasks_per_node;
     tasks = tasks > 0 ? tasks : count_of(variable_text(import->variables, "SLURM_NTASKS"));
     const double counts[] = {tasks > nodes ? tasks : 0,
-                             launched(import, "--gpus", "-G", "SLURM_GPUS"),
-                             nodes * usual,
-                             count_of(variable_text(import->variables, "WORLD_SIZE")),
-                             count_of(variable_text(import->variables, "NGPU")),
-                             0};
-    size_t i = 0;
-    while (counts[i] == 0 && i + 1 < sizeof counts / sizeof *counts) {
-        i++;
+                             launched(import, "--gpus", "-G", "SLURM_GPUS"), nodes * usual,
+                             count_of(variable_text(import->variables, "WORLD_SIZE"))};
+    for (size_t i = 0; i < sizeof counts / sizeof *counts; i++) {
+        if (counts[i] > 0) {
+            return counts[i];
+        }
     }
-    return counts[i];
+    return count_of(variable_text(import->variables, "NGPU"));
 }
 
 /* A TPU slice, as xpk and MaxText name it; or the GPU that sbatch asks for. */

@@ -9,8 +9,8 @@
 
 typedef struct Import Import;
 
-/* The option that a job key stands in for when a flag gives it, so that all that follows from the
- * option follows from the flag. */
+/* A flag of meshplan's that sets `key` also overrides the framework's `option`, so that values
+ * derived from the option, such as dp from tp, are derived from the flag. */
 typedef struct {
     const char *key;
     const char *option;
@@ -64,7 +64,6 @@ struct Import {
 
 /* script.c: the options of the command that trains. */
 void gather_script(Import *import, const TextFile *file);
-void gather_words(Import *import, const Words *words, int from);
 
 /* Lays the options that follow the file on the command line over those of the file. */
 void gather_arguments(Import *import);
@@ -90,8 +89,8 @@ const char *first_statement(const char *text);
 /* hardware.c: sets the cluster and the devices, as far as they can be known. */
 void read_launch_hardware(Import *import);
 
-/* Settles the devices and dp, once a framework knows what the devices must be a multiple of, and
- * has set tp, cp and pp. With `exactly`, they must equal it. */
+/* Settles the devices and dp, once tp, cp and pp are set. The devices must be a multiple of
+ * `multiple`, or with `exactly` equal to it. */
 void fit_devices(Import *import, double multiple, bool exactly);
 
 /* Pins `zero`, and as `shard` what is left of dp x cp beside the replicas. */
@@ -102,13 +101,11 @@ void pin_sharding(Import *import, int zero, const char *option, int replicas,
 bool hints_match_degrees(Import *import);
 void pin_hinted_placement(Import *import);
 
-/* As option_value(), of the launcher and the commands that it was handed to. NULL if it is unknown.
- */
-const char *launcher_value(const Import *import, const char *option, const char *letter);
-
 /* draft.c: `option` says where the value came from, or that it is the default; it may be NULL. */
 void pin(Import *import, const char *key, const char *option, const char *value);
 void pin_whole(Import *import, const char *key, const char *option, long long value);
+/* Pins the degree that an option gives, and returns it. */
+int pin_degree(Import *import, const char *key, const char *option, int absent);
 void pin_flag(Import *import, const char *key, const char *option, bool value);
 void pin_split(Import *import, const char *option, const Split *split);
 void pin_model(Import *import, const Model *model);

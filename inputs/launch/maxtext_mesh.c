@@ -183,7 +183,8 @@ static bool find_grid(Import *import, int slice, Grid *grid)
     return usual_grid(import, slice, true, grid);
 }
 
-/* A job counts chips, so the axis that JAX lays across a chip's cores is that much shorter. */
+/* JAX sees each core of a chip as a device, and a job counts chips. This finds the mesh axis that
+ * spans the cores, and divides its size by their number. */
 static void fold_cores(Import *import, Mesh *mesh, int slices)
 {
     static const MeshAxis axes[MESH_AXES] = {MESH_FSDP,   MESH_TENSOR,  MESH_DATA,

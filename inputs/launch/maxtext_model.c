@@ -81,7 +81,7 @@ static void read_latent_attention(Options *options, Mla *mla)
     mla->v_dim = option_whole(options, "v_head_dim", 1, MAX_WIDTH, mla->v_dim);
 }
 
-/* Each doubling goes in turn to the heads and the MLP, to the width, and to the layers. */
+/* Each doubling goes in step to the heads and the MLP, to the width, and to the layers. */
 static void scale_model(Options *options, Model *model)
 {
     int scale = option_whole(options, "global_parameter_scale", 1, MOST_SCALE, 1);
@@ -93,9 +93,9 @@ static void scale_model(Options *options, Model *model)
         {&model->heads, &model->kv_heads, &model->ffn, &model->moe.expert_ffn},
         {&model->hidden},
         {&model->layers}};
-    for (int turn = 0; scale > 1; scale /= 2, turn++) {
-        for (int i = 0; i < 4 && doubled[turn % 3][i]; i++) {
-            int *count = doubled[turn % 3][i];
+    for (int step = 0; scale > 1; scale /= 2, step++) {
+        for (int i = 0; i < 4 && doubled[step % 3][i]; i++) {
+            int *count = doubled[step % 3][i];
             *count = *count <= MAX_WIDTH ? 2 * *count : *count; /* past that, the job is refused */
         }
     }

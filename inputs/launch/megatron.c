@@ -21,13 +21,6 @@ static const char *either(const Options *options, const char *name, const char *
     return !option_peek(options, name) && option_peek(options, other) ? other : name;
 }
 
-static int pin_degree(Import *import, const char *key, const char *option, int absent)
-{
-    int degree = option_whole(&import->options, option, 1, MAX_DEVICES, absent);
-    pin_whole(import, key, option, degree);
-    return degree;
-}
-
 static bool pin_switch(Import *import, const char *key, const char *option)
 {
     bool on = option_on(&import->options, option, false);

@@ -97,8 +97,8 @@ static int count_digit(const char *list, char digit)
     return count;
 }
 
-/* A job has leading dense layers and then a period. Another pattern keeps its number of layers with
- * experts. */
+/* A job can say only "so many dense layers, then experts in every nth". For any other pattern it
+ * keeps at least the number of layers with experts. */
 static void read_expert_layers(Import *import, Model *model)
 {
     Moe *moe = &model->moe;

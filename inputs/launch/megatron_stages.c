@@ -1,4 +1,4 @@
-/* Megatron's three ways of dealing layers to chunks, and its two small languages for lists.
+/* Megatron's three ways of assigning layers to chunks, and its two small languages for lists.
  * Source: NVIDIA/Megatron-LM d98e8a64 (arguments.py, pipeline_parallel_layer_layout.py). */
 #include "inputs/launch/import.h"
 
@@ -18,72 +18,71 @@ typedef struct {
     const char *c;
     char text[MOST_SYMBOLS + 1];
     size_t length;
-} Unrolling;
+} Pattern;
 
-static _Noreturn void refuse(const Unrolling *unrolling)
+static _Noreturn void refuse(const Pattern *pattern)
 {
-    option_fail(unrolling->options, unrolling->name, "cannot use '%.60s'; expected %s",
-                option_text(unrolling->options, unrolling->name, ""), unrolling->expected);
+    option_fail(pattern->options, pattern->name, "cannot use '%.60s'; expected %s",
+                option_text(pattern->options, pattern->name, ""), pattern->expected);
 }
 
 /* Repeats what follows `start` until it stands there `times` times. */
-static void repeat(Unrolling *unrolling, size_t start, long times)
+static void repeat(Pattern *pattern, size_t start, long times)
 {
-    size_t length = unrolling->length - start;
+    size_t length = pattern->length - start;
     if (times > MOST_SYMBOLS || start + length * (size_t)times > MOST_SYMBOLS) {
-        option_fail(unrolling->options, unrolling->name,
-                    "lists too much; expected at most %d layers", MAX_LAYERS);
+        option_fail(pattern->options, pattern->name, "lists too much; expected at most %d layers",
+                    MAX_LAYERS);
     }
     for (size_t i = 1; i < (size_t)times; i++) {
-        memcpy(unrolling->text + start + i * length, unrolling->text + start, length);
+        memcpy(pattern->text + start + i * length, pattern->text + start, length);
     }
-    unrolling->length = start + length * (size_t)times;
+    pattern->length = start + length * (size_t)times;
 }
 
-static void unroll(Unrolling *unrolling, char closing, int depth)
+static void expand(Pattern *pattern, char closing, int depth)
 {
-    size_t start = unrolling->length;
-    for (char c; (c = *unrolling->c) != closing;) {
-        unrolling->c += c != '\0';
-        if (!c || depth > MAX_NESTING || unrolling->length == MOST_SYMBOLS) {
-            refuse(unrolling);
+    size_t start = pattern->length;
+    for (char c; (c = *pattern->c) != closing;) {
+        pattern->c += c != '\0';
+        if (!c || depth > MAX_NESTING || pattern->length == MOST_SYMBOLS) {
+            refuse(pattern);
         }
         if (c == '(' || c == '[') {
-            start = unrolling->length;
-            unroll(unrolling, c == '(' ? ')' : ']', depth + 1);
-            unrolling->c++;
-        } else if (c == '*' && isdigit((unsigned char)unrolling->c[strspn(unrolling->c, " ")])) {
+            start = pattern->length;
+            expand(pattern, c == '(' ? ')' : ']', depth + 1);
+            pattern->c++;
+        } else if (c == '*' && isdigit((unsigned char)pattern->c[strspn(pattern->c, " ")])) {
             char *end = NULL;
-            repeat(unrolling, start, strtol(unrolling->c, &end, 10));
-            unrolling->c = end;
-        } else if (strchr(unrolling->symbols, c)) {
-            start = unrolling->length;
-            unrolling->text[unrolling->length++] = c;
-        } else if (!strchr(unrolling->fillers, c)) {
-            refuse(unrolling);
+            repeat(pattern, start, strtol(pattern->c, &end, 10));
+            pattern->c = end;
+        } else if (strchr(pattern->symbols, c)) {
+            start = pattern->length;
+            pattern->text[pattern->length++] = c;
+        } else if (!strchr(pattern->fillers, c)) {
+            refuse(pattern);
         }
     }
 }
 
-static const char *unrolled(Unrolling *unrolling)
+static const char *expanded(Pattern *pattern)
 {
-    unrolling->c = option_text(unrolling->options, unrolling->name, "");
-    unroll(unrolling, '\0', 0);
-    return reader_format(unrolling->options->reader, "%.*s", (int)unrolling->length,
-                         unrolling->text);
+    pattern->c = option_text(pattern->options, pattern->name, "");
+    expand(pattern, '\0', 0);
+    return reader_format(pattern->options->reader, "%.*s", (int)pattern->length, pattern->text);
 }
 
 const char *option_layer_list(Options *options, const char *name)
 {
-    return unrolled(&(Unrolling){options, name, "01", "+, '\"",
-                                 .expected = "a number, or a list such as [0]*3+[1]*58"});
+    return expanded(&(Pattern){options, name, "01", "+, '\"",
+                               .expected = "a number, or a list such as [0]*3+[1]*58"});
 }
 
 /* Et*7|t*9|t*9|t*7L: the embedding, layers, prediction layers and the loss, chunk by chunk. */
 static Split read_layout_string(Options *options, const char *name, int pp)
 {
-    const char *layout = unrolled(&(Unrolling){options, name, "EtmL|", ", '\"\\",
-                                               .expected = "a layout such as Et*7|t*9|t*9|t*7L"});
+    const char *layout = expanded(&(Pattern){options, name, "EtmL|", ", '\"\\",
+                                             .expected = "a layout such as Et*7|t*9|t*9|t*7L"});
     Split split = {.count = 1};
     for (; *layout; layout++) {
         if (*layout == '|' && ++split.count > MAX_CHUNKS) {
@@ -107,70 +106,69 @@ typedef struct {
     int first; /* layers of the first rank; -1 if it has no count of its own */
     int last;
     const char *option; /* that makes it uneven */
-} Dealing;
+} StageOptions;
 
-static Dealing read_dealing(Options *options, int pp, int layers)
+static StageOptions read_stage_options(Options *options, int pp, int layers)
 {
-    Dealing dealing = {.pp = pp, .layers = layers};
-    dealing.embedding = option_on(options, "account_for_embedding_in_pipeline_split", false);
-    dealing.loss = option_on(options, "account_for_loss_in_pipeline_split", false);
-    dealing.first = option_whole(options, "decoder_first_pipeline_num_layers", 0, MAX_LAYERS, -1);
-    dealing.last = option_whole(options, "decoder_last_pipeline_num_layers", 0, MAX_LAYERS, -1);
-    dealing.option = dealing.first >= 0  ? "decoder_first_pipeline_num_layers"
-                     : dealing.last >= 0 ? "decoder_last_pipeline_num_layers"
-                     : dealing.embedding ? "account_for_embedding_in_pipeline_split"
-                     : dealing.loss      ? "account_for_loss_in_pipeline_split"
-                                         : "pipeline_model_parallel_size";
-    return dealing;
+    StageOptions stages = {.pp = pp, .layers = layers};
+    stages.embedding = option_on(options, "account_for_embedding_in_pipeline_split", false);
+    stages.loss = option_on(options, "account_for_loss_in_pipeline_split", false);
+    stages.first = option_whole(options, "decoder_first_pipeline_num_layers", 0, MAX_LAYERS, -1);
+    stages.last = option_whole(options, "decoder_last_pipeline_num_layers", 0, MAX_LAYERS, -1);
+    stages.option = stages.first >= 0  ? "decoder_first_pipeline_num_layers"
+                    : stages.last >= 0 ? "decoder_last_pipeline_num_layers"
+                    : stages.embedding ? "account_for_embedding_in_pipeline_split"
+                    : stages.loss      ? "account_for_loss_in_pipeline_split"
+                                       : "pipeline_model_parallel_size";
+    return stages;
 }
 
 /* The middle ranks share what the first and the last leave, and each rank's chunks are equal. */
-static Split deal(Import *import, const Dealing *dealing)
+static Split split_layers(Import *import, const StageOptions *stages)
 {
-    int middle_ranks = dealing->pp - (dealing->first >= 0) - (dealing->last >= 0);
-    int rest = dealing->layers + dealing->embedding + dealing->loss -
-               (dealing->first > 0 ? dealing->first : 0) - (dealing->last > 0 ? dealing->last : 0);
-    Split split = {.count = dealing->pp * dealing->chunks};
-    int dealt = 0;
+    int middle_ranks = stages->pp - (stages->first >= 0) - (stages->last >= 0);
+    int rest = stages->layers + stages->embedding + stages->loss -
+               (stages->first > 0 ? stages->first : 0) - (stages->last > 0 ? stages->last : 0);
+    Split split = {.count = stages->pp * stages->chunks};
+    int assigned = 0;
     for (int chunk = 0; chunk < split.count; chunk++) {
-        int rank = chunk % dealing->pp;
-        int of_rank = rank == 0 && dealing->first >= 0                ? dealing->first
-                      : rank == dealing->pp - 1 && dealing->last >= 0 ? dealing->last
-                                                                      : rest / middle_ranks;
-        int layers = of_rank / dealing->chunks - (chunk == 0 ? dealing->embedding : 0) -
-                     (chunk == split.count - 1 ? dealing->loss : 0);
+        int rank = chunk % stages->pp;
+        int of_rank = rank == 0 && stages->first >= 0               ? stages->first
+                      : rank == stages->pp - 1 && stages->last >= 0 ? stages->last
+                                                                    : rest / middle_ranks;
+        int layers = of_rank / stages->chunks - (chunk == 0 ? stages->embedding : 0) -
+                     (chunk == split.count - 1 ? stages->loss : 0);
         split.layers[chunk] = (short)layers;
-        dealt += layers >= 0 ? layers : 2 * MAX_LAYERS;
+        assigned += layers >= 0 ? layers : 2 * MAX_LAYERS;
     }
-    if (dealt != dealing->layers) {
+    if (assigned != stages->layers) {
         remark(
             import, true,
             "Megatron cannot deal %d layers evenly to %d ranks of %d chunks each, and would stop. "
             "The job leaves the split to `eval`, and `export` writes it as a layout.",
-            dealing->layers, dealing->pp, dealing->chunks);
+            stages->layers, stages->pp, stages->chunks);
         split.count = 0;
     }
     return split;
 }
 
 /* Returns the option that gives the chunks. */
-static const char *read_chunks(Options *options, Dealing *dealing)
+static const char *read_chunks(Options *options, StageOptions *stages)
 {
     static const char per_chunk[] = "num_layers_per_virtual_pipeline_stage";
     const char *name = option_peek(options, "num_virtual_stages_per_pipeline_rank")
                            ? "num_virtual_stages_per_pipeline_rank"
                            : "virtual_pipeline_model_parallel_size";
-    dealing->chunks = option_whole(options, name, 1, MAX_CHUNKS, 1);
+    stages->chunks = option_whole(options, name, 1, MAX_CHUNKS, 1);
     int layers = option_whole(options, per_chunk, 1, MAX_LAYERS, 0);
-    int weighed = dealing->layers + dealing->embedding + dealing->loss;
-    if (layers > 0 && (dealing->layers == 0 || weighed % (dealing->pp * layers) != 0)) {
+    int slots = stages->layers + stages->embedding + stages->loss;
+    if (layers > 0 && (stages->layers == 0 || slots % (stages->pp * layers) != 0)) {
         option_fail(options, per_chunk,
                     "%d does not divide the layers of a rank, %d over %d; expected a divisor%s",
-                    layers, weighed, dealing->pp,
-                    dealing->layers ? "" : ", and the model (--model)");
+                    layers, slots, stages->pp, stages->layers ? "" : ", and the model (--model)");
     }
-    dealing->chunks = layers > 0 ? weighed / dealing->pp / layers : dealing->chunks;
-    if (dealing->pp * dealing->chunks > MAX_CHUNKS) {
+    stages->chunks = layers > 0 ? slots / stages->pp / layers : stages->chunks;
+    if (stages->pp * stages->chunks > MAX_CHUNKS) {
         option_fail(options, layers > 0 ? per_chunk : name,
                     "gives too many chunks; expected at most %d in all", MAX_CHUNKS);
     }
@@ -184,26 +182,26 @@ void read_megatron_stages(Import *import, int pp)
     if (pp == 1 || find_setting(import, "layout.stage_layers")) {
         return;
     }
-    Dealing dealing = read_dealing(options, pp, import->known.model.layers);
+    StageOptions stages = read_stage_options(options, pp, import->known.model.layers);
     const char *chunks_option = layout;
     Split split = {0};
     if (option_find(options, layout)) {
         split = read_layout_string(options, layout, pp);
-        dealing.chunks = split.count / pp;
-        dealing.option = layout;
+        stages.chunks = split.count / pp;
+        stages.option = layout;
     } else {
-        chunks_option = read_chunks(options, &dealing);
-        split = dealing.layers > 0 ? deal(import, &dealing) : split;
+        chunks_option = read_chunks(options, &stages);
+        split = stages.layers > 0 ? split_layers(import, &stages) : split;
     }
-    pin(import, "layout.schedule", NULL, dealing.chunks > 1 ? "interleaved" : "1f1b");
-    pin_whole(import, "layout.chunks", chunks_option, dealing.chunks);
+    pin(import, "layout.schedule", NULL, stages.chunks > 1 ? "interleaved" : "1f1b");
+    pin_whole(import, "layout.chunks", chunks_option, stages.chunks);
     if (split.count > 0) {
-        pin_split(import, dealing.option, &split);
-    } else if (dealing.layers == 0 && strcmp(dealing.option, "pipeline_model_parallel_size") != 0) {
+        pin_split(import, stages.option, &split);
+    } else if (stages.layers == 0 && strcmp(stages.option, "pipeline_model_parallel_size") != 0) {
         note_missing(import, "the layers of each chunk, without the model", "--stage-layers");
     }
-    if (dealing.chunks > 1 && (option_on(options, "no_overlap_p2p_communication", false) ||
-                               !option_on(options, "overlap_p2p_comm", true))) {
+    if (stages.chunks > 1 && (option_on(options, "no_overlap_p2p_communication", false) ||
+                              !option_on(options, "overlap_p2p_comm", true))) {
         pin_flag(import, "software.behaviour.pipeline_send_overlap", NULL, false);
     }
 }

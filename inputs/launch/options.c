@@ -157,7 +157,7 @@ static _Noreturn void fail_unknown(Options *options, const char *name, const cha
                 reason + 1);
 }
 
-/* Variables that are not set leave nothing behind a value, as in `--seq-length 4096 $EXTRA`. */
+/* An unknown word after the value, as in `--seq-length 4096 $EXTRA`, is taken to be empty. */
 static const char *known_value(Options *options, const Option *option)
 {
     const char *value = option->value;

@@ -12,7 +12,7 @@ struct Option {
     const char *name;
     const char *spelled;
     const char *value;    /* its words, with spaces between; NULL for a bare switch */
-    const char *doubt;    /* a mark, if it may or may not be given */
+    const char *doubt;    /* a mark, if only running would tell whether it is given */
     const char *replaced; /* an earlier value that differs */
     Origin origin;        /* without a file, it is searched for in the scripts */
     bool used;
@@ -35,7 +35,7 @@ typedef struct {
 /* A later value replaces an earlier. */
 Option *option_add(Options *options, const char *spelled, const char *value, Origin origin);
 
-/* As the name goes here. */
+/* The spelling without its leading dashes and marks, and with _ for -. */
 char *option_name(Reader *reader, const char *spelled);
 
 /* NULL if it is absent, or None. option_peek() does not count as asking. */

@@ -58,7 +58,7 @@ static char *joined(Reader *reader, const char *first, const Words *words, int f
     return text;
 }
 
-void gather_words(Import *import, const Words *words, int from)
+static void gather_words(Import *import, const Words *words, int from)
 {
     Reader *reader = import->reader;
     const Framework *framework = import->framework;
@@ -134,7 +134,7 @@ static int find_program(const Words *words)
 }
 
 /* A line that starts with an option has lost the backslash before it. */
-static bool is_outlier(const Framework *framework, const ShellCommand *command)
+static bool starts_with_option(const Framework *framework, const ShellCommand *command)
 {
     return option_length(framework, command->words.items[0]) > 0;
 }
@@ -142,7 +142,7 @@ static bool is_outlier(const Framework *framework, const ShellCommand *command)
 static int weigh_command(const Import *import, const ShellCommand *command)
 {
     const Words *words = &command->words;
-    if (command->hands_over || is_outlier(import->framework, command)) {
+    if (command->hands_over || starts_with_option(import->framework, command)) {
         return 0;
     }
     const char *program = words->items[find_program(words)];
@@ -215,7 +215,7 @@ static void gather_command(Import *import)
     import->program = find_program(&command->words);
     gather_words(import, &command->words, import->program + 1);
     report_unknown_words(import, &command->words, import->program + 1 + (import->program == 0));
-    if (command->next && is_outlier(import->framework, command->next)) {
+    if (command->next && starts_with_option(import->framework, command->next)) {
         remark(import, true,
                "Line %d starts with %.60s, so the shell would not pass it or what follows to the "
                "command; a backslash is missing before it, or a comment is in the way.",
@@ -262,7 +262,7 @@ static void gather_loose_options(Import *import)
         }
     }
     for (const ShellCommand *command = import->trace->commands; command; command = command->next) {
-        if (is_outlier(framework, command)) {
+        if (starts_with_option(framework, command)) {
             gather_words(import, &command->words, 0);
         }
     }

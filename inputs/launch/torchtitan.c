@@ -54,21 +54,14 @@ static bool read_model(Import *import, Model *model)
     return true;
 }
 
-static int pin_degree(Import *import, const char *key, const char *name)
-{
-    const char *option = parallelism(import, name);
-    int degree = option_whole(&import->options, option, 1, MAX_DEVICES, 1);
-    pin_whole(import, key, option, degree);
-    return degree;
-}
-
 static void read_experts(Import *import)
 {
     Options *options = &import->options;
     ParallelConfig *config = &import->config;
     static const char backend[] = PARALLELISM "expert_parallel_comm_backend";
-    config->ep = pin_degree(import, "layout.ep", "expert_parallel_degree");
-    config->etp = pin_degree(import, "layout.etp", "expert_tensor_parallel_degree");
+    config->ep = pin_degree(import, "layout.ep", parallelism(import, "expert_parallel_degree"), 1);
+    config->etp =
+        pin_degree(import, "layout.etp", parallelism(import, "expert_tensor_parallel_degree"), 1);
     if (config->etp > 1) { /* v0.2 had it */
         pin(import, "software.rules.expert_tp", NULL, "any");
     }
@@ -84,9 +77,10 @@ static void read_degrees(Import *import)
 {
     Options *options = &import->options;
     ParallelConfig *config = &import->config;
-    config->tp = pin_degree(import, "layout.tp", "tensor_parallel_degree");
-    config->cp = pin_degree(import, "layout.cp", "context_parallel_degree");
-    config->pp = pin_degree(import, "layout.pp", "pipeline_parallel_degree");
+    config->tp = pin_degree(import, "layout.tp", parallelism(import, "tensor_parallel_degree"), 1);
+    config->cp = pin_degree(import, "layout.cp", parallelism(import, "context_parallel_degree"), 1);
+    config->pp =
+        pin_degree(import, "layout.pp", parallelism(import, "pipeline_parallel_degree"), 1);
     config->ep = config->etp = 1;
     if (model_has_experts(&import->known.model) ||
         (!import->known.model.layers &&
@@ -192,9 +186,9 @@ static Split listed_split(Options *options, const char *option)
     return split;
 }
 
-/* The embedding and the head count as so many layers. The total is dealt evenly, with the remainder
- * to the first chunks. */
-static Split dealt_split(Import *import, int chunks_by_default)
+/* The embedding counts as `first` layers and the head as `last`. The total is split evenly, and the
+ * first chunks take the remainder. */
+static Split even_split(Import *import, int chunks_by_default)
 {
     static const char per_chunk[] = PARALLELISM "pipeline_parallel_layers_per_stage";
     Options *options = &import->options;
@@ -245,7 +239,7 @@ static void read_pipeline(Import *import)
     Split split =
         is_listed
             ? listed_split(options, listed)
-            : dealt_split(import, schedule == SCHEDULE_1F1B || schedule == SCHEDULE_GPIPE ? 1 : 2);
+            : even_split(import, schedule == SCHEDULE_1F1B || schedule == SCHEDULE_GPIPE ? 1 : 2);
     if (split.count == 0 || split.count % import->config.pp != 0) {
         option_fail(options, source,
                     "gives %d chunks; expected a multiple of the %d pipeline ranks", split.count,

@@ -45,7 +45,7 @@ static Draft *own_draft(const Parser *parser)
     return draft;
 }
 
-/* The table that this part belongs to: a new one, if the last has got further already. */
+/* The table that this part belongs to. A part that is out of order starts a new table. */
 static Draft *draft_for(Parser *parser, TablePart part)
 {
     Draft *draft = own_draft(parser);

@@ -96,9 +96,9 @@ static int ranks_from_row(const NcclRow *row, Op op)
                : 0;
 }
 
-/* The rank list, unless it was cut short or pasted from another run; then the figures; then the
- * user. Returns 0 if none of
- * them has a number that the row allows. */
+/* The first number of ranks that fits the row's figures: that of the rank list (which may be cut
+ * short, or pasted from another run), that which the figures imply, or the user's. 0 if none fits.
+ */
 static int ranks_for(const NcclRow *row, Op op, int listed, NcclHints hints)
 {
     int candidates[] = {listed, ranks_from_row(row, op), hints.ranks};
