@@ -1,5 +1,5 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
-file(GLOB presets CONFIGURE_DEPENDS presets/*/*.yaml)
+file(GLOB presets CONFIGURE_DEPENDS presets/*.yaml presets/*/*.yaml)
 set(embedded ${CMAKE_CURRENT_BINARY_DIR}/embedded_presets.c)
 add_custom_command(
   OUTPUT ${embedded}

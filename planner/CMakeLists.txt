@@ -1,5 +1,4 @@
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
-list(FILTER sources EXCLUDE REGEX "/main\\.c$")
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS analysis/*.c export/*.c library/*.c report/*.c)
 file(GLOB assets CONFIGURE_DEPENDS report/html/*.css report/html/*.js)
 set(embedded ${CMAKE_CURRENT_BINARY_DIR}/embedded_assets.c)
 add_custom_command(
@@ -9,9 +8,21 @@ add_custom_command(
   DEPENDS ${assets} embed_assets.cmake
   VERBATIM)
 add_library(planner STATIC ${sources} ${embedded})
-find_package(Threads REQUIRED)
-target_link_libraries(planner PUBLIC inputs solver system::jansson Threads::Threads)
+set_source_files_properties(library/names.c PROPERTIES
+  COMPILE_DEFINITIONS MESHPLAN_VERSION="${PROJECT_VERSION}")
+target_link_libraries(planner PUBLIC inputs solver system::jansson)
 
+# The same objects as a shared library. Only what meshplan.h declares is visible.
+add_library(libmeshplan SHARED $<TARGET_OBJECTS:planner>)
+target_link_libraries(libmeshplan PRIVATE inputs solver system::jansson)
+set_target_properties(libmeshplan PROPERTIES
+  OUTPUT_NAME meshplan VERSION ${PROJECT_VERSION} SOVERSION 0 LINKER_LANGUAGE C
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+# The program takes them statically, so that it needs no library path and is optimised as a whole.
+file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS cli/*.c)
+list(FILTER cli_sources EXCLUDE REGEX "/main\\.c$")
+add_library(cli STATIC ${cli_sources})
+target_link_libraries(cli PUBLIC planner)
 add_executable(meshplan cli/main.c)
-target_compile_definitions(meshplan PRIVATE MESHPLAN_VERSION="${PROJECT_VERSION}")
-target_link_libraries(meshplan PRIVATE planner)
+target_link_libraries(meshplan PRIVATE cli)

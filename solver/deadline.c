@@ -4,7 +4,7 @@
 #include <math.h>
 #include <time.h>
 
-static double now_s(void)
+double monotonic_s(void)
 {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
@@ -14,17 +14,17 @@ static double now_s(void)
 Deadline deadline_from_now(const SearchOptions *options)
 {
     double limit_s = options->time_limit_s;
-    return (Deadline){options->stop, limit_s > 0 ? now_s() + limit_s : INFINITY};
+    return (Deadline){options->stop, limit_s > 0 ? monotonic_s() + limit_s : INFINITY};
 }
 
 bool deadline_passed(const Deadline *deadline)
 {
-    return (deadline->stop && *deadline->stop) ||
-           (isfinite(deadline->at_s) && now_s() > deadline->at_s);
+    return stop_wanted(deadline->stop) ||
+           (isfinite(deadline->at_s) && monotonic_s() > deadline->at_s);
 }
 
 /* A limit of 0 means none, so the least is just over it. */
 double deadline_limit_s(const Deadline *deadline)
 {
-    return isfinite(deadline->at_s) ? fmax(deadline->at_s - now_s(), DBL_MIN) : 0;
+    return isfinite(deadline->at_s) ? fmax(deadline->at_s - monotonic_s(), DBL_MIN) : 0;
 }

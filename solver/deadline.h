@@ -5,9 +5,11 @@
 #include "solver/search.h"
 
 typedef struct {
-    const volatile sig_atomic_t *stop;
+    Stop *stop;
     double at_s; /* on the monotonic clock; infinite without a limit */
 } Deadline;
+
+double monotonic_s(void);
 
 Deadline deadline_from_now(const SearchOptions *options);
 bool deadline_passed(const Deadline *deadline);

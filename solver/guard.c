@@ -1,11 +1,13 @@
 #include "solver/guard.h"
 
 #include <glpk.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 
 typedef struct {
     Store *store;
+    bool borrowed;           /* the thread had a GLPK environment already */
     char message[MAX_FAULT]; /* GLPK's own account of its failure */
 } Guard;
 
@@ -32,7 +34,9 @@ static bool finishes(Guard *guard, void (*work)(void *), void *argument)
     if (setjmp(guard->store->escape)) {
         return false;
     }
-    if (glp_init_env() > 1) { /* 1 means that it was there already */
+    int started = glp_init_env();
+    guard->borrowed = started == 1;
+    if (started > 1) {
         store_fail(guard->store, "GLPK failed to start");
     }
     glp_term_hook(swallow_output, guard);
@@ -41,14 +45,32 @@ static bool finishes(Guard *guard, void (*work)(void *), void *argument)
     return true;
 }
 
+bool solver_runs_in_parallel(void)
+{
+    return glp_config("TLS") != NULL;
+}
+
 bool run_guarded(Store *store, void (*work)(void *argument), void *argument, char fault[MAX_FAULT])
 {
+    static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+    bool takes_turns = !solver_runs_in_parallel();
+    if (takes_turns) {
+        pthread_mutex_lock(&turn);
+    }
     Guard guard = {.store = store};
     bool done = finishes(&guard, work, argument);
     if (!done) {
         snprintf(fault, MAX_FAULT, "%s", store->fault);
     }
-    glp_free_env();
+    if (done && guard.borrowed) {
+        glp_term_hook(NULL, NULL);
+        glp_error_hook(NULL, NULL);
+    } else {
+        glp_free_env(); /* after a failure, GLPK allows nothing else */
+    }
+    if (takes_turns) {
+        pthread_mutex_unlock(&turn);
+    }
     store_free(store);
     return done;
 }

@@ -6,9 +6,12 @@
 
 enum { MAX_FAULT = 256 };
 
-/* Runs `work` with GLPK silent. `store` starts as all zero. Returns false, with the reason in
- * `fault`, if GLPK failed or the store did. Either way it frees the store and all that this thread
- * holds in GLPK: so threads may each run one at once, but one must not run inside another. */
+/* Whether GLPK was built to keep each thread's state apart. If not, searches take turns. */
+bool solver_runs_in_parallel(void);
+
+/* Runs `work` with GLPK silent. `store` starts as all zero, and is freed. Returns false, with the
+ * reason in `fault`, if GLPK failed or the store did. Problems that the thread already had in GLPK
+ * survive unless that happens. One such run must not be inside another. */
 bool run_guarded(Store *store, void (*work)(void *argument), void *argument, char fault[MAX_FAULT]);
 
 #endif

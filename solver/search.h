@@ -5,20 +5,29 @@
 #include "costmodel/estimate.h"
 #include "solver/guard.h"
 
-#include <signal.h>
-
 typedef enum { SOLVER_GLPK, SOLVER_EXHAUSTIVE } Solver;
 extern const char *const SOLVER_NAMES[];
+
+/* Lets a caller end searches early. Several threads may ask at once. */
+typedef struct Stop Stop;
+struct Stop {
+    bool (*wanted)(Stop *stop);
+};
+
+static inline bool stop_wanted(Stop *stop)
+{
+    return stop && stop->wanted(stop);
+}
 
 typedef struct {
     Solver solver;
     int top;
     /* Take the framework's own rank order and stage split, where the job pins none. */
     bool framework_defaults;
-    double time_limit_s;               /* 0 for none */
-    const volatile sig_atomic_t *stop; /* if given, acts like the time limit once it is set */
-    double least_tokens_per_s;         /* slower plans are not wanted */
-    double memory_limit_bytes;         /* if not 0, replaces the job's, and the host's is ignored */
+    double time_limit_s;       /* 0 for none */
+    Stop *stop;                /* if given, acts like the time limit once it is wanted */
+    double least_tokens_per_s; /* slower plans are not wanted */
+    double memory_limit_bytes; /* if not 0, replaces the job's, and the host's is ignored */
 } SearchOptions;
 
 /* Why candidates were ruled out. A rejection counts once, however many options were still open. */

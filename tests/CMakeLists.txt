@@ -7,11 +7,5 @@ add_dependencies(meshplan-tests meshplan)
 target_compile_definitions(meshplan-tests PRIVATE
   MESHPLAN_BINARY="$<TARGET_FILE:meshplan>"
   MESHPLAN_ROOT="${PROJECT_SOURCE_DIR}")
-target_link_libraries(meshplan-tests PRIVATE planner system::criterion)
+target_link_libraries(meshplan-tests PRIVATE cli system::criterion system::glpk)
 add_test(NAME meshplan-tests COMMAND meshplan-tests)
-
-# For fit/fit.py.
-add_library(pricer MODULE fit/pricer.c)
-set_target_properties(pricer PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-target_link_libraries(pricer PRIVATE inputs solver)
-set_target_properties(costmodel inputs solver PROPERTIES POSITION_INDEPENDENT_CODE ON)

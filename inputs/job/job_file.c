@@ -37,6 +37,9 @@ static void apply_settings(Reader *reader, Node *root, const JobSource *source)
         }
         apply_setting(reader, root, &setting);
     }
+    if (source->cluster) {
+        apply_value(reader, root, "cluster", node_copy(reader, source->cluster, 0));
+    }
     tree_name_paths(reader, root, "");
 }
 

@@ -24,8 +24,10 @@ typedef struct {
     /* If the file is a saved JSON report, the job is the one that it answers. With a rank above 0,
      * that plan's devices, batch and layout are pinned. */
     int report_rank;
-    /* If not NULL, receives the job as JSON that needs no other file. Free it, even on failure. */
-    char **whole_json;
+    const Node *cluster; /* if not NULL, replaces the job's, and is left as it is */
+    /* If not NULL, receives the job as JSON that needs no other file. Release it, even on failure.
+     */
+    struct json_t **whole_json;
 } JobSource;
 
 /* Each returns false, with notes->error set, on bad input. `notes` must start zeroed. */

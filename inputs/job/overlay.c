@@ -177,7 +177,8 @@ static TextFile read_or_recall(Reader *reader, const char *path, const Node *nam
 static Node *load_file(Reader *reader, const Node *name, PresetKind kind)
 {
     const char *path = path_named(reader, name);
-    FileKind found = file_kind(reader, path);
+    bool standard = strcmp(path, "-") == 0;
+    FileKind found = standard ? FILE_STREAM : file_kind(reader, path);
     if (found == FILE_MISSING && kind != PRESET_JOB && !strchr(name->text, '/') &&
         !strstr(name->text, ".y") && !strstr(name->text, ".json")) {
         const char *names[MAX_PRESETS + 1];
@@ -197,7 +198,7 @@ static Node *load_file(Reader *reader, const Node *name, PresetKind kind)
                     tree->kind == NODE_EMPTY ? "empty" : "not a mapping");
     }
     if (kind != PRESET_JOB && kind != PRESET_LINKS) {
-        name_after_file(reader, tree, path);
+        name_after_file(reader, tree, standard ? "stdin" : path);
     }
     return tree;
 }

@@ -41,15 +41,13 @@ static json_t *json_of_tree(const Node *node)
     return json;
 }
 
-char *job_tree_json(Reader *reader, const Node *job)
+json_t *job_tree_json(Reader *reader, const Node *job)
 {
     json_t *json = json_of_tree(job);
-    char *text = json_dumps(json, JSON_COMPACT);
-    json_decref(json);
-    if (!text) {
+    if (!json) {
         reader_fail(reader, job->origin, NULL, "out of memory while reading the input");
     }
-    return text;
+    return json;
 }
 
 static Origin place_of(const TextFile *file, const char *key)

@@ -8,8 +8,8 @@
 /* The "format" of every JSON report. Keys may be added without changing it. */
 enum { REPORT_FORMAT_VERSION = 1 };
 
-/* The job as JSON, which the caller frees. */
-char *job_tree_json(Reader *reader, const Node *job);
+/* The job as JSON, which the caller releases. */
+struct json_t *job_tree_json(Reader *reader, const Node *job);
 
 /* The job in a report, or NULL if the text is no report. With a rank above 0, the devices, batch
  * and layout of that plan are pinned. */

@@ -55,8 +55,8 @@ static void add_key(const Import *import, Words *lines, const Node *node, const 
         }
         return;
     }
-    const char *line = reader_format(reader, "%s%s: %s", *section ? "  " : "", key,
-                                     yaml_of_tree(reader, node, false));
+    const char *line =
+        reader_format(reader, "%s%s: %s", *section ? "  " : "", key, yaml_line(reader, node));
     const char *source =
         source_of(import, reader_format(reader, "%s%s%s", section, *section ? "." : "", node->key));
     words_add(reader, lines,

@@ -54,11 +54,10 @@ int read_step_runs(Reader *reader, const char *path, StepRun runs[MAX_STEP_RUNS]
     return count;
 }
 
-void read_step_job(Reader *reader, const StepRun *run, const char *cluster, Job *job)
+void read_step_job(Reader *reader, const StepRun *run, const Node *cluster, Job *job)
 {
     JobSource source = run->source;
-    source.settings = &(Setting){"cluster", cluster, "--cluster"};
-    source.setting_count = 1;
+    source.cluster = cluster;
     Notes *notes = inner_notes(reader);
     if (!read_job(&source, job, notes)) {
         reader_fail(reader, run->origin, NULL, "in this run's job: %s", notes->error);

@@ -20,7 +20,7 @@ typedef struct {
 /* Returns their number, which is at least 1. */
 int read_step_runs(Reader *reader, const char *path, StepRun runs[MAX_STEP_RUNS]);
 
-/* The run's job, on the cluster that this setting's value describes instead of its own. */
-void read_step_job(Reader *reader, const StepRun *run, const char *cluster, Job *job);
+/* The run's job, on this cluster instead of its own. */
+void read_step_job(Reader *reader, const StepRun *run, const Node *cluster, Job *job);
 
 #endif

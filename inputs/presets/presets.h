@@ -27,6 +27,9 @@ typedef struct {
 /* Sorted by folder and name; the last has no name. */
 extern const Preset PRESETS[];
 
+/* node_links.yaml, which no job can name. */
+extern const char NODE_LINKS_YAML[];
+
 enum { MAX_PRESETS = 128 };
 
 PresetKind preset_kind(const Preset *preset);

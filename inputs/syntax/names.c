@@ -2,7 +2,6 @@
 
 #include "costmodel/integers.h"
 
-#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -10,7 +9,7 @@ enum { MAX_COMPARED = 64 };
 
 static int folded(char c)
 {
-    return c == '-' ? '_' : tolower((unsigned char)c);
+    return c == '-' ? '_' : c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; /* whatever the locale */
 }
 
 int name_index(const char *const *names, const char *word)

@@ -35,6 +35,7 @@ typedef enum {
     ERROR_MISSING,    /* a key that must be given */
     ERROR_CONFLICT,   /* a well-formed value that cannot go with the rest of the job */
     ERROR_UNREADABLE, /* a file */
+    ERROR_MEMORY,     /* ran out */
 } ErrorCode;
 
 /* The text that came through a pipe, kept for the next reading. */

@@ -49,6 +49,7 @@ void *reader_take(Reader *reader, size_t bytes)
 {
     Taken *taken = calloc(1, sizeof *taken + bytes);
     if (!taken) {
+        reader->notes->error_code = ERROR_MEMORY;
         notes_set_error(reader->notes, (Place){.line = 0}, "out of memory while reading the input");
         longjmp(reader->escape, 1);
     }

@@ -20,7 +20,8 @@ struct Node {
     const char *path; /* of keys from the root, once tree_name_paths() has run */
     Origin origin;
     Origin key_origin;
-    bool overruled; /* a later layer gave a key that stands in for this one */
+    const char *comment; /* for a tree that is built to be printed; may be NULL */
+    bool overruled;      /* a later layer gave a key that stands in for this one */
     Node *first;
     Node *last;
     Node *next;

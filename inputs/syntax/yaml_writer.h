@@ -9,6 +9,5 @@ const char *yaml_scalar(Reader *reader, const char *text);
 
 /* One line in flow style, with the paths of files made absolute. */
 const char *yaml_line(Reader *reader, const Node *node);
-#define yaml_of_tree(reader, node, unused) yaml_line(reader, node)
 
 #endif

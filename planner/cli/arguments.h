@@ -2,10 +2,9 @@
 #ifndef PLANNER_CLI_ARGUMENTS_H
 #define PLANNER_CLI_ARGUMENTS_H
 
-#include "inputs/job/job_file.h"
 #include "planner/cli/status.h"
-#include "planner/report/format.h"
-#include "solver/search.h"
+
+#include <stdbool.h>
 
 /* The groups of flags that a command takes. */
 enum {
@@ -19,9 +18,9 @@ enum {
     TAKES_PLANNING = TAKES_OUTPUT | TAKES_HARDWARE | TAKES_JOB | TAKES_SEARCH,
 };
 
-enum { MAX_SETTINGS = 256, MAX_OPERANDS = 4096, MAX_TOP = 1000 };
+enum { MAX_SETTINGS = 256, MAX_OPERANDS = 4096, MAX_KEY = 2 * 96 };
 
-/* A flag of one command, which checks the value itself. It hides a common flag of the same name.
+/* A flag of one command, whose value goes to its analysis. It hides a common flag of the same name.
  * A list ends with one that has no name. */
 typedef struct {
     const char *name;
@@ -35,19 +34,23 @@ typedef struct {
     const char *value; /* "true" for a flag that takes none */
 } OwnValue;
 
+/* A value for one of the job's keys. */
+typedef struct {
+    char key[MAX_KEY];
+    const char *value;
+    const char *flag;
+} KeyValue;
+
 /* The texts point into argv. */
 typedef struct {
     const char *operands[MAX_OPERANDS];
     int operand_count;
-    Setting settings[MAX_SETTINGS]; /* flags, then each --set, so that those win */
+    KeyValue settings[MAX_SETTINGS]; /* in the order given */
     int setting_count;
-    char setting_keys[MAX_SETTINGS][2 * MAX_NAME];
-    Format format;
+    OwnValue options[MAX_SETTINGS]; /* for the analysis, likewise */
+    int option_count;
+    const char *format;
     const char *output;
-    SearchOptions search;
-    const char *lp_path;
-    OwnValue own[MAX_SETTINGS]; /* in the order given */
-    int own_count;
     bool help;
 } Arguments;
 
@@ -64,7 +67,10 @@ typedef struct {
     int most_operands;
     unsigned takes;
     const OwnFlag *flags; /* may be NULL */
-    Status (*run)(const Arguments *arguments);
+    meshplan_analysis *analysis;
+    /* The options that its first operand, and any others, are values of. Without one, the operand
+     * is a job's file. */
+    const char *operand_options[2];
     const char *summary;
     const char *about;                  /* a paragraph of the help, on the operands; may be NULL */
     Example examples[MAX_EXAMPLES + 1]; /* the last has no purpose */
@@ -73,18 +79,13 @@ typedef struct {
 /* Reads what follows the command's name, and complains of anything wrong. */
 Status parse_arguments(const Command *command, int count, char **words, Arguments *arguments);
 
-/* The value of one of the command's own flags, or NULL if it was not given. */
-const char *own_value(const Arguments *arguments, const char *flag);
-
-/* Reads one as digits from 1 to `most`, or complains, ending with `besides`. Leaves `count` as it
- * is if the flag is absent. */
-Status read_own_count(const Arguments *arguments, const char *flag, int most, const char *besides,
-                      int *count);
+/* The last value of a flag that goes to the analysis, or NULL if it was not given. */
+const char *flag_value(const Arguments *arguments, const char *flag);
 
 /* Complains that the flag's value cannot be used. `expected` starts with that word. */
-Status refuse_value(const char *flag, const char *value, const char *expected);
+Status refuse_flag_value(const char *flag, const char *value, const char *expected);
 
-/* The job that the first operand, if any, and the settings describe. */
-JobSource job_source(const Arguments *arguments);
+/* Ignores letter case, and takes - for _. */
+bool same_name(const char *name, const char *word);
 
 #endif

@@ -1,20 +1,10 @@
-/* Each command is in the file of its name. */
+/* The commands, with their own flags and their help. */
 #ifndef PLANNER_CLI_COMMANDS_H
 #define PLANNER_CLI_COMMANDS_H
 
 #include "planner/cli/arguments.h"
 
 extern const Command PLAN_COMMAND;
-extern const Command EVAL_COMMAND;
-extern const Command SWEEP_COMMAND;
-extern const Command COMPARE_COMMAND;
-extern const Command EXPORT_COMMAND;
-extern const Command IMPORT_COMMAND;
-extern const Command PLACE_COMMAND;
-extern const Command CALIBRATE_COMMAND;
-extern const Command COLLECTIVE_COMMAND;
-extern const Command LIST_COMMAND;
-extern const Command SHOW_COMMAND;
 
 /* In the order of the help; the last is NULL. */
 extern const Command *const COMMANDS[];
@@ -24,5 +14,12 @@ const Command *find_command(const char *name);
 
 /* Complains that there is no such command. */
 Status refuse_command(const char *name);
+
+/* Runs the command's analysis, and prints its result. */
+Status run_command(const Command *command, const Arguments *arguments);
+
+/* The second half of that. */
+Status print_result(const Command *command, const Arguments *arguments,
+                    const meshplan_result *result);
 
 #endif

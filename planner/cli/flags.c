@@ -1,59 +1,23 @@
 #include "planner/cli/flags.h"
 
-#include "inputs/syntax/names.h"
-#include "inputs/syntax/units.h"
-
 #include <assert.h>
-#include <math.h>
 #include <string.h>
 
 enum { TAKES_HELP = 1 << 30 }; /* as every command does */
 
 static const char *store_format(Arguments *arguments, const char *value)
 {
-    int format = name_index(FORMAT_NAMES, value);
-    arguments->format = (Format)format;
-    return format < 0 ? "expected text, json, csv, markdown, html or svg" : NULL;
+    for (size_t i = 0; (arguments->format = meshplan_choice("format", i)); i++) {
+        if (same_name(arguments->format, value)) {
+            return NULL;
+        }
+    }
+    return "expected text, json, csv, markdown, html or svg";
 }
 
 static const char *store_output(Arguments *arguments, const char *value)
 {
     arguments->output = strcmp(value, "-") == 0 ? NULL : value;
-    return *value ? NULL : "expected a file";
-}
-
-static const char *store_top(Arguments *arguments, const char *value)
-{
-    double top = 0;
-    if (parse_quantity(value, UNIT_NONE, &top) || top < 1 || top > MAX_TOP || top != floor(top)) {
-        return "expected a whole number from 1 to 1000";
-    }
-    arguments->search.top = (int)top;
-    return NULL;
-}
-
-static const char *store_solver(Arguments *arguments, const char *value)
-{
-    int solver = name_index(SOLVER_NAMES, value);
-    arguments->search.solver = (Solver)solver;
-    return solver < 0 ? "expected glpk or exhaustive" : NULL;
-}
-
-static const char *store_time_limit(Arguments *arguments, const char *value)
-{
-    double *limit_s = &arguments->search.time_limit_s;
-    if ((parse_quantity(value, UNIT_NONE, limit_s) &&
-         parse_quantity(value, UNIT_SECONDS, limit_s)) ||
-        *limit_s < 0) {
-        return "expected seconds, such as 2, or a time with its unit, such as 500 ms";
-    }
-    *limit_s = fmax(*limit_s, 1e-9); /* a limit of 0 asks for the first plan found */
-    return NULL;
-}
-
-static const char *store_lp_path(Arguments *arguments, const char *value)
-{
-    arguments->lp_path = value;
     return *value ? NULL : "expected a file";
 }
 
@@ -154,12 +118,11 @@ const Flag COMMON_FLAGS[] = {
     {"--set", "KEY=VALUE", TAKES_CALIBRATE, "a cluster key: cluster.levels.leaf.bandwidth=200Gb/s",
      NULL, NULL},
     HEADING("Search"),
-    {"--top", "K", TAKES_SEARCH, "plans to list (10)", NULL, store_top},
-    {"--solver", "NAME", TAKES_SEARCH, "glpk, or exhaustive to check it", NULL, store_solver},
+    {"--top", "K", TAKES_SEARCH, "plans to list (10)", NULL, NULL},
+    {"--solver", "NAME", TAKES_SEARCH, "glpk, or exhaustive to check it", NULL, NULL},
     {"--time-limit", "SECONDS", TAKES_SEARCH, "stop then, with the best so far and its gap", NULL,
-     store_time_limit},
-    {"--write-lp", "FILE", TAKES_SEARCH, "write the first plan's integer program", NULL,
-     store_lp_path},
+     NULL},
+    {"--write-lp", "FILE", TAKES_SEARCH, "write the first plan's integer program", NULL, NULL},
     HEADING("Output"),
     {"--format", "FORMAT", TAKES_OUTPUT, "text, json, csv, markdown, html or svg", NULL,
      store_format},
@@ -175,7 +138,7 @@ const Flag COMMON_FLAGS[] = {
 const OwnFlag *find_own_flag(const Command *command, const char *name)
 {
     for (const OwnFlag *own = command->flags; own && own->name; own++) {
-        if (name_index((const char *const[]){own->name, NULL}, name) == 0) {
+        if (same_name(own->name, name)) {
             return own;
         }
     }
@@ -209,7 +172,7 @@ bool find_flag(const Command *command, const char *name, Flag *found)
 {
     Flag flags[MAX_FLAGS];
     for (int i = 0, count = list_flags(command, flags, NULL); i < count; i++) {
-        if (name_index((const char *const[]){flags[i].name, NULL}, name) == 0) {
+        if (same_name(flags[i].name, name)) {
             *found = flags[i];
             return true;
         }
@@ -221,6 +184,12 @@ bool flag_takes(const Flag *flag, const char *next)
 {
     static const char *const booleans[] = {"true", "false", "yes",        "no",         "on", "off",
                                            "0",    "1",     "true,false", "false,true", NULL};
-    return flag->value && next &&
-           (flag->value[0] == '[' ? name_index(booleans, next) >= 0 : strncmp(next, "--", 2) != 0);
+    if (!flag->value || !next || flag->value[0] != '[') {
+        return flag->value && next && strncmp(next, "--", 2) != 0;
+    }
+    const char *const *boolean = booleans;
+    while (*boolean && !same_name(*boolean, next)) {
+        boolean++;
+    }
+    return *boolean != NULL;
 }

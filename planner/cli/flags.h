@@ -11,7 +11,7 @@ typedef struct {
     unsigned group;    /* 0 for a command's own */
     const char *help;  /* NULL hides it */
     const char *key;   /* of the job, which the flag sets */
-    /* Otherwise, stores the value and returns NULL, or returns what was expected. */
+    /* For a flag of the program itself: stores the value and returns NULL, or what was expected. */
     const char *(*store)(Arguments *arguments, const char *value);
 } Flag;
 

@@ -1,4 +1,3 @@
-#include "inputs/syntax/names.h"
 #include "planner/cli/commands.h"
 #include "planner/cli/completion/completion.h"
 #include "planner/cli/manual/manual.h"
@@ -12,48 +11,49 @@ static bool write_version(FILE *out, const void *version)
     return fprintf(out, "meshplan %s\n", (const char *)version) >= 0;
 }
 
-static Status run_command(const Command *command, int count, char **words, bool help)
+static Status parse_and_run(const Command *command, int count, char **words, bool help)
 {
     static Arguments arguments; /* too large for the stack's comfort */
-    if (parse_arguments(command, count, words, &arguments) != STATUS_DONE) {
-        return STATUS_BAD_INPUT;
+    if (parse_arguments(command, count, words, &arguments) != MESHPLAN_DONE) {
+        return MESHPLAN_BAD_INPUT;
     }
     if (help || arguments.help) {
         return write_output(NULL, write_help, command);
     }
     if (arguments.operand_count > command->most_operands) {
-        return complain(STATUS_BAD_INPUT,
+        return complain(MESHPLAN_BAD_INPUT,
                         "%s: one argument too many; expected `meshplan %s %s`, with quotes round a "
                         "value that has spaces",
                         arguments.operands[command->most_operands], command->name,
                         command->operands);
     }
     Status status = check_output(arguments.output);
-    status = status == STATUS_DONE ? check_output(arguments.lp_path) : status;
-    return status == STATUS_DONE ? command->run(&arguments) : status;
+    status = status == MESHPLAN_DONE ? check_output(flag_value(&arguments, "--write-lp")) : status;
+    return status == MESHPLAN_DONE ? run_command(command, &arguments) : status;
 }
 
 static Status run(int count, char **words)
 {
     if (count == 0) {
         write_help(stderr, NULL);
-        return STATUS_BAD_INPUT;
+        return MESHPLAN_BAD_INPUT;
     }
     if (strcmp(words[0], "--version") == 0) {
-        return write_output(NULL, write_version, MESHPLAN_VERSION);
+        return write_output(NULL, write_version, meshplan_version());
     }
     if (strcmp(words[0], "--manual") == 0) {
-        return write_output(NULL, write_manual, MESHPLAN_VERSION);
+        return write_output(NULL, write_manual, meshplan_version());
     }
     if (strcmp(words[0], "--complete") == 0) {
         return write_output(NULL, write_completions, &(Typed){words + 1, count - 1});
     }
-    bool help = name_index((const char *const[]){"help", "--help", "-h", NULL}, words[0]) >= 0;
+    bool help =
+        same_name("help", words[0]) || same_name("--help", words[0]) || same_name("-h", words[0]);
     if (help && count == 1) {
         return write_output(NULL, write_help, NULL);
     }
     const Command *command = find_command(words[help]);
-    return command ? run_command(command, count - 1 - help, words + 1 + help, help)
+    return command ? parse_and_run(command, count - 1 - help, words + 1 + help, help)
                    : refuse_command(words[help]);
 }
 

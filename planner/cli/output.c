@@ -10,24 +10,18 @@
 
 enum { MAX_SYMLINKS = 40 }; /* in one chain, as in Linux */
 
-typedef struct {
-    char *bytes;
-    size_t length;
-} Gathered;
-
-static bool write_all(FILE *file, const Gathered *gathered)
+static bool write_all(FILE *file, const char *text)
 {
-    return fwrite(gathered->bytes, 1, gathered->length, file) == gathered->length &&
-           fflush(file) == 0;
+    return fputs(text, file) >= 0 && fflush(file) == 0;
 }
 
-static bool write_file(const char *path, const void *gathered)
+static bool write_file(const char *path, const void *text)
 {
     FILE *file = fopen(path, "ab"); /* it is new and empty, or a stream that must keep its past */
     if (!file) {
         return false;
     }
-    bool written = write_all(file, gathered);
+    bool written = write_all(file, text);
     return fclose(file) == 0 && written;
 }
 
@@ -41,16 +35,9 @@ static bool is_failed_write(int error)
 static Status cannot_write(const char *path)
 {
     int error = errno;
-    complain(STATUS_BAD_INPUT, "%s: cannot write: %s", path ? path : "standard output",
+    complain(MESHPLAN_BAD_INPUT, "%s: cannot write: %s", path ? path : "standard output",
              error == EPIPE ? "the pipe was closed by its reader" : strerror(error));
-    return !path || is_failed_write(error) ? STATUS_FAULT : STATUS_BAD_INPUT;
-}
-
-/* GLPK does not report a failure to write the last of a file, but errno shows it. */
-static bool fill_wholly(Filler fill, const char *path, const void *subject)
-{
-    errno = 0;
-    return fill(path, subject) && !is_failed_write(errno);
+    return !path || is_failed_write(error) ? MESHPLAN_FAULT : MESHPLAN_BAD_INPUT;
 }
 
 /* A pipe, a device, or a descriptor that the shell opened: nothing can take its place. */
@@ -99,7 +86,8 @@ static bool find_target(const char *path, char target[PATH_MAX])
 Status check_output(const char *path)
 {
     char target[PATH_MAX];
-    return !path || is_stream(path) || find_target(path, target) ? STATUS_DONE : cannot_write(path);
+    return !path || is_stream(path) || find_target(path, target) ? MESHPLAN_DONE
+                                                                 : cannot_write(path);
 }
 
 /* Gives a new file the owner and mode of the one at `target`, or else the usual mode. */
@@ -125,7 +113,7 @@ static bool fill_and_rename(const char *target, Filler fill, const void *subject
     if (descriptor < 0) {
         return false;
     }
-    bool done = fill_wholly(fill, temporary, subject);
+    bool done = fill(temporary, subject);
     if (done) {
         inherit_access(descriptor, target);
         done = (fsync(descriptor) == 0 || errno == EINVAL) && rename(temporary, target) == 0;
@@ -142,7 +130,7 @@ static bool fill_and_rename(const char *target, Filler fill, const void *subject
 Status replace_file(const char *path, Filler fill, const void *subject)
 {
     if (is_stream(path)) {
-        return fill_wholly(fill, path, subject) ? STATUS_DONE : cannot_write(path);
+        return fill(path, subject) ? MESHPLAN_DONE : cannot_write(path);
     }
     /* A signal that ends the program waits until the temporary file has gone. */
     sigset_t all;
@@ -151,27 +139,32 @@ Status replace_file(const char *path, Filler fill, const void *subject)
     pthread_sigmask(SIG_BLOCK, &all, &before);
     char target[PATH_MAX];
     bool done = find_target(path, target) && fill_and_rename(target, fill, subject);
-    Status status = done ? STATUS_DONE : cannot_write(path);
+    Status status = done ? MESHPLAN_DONE : cannot_write(path);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return status;
+}
+
+Status write_text(const char *path, const char *text)
+{
+    if (!text) {
+        return complain(MESHPLAN_FAULT, "could not build the report");
+    }
+    if (path && strcmp(path, "/dev/stdout") != 0) {
+        return replace_file(path, write_file, text);
+    }
+    return write_all(stdout, text) ? MESHPLAN_DONE : cannot_write(NULL);
 }
 
 Status write_output(const char *path, bool (*write)(FILE *out, const void *subject),
                     const void *subject)
 {
-    Gathered gathered = {0};
-    FILE *memory = open_memstream(&gathered.bytes, &gathered.length);
+    char *text = NULL;
+    size_t length;
+    FILE *memory = open_memstream(&text, &length);
     bool complete = memory && write(memory, subject) && !ferror(memory);
     complete = memory && fclose(memory) == 0 && complete;
-    Status status = STATUS_DONE;
-    if (!complete) {
-        status = complain(STATUS_FAULT, "could not build the report");
-    } else if (path && strcmp(path, "/dev/stdout") != 0) {
-        status = replace_file(path, write_file, &gathered);
-    } else if (!write_all(stdout, &gathered)) {
-        status = cannot_write(NULL);
-    }
-    free(gathered.bytes);
+    Status status = write_text(path, complete ? text : NULL);
+    free(text);
     return status;
 }
 

@@ -4,13 +4,18 @@
 
 #include "planner/cli/status.h"
 
+#include <stdbool.h>
 #include <stdio.h>
 
-/* Runs `write`, and sends what it wrote to `path`, or to standard output if that is NULL. `write`
- * returns false if it ran out of memory. Complains of any failure. */
+/* Sends the text to `path`, or to standard output if that is NULL. Complains of any failure, and
+ * of a text of NULL, which could not be built. */
+Status write_text(const char *path, const char *text);
+
+/* The same for what `write` writes. It returns false if it ran out of memory. */
 Status write_output(const char *path, bool (*write)(FILE *out, const void *subject),
                     const void *subject);
 
+/* Returns false, with errno set, if it fails. */
 typedef bool (*Filler)(const char *path, const void *subject);
 
 /* Has `fill` write a temporary file, and then puts that in the place of `path`. What is no regular

@@ -2,6 +2,9 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
+
+static const char FAULT_PREFIX[] = "meshplan: internal fault: ";
 
 /* Messages quote the user's text, which must not steer the terminal. */
 static void print_line(const char *prefix, const char *text)
@@ -15,23 +18,19 @@ static void print_line(const char *prefix, const char *text)
 
 Status complain(Status status, const char *format, ...)
 {
-    char text[2 * MAX_MESSAGE];
+    char text[2048];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    print_line(status == STATUS_FAULT ? "meshplan: internal fault: " : "", text);
+    print_line(status == MESHPLAN_FAULT ? FAULT_PREFIX : "", text);
     return status;
 }
 
-Status out_of_memory(void)
+void print_diagnostic(const meshplan_diagnostic *diagnostic)
 {
-    return complain(STATUS_FAULT, "out of memory");
-}
-
-void print_warnings(const Notes *notes)
-{
-    for (int i = 0; i < notes->warning_count; i++) {
-        print_line("warning: ", notes->warnings[i]);
-    }
+    print_line(diagnostic->severity == MESHPLAN_WARNING ? "warning: "
+               : strcmp(diagnostic->code, "fault") == 0 ? FAULT_PREFIX
+                                                        : "",
+               diagnostic->text);
 }

@@ -2,16 +2,13 @@
 #ifndef PLANNER_CLI_STATUS_H
 #define PLANNER_CLI_STATUS_H
 
-#include "inputs/syntax/notes.h"
+#include "planner/meshplan.h"
 
-typedef enum { STATUS_DONE, STATUS_NO_FIT, STATUS_BAD_INPUT, STATUS_FAULT } Status;
+typedef meshplan_status Status;
 
 /* Prints one line and returns `status`. */
 Status complain(Status status, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
-/* Complains of that, as a fault. */
-Status out_of_memory(void);
-
-void print_warnings(const Notes *notes);
+void print_diagnostic(const meshplan_diagnostic *diagnostic);
 
 #endif

@@ -2,6 +2,11 @@
 
 #include <stdarg.h>
 
+const Exporter *const EXPORTERS[] = {
+    &MEGATRON_EXPORTER, &TORCHTITAN_EXPORTER, &DEEPSPEED_EXPORTER, &MAXTEXT_EXPORTER,
+    &JAX_EXPORTER,      &SLURM_EXPORTER,      &VLLM_EXPORTER,
+};
+
 bool obstructed(Launch *launch, const char *format, ...)
 {
     va_list values;

@@ -45,6 +45,9 @@ extern const Exporter JAX_EXPORTER;
 extern const Exporter SLURM_EXPORTER;
 extern const Exporter VLLM_EXPORTER;
 
+enum { EXPORTER_COUNT = 7 };
+extern const Exporter *const EXPORTERS[EXPORTER_COUNT];
+
 /* Frameworks offload only a sharded optimizer. Where no weight has a second copy, zero 1 is the
  * same plan as zero 0, and the launch takes it. Returns false if the plan stays at zero 0. */
 bool shard_offloaded_optimizer(Launch *launch);

@@ -60,10 +60,10 @@ static void put_algorithm_bars(Page *page, const CollectiveStudy *study)
                                            .bar_count = count});
 }
 
-static bool write_page(FILE *out, const CollectiveReport *report)
+static bool write_page(const Output *output, const CollectiveReport *report)
 {
     const CollectiveStudy *study = &report->study;
-    Page page = page_new(out, report->format, report->colour);
+    Page page = page_open(output);
     if (study->span.members == 1) {
         page_paragraph(&page, "%s over one device sends nothing, and takes no time.",
                        OP_NAMES[study->collective.op]);
@@ -106,11 +106,11 @@ static bool write_page(FILE *out, const CollectiveReport *report)
     return page_finish(&page);
 }
 
-bool write_collective_report(FILE *out, const void *subject)
+bool write_collective_report(const Output *output, const CollectiveReport *report)
 {
-    const CollectiveReport *report = subject;
+    FILE *out = output->file;
     const CollectiveStudy *study = &report->study;
-    if (report->format == FORMAT_CSV) {
+    if (output->format == FORMAT_CSV) {
         return fprintf(out,
                        "collective,devices,bytes,time_s,algorithm,bus_bandwidth_bytes_per_s\n%s,%d,"
                        "%.15g,%.15g,%s,%.15g\n",
@@ -118,5 +118,5 @@ bool write_collective_report(FILE *out, const void *subject)
                        study->best.time_s, ALGORITHM_NAMES[study->best.algorithm],
                        bus_bytes_per_s(study, study->best.time_s)) > 0;
     }
-    return report->format == FORMAT_JSON ? write_json(out, report) : write_page(out, report);
+    return output->format == FORMAT_JSON ? write_json(out, report) : write_page(output, report);
 }

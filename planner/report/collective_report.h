@@ -9,14 +9,13 @@
 #include <stdio.h>
 
 typedef struct {
-    Format format;
-    bool colour;
+
     const Cluster *cluster;
     const Notes *notes;
     CollectiveStudy study;
 } CollectiveReport;
 
-/* Takes a CollectiveReport, and returns false if it ran out of memory. */
-bool write_collective_report(FILE *out, const void *subject);
+/* Returns false if it ran out of memory. */
+bool write_collective_report(const Output *output, const CollectiveReport *report);
 
 #endif

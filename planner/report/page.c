@@ -9,10 +9,12 @@
 
 enum { MAX_PARAGRAPH = 4096 };
 
-Page page_new(FILE *out, Format format, bool colour)
+Page page_open(const Output *output)
 {
-    return (Page){
-        .out = out, .format = format, .svg_pictures = 1, .colour = colour && format == FORMAT_TEXT};
+    return (Page){.out = output->file,
+                  .format = output->format,
+                  .svg_pictures = 1,
+                  .colour = output->colour && output->format == FORMAT_TEXT};
 }
 
 bool page_finish(const Page *page)

@@ -25,7 +25,7 @@ typedef struct {
     bool failed;      /* ran out of memory */
 } Page;
 
-Page page_new(FILE *out, Format format, bool colour);
+Page page_open(const Output *output);
 
 /* Ends the page; call it once. Returns false if anything was lost. */
 bool page_finish(const Page *page);

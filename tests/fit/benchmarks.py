@@ -44,17 +44,18 @@ BLOCK_BYTES, BLOCK_S, TENSOR_BYTES, TENSOR_S, INFERENCE = range(5)
 EXTRAS = [3, 2e-6, 6, 1e-5, 1.2]
 
 
-def matmul_timing(pricer: Pricer, case: Case, row: Row) -> Timing:
+def matmul_timing(case: Case, row: Row) -> Timing:
     m, n, k = (float(row[side]) for side in "mnk")
     precision = PRECISIONS.get(row["precision"], row["precision"])
     quantises = row["set"] == "aic-gemm" and precision != "bf16"
     per_tensor = row["precision"] == "fp8"  # it first finds the tensor's maximum
+    matmul_s = case.timer(f"matmul.{precision}", m, n, k)
 
     def predict_s(extras: Vector) -> float:
-        time_s: float = pricer.library.pricer_matmul_s(case.handle, m, n, k, precision.encode())
+        time_s = matmul_s()
         if quantises:
             moved = m * k * extras[TENSOR_BYTES if per_tensor else BLOCK_BYTES]
-            time_s += pricer.library.pricer_elementwise_s(case.handle, moved)
+            time_s += case.timer("elementwise", moved)()
             time_s += extras[TENSOR_S if per_tensor else BLOCK_S]
         return time_s
 
@@ -62,14 +63,15 @@ def matmul_timing(pricer: Pricer, case: Case, row: Row) -> Timing:
     return Timing("matmul", group, case, float(row["time_us"]) / 1e6, predict_s)
 
 
-def attention_timing(pricer: Pricer, case: Case, row: Row) -> Timing:
+def attention_timing(case: Case, row: Row) -> Timing:
     queries = float(row["seq"])
     sizes = (float(row["batch"]) * float(row["heads"]), queries,
              queries / (2 if row["causal"] == "1" else 1), float(row["head_dim"]))
+    time_s = case.timer("attention_backward" if row["pass"] == "bwd" else "attention_forward",
+                        *sizes)
 
     def predict_s(extras: Vector) -> float:
-        time_s: float = pricer.library.pricer_attention_s(case.handle, *sizes, row["pass"] == "bwd")
-        return time_s * (float(extras[INFERENCE]) if row["set"] == "aic-attn" else 1)
+        return time_s() * (float(extras[INFERENCE]) if row["set"] == "aic-attn" else 1)
 
     group = f"{row['accelerator']} {row['pass']} {row['set']}"
     return Timing("attention", group, case, float(row["time_us"]) / 1e6, predict_s)
@@ -81,12 +83,12 @@ def kernel_timings(pricer: Pricer, score: ModuleType, folder: Path) -> list[Timi
     superseded releases."""
     cases = {name: pricer.open({"cluster": {"base": "dgx-h100", "accelerator": accelerator},
                                 "devices": 1}) for name, accelerator in ACCELERATORS.items()}
-    timings = [matmul_timing(pricer, cases[row["accelerator"]], row)
+    timings = [matmul_timing(cases[row["accelerator"]], row)
                for row in score.read_table(folder / "gemm.csv")
                if row["accelerator"] in cases and row["set"] != "mamf-best"
                and "pcie" not in row["accelerator"]
                and (row["precision"] != "fp8-block" or "b200" in row["accelerator"])]
-    return timings + [attention_timing(pricer, cases[row["accelerator"]], row)
+    return timings + [attention_timing(cases[row["accelerator"]], row)
                       for row in score.read_table(folder / "attention.csv")
                       if row["precision"] == "bf16" and row["pass"] != "decode"
                       and not row["set"].endswith("2024")]
@@ -97,10 +99,10 @@ def collective_timing(pricer: Pricer, cases: dict[str, Case], row: Row) -> Timin
     if name not in cases:
         cases[name] = pricer.open({"cluster": row["cluster"], "devices": int(row["devices"]),
                                    "layout": {"per_domain": int(row["per_domain"])}})
-    arguments = (cases[name].handle, row["op"].encode(), float(row["bytes"]), row.get("copies", 0))
+    copies = [row["copies"]] if row.get("copies") else []
+    time_s = cases[name].timer(row["op"], float(row["bytes"]), *copies)
     return Timing(row.get("kind", "collective"), f"{row['set']} {row['cluster']}", cases[name],
-                  float(row["time_us"]) / 1e6,
-                  lambda _: float(pricer.library.pricer_collective_s(*arguments)))
+                  float(row["time_us"]) / 1e6, lambda _: time_s())
 
 
 def dispatch_rows(folder: Path) -> list[Row]:
@@ -124,7 +126,7 @@ def link_timings(pricer: Pricer, score: ModuleType, folder: Path) -> list[Timing
     return [collective_timing(pricer, cases, row) for row in rows]
 
 
-def fit_timings(pricer: Pricer, constants: Sequence[Constant], timings: Sequence[Timing],
+def fit_timings(constants: Sequence[Constant], timings: Sequence[Timing],
                 extras: Sequence[float] = ()) -> dict[str, tuple[int, float]]:
     """Returns the number of timings of each kind, and their median error."""
     sizes = Counter(timing.group for timing in timings)
@@ -135,7 +137,7 @@ def fit_timings(pricer: Pricer, constants: Sequence[Constant], timings: Sequence
         logs: Vector = np.log([timing.predict_s(values) for timing in timings] / measured_s)
         return logs
 
-    final = np.abs(np.expm1(errors(solve(pricer, constants, errors, weights, 0.002, extras))))
+    final = np.abs(np.expm1(errors(solve(constants, errors, weights, 0.002, extras))))
     kinds = np.array([timing.kind for timing in timings])
     return {kind: (int((kinds == kind).sum()), float(np.median(final[kinds == kind])))
             for kind in dict.fromkeys(kinds)}

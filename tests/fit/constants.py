@@ -1,7 +1,6 @@
 """The fitted constants. Each is a line of a preset that ends in `# fitted`."""
 
 import re
-from ctypes import c_double, c_void_p
 from functools import cache
 from pathlib import Path
 from typing import Any, Callable, Iterator, Optional, Sequence
@@ -90,19 +89,19 @@ def base_of(value: Any) -> Optional[str]:
     return value if isinstance(value, str) else (value or {}).get("base")
 
 
-def presets_in(case: Case, folder: str) -> Iterator[tuple[int, Optional[str]]]:
-    """The presets of one kind that a case uses, each with its level."""
+def presets_in(case: Case, folder: str) -> Iterator[tuple[str, Optional[str]]]:
+    """The presets of one kind that a case uses, each with its key in the job."""
     cluster = preset("clusters", base_of(case.job["cluster"]))
     if folder == "software":
-        yield 0, base_of(case.job.get("software"))
+        yield "software", base_of(case.job.get("software"))
     elif folder == "accelerators":
         own = case.job["cluster"] if isinstance(case.job["cluster"], dict) else {}
-        yield 0, base_of(own.get("accelerator")) or cluster["accelerator"]
+        yield "cluster.accelerator", base_of(own.get("accelerator")) or cluster["accelerator"]
     else:
         links = None
-        for index, level in enumerate(cluster["levels"]):
+        for level in cluster["levels"]:
             links = level.get("links", links)  # an outer level follows the one below
-            yield index, links
+            yield f"cluster.levels.{level['name']}", links
 
 
 class Constant:
@@ -115,25 +114,23 @@ class Constant:
                      runs if folder == "software" or note.startswith(" to runs") else folder)
         self.folder, self.name, self.key, self.value = folder, name, key, value
         self.prior, self.least, self.most = PRIORS[key]
-        self.addresses: list[int] = []
-        self.handles: set[int] = set()
+        self.uses: list[tuple[Case, bytes]] = []
 
     def __str__(self) -> str:
         return f"{self.name}.{self.key}"
 
-    def bind(self, pricer: Pricer, case: Case) -> None:
-        for level, name in presets_in(case, self.folder):
-            if owner(self.folder, name, self.section, self.key) == self.name:
-                address = pricer.library.pricer_constant(case.handle, self.section.encode(), level,
-                                                         self.key.encode())
-                if c_double.from_address(address).value > 0:  # 0 is a feature that is absent
-                    self.addresses.append(address)
-                    self.handles.add(case.handle)
-        self.array = (c_void_p * len(self.addresses))(*self.addresses)
+    def bind(self, case: Case) -> None:
+        for place, name in presets_in(case, self.folder):
+            key = f"{place}.{self.section}.{self.key}".encode()
+            # 0 is a feature that is absent.
+            if owner(self.folder, name, self.section, self.key) == self.name and case.get(key) > 0:
+                self.uses.append((case, key))
 
-    def set(self, pricer: Pricer, value: float) -> None:
-        if value != self.value and self.addresses:
-            pricer.library.pricer_shift(self.array, len(self.addresses), value - self.value)
+    def set(self, value: float) -> None:
+        """Adds the change, since an outer level's latency follows the one below by a fixed step."""
+        if value != self.value:
+            for case, key in self.uses:
+                case.set(key, case.get(key) + (value - self.value))
         self.value = value
 
 
@@ -146,14 +143,14 @@ def read_constants(pricer: Pricer) -> list[Constant]:
                 constant = Constant(folder, path.stem, line[2], float(line[3]) * UNITS[line[4]],
                                     line[5])
                 for case in pricer.cases:
-                    constant.bind(pricer, case)
+                    constant.bind(case)
                 constants.append(constant)
     return constants
 
 
-def round_constants(pricer: Pricer, constants: Sequence[Constant]) -> None:
+def round_constants(constants: Sequence[Constant]) -> None:
     for constant in constants:
-        constant.set(pricer, float(f"{constant.value:.3g}"))
+        constant.set(float(f"{constant.value:.3g}"))
 
 
 def write_constants(constants: Sequence[Constant]) -> None:
@@ -170,8 +167,8 @@ def write_constants(constants: Sequence[Constant]) -> None:
         path.write_text(LINE.sub(rewritten, path.read_text()))
 
 
-def solve(pricer: Pricer, constants: Sequence[Constant], errors: Callable[[Vector], Vector],
-          weights: Vector, pull: float, extras: Sequence[float] = ()) -> Vector:
+def solve(constants: Sequence[Constant], errors: Callable[[Vector], Vector], weights: Vector,
+          pull: float, extras: Sequence[float] = ()) -> Vector:
     """Minimises the weighted mean of a robust loss of `errors`, which are logs of predicted over
     measured, plus pull^2 x the sum of each constant's squared log-distance from its prior.
 
@@ -182,7 +179,7 @@ def solve(pricer: Pricer, constants: Sequence[Constant], errors: Callable[[Vecto
 
     def residuals(logs: Vector) -> Vector:
         for constant, value in zip(constants, np.exp(logs)):
-            constant.set(pricer, float(value))
+            constant.set(float(value))
         error = np.nan_to_num(errors(np.exp(logs[count:])))
         # Cauchy's loss: errors past about 10% are taken more and more for outliers.
         robust = np.sign(error) * 0.1 * np.sqrt(np.log1p((error / 0.1) ** 2))

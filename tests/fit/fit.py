@@ -1,5 +1,5 @@
 """Refits every constant that a preset marks `# fitted`, rewrites the presets and the plot, and
-prints the figures of docs/accuracy.md: fit.py PRICER_LIBRARY MEASURED_FOLDER [serving]
+prints the figures of docs/accuracy.md: fit.py LIBMESHPLAN MEASURED_FOLDER [serving]
 
 Every search starts from the priors, so the result does not depend on what the presets held."""
 
@@ -39,11 +39,11 @@ def spread_of(rows: Sequence[Row]) -> float:
     return float(np.exp(np.interp(COVERAGE, shares, [error for error, _ in errors])))
 
 
-def fit_spreads(pricer: Pricer, constants: Sequence[Constant], left_out: Sequence[Row]) -> None:
+def fit_spreads(constants: Sequence[Constant], left_out: Sequence[Row]) -> None:
     for constant in constants:
         family = SPREAD_FAMILIES[str(constant)]
-        constant.set(pricer, spread_of([row for row in left_out
-                                        if row["family"] == family and row["measured"]]))
+        constant.set(spread_of([row for row in left_out
+                                if row["family"] == family and row["measured"]]))
         print(f"{constant}: {constant.value:.2f}")
 
 
@@ -89,12 +89,12 @@ def fit_serving(library: Path, folder: Path) -> None:
     constants = [constant for constant in read_constants(pricer) if constant.section == "engine"]
     tuned = [constant for constant in constants if constant.data == "serving"]
     runs.fit(tuned)
-    round_constants(pricer, tuned)
+    round_constants(tuned)
     fitted = runs.predict()
     left_out = runs.predict_left_out(tuned)
     for constant in constants:
         if constant not in tuned:
-            constant.set(pricer, spread_of(left_out))
+            constant.set(spread_of(left_out))
         print(f"{constant}: {constant.value:.3g}")
     write_constants(constants)
     errors = [score.time_figures(rows)["error all"] for rows in (fitted, left_out)]
@@ -115,18 +115,18 @@ def fit_training(library: Path, folder: Path) -> None:
 
     print("constants by what they are fitted to:", dict(Counter(c.data for c in constants)))
     for constant in constants:
-        constant.set(pricer, constant.prior)
+        constant.set(constant.prior)
     for data, own in timings.items():
         extras = benchmarks.EXTRAS if data == "accelerators" else []
-        errors = benchmarks.fit_timings(pricer, fitted_to(data), own, extras)
-        round_constants(pricer, fitted_to(data))
+        errors = benchmarks.fit_timings(fitted_to(data), own, extras)
+        round_constants(fitted_to(data))
         for kind, (count, error) in errors.items():
             print(f"{kind}: {count} timings, median error {error:.1%}", flush=True)
     runs.fit(fitted_to("runs"))
-    round_constants(pricer, fitted_to("runs"))
+    round_constants(fitted_to("runs"))
     fitted = runs.predict()
     left_out = runs.predict_left_out(fitted_to("runs"))
-    fit_spreads(pricer, fitted_to("left-out runs"), left_out)
+    fit_spreads(fitted_to("left-out runs"), left_out)
     write_constants(constants)
     PLOT.write_text(scatter({"Fitted to all sets": fitted, "Each set left out": left_out}))
     print_figures(score, fitted, left_out)

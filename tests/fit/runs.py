@@ -23,7 +23,6 @@ class Runs:
     def __init__(self, pricer: Pricer, score: ModuleType, folder: Path, kind: str) -> None:
         """A serving run's step is its time per output token."""
         models = {row["model"]: row for row in score.read_table(folder / "models.csv")}
-        self.pricer = pricer
         self.rows: list[Row] = score.read_table(folder / f"{kind}.csv")
         if kind == "serving":
             self.rows = [row | {"step_s": float(row["tpot_ms"]) / 1e3} for row in self.rows]
@@ -40,9 +39,8 @@ class Runs:
         predicted = []
         for row, case in zip(self.rows, self.cases):
             if only in (None, row["set"]):
-                verdict = self.pricer.choose(case)
-                plan = {"fits": bool(verdict.fits), "memory": verdict._asdict()}
-                step_s = verdict.step_s if verdict.step_s > 0 else None
+                plan = case.choose()
+                step_s = case.step_s() if plan else None
                 predicted.append(row | {"plan": plan, "measured": float(row["step_s"] or 0),
                                         "predicted": step_s})
         return predicted
@@ -60,20 +58,20 @@ class Runs:
                   if (members := [n for n, i in enumerate(kept) if i in sweep])]
 
         def errors(_: Vector) -> Vector:
-            logs = np.log(self.pricer.steps_s(cases) / measured_s)
+            logs = np.log([case.step_s() for case in cases] / measured_s)
             return np.concatenate([logs] + [logs[sweep] - logs[sweep].mean() for sweep in sweeps])
 
         weights = [1 / sizes[self.rows[i]["set"]] for i in kept]
         owners = [self.rows[kept[sweep[0]]]["set"] for sweep in sweeps]
         weights += [SWEEP_WEIGHT / owners.count(owner) / len(sweep)
                     for sweep, owner in zip(sweeps, owners) for _ in sweep]
-        solve(self.pricer, constants, errors, np.array(weights), PULL)
+        solve(constants, errors, np.array(weights), PULL)
 
     def fit(self, constants: Sequence[Constant], left_out: Optional[str] = None) -> None:
         """From the priors. What a source leaves unsaid is chosen by the planner, and that choice
         depends on the constants, so the two alternate."""
         for constant in constants:
-            constant.set(self.pricer, constant.prior)
+            constant.set(constant.prior)
         for _ in range(ROUNDS if left_out is None else 1):
             if left_out is None:
                 self.predict()
@@ -87,6 +85,6 @@ class Runs:
             self.fit(constants, name)
             rows += self.predict(name)
             for constant, value in zip(constants, fitted):
-                constant.set(self.pricer, value)
+                constant.set(value)
             self.predict(name)
         return rows

@@ -197,11 +197,14 @@ static void check_pictures(const Job *job, const Plan *plan, const char *text)
               "%s}", text);
     Page page = open_page(FORMAT_SVG, false);
     page.svg_pictures = 4;
-    HardwareView views[] = {{"a", job, plan}, {"b", job, plan}};
+    WholeRun whole = estimate_run(job, plan);
+    static Memory stages[MAX_CHUNKS];
+    plan_stage_memories(job, plan, stages);
+    HardwareView views[] = {{"a", job, plan, &whole}, {"b", job, plan, &whole}};
     page_hardware(&page, views, 1);
     page_hardware(&page, views, 2);
-    page_timeline(&page, job, plan);
-    page_memory_bars(&page, job, plan);
+    page_timeline(&page, plan, &timeline);
+    page_memory_bars(&page, job, plan, stages);
     assert_finite(close_page(&page));
 }
 

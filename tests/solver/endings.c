@@ -20,18 +20,32 @@ static void starve_glpk(void)
     glp_alloc(1023, 1024);
 }
 
+/* The callback runs on the thread that searches. */
+static int starve_once(void *starved, size_t done, size_t total)
+{
+    (void)done, (void)total;
+    if (!*(bool *)starved) {
+        starve_glpk();
+    }
+    *(bool *)starved = true;
+    return 0;
+}
+
 Test(endings, a_failure_in_glpk_is_a_message_and_exit_3)
 {
-    static Arguments arguments;
-    char *words[] = {(char[]){"--model=llama3-8b"}, (char[]){"--cluster=dgx-h100"},
-                     (char[]){"--devices=16"},      (char[]){"--sequence=4096"},
-                     (char[]){"--global-batch=64"}, NULL};
+    static Arguments arguments = {.format = "text"};
+    char text[256];
+    snprintf(text, sizeof text, SMALL_JOB, 16);
+    meshplan_job *job = meshplan_job_parse(text, NULL);
+    meshplan_context *context = meshplan_context_new();
+    meshplan_context_set_progress(context, starve_once, &(bool){false});
     cr_redirect_stdout();
     cr_redirect_stderr();
-    cr_assert_eq(parse_arguments(&PLAN_COMMAND, COUNT_OF(words) - 1, words, &arguments),
-                 STATUS_DONE);
-    starve_glpk();
-    cr_assert_eq((int)PLAN_COMMAND.run(&arguments), 3);
+    meshplan_result *result = meshplan_plan(context, job, NULL);
+    cr_assert_eq((int)print_result(&PLAN_COMMAND, &arguments, result), 3);
+    meshplan_result_free(result);
+    meshplan_context_free(context);
+    meshplan_job_free(job);
     fflush(NULL);
     char message[256] = "";
     cr_assert(fgets(message, sizeof message, cr_get_redirected_stderr()));

@@ -98,6 +98,11 @@ Test(objective, each_objective_picks_its_own_number_of_devices)
     cr_assert_eq(best_devices("goodput", ""), 32);
 }
 
+static bool at_once(Stop *stop)
+{
+    return stop != NULL;
+}
+
 Test(objective, a_shared_fabric_or_a_time_limit_leaves_a_true_gap)
 {
     Job job = ranged_job("goodput", "management: {traffic: 390 GB/s per host, shares: leaf}");
@@ -106,7 +111,7 @@ Test(objective, a_shared_fabric_or_a_time_limit_leaves_a_true_gap)
     double fastest = best_plan(&job).tokens_per_s;
     assert_near(objective_value(&job, shared.plans) / (1 - shared.gap), fastest, 1e-9);
     job = ranged_job("cost", "");
-    const volatile sig_atomic_t stop = 1;
+    Stop stop = {at_once};
     SearchResult hurried = ranked(&job, (SearchOptions){.top = 1, .stop = &stop});
     SearchResult full = ranked(&job, (SearchOptions){.top = 1});
     cr_assert(!hurried.optimal && hurried.gap < 1);

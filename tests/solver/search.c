@@ -160,12 +160,17 @@ Test(properties, plan_is_never_worse_than_eval)
     }
 }
 
+static bool at_once(Stop *stop)
+{
+    return stop != NULL;
+}
+
 Test(search, a_time_limit_gives_a_plan_and_a_true_gap)
 {
     Job job = job_from("{model: llama3-70b, cluster: dgx-h100, devices: 1024, training: {sequence: "
                        "8192, global_batch: 512}}");
     double best = best_tokens_per_s(&job, false);
-    const volatile sig_atomic_t stop = 1;
+    Stop stop = {at_once};
     for (Solver solver = SOLVER_GLPK; solver <= SOLVER_EXHAUSTIVE; solver++) {
         SearchResult result;
         cr_assert(search_plans(&job, &(SearchOptions){.solver = solver, .top = 10, .stop = &stop},

@@ -8,7 +8,7 @@ Page open_page(Format format, bool colour)
 {
     FILE *out = fmemopen(printed, sizeof printed, "w");
     cr_assert(out);
-    return page_new(out, format, colour);
+    return page_open(&(Output){.file = out, .format = format, .colour = colour});
 }
 
 const char *close_page(Page *page)

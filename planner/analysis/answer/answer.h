@@ -1,37 +1,21 @@
-/* What `plan`, `eval` and `place` share: reading the job, judging an empty search, and printing. */
+/* What `plan`, `eval`, `place` and `export` share. */
 #ifndef PLANNER_ANALYSIS_ANSWER_ANSWER_H
 #define PLANNER_ANALYSIS_ANSWER_ANSWER_H
 
-#include "planner/cli/arguments.h"
+#include "planner/analysis/call.h"
 #include "planner/report/plan/report.h"
 
-typedef struct {
-    const Arguments *arguments;
-    Job job;
-    Notes notes;
-    char *job_json;
-    SearchOptions options;
-    SearchResult result;
-    SearchResult other; /* the nearest fit, or the best layout, for comparison */
-    Report report;
-    Tweaks tweaks;
-    ServingFindings serving;
-} Answer;
+/* Reads the job into a report without plans. `report_rank` is as in JobSource. */
+Report *answer_open(Call *call, int report_rank);
 
-/* Reads the job, runs `work` on it, and prints the report unless that returns bad input or a fault.
- */
-Status answer_job(const Arguments *arguments, Status (*work)(Answer *answer));
+/* For a search without plans. An impossible pinned layout is bad input. Anything else is no fit:
+ * the report gets the reason and the advice. Returns the search for the nearest layout. */
+const SearchResult *answer_empty_search(Call *call, Report *report);
 
-/* The steps of answer_job() around the work, for a command with a report of its own. The answer
- * starts zeroed. `report_rank` is as in JobSource. */
-void answer_open(Answer *answer, const Arguments *arguments);
-Status answer_read_job(Answer *answer, int report_rank);
-void answer_close(Answer *answer);
+/* Adds the cautions and the details of each plan, and makes the report the call's findings. */
+void answer_finish(Call *call, Report *report);
 
-/* For a search without plans. An impossible pinned layout is bad input; anything else is no fit,
- * with the reason, the advice and, in `other`, the layout that comes nearest. */
-Status answer_empty_search(Answer *answer);
-
-Status answer_fault(const SearchResult *result);
+/* For each of the plans. Only the first `pictured` get what pictures need. */
+PlanDetails *detail_plans(Call *call, const Job *job, const Plan *plans, int count, int pictured);
 
 #endif

@@ -1,6 +1,7 @@
 /* From nccl-tests' tables to sweeps, and from those to a cluster's links. */
 #include "costmodel/integers.h"
-#include "planner/analysis/calibrate/stages.h"
+#include "planner/analysis/calibrate/calibration.h"
+#include "planner/report/calibration.h"
 #include "solver/calibration/correction_fit.h"
 #include "solver/calibration/fitting.h"
 
@@ -294,7 +295,7 @@ void calibrate_links(Calibration *calibration, const NcclTable *tables, NcclHint
     }
     clear_corrections(&calibration->fitted, calibration->sweeps, calibration->sweep_count);
     if (!fit_links(&calibration->fitted, calibration->sweeps, calibration->sweep_count)) {
-        calibration_out_of_memory(calibration);
+        call_fault(calibration->call, "out of memory");
     }
     fit_corrections(&calibration->fitted, calibration->sweeps, calibration->sweep_count);
     settle_calibration(calibration);

@@ -1,14 +1,16 @@
 /* `nvidia-smi topo -m` gives shapes and link counts, but no speeds. Those come from the base. */
 #include "costmodel/integers.h"
-#include "planner/analysis/calibrate/stages.h"
+#include "planner/analysis/calibrate/calibration.h"
 
 #include <math.h>
 
-/* One-way, from stas00/ml-engineering (network). */
-#define NVLINK_BYTES_PER_S 25e9           /* V100 to H200 */
-#define BLACKWELL_NVLINK_BYTES_PER_S 50e9 /* B200 and later */
-#define PCIE_BYTES_PER_S 31e9             /* Gen4 x16 */
-#define FASTEST_PCIE_BYTES_PER_S 128e9    /* Gen6 x16; a faster host link is not PCIe */
+static double link_bytes_per_s(const Calibration *calibration, const char *key)
+{
+    Reader *reader = calibration->reader;
+    const Node *rates =
+        parse_preset(reader, &(Preset){.name = "node_links", .text = NODE_LINKS_YAML});
+    return read_quantity(reader, node_get(rates, key), UNIT_RATE, 1, 1e15);
+}
 
 static void remark(Calibration *calibration, Phrase text)
 {
@@ -17,17 +19,18 @@ static void remark(Calibration *calibration, Phrase text)
     }
 }
 
-static double pcie_bytes_per_s(const Cluster *base)
+static double pcie_bytes_per_s(const Calibration *calibration)
 {
-    double link = base->host.link_bytes_per_s;
-    return link > 0 && link <= FASTEST_PCIE_BYTES_PER_S ? link : PCIE_BYTES_PER_S;
+    double link = calibration->base.host.link_bytes_per_s;
+    return link > 0 && link <= link_bytes_per_s(calibration, "fastest_pcie")
+               ? link
+               : link_bytes_per_s(calibration, "pcie");
 }
 
-/* Blackwell is the first generation with 4-bit arithmetic. */
-static double nvlink_bytes_per_s(const Cluster *base)
+static double nvlink_bytes_per_s(const Calibration *calibration)
 {
-    return base->accelerator.peak_flops_per_s[PRECISION_NVFP4] > 0 ? BLACKWELL_NVLINK_BYTES_PER_S
-                                                                   : NVLINK_BYTES_PER_S;
+    bool has_nvfp4 = calibration->base.accelerator.peak_flops_per_s[PRECISION_NVFP4] > 0;
+    return link_bytes_per_s(calibration, has_nvfp4 ? "nvlink_with_nvfp4" : "nvlink");
 }
 
 static void describe_fabric(Calibration *calibration, const NodeTopology *node)
@@ -53,10 +56,9 @@ static void describe_fabric(Calibration *calibration, const NodeTopology *node)
                             ? "in a partial mesh, such as a cube mesh"
                         : node->island == 2 ? "in bridged pairs"
                                             : "in a full mesh";
-    remark(calibration,
-           phrase("%d GPUs %s: %d NVLinks each, taken as %s a link, so %s one-way.", node->gpus,
-                  shape, node->links, show_bandwidth(nvlink_bytes_per_s(&calibration->base)).text,
-                  rate.text));
+    remark(calibration, phrase("%d GPUs %s: %d NVLinks each, taken as %s a link, so %s one-way.",
+                               node->gpus, shape, node->links,
+                               show_bandwidth(nvlink_bytes_per_s(calibration)).text, rate.text));
     if (node->fabric == FABRIC_PARTIAL_MESH) {
         remark(calibration,
                phrase("The mesh is approximated as a switch. That holds for rings over "
@@ -75,8 +77,8 @@ static int set_fabric(Calibration *calibration, const NodeTopology *node)
     fabric->size = rack ? fabric->size : node->island;
     fabric->kind = node->fabric == FABRIC_FULL_MESH && node->island > 2 ? LEVEL_MESH : LEVEL_SWITCH;
     fabric->bandwidth_bytes_per_s = node->fabric == FABRIC_PCIE
-                                        ? pcie_bytes_per_s(base)
-                                        : node->links * nvlink_bytes_per_s(base);
+                                        ? pcie_bytes_per_s(calibration)
+                                        : node->links * nvlink_bytes_per_s(calibration);
     if (node->fabric != FABRIC_SWITCH) {
         fabric->links.in_switch_efficiency = 0;
     }
@@ -132,7 +134,7 @@ static void set_nics(Calibration *calibration, const NodeTopology *node, int hos
 static void join_islands(Calibration *calibration, const NodeTopology *node)
 {
     Level *network = &calibration->fitted.levels[1];
-    double pcie = pcie_bytes_per_s(&calibration->base);
+    double pcie = pcie_bytes_per_s(calibration);
     network->size = int_min(MAX_DEVICES, network->size * (node->gpus / node->island));
     network->bandwidth_bytes_per_s = fmin(network->bandwidth_bytes_per_s, pcie);
     network->rails = false;

@@ -2,12 +2,13 @@
 #include "inputs/job/sections.h"
 #include "inputs/measurements/step_runs.h"
 #include "planner/analysis/answer/no_plan.h"
-#include "planner/analysis/calibrate/stages.h"
+#include "planner/analysis/calibrate/calibration.h"
 #include "solver/calibration/step_fit.h"
 #include "solver/nearest.h"
 #include "solver/search.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 #define FAR_OFF 2.0 /* times the prediction: more likely a slip in the job than a slow machine */
@@ -77,9 +78,9 @@ static void warn_of_oddities(Calibration *calibration, const StepRun *run, const
                          "the job is predicted not to fit in memory; check its layout");
     }
     Job *own = reader_take(calibration->reader, sizeof *own);
-    Notes *unused = reader_take(calibration->reader, sizeof *unused);
+
     const char *accelerator = calibration->base.accelerator.name;
-    if (read_job(&run->source, own, unused) &&
+    if (read_job(&run->source, own, inner_notes(calibration->reader)) &&
         strcmp(own->cluster.accelerator.name, accelerator) != 0) {
         calibration_warn(
             calibration, run->origin,
@@ -105,7 +106,7 @@ static void fit(Calibration *calibration, const MeasuredStep *steps, int count)
         }
     }
     if (!fit_steps(&calibration->fitted, steps, count, freedom)) {
-        calibration_out_of_memory(calibration);
+        call_fault(calibration->call, "out of memory");
     }
     if (!freedom.network_is_known && network_differs(&calibration->fitted, &calibration->base)) {
         calibration->measured_levels = calibration->fitted.level_count;
@@ -119,7 +120,7 @@ void calibrate_steps(Calibration *calibration, const char *runs_path)
     int count = read_step_runs(reader, runs_path, runs);
     MeasuredStep *steps = reader_take(reader, (size_t)count * sizeof *steps);
     calibration->steps = reader_take(reader, (size_t)count * sizeof(StepOutcome));
-    const char *cluster = settle_calibration(calibration);
+    const Node *cluster = settle_calibration(calibration);
     for (int i = 0; i < count; i++) {
         read_step_job(reader, &runs[i], cluster, &steps[i].job);
         check_job(calibration, &runs[i], &steps[i].job);

@@ -1,7 +1,5 @@
 #include "planner/analysis/study/axis.h"
 
-#include "planner/cli/arguments.h"
-
 #include <ctype.h>
 #include <math.h>
 #include <stdio.h>
@@ -9,7 +7,6 @@
 #include <string.h>
 
 static const char TOO_MANY[] = "expected at most 1024 points in a sweep";
-static const char NO_MEMORY[] = "out of memory";
 
 /* Returns false if the text is not in this unit. */
 static bool read_in_unit(const char *text, Unit unit, Quantity *quantity)
@@ -70,7 +67,7 @@ QuantityText quantity_like(const Quantity *like, double number, int digits)
 }
 
 /* This and the next two return NULL, or else what was expected. */
-static const char *add_value(Axis *axis, const char *text)
+static const char *add_value(Reader *reader, Axis *axis, const char *text)
 {
     if (axis->count == MAX_POINTS) {
         return TOO_MANY;
@@ -80,10 +77,7 @@ static const char *add_value(Axis *axis, const char *text)
             return NULL; /* ranges may share an end */
         }
     }
-    char *copy = strdup(text);
-    if (!copy) {
-        return NO_MEMORY;
-    }
+    const char *copy = reader_format(reader, "%s", text);
     axis->values[axis->count++] = (AxisValue){copy, read_as_quantity(&axis->key, text)};
     return NULL;
 }
@@ -126,7 +120,7 @@ static char *trimmed(char *text)
     return text;
 }
 
-static const char *add_range(Axis *axis, char *lower_text, char *upper_text)
+static const char *add_range(Reader *reader, Axis *axis, char *lower_text, char *upper_text)
 {
     char *sign = find_step(upper_text);
     bool adds = sign && *sign == '+';
@@ -160,17 +154,17 @@ static const char *add_range(Axis *axis, char *lower_text, char *upper_text)
         /* 512K tokens doubles to 1M tokens. */
         bool in_upper_unit = number >= upper.scale;
         problem = add_value(
-            axis, quantity_like(in_upper_unit ? &upper : &lower, number, FULL_DIGITS).text);
+            reader, axis, quantity_like(in_upper_unit ? &upper : &lower, number, FULL_DIGITS).text);
     }
     return problem;
 }
 
-static const char *add_item(Axis *axis, char *item)
+static const char *add_item(Reader *reader, Axis *axis, char *item)
 {
     size_t length = strlen(item);
     if (length >= 2 && strchr("\"'", item[0]) && item[length - 1] == item[0]) {
         item[length - 1] = '\0';
-        return add_value(axis, item + 1);
+        return add_value(reader, axis, item + 1);
     }
     if (length == 0) {
         return "a value is empty; expected values with one comma between them";
@@ -178,9 +172,9 @@ static const char *add_item(Axis *axis, char *item)
     char *dots = strstr(item, "..");
     if (dots && !strchr("{[", item[0]) && !strstr(item, "../")) {
         *dots = '\0';
-        return add_range(axis, item, dots + 2);
+        return add_range(reader, axis, item, dots + 2);
     }
-    return add_value(axis, item);
+    return add_value(reader, axis, item);
 }
 
 /* Commas inside brackets, or in a value that is quoted whole, belong to the value. */
@@ -196,34 +190,30 @@ static size_t item_length(const char *text)
     return (size_t)(c - text);
 }
 
-static const char *add_items(Axis *axis, char *list)
+static const char *add_items(Reader *reader, Axis *axis, char *list)
 {
     const char *problem = NULL;
     for (bool more = true; more && !problem;) {
         size_t length = item_length(list);
         more = list[length] != '\0';
         list[length] = '\0';
-        problem = add_item(axis, trimmed(list));
+        problem = add_item(reader, axis, trimmed(list));
         list += length + more;
     }
     return problem;
 }
 
-Status parse_axis(const char *text, Axis *axis)
+void parse_axis(Call *call, const char *text, Axis *axis)
 {
     *axis = (Axis){0};
     const char *values = parse_study_key(text, &axis->key);
     if (!values || !*values) {
-        return refuse_value(
-            "--over", text,
-            "expected KEY=VALUES, such as global_batch=256,512 or devices=64..8192");
+        refuse_value(call, "--over", text,
+                     "expected KEY=VALUES, such as global_batch=256,512 or devices=64..8192");
     }
-    char *list = strdup(values);
-    const char *problem = list ? add_items(axis, list) : NO_MEMORY;
-    free(list);
+    const char *problem = add_items(call->reader, axis, reader_format(call->reader, "%s", values));
     if (problem) {
-        return problem == NO_MEMORY ? complain(STATUS_FAULT, "%s", problem)
-                                    : refuse_value("--over", text, problem);
+        refuse_value(call, "--over", text, problem);
     }
     axis->ordered = true;
     for (int i = 0; i < axis->count; i++) {
@@ -233,15 +223,6 @@ Status parse_axis(const char *text, Axis *axis)
                                 axis->values[0].quantity.words +
                                     strspn(axis->values[0].quantity.words, " ")) == 0;
     }
-    return STATUS_DONE;
-}
-
-void axis_free(Axis *axis)
-{
-    for (int i = 0; i < axis->count; i++) {
-        free(axis->values[i].text);
-    }
-    axis->count = 0;
 }
 
 void axis_order(const Axis *axis, int order[MAX_POINTS])

@@ -3,8 +3,8 @@
 #define PLANNER_ANALYSIS_STUDY_AXIS_H
 
 #include "inputs/syntax/units.h"
+#include "planner/analysis/call.h"
 #include "planner/analysis/study/keys.h"
-#include "planner/cli/status.h"
 
 enum { MAX_POINTS = 1024, MAX_AXES = 2, MAX_VALUE_WORDS = 64 };
 
@@ -19,7 +19,7 @@ typedef struct {
 } Quantity;
 
 typedef struct {
-    char *text;
+    const char *text;
     Quantity quantity;
 } AxisValue;
 
@@ -31,10 +31,8 @@ typedef struct {
 } Axis;
 
 /* Reads KEY=ITEM,ITEM,... where an item is a value, or a range: A..B doubles, A..BxF multiplies by
- * F and A..B+D adds D. Complains of anything wrong. The axis must be freed either way. */
-Status parse_axis(const char *text, Axis *axis);
-
-void axis_free(Axis *axis);
+ * F and A..B+D adds D. */
+void parse_axis(Call *call, const char *text, Axis *axis);
 
 Quantity read_as_quantity(const StudyKey *key, const char *text);
 

@@ -38,15 +38,14 @@ static Breakpoint *add_breakpoint(const Walk *walk, BreakpointKind kind, const P
                                   const Point *to)
 {
     Breakpoints *found = walk->found;
-    Breakpoint *breakpoints =
-        realloc(found->breakpoints, ((size_t)found->count + 1) * sizeof *breakpoints);
-    if (!breakpoints) {
-        found->failed = true;
-        return NULL;
+    if ((found->count & (found->count - 1)) == 0) { /* room doubles at each power of two */
+        size_t bytes = (size_t)found->count * sizeof(Breakpoint);
+        Breakpoint *more = reader_take(walk->sweep->study.call->reader, 2 * bytes + sizeof *more);
+        found->breakpoints = bytes ? memcpy(more, found->breakpoints, bytes) : more;
     }
-    found->breakpoints = breakpoints;
-    breakpoints[found->count] = (Breakpoint){kind, walk->line.axis, walk->held, from, to, NAN};
-    return &breakpoints[found->count++];
+    found->breakpoints[found->count] =
+        (Breakpoint){kind, walk->line.axis, walk->held, from, to, NAN};
+    return &found->breakpoints[found->count++];
 }
 
 static bool walks(const Walk *walk, const char *path)
@@ -177,9 +176,7 @@ static double lead_at(const Walk *walk, const Breakpoint *breakpoint, double num
     memcpy(scratch->settings, breakpoint->to->settings, sizeof scratch->settings);
     scratch->setting_count = breakpoint->to->setting_count;
     point_set(scratch, (Setting){walk->axis->key.path, value.text, "--over"});
-    Setting settings[MAX_SETTINGS + MAX_POINT_SETTINGS];
-    JobSource source = point_source(&walk->sweep->study, scratch, settings);
-    if (!read_job(&source, &scratch->job, &scratch->notes)) {
+    if (!point_read(&walk->sweep->study, scratch, read_job)) {
         return NAN;
     }
     Plan lower;
@@ -194,21 +191,16 @@ static double lead_at(const Walk *walk, const Breakpoint *breakpoint, double num
  * either point. */
 static double find_tie(const Walk *walk, Breakpoint *breakpoint)
 {
-    Point *scratch = calloc(1, sizeof *scratch);
-    if (!scratch) {
-        walk->found->failed = true;
-        return 0;
-    }
+    Point scratch = {0};
     double low = sweep_value(walk->sweep, breakpoint->from, breakpoint->axis)->quantity.number;
     double high = sweep_value(walk->sweep, breakpoint->to, breakpoint->axis)->quantity.number;
-    double low_lead = lead_at(walk, breakpoint, low, scratch);
-    double high_lead = lead_at(walk, breakpoint, high, scratch);
+    double low_lead = lead_at(walk, breakpoint, low, &scratch);
+    double high_lead = lead_at(walk, breakpoint, high, &scratch);
     for (int i = 0; low_lead > 0 && high_lead < 0 && i < TIE_HALVINGS; i++) {
         double middle = low > 0 ? sqrt(low * high) : high / 2;
-        *(lead_at(walk, breakpoint, middle, scratch) > 0 ? &low : &high) = middle;
+        *(lead_at(walk, breakpoint, middle, &scratch) > 0 ? &low : &high) = middle;
         breakpoint->tie = (low + high) / 2;
     }
-    free(scratch);
     return fmax(low_lead, -high_lead);
 }
 
@@ -231,9 +223,8 @@ static void find_winners(const Walk *walk)
         if (of_speed && (changes || !same_mapping(from, to))) {
             changes |= find_tie(walk, &change) >= MATERIAL_SHARE;
         }
-        Breakpoint *breakpoint = changes ? add_breakpoint(walk, BREAKPOINT_WINNER, from, to) : NULL;
-        if (breakpoint) {
-            breakpoint->tie = change.tie;
+        if (changes) {
+            add_breakpoint(walk, BREAKPOINT_WINNER, from, to)->tie = change.tie;
         }
     }
     if (walk->found->count == before) {

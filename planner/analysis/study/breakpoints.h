@@ -44,10 +44,14 @@ typedef struct {
 } Breakpoint;
 
 typedef struct {
-    Breakpoint *breakpoints; /* line by line; the caller frees them */
+    Breakpoint *breakpoints; /* line by line */
     int count;
-    bool failed; /* ran out of memory */
 } Breakpoints;
+
+typedef struct {
+    const Sweep *sweep;
+    Breakpoints found;
+} SweepReport;
 
 Breakpoints find_breakpoints(const Sweep *sweep);
 

@@ -16,50 +16,49 @@ const char *const EQUALITY_NAMES[] = {"devices", "flops", "price", NULL};
 /* Reads as any cluster's capacity. */
 #define ANY_DEVICES "{max: 4194304}"
 
-static Status add_side_setting(Side *side, const char *text)
+static void add_side_setting(Call *call, Side *side, const char *text)
 {
     if (side->setting_count == MAX_SIDE_SETTINGS) {
-        return refuse_value("--with", text, "expected at most 32 settings for one cluster");
+        refuse_value(call, "--with", text, "expected at most 32 settings for one cluster");
     }
     SideSetting *setting = &side->settings[side->setting_count++];
     setting->value = parse_study_key(text, &setting->key);
     if (!setting->value || key_is(&setting->key, "cluster")) {
-        return refuse_value(
-            "--with", text,
-            "expected KEY=VALUE for the --cluster before it, such as precision=fp8");
+        refuse_value(call, "--with", text,
+                     "expected KEY=VALUE for the --cluster before it, such as precision=fp8");
     }
-    return STATUS_DONE;
 }
 
-static Status read_sides(Comparison *comparison, const Arguments *arguments, int *count)
+/* Returns their number. */
+static int read_sides(Call *call, Comparison *comparison)
 {
-    *count = 0;
-    for (const OwnValue *own = arguments->own; own < arguments->own + arguments->own_count; own++) {
-        if (strcmp(own->flag, "--cluster") == 0) {
-            if (*count == MAX_SIDES) {
-                return refuse_value(own->flag, own->value, "expected at most 8 clusters");
+    int count = 0;
+    for (const CallOption *option = call->options; option->flag; option++) {
+        if (strcmp(option->flag, "--cluster") == 0) {
+            if (count == MAX_SIDES) {
+                refuse_value(call, option->flag, option->value, "expected at most 8 clusters");
             }
-            comparison->sides[(*count)++].cluster = own->value;
-        } else if (strcmp(own->flag, "--with") == 0) {
-            Status status = *count ? add_side_setting(&comparison->sides[*count - 1], own->value)
-                                   : refuse_value(own->flag, own->value,
-                                                  "expected it after the --cluster that it is for");
-            if (status != STATUS_DONE) {
-                return status;
+            comparison->sides[count++].cluster = option->value;
+        } else if (strcmp(option->flag, "--with") == 0) {
+            if (count == 0) {
+                refuse_value(call, option->flag, option->value,
+                             "expected it after the --cluster that it is for");
             }
+            add_side_setting(call, &comparison->sides[count - 1], option->value);
         }
     }
-    if (*count < 2) {
-        return complain(STATUS_BAD_INPUT,
-                        "--cluster: is %s; expected two or more, such as --cluster dgx-h100 "
-                        "--cluster tpu-v5p",
-                        *count ? "given once" : "missing");
+    if (count < 2) {
+        refuse_missing(call, "--cluster",
+                       "is %s; expected two or more, such as --cluster dgx-h100 --cluster tpu-v5p",
+                       count ? "given once" : "missing");
     }
-    const char *equal = own_value(arguments, "--equal");
+    const char *equal = call_option(call, "--equal");
     int equality = equal ? name_index(EQUALITY_NAMES, equal) : EQUAL_DEVICES;
+    if (equality < 0) {
+        refuse_value(call, "--equal", equal, "expected devices, flops or price");
+    }
     comparison->equality = (Equality)equality;
-    return equality < 0 ? refuse_value("--equal", equal, "expected devices, flops or price")
-                        : STATUS_DONE;
+    return count;
 }
 
 static void set_side(const Side *side, Point *point)
@@ -72,12 +71,11 @@ static void set_side(const Side *side, Point *point)
     }
 }
 
-/* Leaves the reason in the point's notes if it returns false. */
-static bool read_side_hardware(const Study *study, Point *point)
+static void read_side_hardware(const Study *study, Point *point)
 {
-    Setting settings[MAX_SETTINGS + MAX_POINT_SETTINGS];
-    JobSource source = point_source(study, point, settings);
-    return read_hardware(&source, &point->job, &point->notes);
+    if (!point_read(study, point, read_hardware)) {
+        refuse_as(study->call, &point->notes);
+    }
 }
 
 static bool has_own_devices(const Side *side)
@@ -90,26 +88,14 @@ static bool has_own_devices(const Side *side)
     return false;
 }
 
-/* The devices that the job gives the first side. */
-static Status read_first_devices(Comparison *comparison, Range *devices)
-{
-    Point *point = &comparison->study.points[0];
-    set_side(&comparison->sides[0], point);
-    bool read = read_side_hardware(&comparison->study, point);
-    *devices = point->job.devices;
-    return read ? STATUS_DONE : complain(STATUS_BAD_INPUT, "%s", point->notes.error);
-}
-
 /* Reads the side with any number of devices, to learn its hardware and precision. */
-static Status read_unsized(Comparison *comparison, int index)
+static void read_unsized(Comparison *comparison, int index)
 {
     Point *point = &comparison->study.points[index];
     set_side(&comparison->sides[index], point);
     point_set(point, (Setting){"devices", ANY_DEVICES, "--equal"});
-    if (!read_side_hardware(&comparison->study, point)) {
-        return complain(STATUS_BAD_INPUT, "%s", point->notes.error);
-    }
-    return study_read_point(&comparison->study, point);
+    read_side_hardware(&comparison->study, point);
+    study_read_point(&comparison->study, point);
 }
 
 double device_flops_per_s(const Job *job)
@@ -126,18 +112,18 @@ static double device_worth(const Comparison *comparison, const Job *job)
                                                  : 1;
 }
 
-static Status read_with_devices(Comparison *comparison, int index, int devices, bool or_fewer)
+static void read_with_devices(Comparison *comparison, int index, int devices, bool or_fewer)
 {
     Side *side = &comparison->sides[index];
     Point *point = &comparison->study.points[index];
     side->devices_text = or_fewer ? phrase("{max: %d}", devices) : phrase("%d", devices);
     point_set(point, (Setting){"devices", side->devices_text.text, "--equal"});
-    return study_read_point(&comparison->study, point);
+    study_read_point(&comparison->study, point);
 }
 
 /* A count that the user named stays as it is wherever it can be had. One that is worked out or
  * rounded seldom suits the batch, so the plan may leave some of it idle. */
-static Status size_side(Comparison *comparison, int index, double wanted, bool named, bool or_fewer)
+static void size_side(Comparison *comparison, int index, double wanted, bool named, bool or_fewer)
 {
     Side *side = &comparison->sides[index];
     const Job *job = &comparison->study.points[index].job;
@@ -148,31 +134,29 @@ static Status size_side(Comparison *comparison, int index, double wanted, bool n
     side->wanted_devices = wanted;
     side->allotted_devices = nearest ? nearest : cluster_capacity(&job->cluster);
     comparison->study.points[index].scouts = !stays && !or_fewer;
-    return read_with_devices(comparison, index, side->allotted_devices, or_fewer || !stays);
+    read_with_devices(comparison, index, side->allotted_devices, or_fewer || !stays);
 }
 
-static Status read_as_given(Comparison *comparison, int index)
+static void read_as_given(Comparison *comparison, int index)
 {
     Point *point = &comparison->study.points[index];
     set_side(&comparison->sides[index], point);
-    Status status = study_read_point(&comparison->study, point);
+    study_read_point(&comparison->study, point);
     comparison->sides[index].allotted_devices = point->job.devices.max;
-    return status;
 }
 
-static Status check_worth(const Comparison *comparison, int index)
+static void check_worth(const Comparison *comparison, int index)
 {
     const Point *point = &comparison->study.points[index];
     if (index == 0 && !point->has_job && comparison->equality != EQUAL_DEVICES) {
-        return complain(STATUS_BAD_INPUT, "%s", point->notes.error);
+        refuse_as(comparison->study.call, &point->notes);
     }
     if (point->has_job && device_worth(comparison, &point->job) <= 0) {
-        return complain(STATUS_BAD_INPUT,
-                        "--equal: %.100s has no price; expected --with price=AMOUNT after its "
-                        "--cluster, or price_per_device_hour in its file",
-                        point->job.cluster.name);
+        refuse(comparison->study.call, "--equal",
+               "%.100s has no price; expected --with price=AMOUNT after its "
+               "--cluster, or price_per_device_hour in its file",
+               point->job.cluster.name);
     }
-    return STATUS_DONE;
 }
 
 /* The chips of a cluster that is given as a slice's name, such as v5p-1024; otherwise 0. */
@@ -181,36 +165,40 @@ static int named_slice_chips(Comparison *comparison, int index)
     Point *point = &comparison->study.points[index];
     set_side(&comparison->sides[index], point);
     point_set(point, (Setting){"devices", "null", "--equal"});
-    return read_side_hardware(&comparison->study, point) ? point->job.devices.max : 0;
+    return point_read(&comparison->study, point, read_hardware) ? point->job.devices.max : 0;
 }
 
-static Status size_sides(Comparison *comparison)
+static void size_sides(Comparison *comparison)
 {
-    Range devices = {0};
-    Status status = read_first_devices(comparison, &devices);
+    Study *study = &comparison->study;
+    set_side(&comparison->sides[0], study->points);
+    read_side_hardware(study, study->points);
+    Range devices = study->points[0].job.devices;
     /* Slices that are all named, with nothing said of their being equal, are taken as they are. */
-    bool by_names = status == STATUS_DONE && !own_value(comparison->study.arguments, "--equal") &&
-                    named_slice_chips(comparison, 0) == devices.max;
+    bool by_names =
+        !call_option(study->call, "--equal") && named_slice_chips(comparison, 0) == devices.max;
     double budget = 0;
-    for (int i = 0; i < comparison->study.point_count && status == STATUS_DONE; i++) {
-        Point *point = &comparison->study.points[i];
-        bool own = i > 0 && (has_own_devices(&comparison->sides[i]) ||
-                             (by_names && named_slice_chips(comparison, i) > 0));
-        status = own ? read_as_given(comparison, i) : read_unsized(comparison, i);
-        status = status == STATUS_DONE && !own ? check_worth(comparison, i) : status;
+    for (int i = 0; i < study->point_count; i++) {
+        const Point *point = &study->points[i];
+        if (i > 0 && (has_own_devices(&comparison->sides[i]) ||
+                      (by_names && named_slice_chips(comparison, i) > 0))) {
+            read_as_given(comparison, i);
+            continue;
+        }
+        read_unsized(comparison, i);
+        check_worth(comparison, i);
         double worth = device_worth(comparison, &point->job);
         budget = i == 0 ? devices.max * worth : budget;
-        if (status == STATUS_DONE && !own && point->has_job) {
+        if (point->has_job) {
             bool named = i == 0 || comparison->equality == EQUAL_DEVICES;
-            status = size_side(comparison, i, named ? devices.max : budget / worth, named,
-                               devices.min < devices.max);
+            size_side(comparison, i, named ? devices.max : budget / worth, named,
+                      devices.min < devices.max);
         }
     }
-    return status;
 }
 
 /* Money on one side cannot be set against device-hours on another. */
-static Status check_prices(const Study *study)
+static void check_prices(const Study *study)
 {
     const Job *unpriced = NULL;
     bool any_priced = false;
@@ -221,12 +209,12 @@ static Status check_prices(const Study *study)
             unpriced = priced || unpriced ? unpriced : &side->job;
         }
     }
-    return any_priced && unpriced
-               ? complain(STATUS_BAD_INPUT,
-                          "--objective: %.100s has no price, where another side has one; expected "
-                          "--with price=AMOUNT after its --cluster",
-                          unpriced->cluster.name)
-               : STATUS_DONE;
+    if (any_priced && unpriced) {
+        refuse(study->call, "--objective",
+               "%.100s has no price, where another side has one; expected "
+               "--with price=AMOUNT after its --cluster",
+               unpriced->cluster.name);
+    }
 }
 
 static double distance_to(double wanted, int devices)
@@ -252,37 +240,37 @@ static void note_usable(Side *side, const Point *point)
 }
 
 /* 1,984 chips may hold nothing better than a plan for 1,024, where 2,048 would all be used. */
-static Status widen(Comparison *comparison, int index)
+static void widen(Comparison *comparison, int index)
 {
     Side *side = &comparison->sides[index];
     const Point *point = &comparison->study.points[index];
     note_usable(side, point);
     if (!point->scouts || !point->has_job ||
         side->usable_devices >= (1 - SLACK_SHARE) * side->wanted_devices) {
-        return STATUS_DONE;
+        return;
     }
     int wider = allocation_below(&point->job, (1 + SLACK_SHARE) * side->wanted_devices);
-    return wider > side->allotted_devices ? read_with_devices(comparison, index, wider, true)
-                                          : STATUS_DONE;
+    if (wider > side->allotted_devices) {
+        read_with_devices(comparison, index, wider, true);
+    }
 }
 
 /* The side is planned last on exactly the devices that it can use, as `plan` would. */
-static Status settle(Comparison *comparison, int index)
+static void settle(Comparison *comparison, int index)
 {
     Side *side = &comparison->sides[index];
     Point *point = &comparison->study.points[index];
     if (!point->scouts) {
-        return STATUS_DONE;
+        return;
     }
     note_usable(side, point);
     point->scouts = false;
-    return read_with_devices(comparison, index,
-                             side->usable_devices ? side->usable_devices : side->allotted_devices,
-                             false);
+    read_with_devices(comparison, index,
+                      side->usable_devices ? side->usable_devices : side->allotted_devices, false);
 }
 
 /* On an exact count, a plan may spread over more racks than the side was given. */
-static Status confine(Comparison *comparison, int index)
+static void confine(Comparison *comparison, int index)
 {
     Side *side = &comparison->sides[index];
     Point *point = &comparison->study.points[index];
@@ -291,11 +279,11 @@ static Status confine(Comparison *comparison, int index)
         point->job.serving.disaggregated ||
         plan->config.devices + plan->idle_devices <= side->allotted_devices ||
         plan->config.devices <= side->usable_per_domain) {
-        return STATUS_DONE;
+        return;
     }
     side->per_domain_text = phrase("%d", side->usable_per_domain);
     point_set(point, (Setting){"layout.per_domain", side->per_domain_text.text, "--equal"});
-    return study_read_point(&comparison->study, point);
+    study_read_point(&comparison->study, point);
 }
 
 /* The cluster's name; among sides of one name, with their own settings, or else their number. */
@@ -327,26 +315,23 @@ static void label_sides(Comparison *comparison)
     }
 }
 
-Status run_comparison(Comparison *comparison, const Arguments *arguments)
+void run_comparison(Call *call)
 {
-    static Status (*const rounds[])(Comparison *, int) = {widen, settle, confine};
+    static void (*const rounds[])(Comparison *, int) = {widen, settle, confine};
+    Comparison *comparison = reader_take(call->reader, sizeof *comparison);
     Study *study = &comparison->study;
-    int count;
-    Status status = read_sides(comparison, arguments, &count);
-    status = status == STATUS_DONE ? study_open(study, arguments, count) : status;
-    status = status == STATUS_DONE ? size_sides(comparison) : status;
-    status = status == STATUS_DONE ? check_prices(study) : status;
-    for (size_t round = 0; status == STATUS_DONE; round++) {
+    study_open(study, call, read_sides(call, comparison));
+    size_sides(comparison);
+    check_prices(study);
+    study_plan(study);
+    for (size_t round = 0; round < sizeof rounds / sizeof *rounds; round++) {
+        for (int i = 0; i < study->point_count; i++) {
+            rounds[round](comparison, i);
+        }
         study_plan(study);
-        if (round == sizeof rounds / sizeof *rounds) {
-            label_sides(comparison);
-            break;
-        }
-        for (int i = 0; i < count && status == STATUS_DONE; i++) {
-            status = rounds[round](comparison, i);
-        }
     }
-    return status;
+    label_sides(comparison);
+    study_finish(study, RESULT_COMPARISON, comparison);
 }
 
 double side_worth(const Comparison *comparison, const Point *side)

@@ -34,10 +34,6 @@ typedef struct {
     Equality equality;
 } Comparison;
 
-/* Reads the sides' flags and jobs, and sizes and plans each side. Complains of anything wrong. The
- * comparison must be freed with study_close() either way. */
-Status run_comparison(Comparison *comparison, const Arguments *arguments);
-
 /* The dense peak of one device at the job's precision. */
 double device_flops_per_s(const Job *job);
 

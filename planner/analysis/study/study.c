@@ -1,13 +1,10 @@
 #include "planner/analysis/study/study.h"
 
-#include "inputs/syntax/units.h"
+#include "costmodel/integers.h"
 #include "planner/analysis/answer/cautions.h"
 #include "planner/analysis/answer/no_plan.h"
 #include "planner/analysis/study/keys.h"
-#include "planner/analysis/study/pool.h"
-#include "planner/analysis/study/usable.h"
-#include "planner/cli/interrupt.h"
-#include "planner/cli/output.h"
+#include "solver/advice/usable_devices.h"
 #include "solver/nearest.h"
 #include "solver/objective.h"
 
@@ -15,49 +12,27 @@
 #include <stdlib.h>
 #include <string.h>
 
-static Status read_count(const Arguments *arguments, const char *flag, int most, int *count)
+static void release_points(void *object)
 {
-    const char *value = own_value(arguments, flag);
-    double number = *count;
-    if (value && (parse_quantity(value, UNIT_NONE, &number) || number < 1 || number > most ||
-                  number != floor(number))) {
-        return refuse_value(flag, value, phrase("expected a whole number from 1 to %d", most).text);
-    }
-    *count = (int)number;
-    return STATUS_DONE;
-}
-
-Status study_open(Study *study, const Arguments *arguments, int point_count)
-{
-    *study =
-        (Study){.arguments = arguments, .options = arguments->search, .threads = usable_cores()};
-    study->options.top = 1;
-    study->options.stop = interrupt_flag();
-    if (own_value(arguments, "--write-lp")) {
-        return complain(STATUS_BAD_INPUT, "--write-lp: a study has a program at each point; "
-                                          "expected it after `meshplan plan`");
-    }
-    int most_top = MAX_STUDY_PLANS / point_count;
-    if (read_count(arguments, "--threads", MAX_THREADS, &study->threads) != STATUS_DONE ||
-        read_count(arguments, "--top", most_top < MAX_TOP ? most_top : MAX_TOP,
-                   &study->options.top) != STATUS_DONE) {
-        return STATUS_BAD_INPUT;
-    }
-    if (keep_pipes(arguments, &study->pipes) != STATUS_DONE) {
-        return STATUS_BAD_INPUT;
-    }
-    study->points = calloc((size_t)point_count, sizeof *study->points);
-    study->point_count = study->points ? point_count : 0;
-    return study->points ? STATUS_DONE : out_of_memory();
-}
-
-void study_close(Study *study)
-{
+    const Study *study = object;
     for (int i = 0; i < study->point_count; i++) {
         search_result_free(&study->points[i].result);
     }
-    free(study->points);
-    free_pipes(&study->pipes);
+}
+
+void study_open(Study *study, Call *call, int point_count)
+{
+    *study = (Study){.call = call, .options = call->search, .notes = call->notes};
+    if (call_option(call, "--write-lp")) {
+        refuse(call, "--write-lp",
+               "a study has a program at each point; expected it after `meshplan plan`");
+    }
+    study->threads = call_number(call, "--threads", MAX_THREADS, usable_threads());
+    study->options.top =
+        call_number(call, "--top", int_min(MAX_STUDY_PLANS / point_count, MAX_TOP), 1);
+    study->points = reader_take(call->reader, (size_t)point_count * sizeof *study->points);
+    study->point_count = point_count;
+    result_own(call->result, release_points, study);
 }
 
 void point_set(Point *point, Setting setting)
@@ -89,25 +64,17 @@ static int add_setting(Setting *settings, int count, const Setting *setting)
     return kept + 1;
 }
 
-JobSource point_source(const Study *study, const Point *point,
-                       Setting settings[MAX_SETTINGS + MAX_POINT_SETTINGS])
+bool point_read(const Study *study, Point *point, bool (*read)(const JobSource *, Job *, Notes *))
 {
-    JobSource source = job_source(study->arguments);
-    memcpy(settings, source.settings, (size_t)source.setting_count * sizeof *settings);
-    source.settings = settings;
+    Setting settings[MAX_SETTINGS + MAX_POINT_SETTINGS];
+    JobSource source = call_source(study->call);
+    source.settings =
+        memcpy(settings, source.settings, (size_t)source.setting_count * sizeof *settings);
     for (int i = 0; i < point->setting_count; i++) {
         source.setting_count = add_setting(settings, source.setting_count, &point->settings[i]);
     }
-    for (int i = 0; i < source.setting_count; i++) {
-        const KeptPipe *pipe = kept_pipe(&study->pipes, settings[i].value);
-        settings[i].value = pipe ? pipe->copy_path : settings[i].value;
-    }
-    const KeptPipe *job = kept_pipe(&study->pipes, source.path);
-    if (job) {
-        source.text = job->text;
-        source.path = strcmp(source.path, "-") == 0 ? "<stdin>" : source.path;
-    }
-    return source;
+    point->notes = (Notes){.loader = study->notes->loader, .streams = study->notes->streams};
+    return read(&source, &point->job, &point->notes);
 }
 
 /* A table of points has no use for the file and the line. */
@@ -119,23 +86,21 @@ static void take_error_as_reason(Point *point)
              notes->error + place->message_at);
 }
 
-Status study_read_point(const Study *study, Point *point)
+void study_read_point(const Study *study, Point *point)
 {
-    Setting settings[MAX_SETTINGS + MAX_POINT_SETTINGS];
-    JobSource source = point_source(study, point, settings);
     search_result_free(&point->result);
-    memset(&point->notes, 0, sizeof point->notes);
-    point->has_job = read_job(&source, &point->job, &point->notes);
+    point->has_job = point_read(study, point, read_job);
     point->state = point->has_job ? POINT_UNPLANNED : POINT_IMPOSSIBLE;
     take_error_as_reason(point);
-    return point->has_job || point->notes.error_code == ERROR_CONFLICT
-               ? STATUS_DONE
-               : complain(STATUS_BAD_INPUT, "%s", point->notes.error);
+    if (!point->has_job && point->notes.error_code != ERROR_CONFLICT) {
+        refuse_as(study->call, &point->notes);
+    }
 }
 
 void point_refuse(Point *point, Place place, const char *why)
 {
     notes_set_error(&point->notes, place, "%s", why);
+    point->notes.error_code = ERROR_CONFLICT;
     take_error_as_reason(point);
     point->state = POINT_IMPOSSIBLE;
 }
@@ -143,12 +108,12 @@ void point_refuse(Point *point, Place place, const char *why)
 double point_rate(const Point *point)
 {
     return point->job.objective == OBJECTIVE_STEP ? point->result.plans[0].tokens_per_s
-                                                  : point->run.tokens_per_s;
+                                                  : point->details->run.tokens_per_s;
 }
 
 double point_merit(const Point *point)
 {
-    const WholeRun *run = &point->run;
+    const WholeRun *run = &point->details->run;
     return point->job.objective != OBJECTIVE_COST
                ? point_rate(point)
                : 1e9 / (run->billion_cost > 0 ? run->billion_cost : run->billion_device_hours);
@@ -180,7 +145,7 @@ static void plan_point(void *subject, int index)
     if (point->state != POINT_UNPLANNED) {
         return;
     }
-    if (*study->options.stop) {
+    if (stop_wanted(study->options.stop)) {
         snprintf(point->reason, sizeof point->reason, "interrupted before it was planned");
     } else if (!(point->scouts ? search_usable_devices : search_by_objective)(
                    &point->job, &study->options, &point->result)) {
@@ -190,16 +155,18 @@ static void plan_point(void *subject, int index)
         point->state = point->scouts ? POINT_NO_FIT : explain_empty_search(point, &study->options);
     } else {
         add_cautions(&point->job, &point->result, &point->result.plans[0], &point->notes);
-        point->run = estimate_run(&point->job, &point->result.plans[0]);
+
         point->state = POINT_PLANNED;
     }
 }
 
 void study_plan(Study *study)
 {
-    catch_interrupt();
-    run_pool(study->point_count, study->threads, plan_point, study);
-    release_interrupt();
+    run_pool(&study->call->progress, study->point_count, study->threads, plan_point, study);
+    for (Point *point = study->points; point < study->points + study->point_count; point++) {
+        point->details = detail_plans(study->call, &point->job, point->result.plans,
+                                      point->result.plan_count, 0);
+    }
 }
 
 static bool differ_only_in_figures(const char *one, const char *other)
@@ -225,8 +192,9 @@ static const char *warning_like(const Point *point, const char *warning)
 }
 
 /* A warning is given once, with the first point that has it, unless every plan has it. */
-static void gather_warning(Study *study, int first, const char *warning)
+static void gather_warning(Study *study, int first, int number)
 {
+    const char *warning = study->points[first].notes.warnings[number];
     int alike = 0;
     bool everywhere = true;
     for (int i = 0; i < study->point_count; i++) {
@@ -241,8 +209,7 @@ static void gather_warning(Study *study, int first, const char *warning)
     if (alike > 1) {
         phrase_add(&where, " and %d more", alike - 1);
     }
-    notes_warn(&study->notes, "%s%s%s", everywhere ? "" : where.text, everywhere ? "" : ": ",
-               warning);
+    notes_pass_on(study->notes, everywhere ? "" : where.text, &study->points[first].notes, number);
 }
 
 static int count_in_state(const Study *study, PointState state)
@@ -254,27 +221,28 @@ static int count_in_state(const Study *study, PointState state)
     return count;
 }
 
-Status study_print(Study *study, bool (*write)(FILE *out, const void *subject), const void *subject)
+void study_finish(Study *study, ResultKind kind, const void *findings)
 {
+    Call *call = study->call;
     if (count_in_state(study, POINT_IMPOSSIBLE) == study->point_count) {
-        return complain(STATUS_BAD_INPUT, "%s", study->points[0].notes.error);
+        refuse_as(call, &study->points[0].notes);
     }
     int unplanned = count_in_state(study, POINT_UNPLANNED);
     if (unplanned > 0) {
-        notes_warn(&study->notes, "interrupted: %d of the %d points were not planned", unplanned,
+        notes_warn(study->notes, "interrupted: %d of the %d points were not planned", unplanned,
                    study->point_count);
     }
     for (int i = 0; i < study->point_count; i++) {
         const Point *point = &study->points[i];
         if (point->state == POINT_FAULT) {
-            return complain(STATUS_FAULT, "%s: %s", point->label.text, point->reason);
+            call_fault(call,
+                       reader_format(call->reader, "%s: %s", point->label.text, point->reason));
         }
-        for (int w = 0; w < point->notes.warning_count; w++) {
-            gather_warning(study, i, point->notes.warnings[w]);
+        for (int warning = 0; warning < point->notes.warning_count; warning++) {
+            gather_warning(study, i, warning);
         }
     }
-    print_warnings(&study->notes);
-    Status written = write_output(study->arguments->output, write, subject);
-    bool any_plan = count_in_state(study, POINT_PLANNED) > 0;
-    return written != STATUS_DONE ? written : any_plan ? STATUS_DONE : STATUS_NO_FIT;
+    call->result->status =
+        count_in_state(study, POINT_PLANNED) > 0 ? MESHPLAN_DONE : MESHPLAN_NO_FIT;
+    call_finish(call, kind, findings);
 }

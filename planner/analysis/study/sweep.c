@@ -1,10 +1,13 @@
 #include "planner/analysis/study/sweep.h"
 
 #include "inputs/syntax/names.h"
+#include "planner/analysis/study/breakpoints.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+
+const char *const SCALING_NAMES[] = {"strong", "weak", NULL};
 
 static int place_on_axis(const Sweep *sweep, const Point *point, int axis)
 {
@@ -66,51 +69,46 @@ double sweep_scaling_efficiency(const Sweep *sweep, const Point *point)
            (point_rate(fewest) / point_devices(fewest));
 }
 
-static Status read_axes(Sweep *sweep, const Arguments *arguments, int *point_count)
+/* Returns the number of points. */
+static int read_axes(Call *call, Sweep *sweep)
 {
-    *point_count = 1;
-    for (const OwnValue *own = arguments->own; own < arguments->own + arguments->own_count; own++) {
-        if (strcmp(own->flag, "--over") != 0) {
-            continue;
-        }
+    int point_count = 1;
+    int given;
+    for (const char **over = call_values(call, "--over", &given); *over; over++) {
         if (sweep->axis_count == MAX_AXES) {
-            return refuse_value("--over", own->value, "expected at most two keys in a sweep");
+            refuse_value(call, "--over", *over, "expected at most two keys in a sweep");
         }
         Axis *axis = &sweep->axes[sweep->axis_count++];
-        Status status = parse_axis(own->value, axis);
-        if (status != STATUS_DONE) {
-            return status;
-        }
+        parse_axis(call, *over, axis);
         if (sweep_axis(sweep, axis->key.path) < sweep->axis_count - 1) {
-            return refuse_value("--over", own->value,
-                                "the key is swept twice; expected all its values in one list");
+            refuse_value(call, "--over", *over,
+                         "the key is swept twice; expected all its values in one list");
         }
-        *point_count *= axis->count;
+        point_count *= axis->count;
     }
-    if (sweep->axis_count == 0) {
-        return complain(STATUS_BAD_INPUT, "--over: is missing; expected a key and its values, such "
-                                          "as --over devices=64..8192");
+    if (given == 0) {
+        refuse_missing(
+            call, "--over",
+            "is missing; expected a key and its values, such as --over devices=64..8192");
     }
-    if (*point_count > MAX_POINTS) {
-        return complain(STATUS_BAD_INPUT,
-                        "--over: %d by %d values make %d points; expected at most %d in a sweep",
-                        sweep->axes[0].count, sweep->axes[1].count, *point_count, MAX_POINTS);
+    if (point_count > MAX_POINTS) {
+        refuse(call, "--over", "%d by %d values make %d points; expected at most %d in a sweep",
+               sweep->axes[0].count, sweep->axes[1].count, point_count, MAX_POINTS);
     }
-    return STATUS_DONE;
+    return point_count;
 }
 
-static Status read_scaling(Sweep *sweep, const Arguments *arguments)
+static void read_scaling(Call *call, Sweep *sweep)
 {
-    const char *value = own_value(arguments, "--scaling");
-    int scaling = value ? name_index((const char *const[]){"strong", "weak", NULL}, value) : 0;
+    const char *value = call_option(call, "--scaling");
+    int scaling = value ? name_index(SCALING_NAMES, value) : 0;
     if (scaling < 0) {
-        return refuse_value("--scaling", value, "expected strong or weak");
+        refuse_value(call, "--scaling", value, "expected strong or weak");
     }
     if (value && sweep_axis(sweep, "devices") < 0) {
-        return refuse_value("--scaling", value, "expected it beside --over devices=...");
+        refuse_value(call, "--scaling", value, "expected it beside --over devices=...");
     }
     sweep->weak = scaling == 1;
-    return STATUS_DONE;
 }
 
 /* The devices that the job's batch is meant for: its own, or else the fewest of the sweep. */
@@ -122,29 +120,25 @@ static int weak_reference_devices(const Sweep *sweep)
         bool fewer = !fewest || point->job.devices.max < fewest->job.devices.max;
         fewest = point->has_job && fewer ? point : fewest;
     }
-    Point *own = fewest ? calloc(1, sizeof *own) : NULL;
-    if (!own) {
-        return fewest ? fewest->job.devices.max : 1;
+    if (!fewest) {
+        return 1;
     }
+    Point own = {0};
     for (int i = 0; i < fewest->setting_count; i++) {
         if (strcmp(fewest->settings[i].key, "devices") != 0) {
-            point_set(own, fewest->settings[i]);
+            point_set(&own, fewest->settings[i]);
         }
     }
-    Setting settings[MAX_SETTINGS + MAX_POINT_SETTINGS];
-    JobSource source = point_source(study, own, settings);
-    int devices = (read_hardware(&source, &own->job, &own->notes) ? own : fewest)->job.devices.max;
-    free(own);
-    return devices;
+    return (point_read(study, &own, read_hardware) ? &own : fewest)->job.devices.max;
 }
 
-static Status grow_batch(Sweep *sweep, Point *point, int reference_devices)
+static void grow_batch(Sweep *sweep, Point *point, int reference_devices)
 {
     bool serves = job_serves(&point->job);
     int requests = point->job.serving.concurrency;
     Range batch = serves ? (Range){requests, requests} : point->job.training.global_batch;
     if (batch.max == 0) { /* a concurrency that is searched grows by itself */
-        return STATUS_DONE;
+        return;
     }
     double least = ceil((double)batch.min * point->job.devices.max / reference_devices);
     double most = (double)batch.max * point->job.devices.max / reference_devices;
@@ -154,33 +148,18 @@ static Status grow_batch(Sweep *sweep, Point *point, int reference_devices)
                             "number of sequences, up to %d",
                             batch.max, reference_devices, most, MAX_BATCH)
                          .text);
-        return STATUS_DONE;
+        return;
     }
-    Phrase *text = &sweep->grown_batches[point - sweep->study.points];
-    *text = batch.min < batch.max ? phrase("{min: %.0f, max: %.0f}", least, floor(most))
-                                  : phrase("%.0f", most);
-    point_set(point, (Setting){serves ? "serving.concurrency" : "training.global_batch", text->text,
+    Reader *reader = sweep->study.call->reader;
+    const char *text = batch.min < batch.max
+                           ? reader_format(reader, "{min: %.0f, max: %.0f}", least, floor(most))
+                           : reader_format(reader, "%.0f", most);
+    point_set(point, (Setting){serves ? "serving.concurrency" : "training.global_batch", text,
                                "--scaling"});
-    return study_read_point(&sweep->study, point);
+    study_read_point(&sweep->study, point);
 }
 
-static Status grow_batches(Sweep *sweep)
-{
-    Study *study = &sweep->study;
-    sweep->grown_batches = calloc((size_t)study->point_count, sizeof *sweep->grown_batches);
-    if (!sweep->grown_batches) {
-        return out_of_memory();
-    }
-    Status status = STATUS_DONE;
-    int reference_devices = weak_reference_devices(sweep);
-    for (int i = 0; i < study->point_count && status == STATUS_DONE; i++) {
-        Point *point = &study->points[i];
-        status = point->has_job ? grow_batch(sweep, point, reference_devices) : STATUS_DONE;
-    }
-    return status;
-}
-
-static Status read_point(Sweep *sweep, Point *point)
+static void read_point(Sweep *sweep, Point *point)
 {
     for (int axis = 0; axis < sweep->axis_count; axis++) {
         const StudyKey *key = &sweep->axes[axis].key;
@@ -188,7 +167,7 @@ static Status read_point(Sweep *sweep, Point *point)
         point_set(point, key_setting(key, value, "--over"));
         phrase_add(&point->label, "%s%s %s", axis ? ", " : "", key_short_name(key), value);
     }
-    return study_read_point(&sweep->study, point);
+    study_read_point(&sweep->study, point);
 }
 
 /* Slice names and {max: N} are no quantities, but each stands for a number of devices. */
@@ -212,26 +191,25 @@ static void count_named_devices(Sweep *sweep)
     }
 }
 
-Status sweep_open(Sweep *sweep, const Arguments *arguments)
+void run_sweep(Call *call)
 {
-    int point_count;
-    Status status = read_axes(sweep, arguments, &point_count);
-    status = status == STATUS_DONE ? read_scaling(sweep, arguments) : status;
-    status = status == STATUS_DONE ? study_open(&sweep->study, arguments, point_count) : status;
-    for (int i = 0; i < point_count && status == STATUS_DONE; i++) {
-        status = read_point(sweep, &sweep->study.points[i]);
+    Sweep *sweep = reader_take(call->reader, sizeof *sweep);
+    Study *study = &sweep->study;
+    int point_count = read_axes(call, sweep);
+    read_scaling(call, sweep);
+    study_open(study, call, point_count);
+    for (int i = 0; i < point_count; i++) {
+        read_point(sweep, &study->points[i]);
     }
-    if (status == STATUS_DONE) {
-        count_named_devices(sweep);
+    count_named_devices(sweep);
+    int reference_devices = sweep->weak ? weak_reference_devices(sweep) : 0;
+    for (int i = 0; i < point_count && sweep->weak; i++) {
+        if (study->points[i].has_job) {
+            grow_batch(sweep, &study->points[i], reference_devices);
+        }
     }
-    return status == STATUS_DONE && sweep->weak ? grow_batches(sweep) : status;
-}
-
-void sweep_close(Sweep *sweep)
-{
-    study_close(&sweep->study);
-    for (int axis = 0; axis < sweep->axis_count; axis++) {
-        axis_free(&sweep->axes[axis]);
-    }
-    free(sweep->grown_batches);
+    study_plan(study);
+    SweepReport *report = reader_take(call->reader, sizeof *report);
+    *report = (SweepReport){sweep, find_breakpoints(sweep)};
+    study_finish(study, RESULT_SWEEP, report);
 }

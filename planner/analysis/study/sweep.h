@@ -9,14 +9,10 @@ typedef struct {
     Study study; /* its points run through the last axis fastest */
     Axis axes[MAX_AXES];
     int axis_count;
-    bool weak;             /* the batch grows with the devices */
-    Phrase *grown_batches; /* each point's, under weak scaling */
+    bool weak; /* the batch grows with the devices */
 } Sweep;
 
-/* Reads --over and --scaling, and the job at each point. Complains of anything wrong. The sweep
- * starts zeroed, and must be closed either way. */
-Status sweep_open(Sweep *sweep, const Arguments *arguments);
-void sweep_close(Sweep *sweep);
+extern const char *const SCALING_NAMES[];
 
 const AxisValue *sweep_value(const Sweep *sweep, const Point *point, int axis);
 

@@ -1,58 +1,9 @@
 #include "planner/cli/completion/completion.h"
 
-#include "costmodel/hardware/collective.h"
-#include "costmodel/integers.h"
-#include "inputs/launch/launch.h"
-#include "inputs/presets/presets.h"
-#include "planner/analysis/study/comparison.h"
 #include "planner/cli/commands.h"
 #include "planner/cli/flags.h"
 
 #include <string.h>
-
-#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
-/* What the value of a flag, or the operands of a command, can be. */
-typedef struct {
-    const char *name;
-    const char *const *words;
-    unsigned left_out; /* a bit for each of the words */
-    unsigned presets;  /* a bit for each kind */
-    bool files;
-} Values;
-
-#define FROM(index) (~0U << (index))
-
-/* A flag whose value is called FILE, [BOOL] or KEY=... needs no row. */
-static const Values VALUES[] = {
-    {"--model", .presets = BIT(PRESET_MODEL), .files = true},
-    {"--cluster", .presets = BIT(PRESET_CLUSTER), .files = true},
-    {"--software", .presets = BIT(PRESET_SOFTWARE), .files = true},
-    {"--precision", .words = PRECISION_NAMES, .left_out = FROM(PRECISION_FP32)},
-    {"--grad-precision", .words = WORDS("fp32", "bf16", "fp16")},
-    {"--kv-precision", .words = WORDS("bf16", "fp16", "fp8", "int8", "nvfp4")},
-    {"--optimizer", .words = OPTIMIZER_NAMES},
-    {"--objective", .words = OBJECTIVE_NAMES},
-    {"--zero", .words = WORDS("0", "1", "2", "3")},
-    {"--schedule", .words = SCHEDULE_NAMES},
-    {"--recompute", .words = RECOMPUTE_NAMES},
-    {"--offload", .words = OFFLOAD_NAMES},
-    {"--cp-mode", .words = CP_MODE_NAMES},
-    {"--moe-dispatcher", .words = DISPATCHER_NAMES},
-    {"--order", .words = WORDS("tp", "cp", "dp", "pp")},
-    {"--solver", .words = SOLVER_NAMES},
-    {"--format", .words = FORMAT_NAMES},
-    {"--to",
-     .words = WORDS("megatron", "torchtitan", "deepspeed", "maxtext", "jax", "slurm", "vllm")},
-    {"--from", .words = LAUNCH_FRAMEWORK_NAMES},
-    {"--scaling", .words = WORDS("strong", "weak")},
-    {"--equal", .words = EQUALITY_NAMES},
-    {"--collective", .words = OP_NAMES, .left_out = FROM(OP_SEND_RECV + 1)},
-    {"--nodes", .files = true},
-    {"collective", .words = OP_NAMES, .left_out = FROM(OP_SEND_RECV + 1)},
-    {"list", .words = PRESET_FOLDERS},
-    {"show", .presets = BIT(PRESET_KINDS) - 1, .files = true},
-    {0},
-};
 
 typedef struct {
     FILE *out;
@@ -68,40 +19,46 @@ static void offer(const Cursor *cursor, const char *name, const char *ending, co
     }
 }
 
-static const Values *find_values(const char *name)
+/* A preset's first line sums it up. */
+static void offer_preset(const Cursor *cursor, const char *name)
 {
-    const Values *values = VALUES;
-    while (values->name && strcmp(values->name, name) != 0) {
-        values++;
-    }
-    return values->name ? values : NULL;
+    meshplan_result *shown = meshplan_show(NULL, NULL, (const char *[]){"name", name, NULL});
+    char *text = meshplan_render(shown, "yaml", NULL);
+    offer(cursor, name, "", text ? text + strspn(text, "# ") : "");
+    meshplan_text_free(text);
+    meshplan_result_free(shown);
 }
 
-static void offer_values(Cursor cursor, const Values *values)
+/* The names that a job key or an option takes. Where it takes presets, it also takes a file. */
+static void offer_values(Cursor cursor, const char *key, bool files)
 {
-    if (values->files) {
+    bool presets = strcmp(key, "model") == 0 || strcmp(key, "cluster") == 0 ||
+                   strcmp(key, "software") == 0 || strcmp(key, "name") == 0;
+    if (files || presets) {
         fputs(":files\n", cursor.out);
     }
     const char *comma = strrchr(cursor.part, ',');
     cursor.part = comma ? comma + 1 : cursor.part;
-    for (int i = 0; values->words && values->words[i]; i++) {
-        if (!(values->left_out & BIT(i))) {
-            offer(&cursor, values->words[i], "", "");
-        }
-    }
-    for (const Preset *preset = PRESETS; preset->name; preset++) {
-        if (values->presets & BIT(preset_kind(preset))) {
-            offer(&cursor, preset->name, "", preset->text + strspn(preset->text, "# "));
+    const char *name;
+    for (size_t i = 0; (name = meshplan_choice(key, i)); i++) {
+        if (presets) {
+            offer_preset(&cursor, name);
+        } else {
+            offer(&cursor, name, "", "");
         }
     }
 }
 
 static void offer_plain_value(Cursor cursor, const Flag *flag)
 {
-    const Values *values = find_values(flag->name);
-    Values usual = {.words = flag->value[0] == '[' ? WORDS("true", "false") : NULL,
-                    .files = strcmp(flag->value, "FILE") == 0};
-    offer_values(cursor, values ? values : &usual);
+    if (flag->value[0] == '[') {
+        const char *comma = strrchr(cursor.part, ',');
+        cursor.part = comma ? comma + 1 : cursor.part;
+        offer(&cursor, "true", "", "");
+        offer(&cursor, "false", "", "");
+    }
+    offer_values(cursor, flag->key ? flag->key : flag->name + strspn(flag->name, "-"),
+                 strcmp(flag->value, "FILE") == 0 || strcmp(flag->value, "HOSTS") == 0);
 }
 
 /* The keys that flags stand for, and then that flag's values. A study's flags take short keys. */
@@ -180,8 +137,8 @@ static void offer_after_command(Cursor cursor, const Command *command, const Typ
     if (!flags_end && (cursor.word[0] == '-' || !takes_more)) {
         offer_flags(cursor, command);
     } else if (takes_more) {
-        const Values *values = find_values(command->name);
-        offer_values(cursor, values ? values : &(Values){.files = true});
+        const char *option = command->operand_options[0] ? command->operand_options[0] : "file";
+        offer_values(cursor, option, strcmp(option, "file") == 0);
     }
 }
 

@@ -1,8 +1,6 @@
-#include "inputs/presets/presets.h"
 #include "planner/cli/commands.h"
 #include "planner/cli/flags.h"
 #include "planner/cli/manual/manual.h"
-#include "planner/report/figures.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -106,14 +104,19 @@ static void put_command(FILE *out, const Command *command)
     }
 }
 
+typedef struct {
+    char text[256];
+} Names;
+
 /* The commands that take a common flag, in this form or their own. */
-static Phrase takers(const Flag *flag)
+static Names takers(const Flag *flag)
 {
-    Phrase names = {""};
+    Names names = {""};
+    int at = 0;
     for (const Command *const *command = COMMANDS; *command; command++) {
         const OwnFlag *own = find_own_flag(*command, flag->name);
         if (((*command)->takes & flag->group) && (!own || own->help)) {
-            phrase_add(&names, "%s%s", *names.text ? ", " : "", (*command)->name);
+            at += sprintf(names.text + at, "%s%s", at ? ", " : "", (*command)->name);
         }
     }
     return names;
@@ -127,7 +130,7 @@ static void put_common_flags(FILE *out)
     put_flag(out, "-h, --help", NULL, "list the commands, or a command's flags and examples");
     put_flag(out, "--version", NULL, "print the version");
     put_flag(out, "--manual", NULL, "print this page, in roff");
-    Phrase usual = {""};
+    Names usual = {""};
     for (const Flag *flag = COMMON_FLAGS; flag->name || flag->help; flag++) {
         if (!flag->name) {
             usual = takers(flag + 1);
@@ -135,7 +138,7 @@ static void put_common_flags(FILE *out)
             put_between(out, "For ", usual.text, ".\n");
         } else if (flag->help) {
             put_flag(out, flag->name, flag->value, flag->help);
-            Phrase own = takers(flag);
+            Names own = takers(flag);
             if (strcmp(own.text, usual.text) != 0) {
                 put_between(out, "(for ", own.text, ")\n");
             }
@@ -146,12 +149,12 @@ static void put_common_flags(FILE *out)
 static void put_presets(FILE *out)
 {
     fputs(".SH PRESETS\nThese are built in.\n.B meshplan show\nprints one.\n", out);
-    for (PresetKind kind = 0; kind < PRESET_KINDS; kind++) {
-        const char *names[MAX_PRESETS + 1];
-        list_preset_names(kind, names);
-        put_between(out, ".TP\n.B ", PRESET_FOLDERS[kind], "\n");
-        for (int i = 0; names[i]; i++) {
-            put_between(out, "", names[i], names[i + 1] ? ",\n" : "\n");
+    const char *kind;
+    for (size_t k = 0; (kind = meshplan_choice("kind", k)); k++) {
+        put_between(out, ".TP\n.B ", kind, "\n");
+        for (size_t i = 0; meshplan_choice(kind, i); i++) {
+            put_between(out, "", meshplan_choice(kind, i),
+                        meshplan_choice(kind, i + 1) ? ",\n" : "\n");
         }
     }
 }

@@ -306,7 +306,7 @@ static void draw_hardware(Svg *svg, const void *subject)
         }
         foot = draw_level(&view);
     }
-    draw_side_paths(svg, hardware->job, plan, foot);
+    draw_side_paths(svg, hardware->job, *hardware->run, foot);
 }
 
 void page_hardware(Page *page, const HardwareView *views, int count)

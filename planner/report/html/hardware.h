@@ -2,13 +2,14 @@
 #ifndef PLANNER_REPORT_HTML_HARDWARE_H
 #define PLANNER_REPORT_HTML_HARDWARE_H
 
-#include "costmodel/estimate.h"
+#include "costmodel/run/run.h"
 #include "planner/report/page.h"
 
 typedef struct {
     const char *title;
     const Job *job;
     const Plan *plan;
+    const WholeRun *run;
 } HardwareView;
 
 /* One view takes the page's width; several stand two abreast, for comparison. */

@@ -1,7 +1,6 @@
 #include "planner/report/html/plan_charts.h"
 
 #include "costmodel/integers.h"
-#include "costmodel/training/timeline.h"
 #include "planner/report/html/charts.h"
 #include "planner/report/layout_words.h"
 #include "planner/report/serving/words.h"
@@ -95,7 +94,7 @@ static Figure show_gibibytes(double gibibytes)
 }
 
 /* The axis counts GiB, so that its ticks are round. */
-void page_memory_bars(Page *page, const Job *job, const Plan *plan)
+void page_memory_bars(Page *page, const Job *job, const Plan *plan, const Memory *of_stages)
 {
     static const char *const SERIES[] = {"series0", "series1", "series2", "series3",
                                          "series4", "series5", "series6", "series7"};
@@ -105,17 +104,15 @@ void page_memory_bars(Page *page, const Job *job, const Plan *plan)
                                                     : item == MEMORY_RUNTIME ? "compute"
                                                                              : SERIES[item % 8]};
     }
-    Memory memories[MAX_CHUNKS] = {plan->memory};
-    int stages = job_serves(job) ? 1 : plan->config.pp;
-    if (stages > 1) {
-        plan_stage_memories(job, plan, memories);
-    }
+    Memory memories[MOST_STAGES_SHOWN];
+    int stages = of_stages ? plan->config.pp : 1;
     int ranks[MOST_STAGES_SHOWN];
     Bar bars[MOST_STAGES_SHOWN];
     Figure names[MOST_STAGES_SHOWN];
     int count = stages_shown(stages, plan->memory.rank, ranks);
     for (int i = 0; i < count; i++) {
-        Memory *memory = &memories[ranks[i]];
+        Memory *memory = &memories[i];
+        *memory = of_stages ? of_stages[ranks[i]] : plan->memory;
         for (MemoryItem item = 0; item < MEMORY_ITEMS; item++) {
             memory->bytes[item] /= 1 << 30;
         }

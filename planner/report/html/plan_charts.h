@@ -15,8 +15,9 @@ typedef struct {
  * 100%. */
 void page_time_bars(Page *page, const char *title, const TimeBar *rows, int count, bool as_shares);
 
-/* Each pipeline stage's peak, itemised, against what the device has. */
-void page_memory_bars(Page *page, const Job *job, const Plan *plan);
+/* Each pipeline stage's peak, itemised, against what the device has. Without `of_stages`, only
+ * the fullest. */
+void page_memory_bars(Page *page, const Job *job, const Plan *plan, const Memory *of_stages);
 
 enum { MOST_STAGES_SHOWN = 32 };
 

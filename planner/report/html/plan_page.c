@@ -55,7 +55,8 @@ static void put_hardware(Page *page, const Report *report, const Plan *plan)
         report->job->serving.disaggregated
             ? phrase("One decode instance on the hardware: %s", show_instance(&plan->config).text)
             : phrase("On the hardware: %s", show_layout(report->job, plan).text);
-    page_hardware(page, &(HardwareView){title.text, report->job, plan}, 1);
+    page_hardware(
+        page, &(HardwareView){title.text, report->job, plan, &details_of(report, plan)->run}, 1);
 }
 
 static void put_tile(FILE *out, const char *name, const char *value, const char *remark)
@@ -125,10 +126,8 @@ static void put_section(Page *page, const Report *report, int index)
     put_tiles(page->out, job, plan);
     if (index < PICTURED_PLANS || ftell(page->out) < PICTURED_BYTES) {
         put_hardware(page, report, plan);
-        if (!job_serves(job)) {
-            page_timeline(page, job, plan);
-        }
-        page_memory_bars(page, job, plan);
+        page_timeline(page, plan, report->details[index].timeline);
+        page_memory_bars(page, job, plan, report->details[index].stages);
         put_plan(page, report, plan);
     } else {
         put_summary(page, job, plan);
@@ -165,7 +164,7 @@ static void put_html(Page *page, const Report *report)
     if (count > 0) {
         put_time_bars(page, report, PICTURED_PLANS);
     } else if (report->nearest) {
-        page_memory_bars(page, report->job, report->nearest);
+        page_memory_bars(page, report->job, report->nearest, report->nearest_details->stages);
     }
     for (int i = 0; i < count; i++) {
         put_section(page, report, i);
@@ -180,21 +179,21 @@ static void put_svg(Page *page, const Report *report)
     page->svg_pictures = 3;
     put_verdict(page, report);
     if (report->nearest) {
-        page_memory_bars(page, report->job, report->nearest);
+        page_memory_bars(page, report->job, report->nearest, report->nearest_details->stages);
     }
     if (report->result->plan_count > 0) {
         put_time_bars(page, report, SVG_BARS);
         put_hardware(page, report, report->result->plans);
-        if (!job_serves(report->job) && report->result->plans->config.pp > 1) {
-            page_timeline(page, report->job, report->result->plans);
+        if (report->result->plans->config.pp > 1) {
+            page_timeline(page, report->result->plans, report->details->timeline);
         }
     }
 }
 
-bool write_plan_page(FILE *out, const Report *report)
+bool write_plan_page(const Output *output, const Report *report)
 {
-    Page page = page_new(out, report->format, false);
+    Page page = page_open(output);
     put_title(&page, report);
-    (report->format == FORMAT_SVG ? put_svg : put_html)(&page, report);
+    (output->format == FORMAT_SVG ? put_svg : put_html)(&page, report);
     return page_finish(&page);
 }

@@ -5,6 +5,6 @@
 
 /* The report of `plan` and `eval` with its pictures, as HTML or SVG. Returns false if it ran out of
  * memory. */
-bool write_plan_page(FILE *out, const Report *report);
+bool write_plan_page(const Output *output, const Report *report);
 
 #endif

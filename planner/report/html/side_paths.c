@@ -1,7 +1,5 @@
 #include "planner/report/html/side_paths.h"
 
-#include "costmodel/run/run.h"
-
 #include <math.h>
 
 static const SideNetwork *network_of(const Cluster *cluster, Path path)
@@ -46,10 +44,9 @@ static double draw_load(Svg *svg, const PathUse *use, Box box)
                              .text);
 }
 
-void draw_side_paths(Svg *svg, const Job *job, const Plan *plan, double device_y)
+void draw_side_paths(Svg *svg, const Job *job, WholeRun run, double device_y)
 {
     static const char *const TITLES[PATH_COUNT] = {"host link", "storage", "management"};
-    WholeRun run = estimate_run(job, plan);
     double from_x = TRUNK / 2.0;
     double from_y = device_y;
     for (Path path = 0; path < PATH_COUNT; path++) {

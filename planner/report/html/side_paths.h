@@ -2,7 +2,7 @@
 #ifndef PLANNER_REPORT_HTML_SIDE_PATHS_H
 #define PLANNER_REPORT_HTML_SIDE_PATHS_H
 
-#include "costmodel/estimate.h"
+#include "costmodel/run/run.h"
 #include "planner/report/html/svg.h"
 
 /* The diagram's columns: the trunk, through which the axes run; the boxes; and, unless the picture
@@ -20,6 +20,6 @@ static inline Box beside_diagram(const Svg *svg, double y)
 }
 
 /* Draws the host, storage and management paths, hanging from the device that ends at `device_y`. */
-void draw_side_paths(Svg *svg, const Job *job, const Plan *plan, double device_y);
+void draw_side_paths(Svg *svg, const Job *job, WholeRun run, double device_y);
 
 #endif

@@ -1,7 +1,6 @@
 #include "planner/report/html/timeline_chart.h"
 
 #include "costmodel/integers.h"
-#include "costmodel/training/timeline.h"
 #include "planner/report/html/picture.h"
 #include "planner/report/html/plan_charts.h"
 #include "planner/report/html/scale.h"
@@ -21,7 +20,7 @@ static const struct {
 
 typedef struct {
     const Plan *plan;
-    Timeline timeline;
+    const Timeline *timeline;
 } Subject;
 
 typedef struct {
@@ -250,7 +249,7 @@ static void draw_timeline(Svg *svg, const void *data)
                                    .show = show_seconds};
     const Subject *subject = data;
     const Plan *plan = subject->plan;
-    const Timeline *timeline = &subject->timeline;
+    const Timeline *timeline = subject->timeline;
     Chart chart = {svg, plan, timeline,
                    scale_new(&TIME, 0, plan->step_s, svg_is_narrow(svg) ? 4 : 8), true};
     chart.scale.from = 62;
@@ -276,16 +275,13 @@ static void draw_timeline(Svg *svg, const void *data)
     scale_draw_across(svg, &chart.scale, svg->y);
 }
 
-void page_timeline(Page *page, const Job *job, const Plan *plan)
+void page_timeline(Page *page, const Plan *plan, const Timeline *timeline)
 {
-    Subject *subject = malloc(sizeof *subject);
-    if (!subject) {
-        page->failed = true;
+    if (!timeline) {
         return;
     }
     const ParallelConfig *config = &plan->config;
-    subject->plan = plan;
-    plan_timeline(job, plan, &subject->timeline);
+
     int micro_batches = config_micro_batches(config);
     Phrase title = phrase("One step: %s micro-batch%s", show_count(micro_batches).text,
                           micro_batches > 1 ? "es" : "");
@@ -297,12 +293,12 @@ void page_timeline(Page *page, const Job *job, const Plan *plan)
                "where compute hides it and solid where it is exposed. What recurs in each pass is "
                "spread evenly.",
                config->pp > 1 ? phrase(" on stage %d, the busiest,", plan->busiest_rank).text : "");
-    if (!subject->timeline.listed) {
+    if (!timeline->listed) {
         phrase_add(&note, " The passes are too many to list, so their idle time is not drawn.");
-    } else if (fabs(subject->timeline.stretch - 1) >= 0.01) {
+    } else if (fabs(timeline->stretch - 1) >= 0.01) {
         phrase_add(&note, " They are drawn at %s of their length, to end with the estimated step.",
-                   show_percent(subject->timeline.stretch).text);
+                   show_percent(timeline->stretch).text);
     }
-    page_picture(page, &(Picture){title.text, note.text, draw_timeline, subject, false});
-    free(subject);
+    page_picture(
+        page, &(Picture){title.text, note.text, draw_timeline, &(Subject){plan, timeline}, false});
 }

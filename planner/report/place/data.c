@@ -95,9 +95,9 @@ static bool write_place_json(FILE *out, const PlaceReport *report)
     json_t *root = json_pack(
         "{s:i, s:o, s:o, s:f, s:o, s:o, s:i, s:o, s:o, s:o}", "format", REPORT_FORMAT_VERSION,
         "hosts", json_names(report->hosts, ordering->hosts, used), "plan",
-        json_plan(report->job, &ordering->placed.plan, 1), "given_order_step_s",
-        ordering->given.plan.step_s, "given_order",
-        json_plan(report->job, &ordering->given.plan, 1), "spare_hosts",
+        json_plan(report->job, &ordering->placed.plan, &report->placed_run, 1),
+        "given_order_step_s", ordering->given.plan.step_s, "given_order",
+        json_plan(report->job, &ordering->given.plan, &report->given_run, 1), "spare_hosts",
         json_names(report->hosts, ordering->hosts + used, report->hosts->tree.host_count - used),
         "devices_per_host", ordering->per_host, "switches", json_switches(report), "crossings",
         json_crossings(report), "strays", json_outliers(report));
@@ -106,9 +106,7 @@ static bool write_place_json(FILE *out, const PlaceReport *report)
                        (json_int_t)ordering->programs, "orders", (json_int_t)ordering->orders,
                        "optimal", ordering->proved));
     json_put(&root, "warnings", json_warnings(report->notes));
-    if (report->job_json) {
-        json_put(&root, "job", json_loads(report->job_json, 0, NULL));
-    }
+    json_put(&root, "job", json_deep_copy(report->job_json));
     return json_print(out, root);
 }
 
@@ -139,17 +137,8 @@ static bool write_place_csv(FILE *out, const PlaceReport *report)
     return true;
 }
 
-bool write_place_report(FILE *out, const void *subject)
+static bool write_hostfile(FILE *out, const PlaceReport *report)
 {
-    const PlaceReport *report = subject;
-    return report->format == FORMAT_JSON  ? write_place_json(out, report)
-           : report->format == FORMAT_CSV ? write_place_csv(out, report)
-                                          : write_place_page(out, report);
-}
-
-bool write_hostfile(FILE *out, const void *subject)
-{
-    const PlaceReport *report = subject;
     for (int slot = 0; slot < report->ordering->used_count; slot++) {
         int tasks = report->tasks_per_host ? report->tasks_per_host : slot_devices(report, slot);
         for (int task = 0; task < tasks; task++) {
@@ -157,4 +146,12 @@ bool write_hostfile(FILE *out, const void *subject)
         }
     }
     return true;
+}
+
+bool write_place_report(const Output *output, const PlaceReport *report)
+{
+    return output->format == FORMAT_JSON       ? write_place_json(output->file, report)
+           : output->format == FORMAT_CSV      ? write_place_csv(output->file, report)
+           : output->format == FORMAT_HOSTFILE ? write_hostfile(output->file, report)
+                                               : write_place_page(output, report);
 }

@@ -229,12 +229,12 @@ static void put_plan(Page *page, const PlaceReport *report)
                                     : "There are too many orders to try them all.");
 }
 
-bool write_place_page(FILE *out, const PlaceReport *report)
+bool write_place_page(const Output *output, const PlaceReport *report)
 {
     const Job *job = report->job;
     const Ordering *ordering = report->ordering;
     int given = report->hosts->tree.host_count;
-    Page page = page_new(out, report->format, report->colour);
+    Page page = page_open(output);
     page_heading(&page, "%s on %s%s host%s of %s: %s", job->model.name,
                  given > ordering->used_count
                      ? phrase("%s of ", show_count(ordering->used_count).text).text

@@ -2,6 +2,7 @@
 #ifndef PLANNER_REPORT_PLACE_REPORT_H
 #define PLANNER_REPORT_PLACE_REPORT_H
 
+#include "costmodel/run/run.h"
 #include "inputs/hosts/allocation.h"
 #include "planner/report/figures.h"
 #include "planner/report/format.h"
@@ -10,23 +11,22 @@
 #include <stdio.h>
 
 typedef struct {
-    Format format;
-    bool colour;
+
     const Job *job;
-    const char *job_json;
+    struct json_t *job_json;
     const Notes *notes;
     const HostSet *hosts;
     const Ordering *ordering;
     const OutlierHosts *outliers;
+    WholeRun placed_run;
+    WholeRun given_run;
     int tasks_per_host; /* lines of the hostfile for each host; 0 for one for each device */
 } PlaceReport;
 
-/* Each takes a PlaceReport, and returns false if it ran out of memory. The first picks by its
- * format. */
-bool write_place_report(FILE *out, const void *report);
-bool write_hostfile(FILE *out, const void *report);
+/* Each returns false if it ran out of memory. The first picks by the format. */
+bool write_place_report(const Output *output, const PlaceReport *report);
 
-bool write_place_page(FILE *out, const PlaceReport *report);
+bool write_place_page(const Output *output, const PlaceReport *report);
 
 /* The devices that the job uses in a slot. */
 int slot_devices(const PlaceReport *report, int slot);

@@ -1,6 +1,5 @@
 /* One row for each plan. The columns are named like the JSON keys. */
 #include "planner/report/csv.h"
-#include "costmodel/run/run.h"
 #include "planner/report/layout_words.h"
 #include "planner/report/plan/report.h"
 
@@ -24,17 +23,16 @@ static void put_header(FILE *out)
 }
 
 /* What the job does not say enough to know is left empty. */
-static void put_run(FILE *out, const Job *job, const Plan *plan)
+static void put_run(FILE *out, const WholeRun *run)
 {
-    WholeRun run = estimate_run(job, plan);
-    const double figures[] = {run.share[RUN_STEPS],
-                              run.tokens_per_s,
-                              run.checkpoint.interval_s,
-                              run.time_s / SECONDS_PER_DAY,
-                              run.device_hours,
-                              run.energy_j,
-                              run.cost,
-                              run.billion_cost};
+    const double figures[] = {run->share[RUN_STEPS],
+                              run->tokens_per_s,
+                              run->checkpoint.interval_s,
+                              run->time_s / SECONDS_PER_DAY,
+                              run->device_hours,
+                              run->energy_j,
+                              run->cost,
+                              run->billion_cost};
     for (size_t i = 0; i < sizeof figures / sizeof *figures; i++) {
         fputc(',', out);
         if (figures[i] > 0) {
@@ -43,7 +41,7 @@ static void put_run(FILE *out, const Job *job, const Plan *plan)
     }
 }
 
-static void put_row(FILE *out, const Job *job, const Plan *plan, int rank)
+static void put_row(FILE *out, const Job *job, const Plan *plan, const WholeRun *run, int rank)
 {
     const Cluster *cluster = &job->cluster;
     fprintf(out, "%d,", rank);
@@ -70,7 +68,7 @@ static void put_row(FILE *out, const Job *job, const Plan *plan, int rank)
     for (MemoryItem item = 0; item < MEMORY_ITEMS; item++) {
         fprintf(out, ",%.0f", plan->memory.bytes[item]);
     }
-    put_run(out, job, plan);
+    put_run(out, run);
     fputc('\n', out);
 }
 
@@ -78,7 +76,7 @@ bool write_csv_report(FILE *out, const Report *report)
 {
     put_header(out);
     for (int i = 0; i < report->result->plan_count; i++) {
-        put_row(out, report->job, &report->result->plans[i], i + 1);
+        put_row(out, report->job, &report->result->plans[i], &report->details[i].run, i + 1);
     }
     return true;
 }

@@ -142,8 +142,7 @@ static void put_uncertainty(Page *page, const Report *report, const Plan *plan)
                show_seconds(plan->step_range_s[0]).text, show_seconds(plan->step_range_s[1]).text);
     int close = 1;
     while (plan == result->plans && close < result->plan_count &&
-           objective_value(report->job, plan) <=
-               (1 + TOO_CLOSE_SHARE) * objective_value(report->job, &result->plans[close])) {
+           report->details[0].merit <= (1 + TOO_CLOSE_SHARE) * report->details[close].merit) {
         close++;
     }
     if (close > 1) {
@@ -163,7 +162,7 @@ static void put_rival(Page *page, const Report *report, const Plan *plan)
     const Plan *rival = plan == first ? first + 1 : plan;
     Phrase name = plan == first ? phrase("Plan 2 (%s)", show_degrees(&rival->config).text)
                                 : phrase("Against plan 1, it");
-    double ratio = objective_value(job, first) / objective_value(job, rival);
+    double ratio = report->details[0].merit / details_of(report, rival)->merit;
     if (job->objective == OBJECTIVE_COST) {
         page_item(page, "%s costs %s more for each token.", name.text,
                   show_percent(fmax(0, ratio - 1)).text);

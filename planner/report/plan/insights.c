@@ -200,7 +200,7 @@ void put_insights(Page *page, const Report *report, const Plan *plan)
     if (report->sensitivity.count > 0) {
         put_sensitivity(page, report, plan);
     }
-    put_whole_run(page, report->job, plan);
+    put_whole_run(page, report->job, &report->details->run);
 }
 
 void put_framework_limits(Page *page, const Report *report, const Plan *plan)

@@ -140,7 +140,7 @@ static json_t *json_cuts(const Cluster *cluster, const Plan *plan)
     return cuts;
 }
 
-json_t *json_plan(const Job *job, const Plan *plan, int rank)
+json_t *json_plan(const Job *job, const Plan *plan, const WholeRun *run, int rank)
 {
     const Cluster *cluster = &job->cluster;
     const Overlaps *overlaps = &plan->overlaps;
@@ -169,6 +169,6 @@ json_t *json_plan(const Job *job, const Plan *plan, int rank)
     json_put(&object, "traffic", json_traffic(cluster, plan, false));
     json_put(&object, "host_traffic", json_traffic(cluster, plan, true));
     json_put(&object, "cuts", json_cuts(cluster, plan));
-    json_put(&object, "run", json_whole_run(job, plan));
+    json_put(&object, "run", json_whole_run(job, run));
     return object;
 }

@@ -2,12 +2,12 @@
 #ifndef PLANNER_REPORT_PLAN_JSON_PLAN_H
 #define PLANNER_REPORT_PLAN_JSON_PLAN_H
 
-#include "costmodel/estimate.h"
+#include "costmodel/run/run.h"
 #include "planner/report/json_values.h"
 
 /* As a job's `layout` takes it, and complete: `eval` gives the same plan back. */
 json_t *json_layout(const Job *job, const Plan *plan);
 
-json_t *json_plan(const Job *job, const Plan *plan, int rank);
+json_t *json_plan(const Job *job, const Plan *plan, const WholeRun *run, int rank);
 
 #endif

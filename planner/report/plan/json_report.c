@@ -6,6 +6,7 @@
 #include "planner/report/plan/json_plan.h"
 #include "planner/report/plan/whole_run.h"
 #include "planner/report/serving/data.h"
+#include "planner/report/serving/words.h"
 
 static json_t *json_cluster(const Cluster *cluster)
 {
@@ -39,7 +40,8 @@ static json_t *json_plans(const Report *report)
 {
     json_t *plans = json_array();
     for (int i = 0; i < report->result->plan_count; i++) {
-        json_t *plan = json_plan(report->job, &report->result->plans[i], i + 1);
+        json_t *plan =
+            json_plan(report->job, &report->result->plans[i], &report->details[i].run, i + 1);
         if (report->evaluates) {
             json_put(&plan, "chosen", json_chosen_keys(report->job));
         }
@@ -61,7 +63,8 @@ static void put_no_fit(json_t **root, const Report *report)
     json_put(root, "reason", json_text(report->reason));
     json_put(root, "rejected", rejected);
     if (report->nearest && !report->evaluates) {
-        json_put(root, "nearest", json_plan(report->job, report->nearest, 1));
+        json_put(root, "nearest",
+                 json_plan(report->job, report->nearest, &report->nearest_details->run, 1));
     }
 }
 
@@ -71,11 +74,11 @@ bool write_json_report(FILE *out, const Report *report)
     const SearchResult *result = report->result;
     json_t *root = json_pack(
         "{s:i, s:{s:s, s:o, s:o}, s:o, s:s, s:o}", "format", REPORT_FORMAT_VERSION, "model", "name",
-        job->model.name, "parameters", json_count(model_parameters(&job->model)),
-        "active_parameters", json_count(model_active_parameters(&job->model)), "cluster",
-        json_cluster(&job->cluster), "software", job->software.name, "plans", json_plans(report));
+        job->model.name, "parameters", json_count(report->parameters), "active_parameters",
+        json_count(report->active_parameters), "cluster", json_cluster(&job->cluster), "software",
+        job->software.name, "plans", json_plans(report));
     if (report->best) {
-        json_put(&root, "best", json_plan(job, report->best, 1));
+        json_put(&root, "best", json_plan(job, report->best, &report->best_details->run, 1));
     }
     if (result->plan_count > 0) {
         put_json_insights(&root, report, &result->plans[0]);
@@ -87,22 +90,23 @@ bool write_json_report(FILE *out, const Report *report)
     for (int i = 0; i < report->advice.count; i++) {
         json_append(&advice, json_text(show_change(&report->advice.changes[i]).text));
     }
-    for (int i = 0; report->serving && i < report->serving->advice_count; i++) {
-        json_append(&advice, json_text(report->serving->advice[i].text));
+    for (int i = 0; i < report->serving.advice.count; i++) {
+        json_append(&advice,
+                    json_text(show_serving_change(job, &report->serving.advice.changes[i]).text));
     }
     json_put(&root, "advice", advice);
-    if (report->serving) {
+    if (job_serves(job)) {
         put_json_serving_report(&root, report);
     }
     json_put(&root, "search",
              json_pack("{s:s, s:s, s:I, s:I, s:b, s:f}", "solver",
-                       SOLVER_NAMES[report->options->solver], "objective",
+                       SOLVER_NAMES[report->options.solver], "objective",
                        OBJECTIVE_NAMES[job->objective], "candidates",
                        (json_int_t)result->candidates, "programs", (json_int_t)result->programs,
                        "optimal", result->optimal, "gap", result->gap));
     json_put(&root, "warnings", json_warnings(report->notes));
     if (report->job_json) {
-        json_put(&root, "job", json_loads(report->job_json, 0, NULL));
+        json_put(&root, "job", json_deep_copy(report->job_json));
     }
     return json_print(out, root);
 }

@@ -25,9 +25,9 @@ void put_title(Page *page, const Report *report)
     const Job *job = report->job;
     const Model *model = &job->model;
     const Training *training = &job->training;
-    Phrase size = phrase("%s", show_parameters(model_parameters(model)).text);
+    Phrase size = phrase("%s", show_parameters(report->parameters).text);
     if (model_has_experts(model)) {
-        phrase_add(&size, ", %s active", show_parameters(model_active_parameters(model)).text);
+        phrase_add(&size, ", %s active", show_parameters(report->active_parameters).text);
     }
     Phrase work =
         job_serves(job)
@@ -60,7 +60,7 @@ static void put_advice(Page *page, const Report *report)
                      *report->reason ? "What would work" : "Nearby jobs that do better");
     } else if (*report->reason && report->advice.cut_short) {
         page_paragraph(page, "The search for a change that would work stopped early.");
-    } else if (*report->reason) {
+    } else if (*report->reason && report->advised) {
         page_paragraph(
             page,
             "No small change to the layout, the devices, the batch or the sequence would work.");
@@ -83,7 +83,7 @@ void put_closing(Page *page, const Report *report)
                                      ? "It stopped early: the"
                                      : "The",
                                  show_percent(result->gap).text);
-    if (report->options->solver == SOLVER_GLPK) {
+    if (report->options.solver == SOLVER_GLPK) {
         page_paragraph(page, "Shapes priced: %s. Programs given to GLPK: %s. %s",
                        show_count((double)result->candidates).text,
                        show_count((double)result->programs).text, verdict.text);
@@ -124,7 +124,7 @@ static const Sections *sections_of(const Report *report)
 {
     static const Sections training = {put_ranked_tables, put_training_verdict, put_training_plan};
     static const Sections serving = {put_serving_ranking, put_serving_verdict, put_serving_plan};
-    return report->serving ? &serving : &training;
+    return job_serves(report->job) ? &serving : &training;
 }
 
 void put_ranking(Page *page, const Report *report)
@@ -149,15 +149,15 @@ void put_plan(Page *page, const Report *report, const Plan *plan)
     if (plan == report->result->plans) {
         put_insights(page, report, plan);
     } else {
-        put_whole_run(page, report->job, plan);
+        put_whole_run(page, report->job, &details_of(report, plan)->run);
     }
     put_memory(page, report->job, plan);
     put_traffic(page, &report->job->cluster, plan);
 }
 
-bool write_page_report(FILE *out, const Report *report)
+bool write_page_report(const Output *output, const Report *report)
 {
-    Page page = page_new(out, report->format, report->colour);
+    Page page = page_open(output);
     bool has_plan = report->result->plan_count > 0;
     put_title(&page, report);
     if (has_plan) {

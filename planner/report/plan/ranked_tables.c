@@ -30,12 +30,11 @@ static const char *objective_header(const Job *job)
     return job->objective == OBJECTIVE_GOODPUT ? ">goodput" : NULL;
 }
 
-static Figure show_objective(const Job *job, const Plan *plan)
+static Figure show_objective(const Job *job, const WholeRun *run)
 {
-    WholeRun run = estimate_run(job, plan);
     return job->objective == OBJECTIVE_GOODPUT
-               ? show_amount(run.tokens_per_s)
-               : show_money(run.billion_cost > 0 ? run.billion_cost : run.billion_device_hours);
+               ? show_amount(run->tokens_per_s)
+               : show_money(run->billion_cost > 0 ? run->billion_cost : run->billion_device_hours);
 }
 
 /* ep, the devices and the batch get columns only where they can vary. */
@@ -78,7 +77,7 @@ static void put_figures(Page *page, const Report *report)
         table_cell(&table, "%s", show_seconds(plan->step_s).text);
         table_cell(&table, "%s", show_amount(plan->tokens_per_s).text);
         if (objective_header(job)) {
-            table_cell(&table, "%s", show_objective(job, plan).text);
+            table_cell(&table, "%s", show_objective(job, &details_of(report, plan)->run).text);
         }
         table_cell(&table, "%s", show_percent(plan->mfu).text);
         table_cell(&table, "%.1f", plan->memory.peak_bytes / (1 << 30));

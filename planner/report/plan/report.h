@@ -2,39 +2,51 @@
 #ifndef PLANNER_REPORT_PLAN_REPORT_H
 #define PLANNER_REPORT_PLAN_REPORT_H
 
+#include "costmodel/run/run.h"
 #include "costmodel/run/sensitivity.h"
+#include "costmodel/training/timeline.h"
 #include "inputs/syntax/notes.h"
 #include "planner/report/figures.h"
 #include "planner/report/format.h"
 #include "solver/advice/advice.h"
+#include "solver/advice/serving.h"
 #include "solver/advice/shortfall.h"
 #include "solver/advice/tweaks.h"
 #include "solver/serving/search.h"
 
 #include <stdio.h>
 
+/* What a report says about a plan, besides what the Plan holds. */
+typedef struct {
+    WholeRun run;
+    double merit;       /* what the job's objective maximises */
+    Timeline *timeline; /* NULL unless pictures were asked for, of a training plan */
+    Memory *stages;     /* each pipeline rank's, likewise; NULL without a pipeline */
+} PlanDetails;
+
 /* What a serving job's report has besides its plans. */
 typedef struct {
     Front front;
-    bool tried_other_way; /* with the phases apart if the job has them together, and the reverse */
-    bool has_other_way;
-    Plan other_way;
-    Phrase advice[MAX_CHANGES];
-    int advice_count;
+    OtherWay other_way;
+    WholeRun other_way_run;
+    ServingAdvice advice;
 } ServingFindings;
 
 typedef struct {
-    Format format;
-    bool colour;
     bool evaluates; /* one layout, not a ranking */
     const Job *job;
-    const char *job_json; /* the same, for a saved report to be read back; may be NULL */
-    const SearchOptions *options;
+    struct json_t *job_json; /* the same, for a saved report to be read back; may be NULL */
+    double parameters;
+    double active_parameters;
+    SearchOptions options;
     const SearchResult *result;
+    const PlanDetails *details; /* of each of its plans */
     const Notes *notes;
     const Plan *best; /* that an evaluated layout is set against; may be NULL */
+    const PlanDetails *best_details;
+    bool advised; /* advice was sought */
     Advice advice;
-    const ServingFindings *serving; /* NULL for a training job */
+    ServingFindings serving;
     /* About the first plan: */
     Sensitivity sensitivity;
     const Tweaks *tweaks; /* NULL unless they were sought */
@@ -44,11 +56,17 @@ typedef struct {
     char reason[MAX_MESSAGE];
     const Rejections *rejections;
     const Plan *nearest; /* NULL if nothing can even be launched */
+    const PlanDetails *nearest_details;
 } Report;
 
-/* Each returns false if it ran out of memory. The first takes a Report, and picks by its format. */
-bool write_report(FILE *out, const void *report);
-bool write_page_report(FILE *out, const Report *report);
+/* For a plan of the report's `result`. */
+static inline const PlanDetails *details_of(const Report *report, const Plan *plan)
+{
+    return &report->details[plan - report->result->plans];
+}
+
+/* Each returns false if it ran out of memory. */
+bool write_page_report(const Output *output, const Report *report);
 bool write_json_report(FILE *out, const Report *report);
 bool write_csv_report(FILE *out, const Report *report);
 

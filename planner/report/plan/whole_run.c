@@ -133,32 +133,32 @@ static void put_paths(Page *page, const Cluster *cluster, const WholeRun *run)
     page_table(page, &table);
 }
 
-void put_whole_run(Page *page, const Job *job, const Plan *plan)
+void put_whole_run(Page *page, const Job *job, const WholeRun *run)
 {
     const Cluster *cluster = &job->cluster;
-    WholeRun run = estimate_run(job, plan);
+
     bool has_paths =
         cluster->storage.described || cluster->management.described || cluster->host.shared;
-    if (run.time_s == 0 && run.billion_cost == 0 && run.share[RUN_STEPS] == 1 &&
+    if (run->time_s == 0 && run->billion_cost == 0 && run->share[RUN_STEPS] == 1 &&
         job->objective == OBJECTIVE_STEP && (!has_paths || job_serves(job))) {
         return;
     }
     if (job_serves(job)) {
         page_heading(page, "Hours, energy and cost");
-        put_totals(page, job, &run);
+        put_totals(page, job, run);
         return;
     }
     page_heading(page, "The whole run: %s tokens/s, a goodput of %s",
-                 show_amount(run.tokens_per_s).text, show_percent(run.share[RUN_STEPS]).text);
-    put_totals(page, job, &run);
-    put_checkpoints(page, job, &run);
-    if (run.share[RUN_INPUT] > 0) {
+                 show_amount(run->tokens_per_s).text, show_percent(run->share[RUN_STEPS]).text);
+    put_totals(page, job, run);
+    put_checkpoints(page, job, run);
+    if (run->share[RUN_INPUT] > 0) {
         page_item(page, "Input sets the pace: one step's takes %s to arrive.",
-                  show_seconds(run.input_s).text);
+                  show_seconds(run->input_s).text);
     }
-    put_shares(page, &run);
-    if (has_paths || run.share[RUN_STEPS] < 1) {
-        put_paths(page, cluster, &run);
+    put_shares(page, run);
+    if (has_paths || run->share[RUN_STEPS] < 1) {
+        put_paths(page, cluster, run);
     }
 }
 
@@ -243,19 +243,18 @@ static void put_json_training(json_t **object, const Cluster *cluster, const Who
     json_put(object, "level_load", loads);
 }
 
-json_t *json_whole_run(const Job *job, const Plan *plan)
+json_t *json_whole_run(const Job *job, const WholeRun *run)
 {
-    WholeRun run = estimate_run(job, plan);
     json_t *object = json_pack(
         "{s:f, s:f, s:o, s:o, s:o, s:o, s:o, s:o, s:{s:o, s:o, s:o}}", "goodput",
-        run.share[RUN_STEPS], "goodput_tokens_per_s", run.tokens_per_s, "time_s",
-        json_known(run.time_s), "days", json_known(run.time_s / SECONDS_PER_DAY), "device_hours",
-        json_known(run.device_hours), "energy_j", json_known(run.energy_j), "cost",
-        json_known(run.cost), "power_w", json_known(run.power_w), "per_billion_tokens",
-        "device_hours", json_known(run.billion_device_hours), "energy_j",
-        json_known(run.billion_energy_j), "cost", json_known(run.billion_cost));
+        run->share[RUN_STEPS], "goodput_tokens_per_s", run->tokens_per_s, "time_s",
+        json_known(run->time_s), "days", json_known(run->time_s / SECONDS_PER_DAY), "device_hours",
+        json_known(run->device_hours), "energy_j", json_known(run->energy_j), "cost",
+        json_known(run->cost), "power_w", json_known(run->power_w), "per_billion_tokens",
+        "device_hours", json_known(run->billion_device_hours), "energy_j",
+        json_known(run->billion_energy_j), "cost", json_known(run->billion_cost));
     if (!job_serves(job)) {
-        put_json_training(&object, &job->cluster, &run);
+        put_json_training(&object, &job->cluster, run);
     }
     return object;
 }

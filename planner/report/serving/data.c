@@ -94,7 +94,7 @@ static json_t *json_front(const Front *front)
 void put_json_serving_report(json_t **root, const Report *report)
 {
     const Serving *serving = &report->job->serving;
-    const ServingFindings *findings = report->serving;
+    const ServingFindings *findings = &report->serving;
     json_put(root, "serving",
              json_pack("{s:i, s:i, s:s, s:s, s:f}", "input_tokens", serving->input_tokens,
                        "output_tokens", serving->output_tokens, "precision",
@@ -102,12 +102,13 @@ void put_json_serving_report(json_t **root, const Report *report)
                        PRECISION_NAMES[serving->kv_precision], "memory_fraction",
                        report->job->software.engine.memory_fraction));
     json_put(root, "front", json_front(&findings->front));
-    if (findings->tried_other_way) {
+    if (findings->other_way.tried) {
         Job other = *report->job;
         other.serving.disaggregated = !serving->disaggregated;
         json_put(root, serving->disaggregated ? "together" : "disaggregated",
-                 findings->has_other_way ? json_plan(&other, &findings->other_way, 1)
-                                         : json_null());
+                 findings->other_way.found
+                     ? json_plan(&other, &findings->other_way.plan, &findings->other_way_run, 1)
+                     : json_null());
     }
 }
 

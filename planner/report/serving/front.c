@@ -78,7 +78,7 @@ static void put_chart(Page *page, const Report *report, const Front *front)
 
 void put_front(Page *page, const Report *report)
 {
-    const Front *front = &report->serving->front;
+    const Front *front = &report->serving.front;
     if (front->count > 0) {
         page_heading(
             page, "The front: the most that a device can serve at each speed, at any concurrency");

@@ -76,28 +76,28 @@ static Phrase show_gain(const Plan *other, const Plan *plan)
 
 static void put_other_way(Page *page, const Report *report)
 {
-    const ServingFindings *findings = report->serving;
+    const ServingFindings *findings = &report->serving;
     Job other = *report->job;
     other.serving.disaggregated = !other.serving.disaggregated;
     const char *way = other.serving.disaggregated
                           ? "With prefill and decode on separate devices (--disaggregated)"
                           : "With both phases on every device";
-    if (findings->has_other_way) {
+    if (findings->other_way.found) {
         bool compared = report->result->plan_count > 0;
         page_paragraph(
-            page, "%s, %s%s.", way, show_serving_outcome(&other, &findings->other_way).text,
+            page, "%s, %s%s.", way, show_serving_outcome(&other, &findings->other_way.plan).text,
             compared ? phrase(": %s than the first plan",
-                              show_gain(&findings->other_way, report->result->plans).text)
+                              show_gain(&findings->other_way.plan, report->result->plans).text)
                            .text
                      : "");
-    } else if (findings->tried_other_way) {
+    } else if (findings->other_way.tried) {
         page_paragraph(page, "%s, no layout works.", way);
     }
 }
 
 void put_serving_verdict(Page *page, const Report *report)
 {
-    const ServingFindings *findings = report->serving;
+    const ServingFindings *findings = &report->serving;
     if (*report->reason) {
         page_paragraph(page, "%s %s.",
                        report->result->plan_count > 0 ? "This layout fails on"
@@ -116,11 +116,11 @@ void put_serving_verdict(Page *page, const Report *report)
                                   .text);
     }
     put_other_way(page, report);
-    if (findings->advice_count > 0) {
+    if (findings->advice.count > 0) {
         page_heading(page, "What would work");
     }
-    for (int i = 0; i < findings->advice_count; i++) {
-        page_item(page, "%s", findings->advice[i].text);
+    for (int i = 0; i < findings->advice.count; i++) {
+        page_item(page, "%s", show_serving_change(report->job, &findings->advice.changes[i]).text);
     }
     put_front(page, report);
 }

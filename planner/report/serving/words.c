@@ -45,6 +45,22 @@ Phrase show_serving_outcome(const Job *job, const Plan *plan)
         show_seconds(serving->tpot_s).text);
 }
 
+Phrase show_serving_change(const Job *job, const ServingChange *change)
+{
+    static const char *const plain[] = {
+        [SERVING_FREE_CONCURRENCY] = "Leave the concurrency to the search",
+        [SERVING_UNPIN] = "Unpin the layout",
+        [SERVING_FP8] = "Serve in fp8 (--precision fp8 --kv-precision fp8)",
+        [SERVING_LIFT_LIMITS] = "Lift the limits",
+    };
+    Phrase words = change->kind == SERVING_MORE_DEVICES
+                       ? phrase("Use %d devices (--devices %d)%s", change->devices, change->devices,
+                                change->unpins ? " and unpin the layout" : "")
+                       : phrase("%s", plain[change->kind]);
+    phrase_add(&words, ": %s.", show_serving_outcome(job, &change->plan).text);
+    return words;
+}
+
 Phrase show_requests(const Job *job)
 {
     const Serving *serving = &job->serving;

@@ -4,6 +4,7 @@
 
 #include "costmodel/estimate.h"
 #include "planner/report/figures.h"
+#include "solver/advice/serving.h"
 
 /* One instance: tp 4, attention dp 8, ep 32. */
 Phrase show_instance(const ParallelConfig *config);
@@ -13,6 +14,9 @@ Phrase show_serving_layout(const Job *job, const Plan *plan);
 
 /* That, with its concurrency, its latencies and its throughput. */
 Phrase show_serving_outcome(const Job *job, const Plan *plan);
+
+/* The change, and its outcome. */
+Phrase show_serving_change(const Job *job, const ServingChange *change);
 
 /* 1,024 tokens in, 256 out, fp8 */
 Phrase show_requests(const Job *job);

@@ -261,7 +261,8 @@ static void put_pictures(Page *page, const Study *study)
         bars[i] = (TimeBar){point->label.text, plan, 0};
         if (plan) {
             titles[i] = phrase("%s: %s", point->label.text, show_best_layout(point).text);
-            views[view_count++] = (HardwareView){titles[i].text, &point->job, plan};
+            views[view_count++] =
+                (HardwareView){titles[i].text, &point->job, plan, &point->details->run};
         }
     }
     page->svg_pictures = 2;
@@ -283,10 +284,10 @@ static void put_title(Page *page, const Comparison *comparison)
                  common.text);
 }
 
-static bool write_comparison_page(FILE *out, const Comparison *comparison)
+static bool write_comparison_page(const Output *output, const Comparison *comparison)
 {
     const Study *study = &comparison->study;
-    Page page = study_page(out, study);
+    Page page = page_open(output);
     put_title(&page, comparison);
     Phrase verdict[MAX_VERDICTS];
     for (int i = 0, count = comparison_verdict(comparison, verdict); i < count; i++) {
@@ -305,14 +306,9 @@ static bool write_comparison_page(FILE *out, const Comparison *comparison)
     return page_finish(&page);
 }
 
-bool write_comparison_report(FILE *out, const void *comparison)
+bool write_comparison_report(const Output *output, const Comparison *comparison)
 {
-    switch (((const Comparison *)comparison)->study.arguments->format) {
-    case FORMAT_JSON:
-        return write_comparison_json(out, comparison);
-    case FORMAT_CSV:
-        return write_comparison_csv(out, comparison);
-    default:
-        return write_comparison_page(out, comparison);
-    }
+    return output->format == FORMAT_JSON  ? write_comparison_json(output->file, comparison)
+           : output->format == FORMAT_CSV ? write_comparison_csv(output->file, comparison)
+                                          : write_comparison_page(output, comparison);
 }

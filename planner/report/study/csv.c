@@ -1,7 +1,7 @@
 /* Sweeps and comparisons as CSV: what tells the points apart, then the columns of `plan`, then the
  * reason where there is no plan. */
 #include "planner/report/csv.h"
-#include "planner/report/plan/report.h"
+#include "planner/report/serving/data.h"
 #include "planner/report/study/report.h"
 #include "planner/report/study/words.h"
 
@@ -26,8 +26,9 @@ static char *plan_csv(const Point *point)
     if (!memory) {
         return NULL;
     }
-    Report report = {.format = FORMAT_CSV, .job = &point->job, .result = &point->result};
-    bool written = write_report(memory, &report);
+    Report report = {.job = &point->job, .result = &point->result, .details = point->details};
+    bool written =
+        (job_serves(&point->job) ? write_serving_csv : write_csv_report)(memory, &report);
     if (fclose(memory) != 0 || !written) {
         free(text);
         return NULL;

@@ -41,7 +41,8 @@ static json_t *json_point(const Study *study, const Point *point, json_t *values
     const SearchResult *result = &point->result;
     json_t *object = json_object();
     json_put(&object, "values", values);
-    json_put(&object, "plan", plan ? json_plan(&point->job, plan, 1) : json_null());
+    json_put(&object, "plan",
+             plan ? json_plan(&point->job, plan, &point->details->run, 1) : json_null());
     json_put(&object, "reason", plan ? json_null() : json_text(point->reason));
     json_put(&object, "state", json_string(STATE_NAMES[point->state]));
     if (plan) {
@@ -53,7 +54,8 @@ static json_t *json_point(const Study *study, const Point *point, json_t *values
     if (study->options.top > 1) {
         json_t *others = json_array();
         for (int i = 1; i < result->plan_count; i++) {
-            json_append(&others, json_plan(&point->job, &result->plans[i], i + 1));
+            json_append(&others,
+                        json_plan(&point->job, &result->plans[i], &point->details[i].run, i + 1));
         }
         json_put(&object, "runners_up", others);
     }
@@ -114,7 +116,7 @@ bool write_sweep_json(FILE *out, const SweepReport *report)
     }
     return json_print(out, json_pack("{s:i, s:o, s:o, s:o, s:o}", "format", REPORT_FORMAT_VERSION,
                                      "keys", keys, "points", points, "turning_points", breakpoints,
-                                     "warnings", json_warnings(&sweep->study.notes)));
+                                     "warnings", json_warnings(sweep->study.notes)));
 }
 
 static json_t *json_side(const Comparison *comparison, int index)
@@ -157,5 +159,5 @@ bool write_comparison_json(FILE *out, const Comparison *comparison)
         out, json_pack("{s:i, s:s, s:o, s:o, s:o, s:o}", "format", REPORT_FORMAT_VERSION, "equal",
                        EQUALITY_NAMES[comparison->equality], "points", points, "winner",
                        winner < 0 ? json_null() : json_integer(winner), "verdict", verdict,
-                       "warnings", json_warnings(&comparison->study.notes)));
+                       "warnings", json_warnings(comparison->study.notes)));
 }

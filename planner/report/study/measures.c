@@ -65,43 +65,48 @@ int step_measures(const Study *study, Measure measures[MAX_MEASURES])
 
 static Figure goodput(const Point *point)
 {
-    return point->run.share[RUN_STEPS] < 1 ? show_percent(point->run.share[RUN_STEPS]) : NO_FIGURE;
+    return point->details->run.share[RUN_STEPS] < 1
+               ? show_percent(point->details->run.share[RUN_STEPS])
+               : NO_FIGURE;
 }
 
 static Figure kept_throughput(const Point *point)
 {
-    return point->run.share[RUN_STEPS] < 1 ? show_amount(point->run.tokens_per_s) : NO_FIGURE;
+    return point->details->run.share[RUN_STEPS] < 1 ? show_amount(point->details->run.tokens_per_s)
+                                                    : NO_FIGURE;
 }
 
 static Figure run_time(const Point *point)
 {
-    return point->run.time_s > 0 ? show_duration(point->run.time_s) : NO_FIGURE;
+    return point->details->run.time_s > 0 ? show_duration(point->details->run.time_s) : NO_FIGURE;
 }
 
 static Figure run_device_hours(const Point *point)
 {
-    return point->run.device_hours > 0 ? show_amount(point->run.device_hours) : NO_FIGURE;
+    return point->details->run.device_hours > 0 ? show_amount(point->details->run.device_hours)
+                                                : NO_FIGURE;
 }
 
 static Figure run_energy(const Point *point)
 {
-    return point->run.energy_j > 0 ? show_energy(point->run.energy_j) : NO_FIGURE;
+    return point->details->run.energy_j > 0 ? show_energy(point->details->run.energy_j) : NO_FIGURE;
 }
 
 static Figure run_cost(const Point *point)
 {
-    return point->run.cost > 0 ? show_money(point->run.cost) : NO_FIGURE;
+    return point->details->run.cost > 0 ? show_money(point->details->run.cost) : NO_FIGURE;
 }
 
 static Figure billion_cost(const Point *point)
 {
-    return point->run.billion_cost > 0 ? show_money(point->run.billion_cost) : NO_FIGURE;
+    return point->details->run.billion_cost > 0 ? show_money(point->details->run.billion_cost)
+                                                : NO_FIGURE;
 }
 
 static Figure billion_device_hours(const Point *point)
 {
-    return point->job.objective == OBJECTIVE_COST && point->run.billion_cost == 0
-               ? show_amount(point->run.billion_device_hours)
+    return point->job.objective == OBJECTIVE_COST && point->details->run.billion_cost == 0
+               ? show_amount(point->details->run.billion_device_hours)
                : NO_FIGURE;
 }
 

@@ -6,14 +6,9 @@
 #include "planner/analysis/study/comparison.h"
 #include "planner/report/page.h"
 
-typedef struct {
-    const Sweep *sweep;
-    Breakpoints found;
-} SweepReport;
-
-/* These take a SweepReport and a Comparison, and pick by the command line's format. */
-bool write_sweep_report(FILE *out, const void *report);
-bool write_comparison_report(FILE *out, const void *comparison);
+/* These two pick by the format. */
+bool write_sweep_report(const Output *output, const SweepReport *report);
+bool write_comparison_report(const Output *output, const Comparison *comparison);
 
 bool write_sweep_json(FILE *out, const SweepReport *report);
 bool write_comparison_json(FILE *out, const Comparison *comparison);

@@ -310,11 +310,11 @@ static void put_layouts(Page *page, const Sweep *sweep)
     page_table(page, &table);
 }
 
-static bool write_sweep_page(FILE *out, const SweepReport *report)
+static bool write_sweep_page(const Output *output, const SweepReport *report)
 {
     const Sweep *sweep = report->sweep;
     const Study *study = &sweep->study;
-    Page page = study_page(out, study);
+    Page page = page_open(output);
     put_title(&page, sweep);
     put_breakpoints(&page, report);
     if (best_of_all(study)) {
@@ -334,15 +334,9 @@ static bool write_sweep_page(FILE *out, const SweepReport *report)
     return page_finish(&page);
 }
 
-bool write_sweep_report(FILE *out, const void *report)
+bool write_sweep_report(const Output *output, const SweepReport *report)
 {
-    const Sweep *sweep = ((const SweepReport *)report)->sweep;
-    switch (sweep->study.arguments->format) {
-    case FORMAT_JSON:
-        return write_sweep_json(out, report);
-    case FORMAT_CSV:
-        return write_sweep_csv(out, sweep);
-    default:
-        return write_sweep_page(out, report);
-    }
+    return output->format == FORMAT_JSON  ? write_sweep_json(output->file, report)
+           : output->format == FORMAT_CSV ? write_sweep_csv(output->file, report->sweep)
+                                          : write_sweep_page(output, report);
 }

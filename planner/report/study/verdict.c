@@ -73,15 +73,15 @@ static Phrase show_margin(const Point *winner, const Point *other)
 {
     Phrase words = job_serves(&winner->job) ? show_serving_factors(winner, other)
                                             : show_factors(winner, other);
-    double kept = winner->run.share[RUN_STEPS] / other->run.share[RUN_STEPS];
+    double kept = winner->details->run.share[RUN_STEPS] / other->details->run.share[RUN_STEPS];
     if (winner->job.objective != OBJECTIVE_STEP && fabs(kept - 1) > 1e-3) {
         phrase_add(&words, " Its goodput is %s against %s.",
-                   show_percent(winner->run.share[RUN_STEPS]).text,
-                   show_percent(other->run.share[RUN_STEPS]).text);
+                   show_percent(winner->details->run.share[RUN_STEPS]).text,
+                   show_percent(other->details->run.share[RUN_STEPS]).text);
     }
-    if (winner->run.billion_cost > 0 && other->run.billion_cost > 0) {
+    if (winner->details->run.billion_cost > 0 && other->details->run.billion_cost > 0) {
         phrase_add(&words, " A token costs %.2f times as much on it.",
-                   winner->run.billion_cost / other->run.billion_cost);
+                   winner->details->run.billion_cost / other->details->run.billion_cost);
     }
     return words;
 }
@@ -131,7 +131,7 @@ static Phrase show_side_merit(const Comparison *comparison, const Point *side)
     }
     double merit = side_merit(comparison, side);
     return comparison->equality == EQUAL_PRICE
-               ? phrase("%s for a billion tokens", show_money(side->run.billion_cost).text)
+               ? phrase("%s for a billion tokens", show_money(side->details->run.billion_cost).text)
            : comparison->equality == EQUAL_FLOPS
                ? phrase("%s tokens/s for each PFLOP/s of peak", show_amount(1e15 * merit).text)
                : phrase("%s tokens/s for each device", show_amount(merit).text);

@@ -1,16 +1,9 @@
 #include "planner/report/study/words.h"
 
-#include "planner/cli/output.h"
 #include "planner/report/layout_words.h"
 #include "planner/report/serving/words.h"
 
 #include <string.h>
-
-Page study_page(FILE *out, const Study *study)
-{
-    const Arguments *arguments = study->arguments;
-    return page_new(out, arguments->format, output_takes_colour(arguments->output));
-}
 
 const Point *first_with_job(const Study *study)
 {
@@ -153,7 +146,7 @@ Phrase show_short_options(const Job *job, const ParallelConfig *config)
 
 Phrase show_merit(const Point *point)
 {
-    const WholeRun *run = &point->run;
+    const WholeRun *run = &point->details->run;
     if (point->job.objective != OBJECTIVE_COST) {
         return phrase("%s tokens/s%s", show_amount(point_rate(point)).text,
                       point->job.objective == OBJECTIVE_GOODPUT ? " of goodput" : "");
@@ -211,11 +204,11 @@ void put_reasons(Page *page, const Study *study)
 
 void put_study_warnings(Page *page, const Study *study)
 {
-    if (page->format == FORMAT_TEXT || study->notes.warning_count == 0) {
+    if (page->format == FORMAT_TEXT || study->notes->warning_count == 0) {
         return;
     }
     page_heading(page, "Warnings");
-    for (int i = 0; i < study->notes.warning_count; i++) {
-        page_item(page, "%s.", study->notes.warnings[i]);
+    for (int i = 0; i < study->notes->warning_count; i++) {
+        page_item(page, "%s.", study->notes->warnings[i]);
     }
 }

@@ -5,8 +5,6 @@
 #include "planner/analysis/study/study.h"
 #include "planner/report/page.h"
 
-Page study_page(FILE *out, const Study *study);
-
 /* The first point that has a job; there is one in any report. */
 const Point *first_with_job(const Study *study);
 

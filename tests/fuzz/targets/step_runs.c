@@ -9,7 +9,9 @@ static void read_runs(Reader *reader, void *unused)
     StepRun runs[MAX_STEP_RUNS];
     int count = read_step_runs(reader, INPUT_PATH, runs);
     for (int i = 0; i < count; i++) {
-        read_step_job(reader, &runs[i], "dgx-h100", &job);
+        read_step_job(reader, &runs[i],
+                      node_scalar(reader, "dgx-h100", (Origin){.file = "--cluster", .folder = ""}),
+                      &job);
     }
 }
 

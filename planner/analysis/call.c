@@ -1,0 +1,216 @@
+#include "planner/analysis/call.h"
+
+#include "costmodel/integers.h"
+#include "inputs/syntax/names.h"
+#include "inputs/syntax/units.h"
+
+#include <jansson.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+const char *const EXTRA_NAMES[] = {"advice", "sensitivity", "limits", "changes", "front",
+                                   "best",   "pictures",    "all",    NULL};
+
+const char *call_option(const Call *call, const char *flag)
+{
+    const char *value = NULL;
+    for (const CallOption *option = call->options; option->flag; option++) {
+        value = strcmp(option->flag, flag) == 0 ? option->value : value;
+    }
+    return value;
+}
+
+const char **call_values(Call *call, const char *flag, int *count)
+{
+    size_t room = 1;
+    while (call->options[room - 1].flag) {
+        room++;
+    }
+    const char **values = reader_take(call->reader, room * sizeof *values);
+    *count = 0;
+    for (const CallOption *option = call->options; option->flag; option++) {
+        if (strcmp(option->flag, flag) == 0) {
+            values[(*count)++] = option->value;
+        }
+    }
+    return values;
+}
+
+static int check_whole(Call *call, const char *flag, double number, int most, const char *besides)
+{
+    if (number < 1 || number > most || number != floor(number)) {
+        refuse_value(
+            call, flag, call_option(call, flag),
+            reader_format(call->reader, "expected a whole number from 1 to %d%s", most, besides));
+    }
+    return (int)number;
+}
+
+int call_number(Call *call, const char *flag, int most, int usual)
+{
+    const char *text = call_option(call, flag);
+    double number = 0;
+    return text ? check_whole(call, flag, parse_quantity(text, UNIT_NONE, &number) ? 0 : number,
+                              most, "")
+                : usual;
+}
+
+int call_count(Call *call, const char *flag, int most, int usual, const char *besides)
+{
+    const char *text = call_option(call, flag);
+    return text ? check_whole(call, flag, text[strspn(text, "0123456789")] ? 0 : strtod(text, NULL),
+                              most, besides)
+                : usual;
+}
+
+static void read_extras(Call *call)
+{
+    call->extras = BIT(EXTRA_BEST) - 1;
+    for (const CallOption *option = call->options; option->flag; option++) {
+        bool includes = strcmp(option->flag, "--include") == 0;
+        if (!includes && strcmp(option->flag, "--omit") != 0) {
+            continue;
+        }
+        int extra = name_index(EXTRA_NAMES, option->value);
+        if (extra < 0) {
+            char hint[MAX_MESSAGE / 2];
+            refuse_value(call, option->flag, option->value,
+                         suggest_name(EXTRA_NAMES, option->value, hint, sizeof hint));
+        }
+        unsigned named = extra == EXTRA_COUNT ? ~0U : BIT(extra);
+        call->extras = includes ? call->extras | named : call->extras & ~named;
+    }
+}
+
+void read_search_options(Call *call)
+{
+    const char *name = call_option(call, "--solver");
+    int solver = name ? name_index(SOLVER_NAMES, name) : SOLVER_GLPK;
+    if (solver < 0) {
+        refuse_value(call, "--solver", name, "expected glpk or exhaustive");
+    }
+    const char *limit = call_option(call, "--time-limit");
+    double limit_s = 0;
+    if (limit && ((parse_quantity(limit, UNIT_NONE, &limit_s) &&
+                   parse_quantity(limit, UNIT_SECONDS, &limit_s)) ||
+                  limit_s < 0)) {
+        refuse_value(call, "--time-limit", limit,
+                     "expected seconds, such as 2, or a time with its unit, such as 500 ms");
+    }
+    /* A limit of 0 asks for the first plan found. */
+    call->search = (SearchOptions){.solver = (Solver)solver,
+                                   .time_limit_s = limit ? fmax(limit_s, 1e-9) : 0,
+                                   .stop = &call->progress.stop};
+    read_extras(call);
+}
+
+bool call_wants(const Call *call, Extra extra)
+{
+    return mask_has(call->extras, (int)extra);
+}
+
+JobSource call_source(Call *call)
+{
+    if (call->job_notes && *call->job_notes->error) {
+        refuse_as(call, call->job_notes);
+    }
+    return call->job;
+}
+
+static void release_json(void *json)
+{
+    json_decref(*(json_t **)json);
+}
+
+Job *call_read_job(Call *call, JobSource source, json_t **json)
+{
+    Job *job = reader_take(call->reader, sizeof *job);
+    source.whole_json = reader_take(call->reader, sizeof(json_t *));
+    result_own(call->result, release_json, source.whole_json);
+    if (!read_job(&source, job, call->notes)) {
+        refuse_as(call, call->notes);
+    }
+    *json = *source.whole_json;
+    return job;
+}
+
+Job *call_read_hardware(Call *call)
+{
+    JobSource source = call_source(call);
+    Job *job = reader_take(call->reader, sizeof *job);
+    if (!read_hardware(&source, job, call->notes)) {
+        refuse_as(call, call->notes);
+    }
+    return job;
+}
+
+static void release_search(void *result)
+{
+    search_result_free(result);
+}
+
+SearchResult *call_search_result(Call *call)
+{
+    SearchResult *result = reader_take(call->reader, sizeof *result);
+    result_own(call->result, release_search, result);
+    stop_wanted(call->search.stop); /* tells the caller that a search starts */
+    return result;
+}
+
+SearchResult *call_search(Call *call,
+                          bool (*search)(const Job *, const SearchOptions *, SearchResult *),
+                          const Job *job, const SearchOptions *options)
+{
+    SearchResult *result = call_search_result(call);
+    if (!search(job, options, result)) {
+        call_fault(call, result->fault);
+    }
+    return result;
+}
+
+void call_finish(Call *call, ResultKind kind, const void *findings)
+{
+    result_warn(call->result, call->notes);
+    call->result->kind = kind;
+    call->result->findings = findings;
+}
+
+void call_error(Call *call, const char *code, Place place, const char *format, ...)
+{
+    char text[MAX_MESSAGE];
+    va_list values;
+    va_start(values, format);
+    write_message(text, &place, format, values);
+    va_end(values);
+    result_diagnose(call->result, MESHPLAN_ERROR, code, &place, text);
+}
+
+void call_end(Call *call, meshplan_status status)
+{
+    call->result->status = status;
+    call->ended = true;
+    longjmp(call->reader->escape, 1);
+}
+
+void call_fault(Call *call, const char *text)
+{
+    call_error(call, "fault", (Place){.line = 0}, "%s", text);
+    call_end(call, MESHPLAN_FAULT);
+}
+
+void refuse_as(Call *call, const Notes *notes)
+{
+    static const char *const codes[] = {"invalid", "missing", "conflict", "unreadable"};
+    if (notes->error_code == ERROR_MEMORY) {
+        call_fault(call, notes->error);
+    }
+    result_diagnose(call->result, MESHPLAN_ERROR, codes[notes->error_code], &notes->error_place,
+                    notes->error);
+    call_end(call, MESHPLAN_BAD_INPUT);
+}
+
+void refuse_value(Call *call, const char *flag, const char *value, const char *expected)
+{
+    refuse(call, flag, "cannot use '%.100s'; %s", value, expected);
+}

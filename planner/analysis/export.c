@@ -1,0 +1,257 @@
+/* `export`: which plan to launch. It is the job's, under the rules of the framework that is to run
+ * it. A refusal offers the best plan that the framework can run. */
+#include "inputs/syntax/names.h"
+#include "planner/analysis/answer/cautions.h"
+#include "planner/analysis/answer/no_plan.h"
+#include "planner/analysis/call.h"
+#include "planner/export/exporter.h"
+#include "planner/report/layout_words.h"
+#include "solver/advice/launchable.h"
+#include "solver/nearest.h"
+#include "solver/objective.h"
+
+#include <string.h>
+
+/* A first plan that the framework slows down gives way to one that is this much faster. */
+#define CLEAR_GAIN 1.02
+
+typedef struct {
+    Call *call;
+    const Exporter *exporter;
+    int rank; /* 0 if none was asked for */
+    JobSource source;
+    const Job *job;
+    json_t *job_json;
+} Export;
+
+static const Exporter *find_exporter(Call *call)
+{
+    const char *name = call_option(call, "--to");
+    const char *names[EXPORTER_COUNT + 1] = {NULL};
+    for (int i = 0; i < EXPORTER_COUNT; i++) {
+        names[i] = EXPORTERS[i]->name;
+        if (name && strcmp(name, names[i]) == 0) {
+            return EXPORTERS[i];
+        }
+    }
+    char list[MAX_MESSAGE / 2];
+    Phrase expected = phrase("expected %s", join_names(names, ~0U, list, sizeof list));
+    if (!name) {
+        refuse_missing(call, "--to", "is missing; %s", expected.text);
+    }
+    refuse_value(call, "--to", name, expected.text);
+}
+
+/* The job as it would be with the framework's own profile. Of another framework's, only its age and
+ * what the job turns off carry over. */
+static Job *read_under_profile(const Export *export, json_t **json)
+{
+    static const char *const kept[] = {"year",       "flash_attention", "tp_overlap",
+                                       "dp_overlap", "param_overlap",   "ep_overlap",
+                                       "cuda_graphs"};
+    enum { KEPT = sizeof kept / sizeof *kept };
+    Call *call = export->call;
+    const char *flag = reader_format(call->reader, "--to %s", export->exporter->profile);
+    Setting settings[MAX_SETTINGS + 2 + KEPT];
+    JobSource source = export->source;
+    source.settings =
+        memcpy(settings, source.settings, (size_t)source.setting_count * sizeof *settings);
+    settings[source.setting_count++] = (Setting){"software", "null", flag};
+    settings[source.setting_count++] = (Setting){"software.base", export->exporter->profile, flag};
+    for (size_t i = 0; i < KEPT; i++) {
+        const json_t *own = json_object_get(json_object_get(export->job_json, "software"), kept[i]);
+        const char *value =
+            json_is_false(own) ? "false"
+            : i > 0            ? NULL
+            : json_is_integer(own)
+                ? reader_format(call->reader, "%lld", (long long)json_integer_value(own))
+                : json_string_value(own);
+        if (value) {
+            settings[source.setting_count++] =
+                (Setting){reader_format(call->reader, "software.%s", kept[i]), value, flag};
+        }
+    }
+    int warning_count = call->notes->warning_count; /* the job's have been given */
+    Job *job = call_read_job(call, source, json);
+    call->notes->warning_count = warning_count;
+    return job;
+}
+
+static bool same_rules(const Rules *a, const Rules *b)
+{
+    const unsigned char *left = (const unsigned char *)a;
+    const unsigned char *right = (const unsigned char *)b;
+    return memcmp(left, right, sizeof *a) == 0; /* a job is zeroed before it is read */
+}
+
+static bool prepare(const Export *export, const Job *job, const Plan *plan, Launch *launch)
+{
+    *launch = (Launch){
+        .exporter = export->exporter, .job = job, .job_json = export->job_json, .plan = *plan};
+    return !export->exporter->prepare || export->exporter->prepare(launch);
+}
+
+static bool realise(void *export, const Job *job, Plan *plan)
+{
+    Launch trial;
+    bool runs = prepare(export, job, plan, &trial);
+    *plan = trial.plan;
+    return runs;
+}
+
+/* The flags that pin a shape. They replace the job's layout, and a saved report's. */
+static Phrase show_pins(const Job *job, const ParallelConfig *config)
+{
+    Phrase flags = {""};
+    if (job->devices.min < job->devices.max) {
+        phrase_add(&flags, "--devices %d ", config->devices);
+    }
+    if (job->training.global_batch.min < job->training.global_batch.max) {
+        phrase_add(&flags, "--global-batch %d ", config->global_batch);
+    }
+    phrase_add(&flags, "--set 'layout={");
+    for (LayoutKey key = 0; key < CONFIG_KEY_COUNT; key++) {
+        if (key_matters(job, config, key)) {
+            phrase_add(&flags, "%s%s: %s", key ? ", " : "", LAYOUT_KEY_NAMES[key],
+                       show_layout_value(config, key).text);
+        }
+    }
+    phrase_add(&flags, "}'");
+    return flags;
+}
+
+/* NULL if the framework can run none of the job's leading plans. */
+static const Plan *find_offer(Export *export, const Job *job)
+{
+    SearchResult *result = call_search_result(export->call);
+    if (!search_launchable(job, &export->call->search, realise, export, result)) {
+        call_fault(export->call, result->fault);
+    }
+    return result->plan_count > 0 ? result->plans : NULL;
+}
+
+static void make_offer(const Export *export, const Job *job, const Plan *plan)
+{
+    call_error(export->call, "offer", (Place){.line = 0},
+               "the best plan that %s can reach is %s, at %s a step; to export it, %sadd %s",
+               export->exporter->name, show_degrees(&plan->config).text,
+               show_seconds(plan->step_s).text, export->rank > 1 ? "leave out --rank and " : "",
+               show_pins(job, &plan->config).text);
+}
+
+static _Noreturn void end_with_offer(Export *export, meshplan_status status)
+{
+    Job unpinned = job_unpinned(export->job);
+    if (export->exporter->narrow) {
+        export->exporter->narrow(&unpinned);
+    }
+    const Plan *offer = find_offer(export, &unpinned);
+    if (offer) {
+        make_offer(export, &unpinned, offer);
+    }
+    call_end(export->call, status);
+}
+
+/* If the framework could not place the first plan as planned, it may be first no longer. */
+static void check_still_best(Export *export, const Plan *planned, const Plan *launched)
+{
+    if (export->rank || planned->tokens_per_s <= CLEAR_GAIN * launched->tokens_per_s) {
+        return;
+    }
+    const Plan *offer = find_offer(export, export->job);
+    if (offer && offer->tokens_per_s > CLEAR_GAIN * launched->tokens_per_s) {
+        call_error(export->call, "conflict", (Place){.file = "--to"},
+                   "%s cannot reach the placement of the plan %s, which would take %s a step, not "
+                   "%s; --rank 1 exports it all the same",
+                   export->exporter->name, show_degrees(&launched->config).text,
+                   show_seconds(launched->step_s).text, show_seconds(planned->step_s).text);
+        make_offer(export, export->job, offer);
+        call_end(export->call, MESHPLAN_BAD_INPUT);
+    }
+}
+
+/* The plan of that rank among the job's. */
+static const Plan *find_plan(Export *export, int rank)
+{
+    Call *call = export->call;
+    const Job *job = export->job;
+    call->search.top = rank;
+    const SearchResult *result = call_search(call, search_by_objective, job, &call->search);
+    if (result->plan_count == 0) {
+        char reason[MAX_MESSAGE];
+        LayoutKey key =
+            explain_no_plan(job, call_search(call, search_leanest, job, &call->search), reason);
+        if (key < LAYOUT_KEY_COUNT) {
+            const Place *place = &call->notes->layout_places[key];
+            call_error(call, "conflict", *place, "%s%s",
+                       *place->file ? "" : "nothing to export: ", reason);
+            end_with_offer(export, MESHPLAN_BAD_INPUT);
+        }
+        call_error(call, "no_fit", (Place){.line = 0}, "nothing to export: %s", reason);
+        end_with_offer(export, MESHPLAN_NO_FIT);
+    }
+    if (result->plan_count < rank) {
+        refuse_value(
+            call, "--rank", call_option(call, "--rank"),
+            phrase("expected at most %d, as the job has no more plans", result->plan_count).text);
+    }
+    add_cautions(job, result, &result->plans[rank - 1], call->notes);
+    return &result->plans[rank - 1];
+}
+
+/* A job for another framework is planned again. But a rank counts in the list that the user saw,
+ * so where the job names its software, that plan is kept and checked. */
+static void adopt_profile(Export *export, int *rank)
+{
+    Notes *notes = export->call->notes;
+    const char *profile = export->exporter->profile;
+    const Software *own = &export->job->software;
+    if (!profile || strcmp(own->name, profile) == 0) {
+        return;
+    }
+    json_t *json;
+    Job *job = read_under_profile(export, &json);
+    if (same_rules(&own->rules, &job->software.rules)) {
+        return;
+    }
+    bool named = json_object_get(export->job_json, "software");
+    bool kept = notes->from_report || (named && export->rank);
+    if (kept && !notes->from_report) {
+        job_pin_plan(job, find_plan(export, *rank));
+        *rank = 1;
+    }
+    if (kept || named) {
+        notes_warn(notes, "the job's software is %s; %s under %s's rules", own->name,
+                   kept ? "its plan is priced again" : "it is planned again", profile);
+    }
+    export->job = job;
+    export->job_json = json;
+}
+
+void run_export(Call *call)
+{
+    call_number(call, "--top", MAX_TOP, 1);
+    const Exporter *exporter = find_exporter(call);
+    Export export = {call, exporter, .rank = call_count(call, "--rank", MAX_TOP, 0, "")};
+    int rank = export.rank ? export.rank : 1;
+    export.source = call_source(call);
+    export.source.report_rank = rank;
+    export.job = call_read_job(call, export.source, &export.job_json);
+    if (job_serves(export.job) != exporter->serves) {
+        refuse(call, "--to", "%s is not for %s; expected a %s job", exporter->name,
+               exporter->serves ? "training" : "serving",
+               exporter->serves ? "serving" : "training");
+    }
+    rank = call->notes->from_report ? 1 : rank;
+    adopt_profile(&export, &rank);
+    const Plan *plan = find_plan(&export, rank);
+    Launch *launch = reader_take(call->reader, sizeof *launch);
+    if (!prepare(&export, export.job, plan, launch)) {
+        call_error(call, "conflict", (Place){.file = "--to"}, "%s cannot run the plan %s: %s",
+                   exporter->name, show_degrees(&plan->config).text, launch->obstacle.text);
+        end_with_offer(&export, MESHPLAN_BAD_INPUT);
+    }
+    check_still_best(&export, plan, &launch->plan);
+    call_finish(call, RESULT_LAUNCH, launch);
+    result_warn(call->result, &launch->caveats);
+}

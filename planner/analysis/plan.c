@@ -1,0 +1,120 @@
+/* `plan`, which ranks a job's layouts, and `eval`, which explains one. */
+#include "inputs/syntax/units.h"
+#include "planner/analysis/answer/limits_search.h"
+#include "solver/objective.h"
+
+static void add_serving_findings(Call *call, Report *report)
+{
+    const Job *job = report->job;
+    ServingFindings *findings = &report->serving;
+    if (call_wants(call, EXTRA_FRONT)) {
+        SearchResult effort;
+        if (!search_front(job, &report->options, &findings->front, &effort)) {
+            call_fault(call, effort.fault);
+        }
+        if (!report->evaluates) {
+            try_other_way(job, &report->options, &findings->other_way);
+        }
+    }
+    if (findings->other_way.found) {
+        Job other = *job;
+        other.serving.disaggregated = !job->serving.disaggregated;
+        findings->other_way_run = estimate_run(&other, &findings->other_way.plan);
+    }
+    if (*report->reason && call_wants(call, EXTRA_ADVICE)) {
+        advise_serving(job, &report->options, report->nearest, &findings->advice);
+    }
+}
+
+static void finish(Call *call, Report *report)
+{
+    if (job_serves(report->job)) {
+        add_serving_findings(call, report);
+    }
+    answer_finish(call, report);
+    if (*report->reason) {
+        call_error(call, "no_fit", (Place){.line = 0}, "%s", report->reason);
+    }
+}
+
+void run_plan(Call *call)
+{
+    call->search.top = call_number(call, "--top", MAX_TOP, USUAL_TOP);
+    Report *report = answer_open(call, 0);
+    const Job *job = report->job;
+    SearchResult *result = call_search_result(call);
+    report->result = result;
+    LimitsSearch limits;
+    begin_limits_search(call, report, &limits);
+    bool searched = search_by_objective(job, &report->options, result);
+    bool proved = searched && result->plan_count > 0 && result->optimal;
+    /* The advice goes by speed, which over a range of devices says nothing of goodput or cost. */
+    if (proved && call_wants(call, EXTRA_ADVICE) &&
+        (job->objective == OBJECTIVE_STEP || job->devices.min == job->devices.max)) {
+        report->advice = advise_nearby(job, &report->options, result->plans);
+    }
+    report->unlimited = end_limits_search(call, &limits, proved ? result->plans : NULL);
+    if (!searched) {
+        call_fault(call, result->fault);
+    }
+    if (result->plan_count == 0) {
+        answer_empty_search(call, report);
+    }
+    finish(call, report);
+}
+
+/* Returns 0 if the option is absent. */
+static double read_measured_step(Call *call, const Job *job)
+{
+    const char *const flag = "--measured-step";
+    const char *value = call_option(call, flag);
+    double measured_s = 0;
+    if (value && job_serves(job)) {
+        refuse_value(call, flag, value, "expected a training job, as serving has no such step");
+    }
+    if (value && ((parse_quantity(value, UNIT_NONE, &measured_s) &&
+                   parse_quantity(value, UNIT_SECONDS, &measured_s)) ||
+                  measured_s < 1e-6 || measured_s > 1e9)) {
+        refuse_value(
+            call, flag, value,
+            "expected seconds above 0, such as 4.2, or a time with its unit, such as 850 ms");
+    }
+    return measured_s;
+}
+
+static void look_for_losses(Call *call, Report *report, double measured_s)
+{
+    const Plan *plan = &report->result->plans[0];
+    if (measured_s > 0) {
+        report->shortfall = explain_shortfall(report->job, plan, measured_s);
+    }
+    if (plan->fits && call_wants(call, EXTRA_CHANGES)) {
+        Tweaks *tweaks = reader_take(call->reader, sizeof *tweaks);
+        find_tweaks(report->job, &report->options, plan, tweaks);
+        report->tweaks = tweaks;
+    }
+}
+
+/* A layout that overflows is priced all the same. */
+void run_eval(Call *call)
+{
+    call_number(call, "--top", MAX_TOP, 1);
+    call->search.top = 1;
+    Report *report = answer_open(call, 0);
+    report->evaluates = true;
+    report->options.framework_defaults = true;
+    double measured_s = read_measured_step(call, report->job);
+    report->result = call_search(call, search_by_objective, report->job, &report->options);
+    if (report->result->plan_count == 0) {
+        const SearchResult *leanest = answer_empty_search(call, report);
+        report->result = report->nearest ? leanest : report->result;
+    } else if (call_wants(call, EXTRA_BEST)) {
+        Job free = job_unpinned(report->job);
+        call->search.solver = SOLVER_GLPK;
+        report->best = call_search(call, search_plans, &free, &call->search)->plans;
+    }
+    if (report->result->plan_count > 0 && !job_serves(report->job)) {
+        look_for_losses(call, report, measured_s);
+    }
+    finish(call, report);
+}

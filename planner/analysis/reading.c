@@ -1,0 +1,119 @@
+/* The analyses that only read their input: `check`, `import`, `list` and `show`. */
+#include "inputs/launch/launch.h"
+#include "inputs/syntax/names.h"
+#include "planner/analysis/call.h"
+#include "planner/report/figures.h"
+#include "planner/report/presets.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+void run_check(Call *call)
+{
+    const char *only = call_option(call, "--only");
+    if (only && strcmp(only, "hardware") != 0) {
+        refuse_value(call, "--only", only, "expected hardware");
+    }
+    struct json_t *json;
+    call_finish(call, RESULT_JOB,
+                only ? call_read_hardware(call) : call_read_job(call, call_source(call), &json));
+}
+
+static void release_text(void *text)
+{
+    free(*(char **)text);
+}
+
+void run_import(Call *call)
+{
+    static const char frameworks[] = "expected megatron, torchtitan or maxtext";
+    const char *from = call_option(call, "--from");
+    if (!from) {
+        refuse_missing(call, "import", "--from is missing; %s", frameworks);
+    }
+    int framework = name_index(LAUNCH_FRAMEWORK_NAMES, from);
+    if (framework < 0) {
+        refuse_value(call, "--from", from, frameworks);
+    }
+    LaunchSource source = {.framework = (LaunchFramework)framework,
+                           .path = call_option(call, "--file"),
+                           .settings = call->job.settings,
+                           .setting_count = call->job.setting_count};
+    if (!source.path) {
+        refuse_missing(call, "import",
+                       "FILE is missing; expected a launch script, a config or a log, or - for "
+                       "standard input");
+    }
+    source.arguments = call_values(call, "--argument", &source.argument_count);
+    source.environment = call_values(call, "--env", &source.environment_count);
+    for (const char *const *variable = source.environment; *variable; variable++) {
+        if (!strchr(*variable, '=') || **variable == '=') {
+            refuse_value(call, "--env", *variable, "expected NAME=VALUE, such as NNODES=16");
+        }
+    }
+    char **job = reader_take(call->reader, sizeof *job);
+    result_own(call->result, release_text, job);
+    *job = import_launch(&source, call->notes);
+    if (!*job) {
+        refuse_as(call, call->notes);
+    }
+    call_finish(call, RESULT_YAML, *job);
+}
+
+void run_list(Call *call)
+{
+    const char *word = call_option(call, "--kind");
+    int kind = word ? name_index(PRESET_FOLDERS, word) : PRESET_KINDS;
+    kind = kind < 0 ? name_index(PRESET_KEYS, word) : kind;
+    if (kind < 0) {
+        char hint[MAX_MESSAGE / 2];
+        refuse(call, word, "no such kind of preset; %s",
+               suggest_name(PRESET_FOLDERS, word, hint, sizeof hint));
+    }
+    PresetKind *only = reader_take(call->reader, sizeof *only);
+    *only = (PresetKind)kind;
+    call_finish(call, RESULT_LISTING, only);
+}
+
+/* A TPU slice is its generation's preset with the slice's size. */
+static const char *describe_slice(Call *call, const char *name)
+{
+    Job job;
+    JobSource source = {.settings = &(Setting){"cluster", name, "show"}, .setting_count = 1};
+    if (read_hardware(&source, &job, inner_notes(call->reader))) {
+        const Level *slice = &job.cluster.levels[0];
+        return reader_format(call->reader, "base: %s\nlevels:\n  - {name: %s, size: %d}\n",
+                             job.cluster.name, slice->name, slice->size);
+    }
+    const char *names[MAX_PRESETS + 1];
+    list_preset_names(PRESET_KINDS, names);
+    const char *nearest = nearest_name(names, name);
+    refuse(call, *name ? name : "show", "is not a preset, a TPU slice or a file; %s",
+           nearest ? phrase("did you mean %s?", nearest).text : "see `meshplan list`");
+}
+
+void run_show(Call *call)
+{
+    const char *name = call_option(call, "--name");
+    if (!name) {
+        refuse_missing(call, "show",
+                       "NAME is missing; expected a preset from `meshplan list`, or a config.json");
+    }
+    const Preset *preset = find_preset(PRESET_KINDS, name);
+    if (preset || file_kind(call->reader, name) == FILE_MISSING) {
+        call_finish(call, RESULT_YAML, preset ? preset->text : describe_slice(call, name));
+        return;
+    }
+    Notes *notes = call->notes;
+    ModelReport *report = reader_take(call->reader, sizeof *report);
+    JobSource source = {.settings = &(Setting){"model", name, "show"}, .setting_count = 1};
+    if (!read_model_alone(&source, &report->model, notes)) {
+        size_t length = strlen(notes->error);
+        snprintf(notes->error + length, MAX_MESSAGE - length,
+                 " (`meshplan show` reads a file as a model)");
+        refuse_as(call, notes);
+    }
+    report->parameters = model_parameters(&report->model);
+    report->active_parameters = model_active_parameters(&report->model);
+    call_finish(call, RESULT_MODEL, report);
+}

@@ -1,0 +1,122 @@
+#define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier): for sched_getaffinity() */
+#include "planner/analysis/threads.h"
+
+#include "costmodel/integers.h"
+#include "solver/deadline.h"
+
+#include <locale.h>
+#include <sched.h>
+#include <unistd.h>
+
+/* The search keeps graphs and lists of divisors on the stack; some systems give a thread less. */
+enum { STACK_BYTES = 8 << 20 };
+
+#define TELLING_INTERVAL_S 0.01
+
+static void *run_in_c_locale(void *argument)
+{
+    const Thread *thread = argument;
+    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    locale_t before = uselocale(plain);
+    thread->work(thread->argument);
+    if (plain) {
+        uselocale(before);
+        freelocale(plain);
+    }
+    return NULL;
+}
+
+bool start_thread(Thread *thread)
+{
+    pthread_attr_t attributes;
+    if (pthread_attr_init(&attributes) != 0) {
+        return false;
+    }
+    pthread_attr_setstacksize(&attributes, STACK_BYTES);
+    bool started = pthread_create(&thread->id, &attributes, run_in_c_locale, thread) == 0;
+    pthread_attr_destroy(&attributes);
+    return started;
+}
+
+void run_apart(void (*work)(void *argument), void *argument)
+{
+    Thread thread = {.work = work, .argument = argument};
+    if (start_thread(&thread)) {
+        pthread_join(thread.id, NULL);
+    } else {
+        run_in_c_locale(&thread);
+    }
+}
+
+int usable_threads(void)
+{
+    int cores = (int)sysconf(_SC_NPROCESSORS_ONLN);
+#if defined(CPU_COUNT) && !defined(__EMSCRIPTEN__)
+    cpu_set_t allowed;
+    cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : cores;
+#endif
+    return solver_runs_in_parallel() ? int_min(int_max(1, cores), MAX_THREADS) : 1;
+}
+
+static void tell_progress(Progress *progress, size_t newly_done)
+{
+    pthread_mutex_lock(&progress->lock);
+    progress->done += newly_done;
+    if (progress->tell && progress->tell(progress->user, progress->done, progress->total)) {
+        progress->cancelled = true;
+    }
+    progress->next_s = monotonic_s() + TELLING_INTERVAL_S;
+    pthread_mutex_unlock(&progress->lock);
+}
+
+static bool is_cancelled(Stop *stop)
+{
+    Progress *progress = (Progress *)stop;
+    if (progress->tell && !progress->cancelled && monotonic_s() >= progress->next_s) {
+        tell_progress(progress, 0);
+    }
+    return progress->cancelled;
+}
+
+Progress progress_new(meshplan_progress *tell, void *user)
+{
+    return (Progress){{is_cancelled}, tell, user, .lock = PTHREAD_MUTEX_INITIALIZER};
+}
+
+typedef struct {
+    Progress *progress;
+    int count;
+    void (*task)(void *subject, int index);
+    void *subject;
+    _Atomic int next;
+} Tasks;
+
+static void take_tasks(void *argument)
+{
+    Tasks *tasks = argument;
+    for (int index = tasks->next++; index < tasks->count; index = tasks->next++) {
+        tasks->task(tasks->subject, index);
+        tell_progress(tasks->progress, 1);
+    }
+}
+
+void run_pool(Progress *progress, int count, int threads, void (*task)(void *subject, int index),
+              void *subject)
+{
+    Tasks tasks = {progress, count, task, subject, 0};
+    progress->done = 0;
+    progress->total = (size_t)count;
+    tell_progress(progress, 0);
+    Thread others[MAX_THREADS];
+    int started = 0;
+    for (; started + 1 < int_min(threads, count) && solver_runs_in_parallel(); started++) {
+        others[started] = (Thread){.work = take_tasks, .argument = &tasks};
+        if (!start_thread(&others[started])) {
+            break;
+        }
+    }
+    take_tasks(&tasks);
+    while (started > 0) {
+        pthread_join(others[--started].id, NULL);
+    }
+}

@@ -1,0 +1,48 @@
+/* The library's own threads. Each has a stack that holds a search, the C locale, and a GLPK
+ * environment that is not the caller's. */
+#ifndef PLANNER_ANALYSIS_THREADS_H
+#define PLANNER_ANALYSIS_THREADS_H
+
+#include "planner/meshplan.h"
+#include "solver/search.h"
+
+#include <pthread.h>
+
+enum { MAX_THREADS = 256 };
+
+typedef struct {
+    void (*work)(void *argument);
+    void *argument;
+    pthread_t id;
+} Thread;
+
+/* Returns false if the system has no thread to give. Otherwise the caller joins its `id`. */
+bool start_thread(Thread *thread);
+
+/* Runs `work` on such a thread and waits for it. Where none can be had, as in WebAssembly, the
+ * caller's thread runs it, in the C locale. */
+void run_apart(void (*work)(void *argument), void *argument);
+
+/* How many searches can usefully run at once. */
+int usable_threads(void);
+
+/* Puts the caller's callback behind a Stop. */
+typedef struct {
+    Stop stop;
+    meshplan_progress *tell; /* may be NULL */
+    void *user;
+    pthread_mutex_t lock; /* held while telling, and over the counts */
+    size_t done;
+    size_t total;
+    _Atomic double next_s; /* when to tell again */
+    _Atomic bool cancelled;
+} Progress;
+
+Progress progress_new(meshplan_progress *tell, void *user);
+
+/* Calls `task` once for each index below `count`, in no fixed order, and returns when all are done.
+ * It makes do with fewer threads if the system refuses some. */
+void run_pool(Progress *progress, int count, int threads, void (*task)(void *subject, int index),
+              void *subject);
+
+#endif

@@ -1,0 +1,201 @@
+/* From the command line to a call of the library, and from its result to the files. */
+#include "planner/cli/commands.h"
+#include "planner/cli/output.h"
+#include "planner/cli/progress.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+static bool wants_format(const Arguments *arguments, const char *format)
+{
+    return strcmp(arguments->format, format) == 0;
+}
+
+/* Each --set comes after the other flags, so that it wins. NULL if memory ran out. */
+static meshplan_job *make_job(const Command *command, const Arguments *arguments)
+{
+    meshplan_job *job =
+        meshplan_job_load(NULL, command->operand_options[0] ? NULL : arguments->operands[0]);
+    bool complete = job != NULL;
+    for (int late = 0; late < 2; late++) {
+        for (int i = 0; i < arguments->setting_count && complete; i++) {
+            const KeyValue *setting = &arguments->settings[i];
+            complete =
+                (strcmp(setting->flag, "--set") == 0) != late ||
+                meshplan_job_set(job, setting->key, setting->value, setting->flag) == MESHPLAN_DONE;
+        }
+    }
+    if (!complete) {
+        meshplan_job_free(job);
+    }
+    return complete ? job : NULL;
+}
+
+typedef struct {
+    const char *words[2 * (MAX_OPERANDS + MAX_SETTINGS + 8)];
+    int count;
+    char *variable; /* the text of an `env` option */
+} Options;
+
+static void add_option(Options *options, const char *name, const char *value)
+{
+    options->words[options->count++] = name;
+    options->words[options->count++] = value;
+}
+
+/* Asks only for what the format shows. The search for the best layout costs more than an
+ * evaluation, so scripts must ask for it. */
+static void choose_parts(const Arguments *arguments, Options *options)
+{
+    bool csv = wants_format(arguments, "csv");
+    if (csv) {
+        add_option(options, "omit", "all");
+    } else if (!wants_format(arguments, "json") || flag_value(arguments, "--versus-best")) {
+        add_option(options, "include", "best");
+    }
+    if (wants_format(arguments, "html") || wants_format(arguments, "svg")) {
+        add_option(options, "include", "pictures");
+    }
+}
+
+/* The library reads no environment. Returns false if memory ran out. */
+static bool pass_slurm_hosts(Options *options)
+{
+    const char *name = getenv("SLURM_JOB_NODELIST") ? "SLURM_JOB_NODELIST" : "SLURM_NODELIST";
+    const char *hosts = getenv(name);
+    options->variable = hosts ? malloc(strlen(name) + strlen(hosts) + 2) : NULL;
+    if (options->variable) {
+        sprintf(options->variable, "%s=%s", name, hosts);
+        add_option(options, "env", options->variable);
+    }
+    return !hosts || options->variable;
+}
+
+static bool gather_options(const Command *command, const Arguments *arguments, Options *options)
+{
+    for (int i = 0; i < arguments->operand_count && command->operand_options[0]; i++) {
+        add_option(options, command->operand_options[i > 0], arguments->operands[i]);
+    }
+    for (const OwnValue *own = arguments->options;
+         own < arguments->options + arguments->option_count; own++) {
+        if (strcmp(own->flag, "--versus-best") != 0) {
+            add_option(options, own->flag + strlen("--"), own->value);
+        }
+    }
+    if (command->takes == TAKES_PLANNING) {
+        choose_parts(arguments, options);
+    }
+    if (command->analysis == meshplan_calibrate && arguments->output) {
+        add_option(options, "output", arguments->output);
+    }
+    return command->analysis != meshplan_place || pass_slurm_hosts(options);
+}
+
+static Status write_rendered(const meshplan_result *result, const char *format, const char *path)
+{
+    char *text = meshplan_render(
+        result, format,
+        (const char *[]){"colour", output_takes_colour(path) ? "true" : "false", NULL});
+    Status status = write_text(path, text);
+    meshplan_text_free(text);
+    return status;
+}
+
+static bool write_lp(const char *path, const void *result)
+{
+    errno = meshplan_result_write_lp(result, path);
+    return errno == 0;
+}
+
+static Status write_files(const Command *command, const Arguments *arguments,
+                          const meshplan_result *result)
+{
+    const char *lp_path = flag_value(arguments, "--write-lp");
+    const char *hostfile = flag_value(arguments, "--hostfile");
+    Status status = MESHPLAN_DONE;
+    if (command->analysis == meshplan_calibrate) {
+        char *tables = meshplan_render(result, "text", NULL);
+        fputs(tables ? tables : "", stderr);
+        status =
+            tables ? write_rendered(result, "yaml", arguments->output) : write_text(NULL, NULL);
+        meshplan_text_free(tables);
+        return status;
+    }
+    if (lp_path && meshplan_result_plan_count(result) > 0) {
+        status = replace_file(lp_path, write_lp, result);
+    } else if (hostfile && meshplan_result_status(result) == MESHPLAN_DONE) {
+        bool piped = strcmp(hostfile, "-") == 0;
+        status = write_rendered(result, "hostfile", piped ? NULL : hostfile);
+        if (piped && !arguments->output) {
+            return status;
+        }
+    }
+    return status == MESHPLAN_DONE ? write_rendered(result, arguments->format, arguments->output)
+                                   : status;
+}
+
+static void print_diagnostics(const Command *command, const Arguments *arguments,
+                              const meshplan_result *result)
+{
+    /* These reports say why nothing fits, unless they are CSV. */
+    bool explained = (command->analysis == meshplan_plan || command->analysis == meshplan_eval) &&
+                     !wants_format(arguments, "csv");
+    const meshplan_diagnostic *diagnostic;
+    for (size_t i = 0; (diagnostic = meshplan_result_diagnostic(result, i)); i++) {
+        if (!explained || strcmp(diagnostic->code, "no_fit") != 0) {
+            print_diagnostic(diagnostic);
+        }
+    }
+}
+
+Status print_result(const Command *command, const Arguments *arguments,
+                    const meshplan_result *result)
+{
+    if (!result) {
+        return complain(MESHPLAN_FAULT, "out of memory");
+    }
+    /* An import's warnings say what the job lacks, and are read after it. */
+    bool warns_last = command->analysis == meshplan_import;
+    if (!warns_last) {
+        print_diagnostics(command, arguments, result);
+    }
+    Status written =
+        meshplan_result_format(result, 0) ? write_files(command, arguments, result) : MESHPLAN_DONE;
+    if (warns_last) {
+        print_diagnostics(command, arguments, result);
+    }
+    return written == MESHPLAN_DONE ? meshplan_result_status(result) : written;
+}
+
+Status run_command(const Command *command, const Arguments *arguments)
+{
+    if ((command->takes & TAKES_FILE) && !wants_format(arguments, "text")) {
+        return complain(MESHPLAN_BAD_INPUT,
+                        "--format: `meshplan %s` prints only YAML; expected no format",
+                        command->name);
+    }
+    if (command->analysis == meshplan_list && wants_format(arguments, "svg")) {
+        return refuse_flag_value(
+            "--format", "svg",
+            "expected text, json, csv, markdown or html, as a list has no picture");
+    }
+    static Options options; /* too large for the stack's comfort */
+    meshplan_context *context = meshplan_context_new();
+    meshplan_job *job = make_job(command, arguments);
+    meshplan_result *result = NULL;
+    if (context && job && gather_options(command, arguments, &options)) {
+        /* A launch script for a plan that is not the best is of no use, so Ctrl-C just ends
+         * `export`. */
+        meshplan_context_set_progress(
+            context, command->takes == TAKES_PLANNING ? follow_search : NULL, NULL);
+        result = command->analysis(context, job, options.words);
+        release_interrupt();
+    }
+    Status status = print_result(command, arguments, result);
+    meshplan_result_free(result);
+    meshplan_job_free(job);
+    meshplan_context_free(context);
+    free(options.variable);
+    return status;
+}

@@ -1,0 +1,164 @@
+/* The way into each analysis. */
+#include "inputs/syntax/names.h"
+#include "planner/library/objects.h"
+#include "planner/report/plan/report.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char *const SEARCH_OPTIONS[] = {"top",     "solver", "time-limit", "write-lp",
+                                             "include", "omit",   NULL};
+
+typedef struct {
+    const Analysis *analysis;
+    const char *const *options;
+    Call call;
+} Request;
+
+/* Copies them, as the findings may point into their values. */
+static const CallOption *take_options(Call *call, const Analysis *analysis,
+                                      const char *const *given)
+{
+    const char *known[(sizeof analysis->options + sizeof SEARCH_OPTIONS) / sizeof(char *)] = {NULL};
+    size_t count = 0;
+    for (; analysis->options[count]; count++) {
+        known[count] = analysis->options[count];
+    }
+    memcpy(known + count, SEARCH_OPTIONS, analysis->searches ? sizeof SEARCH_OPTIONS : 0);
+    for (count = 0; given && given[2 * count]; count++) {
+        char hint[MAX_MESSAGE / 2];
+        if (name_index(known, given[2 * count]) < 0) {
+            refuse(call, given[2 * count], "is not an option of %s; %s", analysis->name,
+                   suggest_name(known, given[2 * count], hint, sizeof hint));
+        }
+        if (!given[2 * count + 1]) {
+            refuse_missing(call, given[2 * count], "has no value; expected one after each name");
+        }
+    }
+    CallOption *options = reader_take(call->reader, (count + 1) * sizeof *options);
+    for (size_t i = 0; i < count; i++) {
+        options[i].flag =
+            reader_format(call->reader, "--%s", known[name_index(known, given[2 * i])]);
+        options[i].value = reader_format(call->reader, "%s", given[2 * i + 1]);
+    }
+    return options;
+}
+
+static void run_analysis(Reader *reader, void *argument)
+{
+    (void)reader;
+    Request *request = argument;
+    request->call.options = take_options(&request->call, request->analysis, request->options);
+    read_search_options(&request->call);
+    request->analysis->run(&request->call);
+}
+
+static void give_error(Reader *reader, void *call)
+{
+    refuse_as(call, reader->notes);
+}
+
+static void run_request(void *argument)
+{
+    Call *call = &((Request *)argument)->call;
+    KeptStream *streams = NULL;
+    call->notes->streams = &streams;
+    if (!reader_try(call->reader, run_analysis, argument) && !call->ended) {
+        call->result->status = MESHPLAN_FAULT; /* unless there is memory to say otherwise */
+        reader_try(call->reader, give_error, call);
+    }
+    reader_release(call->reader);
+    call->notes->streams = NULL;
+    free_streams(streams);
+}
+
+Result *analyse(const Analysis *analysis, const meshplan_context *context, const meshplan_job *job,
+                const char *const *options, void *subject)
+{
+    static const meshplan_context no_callbacks;
+    static const Setting no_settings;
+    Result *result = calloc(1, sizeof *result);
+    if (!result) {
+        return NULL;
+    }
+    context = context ? context : &no_callbacks;
+    result->reader.notes = &result->notes;
+    result->notes.loader = context->loader;
+    Request request = {analysis,
+                       options,
+                       {.result = result,
+                        .reader = &result->reader,
+                        .notes = &result->notes,
+                        .job.settings = &no_settings,
+                        .progress = progress_new(context->tell, context->tell_user),
+                        .subject = subject}};
+    if (job) {
+        request.call.job = (JobSource){.file = job->file.tree ? &job->file : NULL,
+                                       .path = job->path,
+                                       .settings = job->settings,
+                                       .setting_count = job->setting_count};
+        request.call.job_notes = &job->notes;
+    }
+    run_apart(run_request, &request);
+    return result;
+}
+
+/* Defines meshplan_NAME(). Its own options come last. */
+#define ANALYSIS(name, run, searches, ...)                                                         \
+    Result *meshplan_##name(const meshplan_context *context, const meshplan_job *job,              \
+                            const char *const *options)                                            \
+    {                                                                                              \
+        static const Analysis analysis = {#name, run, searches, {__VA_ARGS__}};                    \
+        return analyse(&analysis, context, job, options, NULL);                                    \
+    }
+
+ANALYSIS(plan, run_plan, true, NULL)
+ANALYSIS(eval, run_eval, true, "measured-step")
+ANALYSIS(sweep, run_sweep, true, "over", "scaling", "threads")
+ANALYSIS(compare, run_comparison, true, "cluster", "with", "equal", "threads")
+ANALYSIS(export, run_export, true, "to", "rank")
+ANALYSIS(place, run_place, true, "topology", "topology-name", "nodes", "hostfile", "tasks-per-host",
+         "rank", "env")
+ANALYSIS(calibrate, run_calibration, false, "file", "runs", "collective", "output")
+ANALYSIS(import, run_import, false, "from", "file", "argument", "env")
+ANALYSIS(collective, run_collective, false, "op", "bytes")
+ANALYSIS(list, run_list, false, "kind")
+ANALYSIS(show, run_show, false, "name")
+ANALYSIS(check, run_check, false, "only")
+
+size_t meshplan_result_plan_count(const Result *result)
+{
+    return result && result->kind == RESULT_PLANS
+               ? (size_t)((const Report *)result->findings)->result->plan_count
+               : 0;
+}
+
+typedef struct {
+    const Report *report;
+    const char *path;
+    int error;
+} LpWriting;
+
+/* GLPK does not report a failure to write the last of a file, but errno shows it. */
+static void write_lp(void *argument)
+{
+    LpWriting *writing = argument;
+    const Report *report = writing->report;
+    errno = 0;
+    bool written =
+        search_write_program(report->job, &report->options, report->result, writing->path);
+    bool lost =
+        errno == ENOSPC || errno == EDQUOT || errno == EFBIG || errno == EIO || errno == EPIPE;
+    writing->error = written && !lost ? 0 : errno ? errno : EIO;
+}
+
+int meshplan_result_write_lp(const Result *result, const char *path)
+{
+    if (meshplan_result_plan_count(result) == 0 || !path) {
+        return EINVAL;
+    }
+    LpWriting writing = {result->findings, path, 0};
+    run_apart(write_lp, &writing);
+    return writing.error;
+}

@@ -1,0 +1,136 @@
+/* Which formats each kind of result has, and which writer makes them. */
+#include "costmodel/integers.h"
+#include "inputs/syntax/names.h"
+#include "planner/export/exporter.h"
+#include "planner/report/calibration.h"
+#include "planner/report/collective_report.h"
+#include "planner/report/html/plan_page.h"
+#include "planner/report/place/report.h"
+#include "planner/report/presets.h"
+#include "planner/report/serving/data.h"
+#include "planner/report/study/report.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+const char *const FORMAT_NAMES[] = {"text", "json", "csv",      "markdown", "html",
+                                    "svg",  "yaml", "hostfile", NULL};
+
+#define PAGE_FORMATS (BIT(FORMAT_SVG + 1) - 1)
+#define YAML_FORMATS (BIT(FORMAT_TEXT) | BIT(FORMAT_YAML))
+
+static const unsigned FORMATS[] = {
+    [RESULT_PLANS] = PAGE_FORMATS,      [RESULT_SWEEP] = PAGE_FORMATS,
+    [RESULT_COMPARISON] = PAGE_FORMATS, [RESULT_HOST_ORDER] = PAGE_FORMATS | BIT(FORMAT_HOSTFILE),
+    [RESULT_LAUNCH] = BIT(FORMAT_TEXT), [RESULT_CALIBRATION] = YAML_FORMATS,
+    [RESULT_COLLECTIVE] = PAGE_FORMATS, [RESULT_LISTING] = PAGE_FORMATS & ~BIT(FORMAT_SVG),
+    [RESULT_MODEL] = YAML_FORMATS,      [RESULT_YAML] = YAML_FORMATS,
+};
+
+static bool write_plans(const Output *output, const Report *report)
+{
+    switch (output->format) {
+    case FORMAT_JSON:
+        return write_json_report(output->file, report);
+    case FORMAT_CSV:
+        return (job_serves(report->job) ? write_serving_csv : write_csv_report)(output->file,
+                                                                                report);
+    case FORMAT_HTML:
+    case FORMAT_SVG:
+        return write_plan_page(output, report);
+    default:
+        return write_page_report(output, report);
+    }
+}
+
+static bool write_findings(const Output *output, ResultKind kind, const void *findings)
+{
+    switch (kind) {
+    case RESULT_PLANS:
+        return write_plans(output, findings);
+    case RESULT_SWEEP:
+        return write_sweep_report(output, findings);
+    case RESULT_COMPARISON:
+        return write_comparison_report(output, findings);
+    case RESULT_HOST_ORDER:
+        return write_place_report(output, findings);
+    case RESULT_LAUNCH:
+        return ((const Launch *)findings)->exporter->write(output->file, findings);
+    case RESULT_CALIBRATION:
+        return (output->format == FORMAT_YAML ? write_calibrated_cluster
+                                              : write_calibration_tables)(output, findings);
+    case RESULT_COLLECTIVE:
+        return write_collective_report(output, findings);
+    case RESULT_LISTING:
+        return write_listing(output, *(const PresetKind *)findings);
+    case RESULT_MODEL:
+        return write_model(output->file, findings);
+    default:
+        return fputs(findings, output->file) >= 0;
+    }
+}
+
+const char *meshplan_result_format(const Result *result, size_t index)
+{
+    for (int format = 0; result && FORMAT_NAMES[format]; format++) {
+        if (mask_has(FORMATS[result->kind], format) && index-- == 0) {
+            return FORMAT_NAMES[format];
+        }
+    }
+    return NULL;
+}
+
+typedef struct {
+    const Result *result;
+    const char *format;
+    const char *const *options;
+    Output output;
+    bool written;
+} Rendering;
+
+static void write_result(Reader *reader, void *argument)
+{
+    Rendering *rendering = argument;
+    const Result *result = rendering->result;
+    int format = name_index(FORMAT_NAMES, rendering->format);
+    bool known = format >= 0 && mask_has(FORMATS[result->kind], format);
+    for (const char *const *option = rendering->options; known && option && *option; option += 2) {
+        int colour =
+            option[1] ? name_index((const char *const[]){"false", "true", NULL}, option[1]) : -1;
+        known = strcmp(option[0], "colour") == 0 && colour >= 0;
+        rendering->output.colour = colour > 0;
+    }
+    rendering->output.format = (Format)format;
+    rendering->output.reader = reader;
+    rendering->written =
+        known && write_findings(&rendering->output, result->kind, result->findings);
+}
+
+static void render(void *rendering)
+{
+    Notes notes = {0};
+    reader_run(&notes, write_result, rendering);
+}
+
+char *meshplan_render(const Result *result, const char *format, const char *const *options)
+{
+    char *text = NULL;
+    size_t length;
+    FILE *memory = result && format ? open_memstream(&text, &length) : NULL;
+    if (!memory) {
+        return NULL;
+    }
+    Rendering rendering = {result, format, options, .output.file = memory};
+    run_apart(render, &rendering);
+    bool complete = rendering.written && !ferror(memory);
+    if (fclose(memory) != 0 || !complete) {
+        free(text);
+        return NULL;
+    }
+    return text;
+}
+
+void meshplan_text_free(char *text)
+{
+    free(text);
+}

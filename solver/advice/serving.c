@@ -1,0 +1,88 @@
+#include "solver/advice/serving.h"
+
+#include "costmodel/integers.h"
+#include "costmodel/serving/pools.h"
+
+/* Devices are doubled so often in the search for a count that works. */
+enum { MOST_DOUBLINGS = 6 };
+
+/* Whether the job has a plan, which is then in `best`. A fault counts as none: these are extras. */
+static bool find_best(const Job *job, SearchOptions options, Plan *best)
+{
+    options.top = 1;
+    options.solver = SOLVER_GLPK;
+    options.framework_defaults = false;
+    SearchResult result = {0};
+    bool found =
+        !stop_wanted(options.stop) && search_plans(job, &options, &result) && result.plan_count > 0;
+    if (found) {
+        *best = result.plans[0];
+    }
+    search_result_free(&result);
+    return found;
+}
+
+static bool pins_layout(const Job *job)
+{
+    bool pinned = false;
+    for (LayoutKey key = 0; key < LAYOUT_KEY_COUNT; key++) {
+        pinned |= job_pins(job, key) ||
+                  (key < CHOICE_KEY_COUNT && job->serving.prefill_pins[key].count > 0);
+    }
+    return pinned;
+}
+
+/* Adds the change to the advice, if the changed job has a plan. */
+static bool try_change(const Job *changed, const SearchOptions *options, ServingChange change,
+                       ServingAdvice *advice)
+{
+    if (advice->count == MAX_CHANGES || !find_best(changed, *options, &change.plan)) {
+        return false;
+    }
+    change.devices = changed->devices.max;
+    advice->changes[advice->count++] = change;
+    return true;
+}
+
+void advise_serving(const Job *job, const SearchOptions *options, const Plan *nearest,
+                    ServingAdvice *advice)
+{
+    Job changed = *job;
+    changed.serving.concurrency = 0;
+    if (job->serving.concurrency) {
+        try_change(&changed, options, (ServingChange){.kind = SERVING_FREE_CONCURRENCY}, advice);
+    }
+    changed = job_unpinned(job);
+    ServingChange change = {.kind = SERVING_UNPIN, .unpins = pins_layout(job)};
+    if (change.unpins && try_change(&changed, options, change, advice)) {
+        return;
+    }
+    change.kind = SERVING_MORE_DEVICES;
+    int capacity = cluster_capacity(&job->cluster);
+    for (int i = 0; i < MOST_DOUBLINGS && changed.devices.max < capacity; i++) {
+        changed.devices.min = changed.devices.max = int_min(2 * changed.devices.max, capacity);
+        if (try_change(&changed, options, change, advice)) {
+            break;
+        }
+    }
+    changed = *job;
+    changed.serving.precision = changed.serving.kv_precision = PRECISION_FP8;
+    if (!precision_is_quantised(job->serving.precision) &&
+        job->cluster.accelerator.peak_flops_per_s[PRECISION_FP8] > 0) {
+        try_change(&changed, options, (ServingChange){.kind = SERVING_FP8}, advice);
+    }
+    changed = *job;
+    changed.serving.max_ttft_s = changed.serving.max_tpot_s = 0;
+    if (nearest && nearest->fits && advice->count == 0) {
+        try_change(&changed, options, (ServingChange){.kind = SERVING_LIFT_LIMITS}, advice);
+    }
+}
+
+void try_other_way(const Job *job, const SearchOptions *options, OtherWay *other)
+{
+    Job changed = *job;
+    changed.serving.disaggregated = !job->serving.disaggregated;
+    other->tried = job->devices.max > 1 && job->serving.output_tokens > 1 &&
+                   pools_can_meet(&job->cluster) && !pins_layout(job);
+    other->found = other->tried && find_best(&changed, *options, &other->plan);
+}
