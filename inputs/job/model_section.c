@@ -4,7 +4,7 @@
 
 enum { MAX_MTP_LAYERS = 8 };
 
-static const Field MOE_FIELDS[] = {
+const Field MOE_FIELDS[] = {
     {KEY(Moe, experts), WHOLE(1, MAX_EXPERTS), REQUIRED},
     {KEY(Moe, top_k), WHOLE(1, MAX_EXPERTS), REQUIRED},
     {KEY(Moe, expert_ffn), WHOLE(1, MAX_WIDTH)},
@@ -17,7 +17,7 @@ static const Field MOE_FIELDS[] = {
     {0},
 };
 
-static const Field MLA_FIELDS[] = {
+const Field MLA_FIELDS[] = {
     {KEY(Mla, q_rank), WHOLE(0, MAX_WIDTH)},
     {KEY(Mla, kv_rank), WHOLE(1, MAX_WIDTH), REQUIRED},
     {KEY(Mla, rope_dim), WHOLE(0, MAX_WIDTH), REQUIRED},
@@ -26,7 +26,7 @@ static const Field MLA_FIELDS[] = {
     {0},
 };
 
-static const Field WINDOW_FIELDS[] = {
+const Field WINDOW_FIELDS[] = {
     {KEY(SlidingWindow, size), COUNT(MAX_SEQUENCE), REQUIRED},
     {KEY(SlidingWindow, full_every), WHOLE(0, MAX_LAYERS)},
     {KEY(SlidingWindow, chunked), BOOLEAN},

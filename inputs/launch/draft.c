@@ -1,4 +1,5 @@
 /* The job as it is built, key by key. */
+#include "inputs/job/sections.h"
 #include "inputs/launch/import.h"
 
 #include <stdarg.h>
@@ -51,57 +52,48 @@ void pin_split(Import *import, const char *option, const Split *split)
     }
 }
 
-void pin_model(Import *import, const Model *m)
+/* Pins the table's whole numbers that are at least `least`. */
+static void pin_counts(Import *import, const char *path, const Field *fields, const void *owner,
+                       int least)
 {
-    const Moe *moe = &m->moe;
-    bool experts = model_has_experts(m);
-    bool latent = m->mla.kv_rank > 0;
-    const struct {
-        const char *key;
-        int value;
-        bool shown;
-    } counts[] = {
-        {"model.layers", m->layers, true},
-        {"model.hidden", m->hidden, true},
-        {"model.heads", m->heads, true},
-        {"model.kv_heads", m->kv_heads, !latent},
-        {"model.head_dim", m->head_dim, !latent && m->head_dim > 0},
-        {"model.ffn", m->ffn, m->ffn > 0},
-        {"model.vocab", m->vocab, m->vocab > 0},
-        {"model.positions", m->positions, m->positions > 0},
-        {"model.mtp_layers", m->mtp_layers, m->mtp_layers > 0},
-        {"model.moe.experts", moe->experts, experts},
-        {"model.moe.top_k", moe->top_k, experts},
-        {"model.moe.expert_ffn", moe->expert_ffn, experts},
-        {"model.moe.shared_experts", moe->shared_experts, experts && moe->shared_experts > 0},
-        {"model.moe.dense_layers", moe->dense_layers, experts && moe->dense_layers > 0},
-        {"model.moe.every", moe->every, experts && moe->every > 1},
-        {"model.moe.groups", moe->groups, experts && moe->groups > 0},
-        {"model.moe.top_groups", moe->top_groups, experts && moe->groups > 0},
-        {"model.mla.q_rank", m->mla.q_rank, latent},
-        {"model.mla.kv_rank", m->mla.kv_rank, latent},
-        {"model.mla.rope_dim", m->mla.rope_dim, latent},
-        {"model.mla.nope_dim", m->mla.nope_dim, latent},
-        {"model.mla.v_dim", m->mla.v_dim, latent},
-        {"model.window.size", m->window.size, m->window.size > 0},
-        {"model.window.full_every", m->window.full_every, m->window.size > 0},
-    };
-    /* A name is text, even if it starts as a list would. */
-    pin(import, "model.name", NULL, "imported");
-    node_get(node_get(import->job, "model"), "name")->text =
-        reader_format(import->reader, "%s", *m->name ? m->name : "imported");
-    for (size_t i = 0; i < sizeof counts / sizeof *counts; i++) {
-        if (counts[i].shown) {
-            pin_whole(import, counts[i].key, NULL, counts[i].value);
+    for (const Field *field = fields; field->key; field++) {
+        const char *key = reader_format(import->reader, "%s.%s", path, field->key);
+        const void *member = (const char *)owner + field->offset;
+        if (field->kind == FIELD_WHOLE && field->stored && *(const int *)member >= least) {
+            pin_whole(import, key, NULL, *(const int *)member);
         }
     }
-    pin_flag(import, "model.gated", NULL, m->gated);
-    pin_flag(import, "model.tied_embeddings", NULL, m->tied_embeddings);
-    if (experts && moe->imbalance > 1) {
-        pin(import, "model.moe.imbalance", NULL,
-            reader_format(import->reader, "%.15g", moe->imbalance));
+}
+
+void pin_model(Import *import, const Model *model)
+{
+    Model shown = *model; /* without the counts that say nothing */
+    shown.kv_heads = model->mla.kv_rank ? 0 : model->kv_heads;
+    shown.head_dim = model->mla.kv_rank ? 0 : model->head_dim;
+    shown.moe.every = model->moe.every > 1 ? model->moe.every : 0;
+    shown.moe.top_groups = model->moe.groups > 0 ? model->moe.top_groups : 0;
+    apply_value(
+        import->reader, import->job, "model.name",
+        node_scalar(import->reader,
+                    reader_format(import->reader, "%s", *model->name ? model->name : "imported"),
+                    import->job->origin));
+    pin_counts(import, "model", MODEL_FIELDS, &shown, 1);
+    if (model_has_experts(model)) {
+        pin_counts(import, "model.moe", MOE_FIELDS, &shown.moe, 1);
     }
-    if (m->window.size > 0 && m->window.chunked) {
+    if (model->mla.kv_rank > 0) {
+        pin_counts(import, "model.mla", MLA_FIELDS, &shown.mla, 0);
+    }
+    if (model->window.size > 0) {
+        pin_counts(import, "model.window", WINDOW_FIELDS, &shown.window, 0);
+    }
+    pin_flag(import, "model.gated", NULL, model->gated);
+    pin_flag(import, "model.tied_embeddings", NULL, model->tied_embeddings);
+    if (model_has_experts(model) && model->moe.imbalance > 1) {
+        pin(import, "model.moe.imbalance", NULL,
+            reader_format(import->reader, "%.15g", model->moe.imbalance));
+    }
+    if (model->window.size > 0 && model->window.chunked) {
         pin_flag(import, "model.window.chunked", NULL, true);
     }
 }

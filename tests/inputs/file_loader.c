@@ -19,6 +19,10 @@ static int load_from_list(void *user, const char *path, const char **bytes, size
                                                                       : ENOENT;
 }
 
+static const char TINY_CONFIG[] =
+    "{\"model_type\": \"llama\", \"hidden_size\": 512, \"num_hidden_layers\": 3, "
+    "\"num_attention_heads\": 8, \"vocab_size\": 1000}";
+
 static const char *files[] = {
     "-",
     "base: jobs/base.yaml\ndevices: 32\n",
@@ -27,8 +31,7 @@ static const char *files[] = {
     "jobs/tiny",
     NULL,
     "jobs/tiny/config.json",
-    "{\"model_type\": \"llama\", \"hidden_size\": 512, \"num_hidden_layers\": 3, "
-    "\"num_attention_heads\": 8, \"intermediate_size\": 1024, \"vocab_size\": 1000}",
+    TINY_CONFIG,
     NULL,
 };
 
