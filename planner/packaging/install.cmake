@@ -2,7 +2,12 @@
 include(GNUInstallDirs)
 set(data ${CMAKE_INSTALL_DATADIR})
 
-install(TARGETS meshplan)
+install(TARGETS meshplan libmeshplan)
+install(FILES planner/meshplan.h TYPE INCLUDE)
+file(RELATIVE_PATH include_from_pkgconfig
+     ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+configure_file(planner/packaging/meshplan.pc.in meshplan.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/meshplan.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 install(FILES planner/cli/completion/meshplan.bash
         DESTINATION ${data}/bash-completion/completions RENAME meshplan)
 install(FILES planner/cli/completion/_meshplan DESTINATION ${data}/zsh/site-functions)
@@ -11,8 +16,7 @@ install(DIRECTORY docs/schemas DESTINATION ${data}/meshplan)
 install(DIRECTORY docs TYPE DOC)
 install(FILES README.md LICENSE TYPE DOC)
 
-# The program writes its own manual page. This happens on installing, so that building the one
-# target `meshplan` is enough.
+# The program writes its own manual page.
 if(NOT CMAKE_CROSSCOMPILING)
   install(CODE "execute_process(COMMAND \"$<TARGET_FILE:meshplan>\" --manual
                   OUTPUT_FILE \"${PROJECT_BINARY_DIR}/meshplan.1\" COMMAND_ERROR_IS_FATAL ANY)")
@@ -32,5 +36,6 @@ set(CPACK_DEBIAN_PACKAGE_SUGGESTS "bash-completion, glpk-utils")
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
 "meshplan chooses a transformer's tensor, context, expert, pipeline and data
 parallel degrees, and which links each axis crosses, on GPU trees and TPU
-tori. It explains the ranking and prints the launch settings.")
+tori. It explains the ranking and prints the launch settings. The package
+also has the C library and its header.")
 include(CPack)

@@ -3,23 +3,49 @@
 import json
 import os
 import re
+import shlex
 import subprocess
 from pathlib import Path
 
 from tally import SMALL, Tally, output
 
-FILES = ["bin/meshplan", "share/bash-completion/completions/meshplan",
+FILES = ["bin/meshplan", "include/meshplan.h", "share/bash-completion/completions/meshplan",
          "share/meshplan/schemas/job.schema.json", "share/meshplan/schemas/report.schema.json",
          "share/doc/meshplan/README.md", "share/doc/meshplan/LICENSE",
          "share/doc/meshplan/docs/inputs.md", "share/doc/meshplan/docs/examples/dense.yaml"]
 
 
+def check_library(tally: Tally, name: str, prefix: Path, folder: Path) -> None:
+    """Builds the first example of the manual's page on the library, as C and as C++."""
+    library, = prefix.rglob("libmeshplan.so.0")
+    symbols = output("nm", "-D", "--defined-only", "--format=just-symbols", library, folder=folder)
+    header = (prefix / "include/meshplan.h").read_text()
+    declared = re.findall(r"^(?!typedef)\w.*?\b(meshplan_\w+)[(;]", header, re.MULTILINE)
+    tally.equal(f"{name}'s library exports what its header declares", sorted(symbols.split()),
+                sorted(declared))
+    page = (prefix / "share/doc/meshplan/docs/library.md").read_text()
+    (folder / "example.c").write_text(page.split("```c\n")[1].split("```")[0])
+    flags = shlex.split(output("env", f"PKG_CONFIG_PATH={library.parent / 'pkgconfig'}",
+                               "pkg-config", "--cflags", "--libs", "meshplan", folder=folder))
+    expected = json.loads(output(prefix / "bin/meshplan", "plan", *SMALL.split(), "--top", "3",
+                                 "--format", "json", folder=folder))
+    for compiler in (["cc", "-std=c99"], ["c++", "-x", "c++"]):
+        output(*compiler, "-Wall", "-Wextra", "-pedantic", "-Werror", "example.c", *flags,
+               folder=folder)
+        report = json.loads(output("env", "-i", f"LD_LIBRARY_PATH={library.parent}", "./a.out",
+                                   folder=folder))
+        tally.equal(f"with {name}, {compiler[0]} builds a program that plans as meshplan does",
+                    report["plans"], expected["plans"])
+
+
 def check_tree(tally: Tally, name: str, prefix: Path, more: list[str], elsewhere: Path) -> None:
     for file in FILES + more:
         tally.check(f"{name} has {file}", (prefix / file).is_file())
-    internal = [path for path in prefix.rglob("*") if path.suffix in (".h", ".a", ".so")]
-    tally.equal(f"{name} has no headers or libraries", internal, [])
+    built = sorted(path.name for path in prefix.rglob("*") if path.suffix in (".h", ".a", ".so"))
+    tally.equal(f"{name} has no internal headers or libraries", built,
+                ["libmeshplan.so", "meshplan.h"])
     elsewhere.mkdir()
+    check_library(tally, name, prefix, elsewhere)
     example = prefix / "share/doc/meshplan/docs/examples/hugging-face.yaml"
     for job in (SMALL.split(), [str(example)]):
         report = json.loads(output("env", "-i", prefix / "bin/meshplan", "plan", *job,
@@ -69,7 +95,7 @@ def check_package(tally: Tally, build: Path, folder: Path) -> None:
                 not re.search("-dev|criterion|python", depends), depends)
     tally.check("it has a maintainer", bool(field("Maintainer")))
     listing = output("dpkg-deb", "--contents", package, folder=folder).splitlines()
-    usual = r"(drwxr-xr-x|-rwxr-xr-x|-rw-r--r--) root/root .* \./(usr/.*)?$"
+    usual = r"(drwxr-xr-x|lrwxrwxrwx|-rwxr-xr-x|-rw-r--r--) root/root .* \./(usr/.*)?$"
     tally.equal("its files are root's, readable and under /usr",
                 [line for line in listing if not re.match(usual, line)], [])
     output("dpkg-deb", "--extract", package, "root", folder=folder)
