@@ -1,15 +1,15 @@
 #include "inputs/huggingface/config.h"
 
-#include "inputs/syntax/fields.h"
+#include "inputs/job/key_rows.h"
+#include "inputs/presets/catalogue.h"
 #include "inputs/syntax/yaml_tree.h"
 
 #include <string.h>
 
 #define KEYS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
-/* What a family's code fixes and its config.json may leave unsaid. */
+/* An entry of inputs/presets/hugging_face.yaml. */
 typedef struct {
-    const char *model_type;
     bool gated;
     bool tied;      /* unless tie_word_embeddings says otherwise */
     bool positions; /* learned */
@@ -18,40 +18,14 @@ typedef struct {
     int vocab;
 } Family;
 
-static const Family FAMILIES[] = {
-    {"bloom", .tied = true},
-    {"cohere", .gated = true, .tied = true},
-    {"dbrx", .gated = true},
-    {"deepseek_v2", .gated = true},
-    {"deepseek_v3", .gated = true},
-    {"falcon", .tied = true},
-    {"gemma", .gated = true, .tied = true},
-    {"gemma2", .gated = true, .tied = true, .full_every = 2},
-    {"gemma3_text", .gated = true, .tied = true, .full_every = 6, .vocab = 262208},
-    {"glm4_moe", .gated = true},
-    {"gpt2", .tied = true, .positions = true},
-    {"gpt_bigcode", .tied = true, .positions = true},
-    {"gpt_neox", .gated = false},
-    {"gpt_oss", .gated = true, .full_every = 2},
-    {"gptj", .gated = false},
-    {"kimi_k2", .gated = true},
-    {"llama", .gated = true},
-    {"llama4_text", .gated = true, .full_every = 4, .shared_experts = 1},
-    {"mistral", .gated = true},
-    {"mixtral", .gated = true},
-    {"mpt", .tied = true},
-    {"nemotron", .gated = false},
-    {"olmo", .gated = true},
-    {"olmo2", .gated = true},
-    {"olmoe", .gated = true},
-    {"opt", .tied = true, .positions = true},
-    {"phi", .gated = false},
-    {"phi3", .gated = true},
-    {"qwen2", .gated = true},
-    {"qwen2_moe", .gated = true},
-    {"qwen3", .gated = true},
-    {"qwen3_moe", .gated = true},
-    {"starcoder2", .tied = true},
+static const Field FAMILY_FIELDS[] = {
+    {KEY(Family, gated), BOOLEAN},
+    {KEY(Family, tied), BOOLEAN},
+    {KEY(Family, positions), BOOLEAN},
+    {KEY(Family, full_every), WHOLE(1, MAX_LAYERS)},
+    {KEY(Family, shared_experts), WHOLE(1, MAX_EXPERTS)},
+    {KEY(Family, vocab), WHOLE(1, MAX_WIDTH)},
+    {0},
 };
 
 typedef struct {
@@ -175,11 +149,10 @@ static void refuse_other_architectures(const Config *config, const char *type)
 /* Returns false if the family is unknown, and then guesses it from the activation. */
 static bool find_family(Config *config, const char *type)
 {
-    for (size_t i = 0; i < sizeof FAMILIES / sizeof *FAMILIES; i++) {
-        if (strcmp(FAMILIES[i].model_type, type) == 0) {
-            config->family = FAMILIES[i];
-            return true;
-        }
+    const Node *known = node_get(read_catalogue(config->reader, "hugging_face", "families"), type);
+    if (known) {
+        read_fields(config->reader, known, FAMILY_FIELDS, &config->family);
+        return true;
     }
     const Node *activation =
         find(config, KEYS("hidden_act", "hidden_activation", "activation_function"));

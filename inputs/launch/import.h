@@ -6,6 +6,7 @@
 #include "costmodel/job.h"
 #include "inputs/launch/launch.h"
 #include "inputs/launch/options.h"
+#include "inputs/presets/catalogue.h"
 
 typedef struct Import Import;
 
@@ -135,16 +136,6 @@ const char *list_words(Reader *reader, const Words *words, int most);
 /* job_text.c */
 const char *job_text(const Import *import);
 Words ignored_options(const Import *import);
-
-/* known_models.c: by the name that a framework gives it. */
-bool find_known_model(Reader *reader, const char *name, Model *model);
-
-/* Both leave the vocabulary and the minor keys aside. */
-bool same_model_shape(const Model *a, const Model *b);
-bool find_preset_like(Reader *reader, const Model *model, Model *preset);
-
-/* The vocabulary of the tokenizer that a name or a path suggests, or 0. */
-int tokenizer_vocabulary(Reader *reader, const char *name);
 
 /* megatron_model.c and maxtext_model.c */
 bool read_megatron_model(Import *import, Model *model);

@@ -8,15 +8,6 @@
 
 enum { MOST_SCALE = 1 << 20 };
 
-static const Model BASE_MODEL = {.layers = 16,
-                                 .hidden = 2048,
-                                 .heads = 16,
-                                 .kv_heads = 16,
-                                 .head_dim = 128,
-                                 .ffn = 7168,
-                                 .vocab = 32000,
-                                 .gated = true};
-
 static void read_experts(Options *options, Model *model)
 {
     Moe *moe = &model->moe;
@@ -120,7 +111,8 @@ bool read_maxtext_model(Import *import, Model *model)
                     "%s has linear or compressed attention; expected a decoder-only transformer",
                     block);
     }
-    *model = BASE_MODEL;
+    find_known_model(import->reader, "default", model);
+    *model->name = '\0';
     if (strcmp(name, "default") != 0 && !find_known_model(import->reader, name, model) &&
         !(option_peek(options, "base_emb_dim") &&
           option_peek(options, "base_num_decoder_layers"))) {

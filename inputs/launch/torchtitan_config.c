@@ -1,44 +1,11 @@
 /* torchtitan's options are laid over a config: a TOML file up to v0.2, and since then a Python
- * function. Those that it ships are known here by name.
- * Source: pytorch/torchtitan b5bcd76c (models/NAME/config_registry.py) and v0.2.2. */
+ * function. Those that it ships are in inputs/presets/torchtitan.yaml.
+ * Source: pytorch/torchtitan b5bcd76c and v0.2.2. */
 #include "inputs/launch/import.h"
 #include "inputs/syntax/names.h"
 #include "inputs/syntax/yaml_tree.h"
 
 #include <string.h>
-
-/* A name that ends in _float8 or the like is the same with that format. */
-static const struct {
-    const char *name;
-    const char *model;
-    const char *flavor;
-    const char *tokens; /* in a micro-batch */
-    const char *length;
-    const char *checkpointing;
-    const char *others; /* NAME=VALUE, with spaces between */
-} SHIPPED[] = {
-    {"llama3_debugmodel", "llama3", "debugmodel", "16384", "2048", "selective",
-     "parallelism.pipeline_parallel_schedule=Interleaved1F1B"},
-    {"llama3_8b", "llama3", "8B", "8192", "8192", "selective", ""},
-    {"llama3_70b", "llama3", "70B", "65536", "8192", "full",
-     "parallelism.tensor_parallel_degree=8"},
-    {"llama3_405b", "llama3", "405B", "16384", "8192", "full",
-     "parallelism.tensor_parallel_degree=8 compile.enable=true "
-     "compile.enable_async_tensor_parallel=true model.converters=float8"},
-    {"qwen3_0_6b", "qwen3", "0.6B", "16384", "4096", "selective", ""},
-    {"qwen3_1_7b", "qwen3", "1.7B", "16384", "4096", "selective", ""},
-    {"qwen3_14b", "qwen3", "14B", "16384", "4096", "full", ""},
-    {"qwen3_32b", "qwen3", "32B", "8192", "4096", "full", ""},
-    {"qwen3_30b_a3b", "qwen3", "30B-A3B", "8192", "4096", "full", ""},
-    {"deepseek_v3_16b", "deepseek_v3", "16B", "16384", "4096", "selective",
-     "parallelism.pipeline_parallel_schedule=Interleaved1F1B parallelism.expert_parallel_degree=8 "
-     "training.disable_cuda_graphs=true compile.enable=true compile.components=loss"},
-    {"deepseek_v3_671b", "deepseek_v3", "671B", "16384", "4096", "selective",
-     "parallelism.pipeline_parallel_schedule=Interleaved1F1B parallelism.expert_parallel_degree=2 "
-     "training.disable_cuda_graphs=true compile.enable=true compile.components=loss"},
-    {"gpt_oss_20b", "gpt_oss", "20b", "8192", "8192", "full", ""},
-    {"gpt_oss_120b", "gpt_oss", "120b", "8192", "8192", "full", ""},
-};
 
 /* The command line wins over the config, so this leaves alone what is there. */
 static void add_under(Import *import, const char *name, const char *value, const char *source)
@@ -55,29 +22,23 @@ static bool add_shipped_config(Import *import, const char *name)
 {
     static const char *const formats[] = {"", "_float8", "_mxfp8", "_nvfp4", NULL};
     Reader *reader = import->reader;
-    for (size_t i = 0; i < sizeof SHIPPED / sizeof *SHIPPED; i++) {
-        size_t length = strlen(SHIPPED[i].name);
+    for (const Node *config = read_catalogue(reader, "torchtitan", "configs")->first; config;
+         config = config->next) {
+        size_t length = strlen(config->key);
         int format =
-            strncmp(name, SHIPPED[i].name, length) == 0 ? name_index(formats, name + length) : -1;
+            strncmp(name, config->key, length) == 0 ? name_index(formats, name + length) : -1;
         if (format < 0) {
             continue;
         }
-        const char *source = reader_format(reader, "config %s%s", SHIPPED[i].name, formats[format]);
+        const char *source = reader_format(reader, "config %s%s", config->key, formats[format]);
         if (format > 0) {
             add_under(import, "model.converters", formats[format] + 1, source);
         }
-        add_under(import, "model.name", SHIPPED[i].model, source);
-        add_under(import, "model.flavor", SHIPPED[i].flavor, source);
-        add_under(import, "training.num_tokens_per_microbatch_per_dp_rank", SHIPPED[i].tokens,
-                  source);
-        add_under(import, "training.max_context_length", SHIPPED[i].length, source);
-        add_under(import, "activation_checkpoint", SHIPPED[i].checkpointing, source);
-        char *state = NULL;
-        for (char *pair = strtok_r(reader_format(reader, "%s", SHIPPED[i].others), " ", &state);
-             pair; pair = strtok_r(NULL, " ", &state)) {
-            char *equals = pair + strcspn(pair, "=");
-            *equals = '\0';
-            add_under(import, pair, equals + 1, source);
+        Options *own = reader_take(reader, sizeof *own);
+        own->reader = reader;
+        gather_tree(own, config, "");
+        for (const Option *option = own->first; option; option = option->next) {
+            add_under(import, option->name, option->value, source);
         }
         return true;
     }

@@ -27,8 +27,8 @@ typedef struct {
 /* Sorted by folder and name; the last has no name. */
 extern const Preset PRESETS[];
 
-/* node_links.yaml, which no job can name. */
-extern const char NODE_LINKS_YAML[];
+/* The files beside the folders, which no job can name. See catalogue.h. */
+extern const Preset CATALOGUES[];
 
 enum { MAX_PRESETS = 128 };
 

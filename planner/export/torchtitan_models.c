@@ -1,57 +1,11 @@
 #include "planner/export/torchtitan_models.h"
 
 #include "costmodel/integers.h"
-
-#include <string.h>
-
-typedef struct {
-    const char *module;
-    const char *flavor;
-    const char *config;                               /* the nearest that torchtitan has */
-    bool exact;                                       /* that one is this flavor, in bf16 */
-    int layers, hidden, heads, width, experts, vocab; /* the width is an expert's, if it has any */
-} Flavor;
-
-/* Source: torchtitan/models/NAME/{__init__,config_registry}.py */
-static const Flavor FLAVORS[] = {
-    {"llama3", "1B", "llama3_8b", false, 16, 2048, 32, 8192, 0, 128256},
-    {"llama3", "3B", "llama3_8b", false, 28, 3072, 24, 8192, 0, 128256},
-    {"llama3", "8B", "llama3_8b", true, 32, 4096, 32, 14336, 0, 128256},
-    {"llama3", "70B", "llama3_70b", true, 80, 8192, 64, 28672, 0, 128256},
-    {"llama3", "405B", "llama3_405b", false, 126, 16384, 128, 53248, 0, 128256},
-    {"qwen3", "0.6B", "qwen3_0_6b", true, 28, 1024, 16, 3072, 0, 151936},
-    {"qwen3", "1.7B", "qwen3_1_7b", true, 28, 2048, 16, 6144, 0, 151936},
-    {"qwen3", "4B", "qwen3_14b", false, 36, 2560, 32, 9728, 0, 151936},
-    {"qwen3", "8B", "qwen3_14b", false, 36, 4096, 32, 12288, 0, 151936},
-    {"qwen3", "14B", "qwen3_14b", true, 40, 5120, 40, 17408, 0, 151936},
-    {"qwen3", "32B", "qwen3_32b", true, 64, 5120, 64, 25600, 0, 151936},
-    {"qwen3", "30B-A3B", "qwen3_30b_a3b", true, 48, 2048, 32, 768, 128, 151936},
-    {"qwen3", "235B-A22B", "qwen3_30b_a3b", false, 94, 4096, 64, 1536, 128, 151936},
-    {"deepseek_v3", "16B", "deepseek_v3_16b", true, 27, 2048, 16, 1408, 64, 102400},
-    {"deepseek_v3", "236B", "deepseek_v3_16b", false, 60, 5120, 128, 1536, 160, 102400},
-    {"deepseek_v3", "671B", "deepseek_v3_671b", true, 61, 7168, 128, 2048, 256, 129280},
-    {"gpt_oss", "20b", "gpt_oss_20b", true, 24, 2880, 64, 2880, 32, 201088},
-    {"gpt_oss", "120b", "gpt_oss_120b", true, 36, 2880, 64, 2880, 128, 201088},
-};
-
-static const Flavor *find_flavor(const Model *model)
-{
-    int width = model_has_experts(model) ? model->moe.expert_ffn : model->ffn;
-    for (size_t i = 0; i < sizeof FLAVORS / sizeof *FLAVORS; i++) {
-        const Flavor *flavor = &FLAVORS[i];
-        if (flavor->layers == model->layers && flavor->hidden == model->hidden &&
-            flavor->heads == model->heads && flavor->width == width &&
-            flavor->experts == model->moe.experts && flavor->vocab == model->vocab &&
-            (!model->mtp_layers || strcmp(flavor->module, "deepseek_v3") == 0)) {
-            return flavor;
-        }
-    }
-    return NULL;
-}
+#include "inputs/presets/catalogue.h"
 
 bool torchtitan_has_model(const Model *model)
 {
-    return find_flavor(model);
+    return find_torchtitan_flavor(model, &(Flavor){0});
 }
 
 static void write_converters(FILE *out, const Job *job)
@@ -106,7 +60,7 @@ static void write_module(FILE *out, const Launch *launch, const Flavor *flavor, 
             "from torchtitan.models.%s import config_registry, model_registry\n\n\n"
             "def planned():\n    config = config_registry.%s()\n"
             "    config.model_spec = model_registry(\n        \"%s\",\n",
-            flavor->module, flavor->config, flavor->flavor);
+            flavor->module, flavor->config, flavor->name);
     fputs(deepep ? "        moe_comm_backend=\"deepep\",\n" : "", out);
     if (job->model.mtp_layers) {
         fprintf(out, "        num_mtp_layers=%d,\n", job->model.mtp_layers);
@@ -124,17 +78,17 @@ static void write_module(FILE *out, const Launch *launch, const Flavor *flavor, 
 Phrase write_torchtitan_config(FILE *out, const Launch *launch)
 {
     const Job *job = launch->job;
-    const Flavor *flavor = find_flavor(&job->model);
-    if (!flavor) {
+    Flavor flavor;
+    if (!find_torchtitan_flavor(&job->model, &flavor)) {
         return phrase(
             "--module \"${MODULE:?set it to the module that defines this model}\"\n    "
             "--config \"${CONFIG:?set it to the function that returns its configuration}\"");
     }
     bool deepep = launch->plan.config.ep > 1 && launch->plan.config.dispatcher == DISPATCH_DEEPEP;
-    if (flavor->exact && !deepep && !job->model.mtp_layers && !job->training.lora.rank &&
+    if (flavor.exact && !deepep && !job->model.mtp_layers && !job->training.lora.rank &&
         !precision_is_quantised(job->training.precision)) {
-        return phrase("--module %s\n    --config %s", flavor->module, flavor->config);
+        return phrase("--module %s\n    --config %s", flavor.module, flavor.config);
     }
-    write_module(out, launch, flavor, deepep);
+    write_module(out, launch, &flavor, deepep);
     return phrase("--module meshplan_config\n    --config planned");
 }

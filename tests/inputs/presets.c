@@ -1,3 +1,5 @@
+#include "inputs/huggingface/config.h"
+#include "inputs/presets/catalogue.h"
 #include "tests/support/command.h"
 #include "tests/support/jobs.h"
 #include "tests/support/reading.h"
@@ -78,4 +80,43 @@ Test(presets, models_have_their_published_sizes)
         assert_near(model_parameters(&small_job_with(cases[i].settings)->model),
                     cases[i].parameters, 0.005);
     }
+}
+
+static void read_catalogues(Reader *reader, void *unused)
+{
+    (void)unused;
+    Model model;
+    const char *const keys[] = {"models", "aliases"};
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        const Node *entry = read_catalogue(reader, "known_models", keys[i])->first;
+        for (; entry; entry = entry->next, reader->node_count = 0) {
+            cr_assert(find_known_model(reader, entry->key, &model), "%s", entry->key);
+        }
+    }
+    for (const Node *module = read_catalogue(reader, "torchtitan", "flavors")->first; module;
+         module = module->next) {
+        for (const Node *entry = module->first; entry; entry = entry->next) {
+            Flavor flavor;
+            cr_assert(find_known_model(
+                reader, reader_format(reader, "%s-%s", module->key, entry->key), &model));
+            cr_assert(find_torchtitan_flavor(&model, &flavor), "%s", entry->path);
+            cr_assert_str_eq(flavor.name, entry->key);
+        }
+    }
+    for (const Node *family = read_catalogue(reader, "hugging_face", "families")->first; family;
+         family = family->next) {
+        TextFile file = {reader_format(reader,
+                                       "{\"model_type\": \"%s\", \"n_layer\": 2, \"n_embd\": 8, "
+                                       "\"n_head\": 2, \"vocab_size\": 9}",
+                                       family->key),
+                         {.file = family->key}};
+        cr_assert(parse_hugging_face(reader, &file));
+    }
+}
+
+Test(presets, every_entry_of_the_catalogues_reads)
+{
+    Notes notes = {0};
+    cr_assert(reader_run(&notes, read_catalogues, NULL), "%s", notes.error);
+    cr_assert_eq(notes.warning_count, 0, "%s", notes.warnings[0]);
 }

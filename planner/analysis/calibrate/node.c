@@ -1,5 +1,6 @@
 /* `nvidia-smi topo -m` gives shapes and link counts, but no speeds. Those come from the base. */
 #include "costmodel/integers.h"
+#include "inputs/presets/catalogue.h"
 #include "planner/analysis/calibrate/calibration.h"
 
 #include <math.h>
@@ -7,9 +8,7 @@
 static double link_bytes_per_s(const Calibration *calibration, const char *key)
 {
     Reader *reader = calibration->reader;
-    const Node *rates =
-        parse_preset(reader, &(Preset){.name = "node_links", .text = NODE_LINKS_YAML});
-    return read_quantity(reader, node_get(rates, key), UNIT_RATE, 1, 1e15);
+    return read_quantity(reader, read_catalogue(reader, "node_links", key), UNIT_RATE, 1, 1e15);
 }
 
 static void remark(Calibration *calibration, Phrase text)

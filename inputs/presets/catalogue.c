@@ -1,0 +1,143 @@
+#include "inputs/presets/catalogue.h"
+
+#include "inputs/job/overlay.h"
+#include "inputs/job/sections.h"
+#include "inputs/syntax/names.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <string.h>
+
+const Node *read_catalogue(Reader *reader, const char *name, const char *key)
+{
+    const Preset *file = CATALOGUES;
+    while (strcmp(file->name, name) != 0) {
+        file++;
+    }
+    Node *value = node_get(parse_preset(reader, file), key);
+    tree_name_paths(reader, value, key);
+    return value;
+}
+
+/* Ignores letter case, and takes - for _. */
+static const Node *find_entry(const Node *map, const char *name)
+{
+    const Node *entry = map->first;
+    while (entry && name_index((const char *const[]){entry->key, NULL}, name) != 0) {
+        entry = entry->next;
+    }
+    return entry;
+}
+
+static bool read_known_model(Reader *reader, const Node *models, const Node *aliases,
+                             const char *name, Model *model)
+{
+    const Node *alias = find_entry(aliases, name);
+    const Node *entry = find_entry(models, alias ? alias->text : name);
+    if (entry) {
+        read_model(reader, resolve(reader, node_copy(reader, entry, 0), PRESET_MODEL, "model"),
+                   model);
+        snprintf(model->name, MAX_NAME, "%s", entry->key);
+    }
+    return entry != NULL;
+}
+
+bool find_known_model(Reader *reader, const char *name, Model *model)
+{
+    return read_known_model(reader, read_catalogue(reader, "known_models", "models"),
+                            read_catalogue(reader, "known_models", "aliases"), name, model);
+}
+
+bool same_model_shape(const Model *a, const Model *b)
+{
+    bool dense = model_expert_layers(a, a->layers) < a->layers;
+    return a->layers == b->layers && a->hidden == b->hidden && a->heads == b->heads &&
+           a->mla.kv_rank == b->mla.kv_rank && (a->mla.kv_rank || a->kv_heads == b->kv_heads) &&
+           (!dense || a->ffn == b->ffn) && a->gated == b->gated &&
+           a->moe.experts == b->moe.experts && a->moe.expert_ffn == b->moe.expert_ffn;
+}
+
+bool find_preset_like(Reader *reader, const Model *model, Model *preset)
+{
+    for (const Preset *candidate = PRESETS; candidate->name; candidate++) {
+        if (preset_kind(candidate) == PRESET_MODEL) {
+            read_model(reader,
+                       resolve(reader, parse_preset(reader, candidate), PRESET_MODEL, "model"),
+                       preset);
+            if (same_model_shape(preset, model)) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+int tokenizer_vocabulary(Reader *reader, const char *name)
+{
+    char *plain = reader_take(reader, strlen(name) + 1);
+    for (char *out = plain; *name; name++) {
+        if (isalnum((unsigned char)*name)) {
+            *out++ = (char)tolower((unsigned char)*name);
+        }
+    }
+    int vocabulary = 0;
+    const char *latest =
+        plain; /* of several names in a path, the last is nearest to the tokenizer */
+    for (const Node *entry = read_catalogue(reader, "known_models", "tokenizers")->first; entry;
+         entry = entry->next) {
+        if (strstr(latest, entry->key)) {
+            vocabulary = read_whole(reader, entry, UNIT_NONE, 1, MAX_WIDTH);
+            latest = strstr(latest, entry->key);
+        }
+    }
+    return vocabulary;
+}
+
+typedef struct {
+    const Model *model;
+    Flavor *flavor;
+} FlavorSearch;
+
+/* Only DeepSeek's module has multi-token prediction. */
+static bool is_flavor(const Model *model, const Model *known, const char *module)
+{
+    return model->layers == known->layers && model->hidden == known->hidden &&
+           model->heads == known->heads && model->vocab == known->vocab &&
+           model->moe.experts == known->moe.experts &&
+           (model_has_experts(model) ? model->moe.expert_ffn == known->moe.expert_ffn
+                                     : model->ffn == known->ffn) &&
+           (!model->mtp_layers || strcmp(module, "deepseek_v3") == 0);
+}
+
+static void search_flavors(Reader *reader, void *argument)
+{
+    const FlavorSearch *search = argument;
+    const Node *models = read_catalogue(reader, "known_models", "models");
+    const Node *aliases = read_catalogue(reader, "known_models", "aliases");
+    for (const Node *module = read_catalogue(reader, "torchtitan", "flavors")->first; module;
+         module = module->next) {
+        for (const Node *flavor = module->first; flavor; flavor = flavor->next) {
+            Model known;
+            if (read_known_model(reader, models, aliases,
+                                 reader_format(reader, "%s-%s", module->key, flavor->key),
+                                 &known) &&
+                is_flavor(search->model, &known, module->key)) {
+                const Node *own = node_get(
+                    node_get(read_catalogue(reader, "torchtitan", "configs"), flavor->text),
+                    "model");
+                snprintf(search->flavor->module, MAX_NAME, "%s", module->key);
+                snprintf(search->flavor->name, MAX_NAME, "%s", flavor->key);
+                snprintf(search->flavor->config, MAX_NAME, "%s", flavor->text);
+                search->flavor->exact = strcmp(node_get(own, "flavor")->text, flavor->key) == 0 &&
+                                        !node_get(own, "converters");
+                return;
+            }
+        }
+    }
+}
+
+bool find_torchtitan_flavor(const Model *model, Flavor *flavor)
+{
+    *flavor = (Flavor){0};
+    return reader_run(&(Notes){0}, search_flavors, &(FlavorSearch){model, flavor}) && *flavor->name;
+}
