@@ -1,8 +1,8 @@
 #include "inputs/job/saved_report.h"
 
-#include "inputs/syntax/json_text.h"
 #include "inputs/syntax/yaml_tree.h"
 
+#include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -50,101 +50,94 @@ json_t *job_tree_json(Reader *reader, const Node *job)
     return json;
 }
 
-static Origin place_of(const TextFile *file, const char *key)
+/* A key that is missing is blamed on the whole report. */
+static Origin place_of(const Node *report, const char *key)
 {
-    return json_to_member(json_start(file), key).origin;
+    const Node *value = node_find(report, key);
+    return value ? value->origin : report->origin;
 }
 
-static json_t *find_plan(Reader *reader, const TextFile *file, const json_t *report, int rank)
+static const Node *find_plan(Reader *reader, const Node *report, int rank)
 {
-    const json_t *plans = json_object_get(report, "plans");
-    json_t *only = json_object_get(report, "plan");
-    size_t count = plans ? json_array_size(plans) : json_is_object(only);
+    const Node *plans = node_get(report, "plans");
+    const Node *plan = plans ? plans->first : node_get(report, "plan");
+    int count = plans ? node_count(plans) : plan != NULL;
     if (count == 0) {
-        reader_fail(reader, place_of(file, "plans"), "plans",
+        reader_fail(reader, place_of(report, "plans"), "plans",
                     "is empty; expected a report in which a plan fits");
     }
-    if ((size_t)rank > count) {
-        reader_fail(reader, place_of(file, "plans"), "plans",
-                    "has no rank %d; expected at most %zu", rank, count);
+    if (rank > count) {
+        reader_fail(reader, place_of(report, "plans"), "plans",
+                    "has no rank %d; expected at most %d", rank, count);
     }
-    json_t *plan = plans ? json_array_get(plans, (size_t)rank - 1) : only;
-    if (!json_is_object(json_object_get(plan, "layout")) || !json_object_get(plan, "devices")) {
-        reader_fail(reader, place_of(file, "plans"), "plans",
+    for (int i = 1; plan && i < rank; i++) {
+        plan = plan->next;
+    }
+    const Node *layout = node_get(plan, "layout");
+    if (!layout || layout->kind != NODE_MAP || !node_find(plan, "devices")) {
+        reader_fail(reader, place_of(report, "plans"), "plans",
                     "rank %d is incomplete; expected its layout and devices", rank);
     }
     return plan;
 }
 
-static void pin_plan(json_t *job, const json_t *plan)
+/* Gives the mapping the plan's value for the key, if both are there. */
+static void pin(Reader *reader, Node *map, const Node *plan, const char *key)
 {
-    json_t *cluster_devices = json_object_get(job, "devices");
-    if (!json_is_string(cluster_devices) || json_object_get(job, "cluster")) {
-        /* Otherwise a slice's name, which names the cluster too. */
-        json_object_set(job, "devices", json_object_get(plan, "devices"));
-    }
-    json_object_set(job, "layout", json_object_get(plan, "layout"));
-    json_object_set(json_object_get(job, "training"), "global_batch",
-                    json_object_get(plan, "global_batch"));
-    json_object_set(json_object_get(job, "serving"), "concurrency",
-                    json_object_get(plan, "concurrency"));
-}
-
-/* Errors then point into the report: at its job, or at what the plan pins. */
-static void locate_job(const TextFile *file, Node *job, int rank, bool ranked)
-{
-    JsonCursor report = json_start(file);
-    json_locate(json_to_member(report, "job"), job);
-    if (rank == 0) {
+    if (!map || map->kind != NODE_MAP || !node_find(plan, key)) {
         return;
     }
-    JsonCursor plan = ranked ? json_to_item(json_to_member(report, "plans"), rank - 1)
-                             : json_to_member(report, "plan");
-    Node *pinned[] = {node_find(job, "devices"), node_find(job, "layout"),
-                      node_find(node_get(job, "training"), "global_batch"),
-                      node_find(node_get(job, "serving"), "concurrency")};
-    for (size_t i = 0; i < sizeof pinned / sizeof(Node *); i++) {
-        if (pinned[i]) {
-            json_locate(json_to_member(plan, pinned[i]->key), pinned[i]);
-        }
+    Node *value = node_copy(reader, node_find(plan, key), 0);
+    Node *own = node_find(map, key);
+    if (own) {
+        value->next = own->next;
+        *own = *value;
+    } else {
+        node_append(map, key, value);
+    }
+}
+
+/* A report may be larger than a job, but the job in it may not. */
+static void check_key_counts(Reader *reader, const Node *node)
+{
+    if (node->kind == NODE_MAP && node_count(node) > MAX_KEYS) {
+        node_fail(reader, node, "too many keys; expected at most %d", MAX_KEYS);
+    }
+    for (const Node *child = node->first; child; child = child->next) {
+        check_key_counts(reader, child);
     }
 }
 
 Node *parse_saved_report(Reader *reader, const TextFile *file, int rank)
 {
-    if (!strstr(file->text, "\"format\"")) {
+    const Node *report = strstr(file->text, "\"format\"") ? parse_json(reader, file) : NULL;
+    const Node *format = node_find(report, "format");
+    if (!report || !format) {
         return NULL;
     }
-    TextFile clean = without_paste_marks(reader, file);
-    if (clean.text[strspn(clean.text, " \t\r\n")] != '{') {
-        return NULL;
-    }
-    const json_t *report = hold_json(reader, &clean, 0);
-    const json_t *format = json_object_get(report, "format");
-    if (!format) {
-        reader_release(reader);
-        return NULL;
-    }
-    const char *quoted = json_string_value(format);
-    if ((quoted ? strtod(quoted, NULL) : json_number_value(format)) != REPORT_FORMAT_VERSION) {
-        reader_fail(reader, place_of(&clean, "format"), "format",
+    if (strtod(format->text, NULL) != REPORT_FORMAT_VERSION) {
+        reader_fail(reader, format->origin, "format",
                     "is not one that this version knows; expected %d", REPORT_FORMAT_VERSION);
     }
-    json_t *job = json_object_get(report, "job");
-    if (!json_is_object(job)) {
-        reader_fail(reader, place_of(&clean, "job"), "job",
+    Node *job = node_get(report, "job");
+    if (!job || job->kind != NODE_MAP) {
+        reader_fail(reader, place_of(report, "job"), "job",
                     "is missing; expected a job, or a report of `plan`, `eval` or `place`");
     }
     if (rank > 0) {
-        pin_plan(job, find_plan(reader, &clean, report, rank));
+        const Node *plan = find_plan(reader, report, rank);
+        const Node *devices = node_get(job, "devices");
+        bool names_cluster = devices && strchr(devices->text, '-') && !node_find(job, "cluster");
+        if (!names_cluster) { /* as a slice's name does */
+            pin(reader, job, plan, "devices");
+        }
+        pin(reader, job, plan, "layout");
+        pin(reader, node_get(job, "training"), plan, "global_batch");
+        pin(reader, node_get(job, "serving"), plan, "concurrency");
     }
-    bool ranked = json_object_get(report, "plans") != NULL;
-    size_t bytes = json_dumpb(job, NULL, 0, 0);
-    TextFile text = {reader_take(reader, bytes + 1), clean.origin};
-    json_dumpb(job, text.text, bytes, 0);
-    reader_release(reader);
+    check_key_counts(reader, job);
     reader->notes->from_report = true;
-    Node *tree = parse_yaml(reader, &text, false);
-    locate_job(&clean, tree, rank, ranked);
-    return tree;
+    job = node_copy(reader, job, 0); /* which counts its values */
+    job->key = NULL;
+    return job;
 }

@@ -194,16 +194,12 @@ TextFile read_text_file(Reader *reader, const char *path, Origin named_at, const
     return file;
 }
 
-Origin origin_after(Origin origin, const char *from, const char *to)
+Origin origin_in_text(const TextFile *file, const char *at)
 {
-    for (const char *c = from; c < to; c++) {
+    Origin origin = {file->origin.file, file->origin.folder, 1, 1};
+    for (const char *c = file->text; c < at; c++) {
         origin.line += *c == '\n';
         origin.column = *c == '\n' ? 1 : origin.column + ((*c & 0xC0) != 0x80);
     }
     return origin;
-}
-
-Origin origin_in_text(const TextFile *file, const char *at)
-{
-    return origin_after((Origin){file->origin.file, file->origin.folder, 1, 1}, file->text, at);
 }

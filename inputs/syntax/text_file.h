@@ -35,9 +35,6 @@ char *decode_text(Reader *reader, const unsigned char *bytes, size_t length, Ori
 /* The origin of the character at `at`. */
 Origin origin_in_text(const TextFile *file, const char *at);
 
-/* The origin of `to`, given that of `from`. */
-Origin origin_after(Origin origin, const char *from, const char *to);
-
 /* Turns no-break spaces, and a Markdown fence round the whole, into spaces: both come with text
  * copied from a page. Lines and columns stay as they were. */
 TextFile without_paste_marks(Reader *reader, const TextFile *file);

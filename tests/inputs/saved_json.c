@@ -2,7 +2,7 @@
 
 #include <criterion/criterion.h>
 
-/* With what a walk over the text must pass: brackets and quotes in strings, and keys used twice. */
+/* With what a reader could stumble on: brackets and quotes in strings, and keys used twice. */
 static void write_report(const char *sequence, const char *second_tp)
 {
     output_of(
@@ -16,7 +16,7 @@ static void write_report(const char *sequence, const char *second_tp)
         0);
 }
 
-Test(json_text, an_error_in_a_saved_report_has_its_line_and_column)
+Test(saved_json, an_error_in_a_saved_report_has_its_line_and_column)
 {
     write_report("0", "4");
     assert_refused(run("meshplan plan r.json"), "r.json:5:28: training.sequence: 0 is out of");
@@ -29,7 +29,7 @@ Test(json_text, an_error_in_a_saved_report_has_its_line_and_column)
                    "r.json:2:11: plans: has no rank 3");
 }
 
-Test(json_text, a_report_as_people_save_it_reads_like_a_clean_one)
+Test(saved_json, a_report_as_people_save_it_reads_like_a_clean_one)
 {
     const char *const copies[] = {
         "sed 's/$/\\r/' r.json | iconv -f UTF-8 -t UTF-16",
@@ -45,7 +45,17 @@ Test(json_text, a_report_as_people_save_it_reads_like_a_clean_one)
     }
 }
 
-Test(json_text, faults_of_syntax_say_what_was_expected)
+Test(saved_json, a_plan_pins_its_devices_when_a_base_names_the_cluster)
+{
+    write_file("r.json",
+               "{\"format\": 1, \"plan\": {\"devices\": 8, \"layout\": {\"tp\": 8}}, \"job\": {"
+               "\"base\": {\"model\": \"llama3-8b\", \"cluster\": \"dgx-h100\"}, \"devices\": "
+               "{\"max\": 64}, "
+               "\"training\": {\"sequence\": 1024, \"global_batch\": 64}}}");
+    assert_contains(output_of(run("meshplan export r.json --to megatron"), 0), "on 8 devices");
+}
+
+Test(saved_json, faults_of_syntax_say_what_was_expected)
 {
     const char *const cases[][2] = {
         {"{\"format\": 1,}", "expected no comma after the last value"},
