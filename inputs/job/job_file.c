@@ -1,10 +1,9 @@
 #include "inputs/job/job_file.h"
 
 #include "costmodel/hardware/grid.h"
-#include "inputs/job/features.h"
+#include "inputs/job/key_rows.h"
 #include "inputs/job/run_keys.h"
 #include "inputs/job/saved_report.h"
-#include "inputs/job/sections.h"
 #include "inputs/syntax/names.h"
 #include "inputs/syntax/yaml_tree.h"
 
@@ -14,9 +13,20 @@
 /* The estimate of the peak is good to a few percent, and a false "fits" crashes a job. */
 #define DEFAULT_MEMORY_MARGIN 0.03
 
-static const char *const JOB_KEYS[] = {"model",     "cluster", "devices", "software",
-                                       "training",  "serving", "layout",  "memory_margin",
-                                       "objective", "name",    "base",    NULL};
+const Field JOB_FIELDS[] = {
+    {"model", FORM("model")},
+    {"cluster", FORM("cluster")},
+    {"devices", FORM("devices")},
+    {"software", FORM("software")},
+    {"training", FORM("training")},
+    {"serving", FORM("serving")},
+    {"layout", FORM("layout")},
+    {KEY(Job, memory_margin), SHARE(0, 0.9), .about = "Memory that must stay free; 3% by default."},
+    {"objective", ONE_OF(OBJECTIVE_NAMES)},
+    {"name", TEXT},
+    {"base", TEXT, .about = "Another job file to start from."},
+    {0},
+};
 
 typedef struct {
     const JobSource *source;
@@ -68,7 +78,7 @@ static Node *job_tree(Reader *reader, const JobSource *source)
                              : node_copy(reader, file->tree, 0);
 }
 
-static Node *load_job(Reader *reader, const JobSource *source)
+static Node *load_job(Reader *reader, const JobSource *source, Job *job)
 {
     Node *root = node_new(reader, NODE_EMPTY, COMMAND_LINE);
     if (source->file || source->text || source->path) {
@@ -94,7 +104,8 @@ static Node *load_job(Reader *reader, const JobSource *source)
                      "stands beside training, from %s; expected only one of them",
                      reader_place(reader, node_get(root, "training")->origin, NULL));
     }
-    check_keys(reader, root, JOB_KEYS);
+    job->memory_margin = DEFAULT_MEMORY_MARGIN;
+    read_fields(reader, root, JOB_FIELDS, job);
     if (node_get(root, "name")) {
         read_text(reader, node_get(root, "name"));
     }
@@ -303,9 +314,7 @@ static void read_serving_job(Reader *reader, const Node *root, Job *job)
 
 static void read_training_job(Reader *reader, const Node *root, const Node *cluster, Job *job)
 {
-    const Node *profile = software_section(reader, root, cluster, job);
-    read_software(reader, profile, job);
-    job->features = read_features(reader, profile, job);
+    read_software(reader, software_section(reader, root, cluster, job), job);
     read_training(reader,
                   require_key(reader, root, "training",
                               "sequence and global_batch (--sequence, --global-batch), or serving"),
@@ -323,16 +332,13 @@ static void read_whole_job(Reader *reader, void *argument)
 {
     const Request *request = argument;
     Job *job = request->job;
-    Node *root = load_job(reader, request->source);
+    Node *root = load_job(reader, request->source, request->job);
     make_self_contained(reader, root);
     if (request->source->whole_json) {
         *request->source->whole_json = job_tree_json(reader, root);
     }
     read_model(reader, section(reader, root, PRESET_MODEL, MODEL_EXPECTED), &job->model);
     const Node *cluster = read_cluster_and_devices(reader, root, job);
-    const Node *margin = node_get(root, "memory_margin");
-    job->memory_margin =
-        margin ? read_quantity(reader, margin, UNIT_SHARE, 0, 0.9) : DEFAULT_MEMORY_MARGIN;
     if (node_get(root, "serving")) {
         read_serving_job(reader, root, job);
     } else {
@@ -343,7 +349,7 @@ static void read_whole_job(Reader *reader, void *argument)
 static void read_only_hardware(Reader *reader, void *argument)
 {
     const Request *request = argument;
-    Node *root = load_job(reader, request->source);
+    Node *root = load_job(reader, request->source, request->job);
     read_cluster_and_devices(reader, root, request->job);
     if (node_get(root, "layout")) {
         read_layout(reader, node_get(root, "layout"), request->job);
@@ -354,7 +360,8 @@ static void read_only_model(Reader *reader, void *argument)
 {
     const Request *request = argument;
     read_model(reader,
-               section(reader, load_job(reader, request->source), PRESET_MODEL, MODEL_EXPECTED),
+               section(reader, load_job(reader, request->source, request->job), PRESET_MODEL,
+                       MODEL_EXPECTED),
                &request->job->model);
 }
 

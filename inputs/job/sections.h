@@ -27,11 +27,15 @@ void read_choices(Reader *reader, const Node *map, const Model *model,
 
 void read_links(Reader *reader, Node *links, const char *level_path, Level *level);
 
+/* Gives the job the rules of the `generic` profile, and leaves its speeds and switches. Returns
+ * false if memory ran out. */
+bool lift_framework_limits(Job *job);
+
 /* The keys of a job, and of each of its mappings. */
 extern const Field JOB_FIELDS[], MODEL_FIELDS[], MOE_FIELDS[], MLA_FIELDS[], WINDOW_FIELDS[],
     CLUSTER_FIELDS[], ACCELERATOR_FIELDS[], LEVEL_FIELDS[], SLICES_FIELDS[], NETWORK_FIELDS[],
-    FAILURE_FIELDS[], SOFTWARE_FIELDS[], SINCE_FIELDS[], SERVING_SOFTWARE_FIELDS[],
-    TRAINING_FIELDS[], SERVING_FIELDS[];
+    FAILURE_FIELDS[], SOFTWARE_FIELDS[], SERVING_SOFTWARE_FIELDS[], TRAINING_FIELDS[],
+    SERVING_FIELDS[];
 
 /* Those that hold constants fitted to measurements. ENGINE_FIELDS are within Software. */
 extern const Field KERNEL_FIELDS[], LINK_FIELDS[], TUNING_FIELDS[], ENGINE_FIELDS[];

@@ -1,6 +1,9 @@
 #include "costmodel/integers.h"
-#include "inputs/job/features.h"
 #include "inputs/job/key_rows.h"
+#include "inputs/job/overlay.h"
+#include "inputs/syntax/names.h"
+
+#include <math.h>
 
 static const char *const ZERO_NAMES[] = {"0", "1", "2", "3", NULL};
 
@@ -101,7 +104,7 @@ const Field TUNING_FIELDS[] = {
 #define YEAR WHOLE(2010, 2100)
 
 /* Each is a Switch or a Dispatcher. */
-const Field SINCE_FIELDS[] = {
+static const Field SINCE_FIELDS[] = {
     {"flash_attention", YEAR}, {"tp_overlap", YEAR},
     {"dp_overlap", YEAR},      {"ep_overlap", YEAR},
     {"cuda_graphs", YEAR},     {"alltoall", YEAR},
@@ -130,6 +133,27 @@ const Field SOFTWARE_FIELDS[] = {
     {0},
 };
 
+static Features read_features(Reader *reader, const Node *profile, const Job *job)
+{
+    Features features = {0};
+    const Node *since = node_get(profile, "since");
+    read_fields(reader, since, SINCE_FIELDS, NULL);
+    for (const Node *year = since->first; year; year = year->next) {
+        if (read_key(reader, since, SINCE_FIELDS, year->key, INFINITY) <= job->software.year) {
+            int which = name_index(SWITCH_NAMES, year->key);
+            int dispatcher = name_index(DISPATCHER_NAMES, year->key);
+            bool runs_here = dispatcher < DISPATCH_DEEPEP || job->cluster.device_rdma;
+            features.switches |= which >= 0 ? 1U << which : 0;
+            features.dispatchers |= dispatcher >= 0 && runs_here ? 1U << dispatcher : 0;
+        }
+    }
+    if (mask_has(features.switches, SWITCH_DP_OVERLAP)) {
+        features.switches |= 1U << SWITCH_PARAM_OVERLAP;
+    }
+    features.dispatchers &= job->software.rules.dispatchers;
+    return features;
+}
+
 /* A stack uses each feature that it has in its year, unless the job says otherwise. */
 void read_software(Reader *reader, const Node *map, Job *job)
 {
@@ -137,10 +161,10 @@ void read_software(Reader *reader, const Node *map, Job *job)
     *software = (Software){.name = "software"};
     read_fields(reader, map, SOFTWARE_FIELDS, software);
     software->year = software->year ? software->year : software->newest_year;
-    Features features = read_features(reader, map, job);
+    job->features = read_features(reader, map, job);
     for (Switch which = 0; which < SWITCH_COUNT; which++) {
         if (!node_get(map, SWITCH_NAMES[which])) {
-            *job_switch(job, which) = mask_has(features.switches, (int)which);
+            *job_switch(job, which) = mask_has(job->features.switches, (int)which);
         }
     }
     /* Graphs are fiddly to set up, and only experts launch enough kernels to need them. */
@@ -154,5 +178,20 @@ void read_software(Reader *reader, const Node *map, Job *job)
     const Node *named = node_get(map, "moe_dispatcher");
     software->searched_dispatchers =
         named ? 1U << read_name(reader, named, DISPATCHER_NAMES, software->rules.dispatchers)
-              : features.dispatchers;
+              : job->features.dispatchers;
+}
+
+static void read_generic(Reader *reader, void *job)
+{
+    Node *name = node_scalar(reader, "generic", (Origin){.file = "preset generic", .folder = ""});
+    read_software(reader, resolve(reader, name, PRESET_SOFTWARE, "software"), job);
+}
+
+bool lift_framework_limits(Job *job)
+{
+    Job generic = *job;
+    Notes notes = {0};
+    bool read = reader_run(&notes, read_generic, &generic);
+    job->software.rules = read ? generic.software.rules : job->software.rules;
+    return read;
 }

@@ -1,6 +1,6 @@
 #include "planner/analysis/answer/limits_search.h"
 
-#include "inputs/job/features.h"
+#include "inputs/job/sections.h"
 
 #include <string.h>
 
