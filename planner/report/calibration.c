@@ -29,17 +29,15 @@ static double mean_step_error(const Calibration *calibration, bool after)
 
 static void begin_sweep_row(Table *table, const Sweep *sweep, int size)
 {
-    table_cell(table, "%s", OP_NAMES[sweep->op]);
-    table_cell(table, "%s", show_ranks(&sweep->span).text);
-    table_cell(table, "%s", show_bytes(sweep->bytes[size]).text);
+    table_cell(table, "collective", "%s", OP_NAMES[sweep->op]);
+    table_cell(table, ">ranks", "%s", show_ranks(&sweep->span).text);
+    table_cell(table, ">size", "%s", show_bytes(sweep->bytes[size]).text);
 }
 
 static void put_bandwidths(Page *page, const Calibration *calibration)
 {
     page_heading(page, "Bus bandwidth at the largest size, and the median error over all sizes");
-    Table table =
-        table_new((const char *const[]){"collective", ">ranks", ">size", ">peak", ">measured",
-                                        ">fitted", ">before", ">after", NULL});
+    Table table = {0};
     for (int i = 0; i < calibration->sweep_count; i++) {
         const Sweep *sweep = &calibration->sweeps[i];
         int size = sweep->count - 1;
@@ -47,10 +45,11 @@ static void put_bandwidths(Page *page, const Calibration *calibration)
         double times_s[] = {outcome->ideal_s, sweep->time_s[size], outcome->largest_s};
         begin_sweep_row(&table, sweep, size);
         for (int column = 0; column < 3; column++) {
-            table_cell(&table, "%s", show_bandwidth(outcome->bus_bytes / times_s[column]).text);
+            table_cell(&table, (const char *[]){">peak", ">measured", ">fitted"}[column], "%s",
+                       show_bandwidth(outcome->bus_bytes / times_s[column]).text);
         }
-        table_cell(&table, "%s", show_percent(outcome->error_before).text);
-        table_cell(&table, "%s", show_percent(outcome->error_after).text);
+        table_cell(&table, ">before", "%s", show_percent(outcome->error_before).text);
+        table_cell(&table, ">after", "%s", show_percent(outcome->error_after).text);
     }
     page_table(page, &table);
     page_paragraph(page, "The peak is the best algorithm's on perfect links. The errors are at the "
@@ -84,13 +83,13 @@ static void explain_bus_bandwidths(Page *page, const Calibration *calibration)
 static void put_latencies(Page *page, const Calibration *calibration)
 {
     page_heading(page, "Time at the smallest size");
-    Table table = table_new(
-        (const char *const[]){"collective", ">ranks", ">size", ">measured", ">fitted", NULL});
+    Table table = {0};
     for (int i = 0; i < calibration->sweep_count; i++) {
         const Sweep *sweep = &calibration->sweeps[i];
         begin_sweep_row(&table, sweep, 0);
-        table_cell(&table, "%s", show_seconds(sweep->time_s[0]).text);
-        table_cell(&table, "%s", show_seconds(calibration->sweep_outcomes[i].smallest_s).text);
+        table_cell(&table, ">measured", "%s", show_seconds(sweep->time_s[0]).text);
+        table_cell(&table, ">fitted", "%s",
+                   show_seconds(calibration->sweep_outcomes[i].smallest_s).text);
     }
     page_table(page, &table);
 }
@@ -98,20 +97,19 @@ static void put_latencies(Page *page, const Calibration *calibration)
 static void put_steps(Page *page, const Calibration *calibration)
 {
     page_heading(page, "Step times");
-    Table table = table_new(
-        (const char *const[]){"~run", ">measured", ">before", ">error", ">after", ">error", NULL});
+    Table table = {0};
     for (int i = 0; i < calibration->step_count; i++) {
         const StepOutcome *step = &calibration->steps[i];
         Phrase name = phrase("%s", step->name);
         for (char *c = name.text; *c; c++) { /* the user's text must not steer the terminal */
             *c = (char)((unsigned char)*c < ' ' || *c == 0x7f ? '?' : *c);
         }
-        table_cell(&table, "%s", name.text);
-        table_cell(&table, "%s", show_seconds(step->measured_s).text);
-        table_cell(&table, "%s", show_seconds(step->before_s).text);
-        table_cell(&table, "%+.1f%%", 100 * (step->before_s / step->measured_s - 1));
-        table_cell(&table, "%s", show_seconds(step->after_s).text);
-        table_cell(&table, "%+.1f%%", 100 * (step->after_s / step->measured_s - 1));
+        table_cell(&table, "~run", "%s", name.text);
+        table_cell(&table, ">measured", "%s", show_seconds(step->measured_s).text);
+        table_cell(&table, ">before", "%s", show_seconds(step->before_s).text);
+        table_cell(&table, ">error", "%+.1f%%", 100 * (step->before_s / step->measured_s - 1));
+        table_cell(&table, ">after", "%s", show_seconds(step->after_s).text);
+        table_cell(&table, ">error", "%+.1f%%", 100 * (step->after_s / step->measured_s - 1));
     }
     page_table(page, &table);
     page_paragraph(page, "Mean error: %s before, %s after.",

@@ -74,27 +74,27 @@ static bool write_page(const Output *output, const CollectiveReport *report)
                  report->cluster->name, show_seconds(study->best.time_s).text,
                  ALGORITHM_NAMES[study->best.algorithm]);
     put_algorithm_bars(&page, study);
-    Table table = table_new((const char *const[]){"algorithm", ">time", ">bus bandwidth", NULL});
+    Table table = {0};
     for (Algorithm algorithm = 0; algorithm < ALGORITHM_COUNT; algorithm++) {
         if (study->algorithm_s[algorithm] > 0) {
-            table_cell(&table, "%s", ALGORITHM_NAMES[algorithm]);
-            table_cell(&table, "%s", show_seconds(study->algorithm_s[algorithm]).text);
-            table_cell(&table, "%s",
+            table_cell(&table, "algorithm", "%s", ALGORITHM_NAMES[algorithm]);
+            table_cell(&table, ">time", "%s", show_seconds(study->algorithm_s[algorithm]).text);
+            table_cell(&table, ">bus bandwidth", "%s",
                        show_bandwidth(bus_bytes_per_s(study, study->algorithm_s[algorithm])).text);
         }
     }
     page_table(&page, &table);
-    table = table_new((const char *const[]){"~level", ">hops", ">bytes per device",
-                                            ">one-way per device", ">cut bound", ">time", NULL});
+    table = (Table){0};
     for (int level = 0; level < report->cluster->level_count; level++) {
         const LevelUse *use = &study->levels[level];
         if (use->bytes > 0) {
-            table_cell(&table, "%s", report->cluster->levels[level].name);
-            table_cell(&table, "%d", use->hops);
-            table_cell(&table, "%s", show_bytes(use->bytes).text);
-            table_cell(&table, "%s", show_bandwidth(use->bandwidth_bytes_per_s).text);
-            table_cell(&table, "%s", show_seconds(use->bound_s).text);
-            table_cell(&table, "%s", show_seconds(use->time_s).text);
+            table_cell(&table, "~level", "%s", report->cluster->levels[level].name);
+            table_cell(&table, ">hops", "%d", use->hops);
+            table_cell(&table, ">bytes per device", "%s", show_bytes(use->bytes).text);
+            table_cell(&table, ">one-way per device", "%s",
+                       show_bandwidth(use->bandwidth_bytes_per_s).text);
+            table_cell(&table, ">cut bound", "%s", show_seconds(use->bound_s).text);
+            table_cell(&table, ">time", "%s", show_seconds(use->time_s).text);
         }
     }
     page_table(&page, &table);

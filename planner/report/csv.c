@@ -1,8 +1,45 @@
 #include "planner/report/csv.h"
 
+#include <assert.h>
 #include <string.h>
 
-void csv_text(FILE *out, const char *text)
+static void move_to(Csv *csv, int column)
+{
+    for (; csv->next <= column; csv->next++) {
+        fputs(csv->next > 0 ? "," : "", csv->output->file);
+    }
+}
+
+/* A study's own columns come first, so it is a plan's that is renamed where two are alike. */
+bool csv_column(Csv *csv, const char *name)
+{
+    int column = csv->headed ? csv->next : 0;
+    while (column < csv->count && strcmp(csv->names[column], name) != 0) {
+        column++;
+    }
+    if (csv->headed && column < csv->count) {
+        move_to(csv, column);
+        return true;
+    }
+    if (!csv->headed) {
+        assert(csv->count < MAX_CSV_COLUMNS);
+        move_to(csv, csv->count);
+        fputs(column < csv->count ? "plan_" : "", csv->output->file);
+        csv_quote(csv->output->file, name);
+        csv->names[csv->count++] = reader_format(csv->output->reader, "%s", name);
+    }
+    return false;
+}
+
+void csv_end_row(Csv *csv)
+{
+    move_to(csv, csv->count - 1);
+    fputc('\n', csv->output->file);
+    csv->headed = true;
+    csv->next = 0;
+}
+
+void csv_quote(FILE *out, const char *text)
 {
     const char *quote = strpbrk(text, ",;\"\r\n") ? "\"" : "";
     char first = text[strspn(text, " ")];

@@ -1,10 +1,34 @@
+/* CSV in which each cell names its column. A row's function is run twice over: first to learn the
+ * columns, for which no value is evaluated, and then for each row. */
 #ifndef PLANNER_REPORT_CSV_H
 #define PLANNER_REPORT_CSV_H
 
-#include <stdio.h>
+#include "planner/report/format.h"
+
+enum { MAX_CSV_COLUMNS = 128 };
+
+/* It starts as all zero but its output. */
+typedef struct {
+    const Output *output;
+    const char *names[MAX_CSV_COLUMNS];
+    int count;
+    bool headed;
+    int next; /* the column that the row has reached */
+} Csv;
+
+/* Ends the header the first time, and then a row. The columns that a row passes over stay empty. */
+void csv_end_row(Csv *csv);
+
+/* For the two macros: moves to the column, and returns whether its value is to be written. */
+bool csv_column(Csv *csv, const char *name);
 
 /* Writes a cell that a spreadsheet takes as text: quoted if need be, and with an apostrophe before
  * anything that would start a formula. */
-void csv_text(FILE *out, const char *text);
+void csv_quote(FILE *out, const char *text);
+
+#define csv_cell(csv, name, ...)                                                                   \
+    (void)(csv_column(csv, name) && fprintf((csv)->output->file, __VA_ARGS__))
+#define csv_text(csv, name, text)                                                                  \
+    (csv_column(csv, name) ? csv_quote((csv)->output->file, text) : (void)0)
 
 #endif

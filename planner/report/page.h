@@ -34,8 +34,9 @@ void page_heading(Page *page, const char *format, ...) __attribute__((format(pri
 void page_paragraph(Page *page, const char *format, ...) __attribute__((format(printf, 2, 3)));
 void page_item(Page *page, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
+/* It starts as all zero. */
 typedef struct {
-    const char *headers[MAX_TABLE_COLUMNS];
+    Phrase headers[MAX_TABLE_COLUMNS];
     bool has_bars[MAX_TABLE_COLUMNS];
     int column_count;
     char **cells; /* row by row */
@@ -43,14 +44,14 @@ typedef struct {
     bool failed;
 } Table;
 
-/* The headers end with NULL, and must outlive the table. One that starts with '>' is of a column
- * aligned to the right, and '~' of one that may be wrapped to fit the page. */
-Table table_new(const char *const *headers);
-void table_add_column(Table *table, const char *header);
-void table_cell(Table *table, const char *format, ...) __attribute__((format(printf, 2, 3)));
+/* Each cell names its column. The first row makes the columns, and ends where its first header
+ * comes again. A header that starts with '>' aligns its column to the right, and '~' lets it wrap.
+ */
+void table_cell(Table *table, const char *header, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
 
 /* A bar for a share of 0 to 1. */
-void table_bar(Table *table, double share);
+void table_bar(Table *table, const char *header, double share);
 
 /* Row -1 holds the columns' titles. */
 const char *table_text(const Table *table, int row, int column);

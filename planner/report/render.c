@@ -7,7 +7,6 @@
 #include "planner/report/html/plan_page.h"
 #include "planner/report/place/report.h"
 #include "planner/report/presets.h"
-#include "planner/report/serving/data.h"
 #include "planner/report/study/report.h"
 
 #include <stdlib.h>
@@ -33,8 +32,7 @@ static bool write_plans(const Output *output, const Report *report)
     case FORMAT_JSON:
         return write_json_report(output->file, report);
     case FORMAT_CSV:
-        return (job_serves(report->job) ? write_serving_csv : write_csv_report)(output->file,
-                                                                                report);
+        return write_csv_report(output, report);
     case FORMAT_HTML:
     case FORMAT_SVG:
         return write_plan_page(output, report);

@@ -10,22 +10,12 @@
 
 enum { GAP = 2, NARROWEST = 16, BAR_COLUMNS = 40 };
 
-void table_add_column(Table *table, const char *header)
+void table_cell(Table *table, const char *header, const char *format, ...)
 {
-    table->headers[table->column_count++] = header;
-}
-
-Table table_new(const char *const *headers)
-{
-    Table table = {0};
-    for (; *headers; headers++) {
-        table_add_column(&table, *headers);
+    if (table->cell_count == table->column_count && !table->failed &&
+        (table->cell_count == 0 || strcmp(header, table->headers[0].text) != 0)) {
+        table->headers[table->column_count++] = phrase("%s", header);
     }
-    return table;
-}
-
-void table_cell(Table *table, const char *format, ...)
-{
     Phrase cell;
     va_list arguments;
     va_start(arguments, format);
@@ -40,12 +30,14 @@ void table_cell(Table *table, const char *format, ...)
     }
 }
 
-void table_bar(Table *table, double share)
+void table_bar(Table *table, const char *header, double share)
 {
     char bar[BAR_COLUMNS + 1] = "";
     memset(bar, '#', (size_t)lround(fmax(0, fmin(1, share)) * BAR_COLUMNS));
-    table->has_bars[table->cell_count % table->column_count] = true;
-    table_cell(table, "%s", bar);
+    table_cell(table, header, "%s", bar);
+    if (!table->failed) {
+        table->has_bars[(table->cell_count - 1) % table->column_count] = true;
+    }
 }
 
 static const char *title_of(const char *header)
@@ -55,7 +47,7 @@ static const char *title_of(const char *header)
 
 const char *table_text(const Table *table, int row, int column)
 {
-    return row < 0 ? title_of(table->headers[column])
+    return row < 0 ? title_of(table->headers[column].text)
                    : table->cells[row * table->column_count + column];
 }
 
@@ -101,7 +93,7 @@ static void panel_add(Panel *panel, const Table *table, int column, int room)
         width = int_max(width, text_width(cell, strlen(cell)));
         word = int_max(word, longest_word(cell));
     }
-    int wrapped = table->headers[column][0] == '~' ? NARROWEST : room;
+    int wrapped = table->headers[column].text[0] == '~' ? NARROWEST : room;
     panel->columns[panel->count] = column;
     panel->widths[panel->count] = width;
     panel->least[panel->count++] = int_max(word, int_min(width, wrapped));
@@ -145,7 +137,7 @@ static void put_text_row(const Page *page, const Table *table, const Panel *pane
             const char *rest = table_text(table, row, panel->columns[i]) + written[i];
             size_t length = text_line_length(rest, panel->widths[i]);
             int padding = panel->widths[i] - text_width(rest, length);
-            bool right = table->headers[panel->columns[i]][0] == '>';
+            bool right = table->headers[panel->columns[i]].text[0] == '>';
             owed += right ? padding : 0;
             if (length > 0) {
                 fprintf(page->out, "%*s%.*s", owed, "", (int)length, rest);
@@ -183,7 +175,7 @@ static void put_markdown_table(Page *page, const Table *table)
         }
         fputs("|\n", page->out);
         for (int c = 0; row < 0 && c < table->column_count; c++) {
-            fputs(table->headers[c][0] == '>' ? "|--:" : "|---", page->out);
+            fputs(table->headers[c].text[0] == '>' ? "|--:" : "|---", page->out);
         }
         fputs(row < 0 ? "|\n" : "", page->out);
     }

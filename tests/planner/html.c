@@ -29,8 +29,8 @@ Test(html, words_stay_text)
     page_heading(&page, MARKUP);
     page_item(&page, MARKUP);
     page_item(&page, "cut \xE2\x82, \x01, \xC0\xBC and whole \xE2\x82\xAC");
-    Table table = table_new((const char *const[]){">" MARKUP, NULL});
-    table_cell(&table, MARKUP);
+    Table table = {0};
+    table_cell(&table, ">" MARKUP, MARKUP);
     page_table(&page, &table);
     const char *html = close_page(&page);
     assert_contains(html, "<title>" ESCAPED "</title>");

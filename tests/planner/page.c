@@ -10,9 +10,9 @@
 static const char *print_table(Format format, const char *const *headers, const char *const *cells)
 {
     Page page = open_page(format, false);
-    Table table = table_new(headers);
-    for (; *cells; cells++) {
-        table_cell(&table, "%s", *cells);
+    Table table = {0};
+    for (int column = 0; *cells; cells++, column = headers[column + 1] ? column + 1 : 0) {
+        table_cell(&table, headers[column], "%s", *cells);
     }
     page_table(&page, &table);
     return close_page(&page);

@@ -69,7 +69,7 @@ void html_item(Page *page, const char *text)
 
 static void put_cell(FILE *out, const Table *table, int row, int column)
 {
-    const char *header = table->headers[column];
+    const char *header = table->headers[column].text;
     const char *text = table_text(table, row, column);
     const char *tag = row < 0 ? "th" : "td";
     fprintf(out, "<%s%s>", tag,

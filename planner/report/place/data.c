@@ -118,19 +118,19 @@ static bool write_place_csv(FILE *out, const PlaceReport *report)
     fputs("node_rank,host,first_rank,last_rank", out);
     for (int level = tree->first_level; level < tree->level_count; level++) {
         fputc(',', out);
-        csv_text(out, report->job->cluster.levels[level].name);
+        csv_quote(out, report->job->cluster.levels[level].name);
     }
     fputs(",step_s,given_order_step_s\n", out);
     for (int slot = 0; slot < tree->host_count; slot++) {
         bool used = slot < ordering->used_count;
         int first = slot * ordering->per_host;
         fprintf(out, "%s,", used ? phrase("%d", slot).text : "");
-        csv_text(out, report->hosts->host_names[ordering->hosts[slot]]);
+        csv_quote(out, report->hosts->host_names[ordering->hosts[slot]]);
         fputs(used ? phrase(",%d,%d", first, first + slot_devices(report, slot) - 1).text : ",,",
               out);
         for (int level = tree->first_level; level < tree->level_count; level++) {
             fputc(',', out);
-            csv_text(out, switch_above(report->hosts, level, ordering->hosts[slot]));
+            csv_quote(out, switch_above(report->hosts, level, ordering->hosts[slot]));
         }
         fprintf(out, ",%.15g,%.15g\n", ordering->placed.plan.step_s, ordering->given.plan.step_s);
     }

@@ -22,15 +22,14 @@ static void put_steps(Page *page, const PlaceReport *report)
     const Plan *given = &ordering->given.plan;
     const Plan *plans[] = {given, placed};
     const char *names[] = {"given order", "new order"};
-    Table table = table_new(
-        (const char *const[]){"hosts in the", ">step", ">tokens/s", ">MFU", "limit", NULL});
+    Table table = {0};
     Bar bars[2];
     for (int i = 0; i < 2; i++) {
-        table_cell(&table, "%s", names[i]);
-        table_cell(&table, "%s", show_seconds(plans[i]->step_s).text);
-        table_cell(&table, "%s", show_amount(plans[i]->tokens_per_s).text);
-        table_cell(&table, "%s", show_percent(plans[i]->mfu).text);
-        table_cell(&table, "%s", show_limit(&report->job->cluster, plans[i]).text);
+        table_cell(&table, "hosts in the", "%s", names[i]);
+        table_cell(&table, ">step", "%s", show_seconds(plans[i]->step_s).text);
+        table_cell(&table, ">tokens/s", "%s", show_amount(plans[i]->tokens_per_s).text);
+        table_cell(&table, ">MFU", "%s", show_percent(plans[i]->mfu).text);
+        table_cell(&table, "limit", "%s", show_limit(&report->job->cluster, plans[i]).text);
         bars[i] = (Bar){.name = names[i], .values = plans[i]->part_s};
     }
     page_table(page, &table);
@@ -127,28 +126,23 @@ static void put_hosts(Page *page, const PlaceReport *report)
         last_level++;
     }
     page_heading(page, "Hosts in rank order");
-    Table table = table_new((const char *const[]){">node ranks", ">ranks", NULL});
-    Phrase headers[MAX_LEVELS];
-    for (int level = last_level; level >= tree->first_level; level--) {
-        headers[level] = phrase("~%s", report->job->cluster.levels[level].name);
-        table_add_column(&table, headers[level].text);
-    }
-    table_add_column(&table, "~hosts");
+    Table table = {0};
     for (int start = 0, end = 0; start < ordering->used_count; start = end) {
         while (end < ordering->used_count &&
                leaf_of[ordering->hosts[end]] == leaf_of[ordering->hosts[start]]) {
             end++;
         }
-        table_cell(&table, "%s", show_numbers(start, end - 1).text);
-        table_cell(&table, "%s",
+        table_cell(&table, ">node ranks", "%s", show_numbers(start, end - 1).text);
+        table_cell(&table, ">ranks", "%s",
                    show_numbers(start * ordering->per_host,
                                 (end - 1) * ordering->per_host + slot_devices(report, end - 1) - 1)
                        .text);
         for (int level = last_level; level >= tree->first_level; level--) {
-            table_cell(&table, "%s", switch_above(report->hosts, level, ordering->hosts[start]));
+            table_cell(&table, phrase("~%s", report->job->cluster.levels[level].name).text, "%s",
+                       switch_above(report->hosts, level, ordering->hosts[start]));
         }
         char *names = folded(page, report, ordering->hosts + start, end - start);
-        table_cell(&table, "%s", names ? names : "");
+        table_cell(&table, "~hosts", "%s", names ? names : "");
         free(names);
     }
     page_table(page, &table);
@@ -164,18 +158,18 @@ static void put_cuts(Page *page, const PlaceReport *report)
 {
     const Cluster *cluster = &report->job->cluster;
     page_heading(page, "Cuts: what the narrowest member of each level sends to the rest in a step");
-    Table table =
-        table_new((const char *const[]){"~level", ">given order", ">least time", ">new order",
-                                        ">least time", ">its bandwidth", NULL});
+    Table table = {0};
     for (int level = 0; level < cluster->level_count; level++) {
         const Cut *cuts[] = {&report->ordering->given.plan.cuts[level],
                              &report->ordering->placed.plan.cuts[level]};
-        table_cell(&table, "%s", cluster->levels[level].name);
+        table_cell(&table, "~level", "%s", cluster->levels[level].name);
         for (int i = 0; i < 2; i++) {
-            table_cell(&table, "%s", show_bytes(cuts[i]->bytes).text);
-            table_cell(&table, "%s", show_seconds(cuts[i]->bound_s).text);
+            table_cell(&table, i ? ">new order" : ">given order", "%s",
+                       show_bytes(cuts[i]->bytes).text);
+            table_cell(&table, ">least time", "%s", show_seconds(cuts[i]->bound_s).text);
         }
-        table_cell(&table, "%s", show_bandwidth(cuts[1]->bandwidth_bytes_per_s).text);
+        table_cell(&table, ">its bandwidth", "%s",
+                   show_bandwidth(cuts[1]->bandwidth_bytes_per_s).text);
     }
     page_table(page, &table);
 }
@@ -185,18 +179,17 @@ static void put_crossings(Page *page, const PlaceReport *report)
     const Cluster *cluster = &report->job->cluster;
     const Ordering *ordering = report->ordering;
     const Span *spans = ordering->placed.plan.spans.of;
-    Table table =
-        table_new((const char *const[]){"group", "~level", ">given order", ">new order", NULL});
+    Table table = {0};
     for (Group group = 0; (int)group < NAMED_GROUPS; group++) {
         bool as_dp = group == GROUP_SHARD && spans[group].members == spans[GROUP_DP].members &&
                      spans[GROUP_CP].members == 1;
         for (int level = 0; level < cluster->level_count && !as_dp; level++) {
             if (ordering->given.crossings[group][level] + ordering->placed.crossings[group][level] >
                 0) {
-                table_cell(&table, "%s", GROUP_NAMES[group]);
-                table_cell(&table, "%s", cluster->levels[level].name);
-                table_cell(&table, "%d", ordering->given.crossings[group][level]);
-                table_cell(&table, "%d", ordering->placed.crossings[group][level]);
+                table_cell(&table, "group", "%s", GROUP_NAMES[group]);
+                table_cell(&table, "~level", "%s", cluster->levels[level].name);
+                table_cell(&table, ">given order", "%d", ordering->given.crossings[group][level]);
+                table_cell(&table, ">new order", "%d", ordering->placed.crossings[group][level]);
             }
         }
     }

@@ -1,82 +1,113 @@
 /* One row for each plan. The columns are named like the JSON keys. */
-#include "planner/report/csv.h"
+#include "costmodel/serving/instance.h"
 #include "planner/report/layout_words.h"
 #include "planner/report/plan/report.h"
 
-static void put_header(FILE *out)
-{
-    fputs("rank,model,cluster,devices,global_batch", out);
-    for (LayoutKey key = 0; key <= KEY_PLACEMENT; key++) {
-        fprintf(out, ",%s", LAYOUT_KEY_NAMES[key]);
-    }
-    fputs(",fits,step_s,step_low_s,step_high_s,tokens_per_s,mfu,limit", out);
-    for (Part part = 0; part < PART_COUNT; part++) {
-        fprintf(out, ",%s_s", PART_NAMES[part]);
-    }
-    fputs(",peak_bytes,capacity_bytes", out);
-    for (MemoryItem item = 0; item < MEMORY_ITEMS; item++) {
-        fprintf(out, ",%s_bytes", MEMORY_ITEM_NAMES[item]);
-    }
-    fputs(",goodput,goodput_tokens_per_s,checkpoint_interval_s,days,device_hours,energy_j,cost,"
-          "cost_per_billion_tokens\n",
-          out);
-}
-
 /* What the job does not say enough to know is left empty. */
-static void put_run(FILE *out, const WholeRun *run)
+static void put_known(Csv *csv, const char *name, double value)
 {
-    const double figures[] = {run->share[RUN_STEPS],
-                              run->tokens_per_s,
-                              run->checkpoint.interval_s,
-                              run->time_s / SECONDS_PER_DAY,
-                              run->device_hours,
-                              run->energy_j,
-                              run->cost,
-                              run->billion_cost};
-    for (size_t i = 0; i < sizeof figures / sizeof *figures; i++) {
-        fputc(',', out);
-        if (figures[i] > 0) {
-            fprintf(out, "%.15g", figures[i]);
-        }
-    }
+    csv_cell(csv, name, "%s", value > 0 ? phrase("%.15g", value).text : "");
 }
 
-static void put_row(FILE *out, const Job *job, const Plan *plan, const WholeRun *run, int rank)
+static void put_training(Csv *csv, const Job *job, const Plan *plan, const WholeRun *run)
 {
     const Cluster *cluster = &job->cluster;
-    fprintf(out, "%d,", rank);
-    csv_text(out, job->model.name);
-    fputc(',', out);
-    csv_text(out, cluster->name);
-    fprintf(out, ",%d,%d", plan->config.devices, plan->config.global_batch);
+    csv_cell(csv, "global_batch", "%d", plan->config.global_batch);
     for (LayoutKey key = 0; key < CONFIG_KEY_COUNT; key++) {
-        fprintf(out, ",%s", show_layout_value(&plan->config, key).text);
+        csv_cell(csv, LAYOUT_KEY_NAMES[key], "%s", show_layout_value(&plan->config, key).text);
     }
-    fprintf(out, ",%d,", grid_domain_devices(cluster, &plan->placement.grid, 0));
-    for (int chunk = 0; chunk < plan->split.count; chunk++) {
-        fprintf(out, "%s%d", chunk ? " " : "", plan->split.layers[chunk]);
+    csv_cell(csv, "per_domain", "%d", grid_domain_devices(cluster, &plan->placement.grid, 0));
+    bool writes = csv_column(csv, "stage_layers");
+    for (int chunk = 0; writes && chunk < plan->split.count; chunk++) {
+        fprintf(csv->output->file, "%s%d", chunk ? " " : "", plan->split.layers[chunk]);
     }
-    fprintf(out, ",%s,", show_order(plan->placement.order).text);
-    csv_text(out, show_placement(cluster, plan).text);
-    fprintf(out, ",%s,%.15g,%.15g,%.15g,%.15g,%.15g,", show_boolean(plan->fits), plan->step_s,
-            plan->step_range_s[0], plan->step_range_s[1], plan->tokens_per_s, plan->mfu);
-    csv_text(out, show_limit(cluster, plan).text);
+    csv_cell(csv, "order", "%s", show_order(plan->placement.order).text);
+    csv_text(csv, "placement", show_placement(cluster, plan).text);
+    csv_cell(csv, "fits", "%s", show_boolean(plan->fits));
+    csv_cell(csv, "step_s", "%.15g", plan->step_s);
+    csv_cell(csv, "step_low_s", "%.15g", plan->step_range_s[0]);
+    csv_cell(csv, "step_high_s", "%.15g", plan->step_range_s[1]);
+    csv_cell(csv, "tokens_per_s", "%.15g", plan->tokens_per_s);
+    csv_cell(csv, "mfu", "%.15g", plan->mfu);
+    csv_text(csv, "limit", show_limit(cluster, plan).text);
     for (Part part = 0; part < PART_COUNT; part++) {
-        fprintf(out, ",%.15g", plan->part_s[part]);
+        csv_cell(csv, phrase("%s_s", PART_NAMES[part]).text, "%.15g", plan->part_s[part]);
     }
-    fprintf(out, ",%.0f,%.0f", plan->memory.peak_bytes, cluster->accelerator.memory_bytes);
+    csv_cell(csv, "peak_bytes", "%.0f", plan->memory.peak_bytes);
+    csv_cell(csv, "capacity_bytes", "%.0f", cluster->accelerator.memory_bytes);
     for (MemoryItem item = 0; item < MEMORY_ITEMS; item++) {
-        fprintf(out, ",%.0f", plan->memory.bytes[item]);
+        csv_cell(csv, phrase("%s_bytes", MEMORY_ITEM_NAMES[item]).text, "%.0f",
+                 plan->memory.bytes[item]);
     }
-    put_run(out, run);
-    fputc('\n', out);
+    put_known(csv, "goodput", run->share[RUN_STEPS]);
+    put_known(csv, "goodput_tokens_per_s", run->tokens_per_s);
+    put_known(csv, "checkpoint_interval_s", run->checkpoint.interval_s);
+    put_known(csv, "days", run->time_s / SECONDS_PER_DAY);
+    put_known(csv, "device_hours", run->device_hours);
+    put_known(csv, "energy_j", run->energy_j);
+    put_known(csv, "cost", run->cost);
+    put_known(csv, "cost_per_billion_tokens", run->billion_cost);
 }
 
-bool write_csv_report(FILE *out, const Report *report)
+static void put_pool(Csv *csv, const char *prefix, const ParallelConfig *config, int instances)
 {
-    put_header(out);
-    for (int i = 0; i < report->result->plan_count; i++) {
-        put_row(out, report->job, &report->result->plans[i], &report->details[i].run, i + 1);
+    static const char *const names[] = {"tp", "pp", "dp", "ep", "etp", "replicas"};
+    const int counts[] = {config->tp, config->pp,  instances * config->shard,
+                          config->ep, config->etp, instances};
+    for (size_t i = 0; i < sizeof counts / sizeof *counts; i++) {
+        csv_cell(csv, phrase("%s%s", prefix, names[i]).text, "%d", counts[i]);
+    }
+    csv_cell(csv, phrase("%smoe_dispatcher", prefix).text, "%s",
+             config->shard > 1 ? DISPATCHER_NAMES[config->dispatcher] : "");
+}
+
+static void put_serving(Csv *csv, const Job *job, const Plan *plan)
+{
+    const ServingEstimate *serving = &plan->serving;
+    csv_cell(csv, "concurrency", "%d", serving->concurrency);
+    put_pool(csv, "", &plan->config, csv->headed ? config_instances(&plan->config) : 0);
+    if (job->serving.disaggregated) {
+        put_pool(csv, "prefill_", &serving->prefill_pool.config, serving->prefill_pool.instances);
+    }
+    csv_text(csv, "placement", show_placement(&job->cluster, plan).text);
+    csv_cell(csv, "fits", "%s", show_boolean(plan->fits));
+    csv_cell(csv, "meets_limits", "%s", show_boolean(serving->meets_limits));
+    csv_cell(csv, "ttft_s", "%.15g", serving->ttft_s);
+    csv_cell(csv, "tpot_s", "%.15g", serving->tpot_s);
+    csv_cell(csv, "tokens_per_s", "%.15g", plan->tokens_per_s);
+    csv_cell(csv, "tokens_per_s_per_device", "%.15g", plan_device_tokens_per_s(plan));
+    csv_cell(csv, "tokens_per_s_per_user", "%.15g", 1 / serving->tpot_s);
+    csv_cell(csv, "prefill_limit", "%s", WAIT_NAMES[serving->prefill.limit]);
+    csv_cell(csv, "decode_limit", "%s", WAIT_NAMES[serving->decode.limit]);
+    csv_cell(csv, "peak_bytes", "%.0f", plan->memory.peak_bytes);
+    csv_cell(csv, "capacity_bytes", "%.0f", job->cluster.accelerator.memory_bytes);
+    csv_cell(csv, "weights_bytes", "%.0f", plan->memory.bytes[MEMORY_WEIGHTS]);
+    csv_cell(csv, "kv_cache_bytes", "%.0f", plan->memory.bytes[MEMORY_KV_CACHE]);
+}
+
+void put_plan_cells(Csv *csv, const Job *job, const SearchResult *result,
+                    const PlanDetails *details, int index)
+{
+    static const Plan no_plan;
+    static const WholeRun no_run;
+    const Plan *plan = csv->headed ? &result->plans[index] : &no_plan;
+    csv_cell(csv, "rank", "%d", index + 1);
+    csv_text(csv, "model", job->model.name);
+    csv_text(csv, "cluster", job->cluster.name);
+    csv_cell(csv, "devices", "%d", plan->config.devices);
+    if (job_serves(job)) {
+        put_serving(csv, job, plan);
+    } else {
+        put_training(csv, job, plan, csv->headed ? &details[index].run : &no_run);
+    }
+}
+
+bool write_csv_report(const Output *output, const Report *report)
+{
+    Csv csv = {.output = output};
+    for (int i = -1; i < report->result->plan_count; i++) {
+        put_plan_cells(&csv, report->job, report->result, report->details, i);
+        csv_end_row(&csv);
     }
     return true;
 }

@@ -104,14 +104,14 @@ void put_time(Page *page, const Plan *plan)
     page_heading(page, "Time: %s a step (likely %s to %s); traffic counts only where it is exposed",
                  show_seconds(plan->step_s).text, show_seconds(plan->step_range_s[0]).text,
                  show_seconds(plan->step_range_s[1]).text);
-    Table table = table_new((const char *const[]){"part", ">time", ">share", "", NULL});
+    Table table = {0};
     for (Part part = 0; part < PART_COUNT; part++) {
         double share = plan->part_s[part] / plan->step_s;
         if (share > 1e-9) {
-            table_cell(&table, "%s", PART_WORDS[part]);
-            table_cell(&table, "%s", show_seconds(plan->part_s[part]).text);
-            table_cell(&table, "%s", show_percent(share).text);
-            table_bar(&table, share);
+            table_cell(&table, "part", "%s", PART_WORDS[part]);
+            table_cell(&table, ">time", "%s", show_seconds(plan->part_s[part]).text);
+            table_cell(&table, ">share", "%s", show_percent(share).text);
+            table_bar(&table, "", share);
         }
     }
     page_table(page, &table);
@@ -125,12 +125,12 @@ void put_memory(Page *page, const Job *job, const Plan *plan)
                  show_memory(capacity_bytes).text,
                  plan->config.pp > 1 ? phrase(" on stage %d, the fullest", memory->rank).text : "",
                  show_memory_rule(job, plan).text, show_memory(plan_limit_bytes(job, plan)).text);
-    Table table = table_new((const char *const[]){"item", ">size", "", NULL});
+    Table table = {0};
     for (MemoryItem item = 0; item < MEMORY_ITEMS; item++) {
         if (memory->bytes[item] > 0) {
-            table_cell(&table, "%s", MEMORY_WORDS[item]);
-            table_cell(&table, "%s", show_memory(memory->bytes[item]).text);
-            table_bar(&table,
+            table_cell(&table, "item", "%s", MEMORY_WORDS[item]);
+            table_cell(&table, ">size", "%s", show_memory(memory->bytes[item]).text);
+            table_bar(&table, "",
                       memory->bytes[item] / (plan->fits ? capacity_bytes : memory->peak_bytes));
         }
     }
@@ -145,18 +145,18 @@ void put_memory(Page *page, const Job *job, const Plan *plan)
 static void put_cuts(Page *page, const Cluster *cluster, const Plan *plan)
 {
     page_heading(page, "Cuts: the links by which one member of each level reaches the rest");
-    Table table = table_new((const char *const[]){"~level", ">one-way per device", ">latency",
-                                                  ">bytes over a cut", ">aggregate one-way",
-                                                  ">least time", ">load", NULL});
+    Table table = {0};
     for (int level = 0; level < cluster->level_count; level++) {
         const Cut *cut = &plan->cuts[level];
-        table_cell(&table, "%s", cluster->levels[level].name);
-        table_cell(&table, "%s", show_bandwidth(cluster->levels[level].bandwidth_bytes_per_s).text);
-        table_cell(&table, "%s", show_seconds(cluster->levels[level].latency_s).text);
-        table_cell(&table, "%s", show_bytes(cut->bytes).text);
-        table_cell(&table, "%s", show_bandwidth(cut->bandwidth_bytes_per_s).text);
-        table_cell(&table, "%s", show_seconds(cut->bound_s).text);
-        table_cell(&table, "%s", show_percent(cut->bound_s / plan->step_s).text);
+        table_cell(&table, "~level", "%s", cluster->levels[level].name);
+        table_cell(&table, ">one-way per device", "%s",
+                   show_bandwidth(cluster->levels[level].bandwidth_bytes_per_s).text);
+        table_cell(&table, ">latency", "%s", show_seconds(cluster->levels[level].latency_s).text);
+        table_cell(&table, ">bytes over a cut", "%s", show_bytes(cut->bytes).text);
+        table_cell(&table, ">aggregate one-way", "%s",
+                   show_bandwidth(cut->bandwidth_bytes_per_s).text);
+        table_cell(&table, ">least time", "%s", show_seconds(cut->bound_s).text);
+        table_cell(&table, ">load", "%s", show_percent(cut->bound_s / plan->step_s).text);
     }
     page_table(page, &table);
 }
@@ -168,19 +168,19 @@ void put_traffic(Page *page, const Cluster *cluster, const Plan *plan)
     }
     page_heading(page, "Traffic: what one device sends %s",
                  plan->serving.concurrency ? "for each token" : "in a step");
-    Table table = table_new((const char *const[]){"axis", "collective", "~level", ">hops", ">bytes",
-                                                  ">calls", ">time", ">exposed", "", NULL});
+    Table table = {0};
     for (int i = 0; i < plan->traffic_count; i++) {
         const Traffic *line = &plan->traffic[i];
-        table_cell(&table, "%s", PART_NAMES[line->axis]);
-        table_cell(&table, "%s", OP_NAMES[line->op]);
-        table_cell(&table, "%s", line->level < 0 ? "host" : cluster->levels[line->level].name);
-        table_cell(&table, "%d", line->hops);
-        table_cell(&table, "%s", show_bytes(line->bytes).text);
-        table_cell(&table, "%s", show_count(line->calls).text);
-        table_cell(&table, "%s", show_seconds(line->time_s).text);
-        table_cell(&table, "%s", show_seconds(line->exposed_s).text);
-        table_bar(&table, SMALL_BAR * line->exposed_s / plan->step_s);
+        table_cell(&table, "axis", "%s", PART_NAMES[line->axis]);
+        table_cell(&table, "collective", "%s", OP_NAMES[line->op]);
+        table_cell(&table, "~level", "%s",
+                   line->level < 0 ? "host" : cluster->levels[line->level].name);
+        table_cell(&table, ">hops", "%d", line->hops);
+        table_cell(&table, ">bytes", "%s", show_bytes(line->bytes).text);
+        table_cell(&table, ">calls", "%s", show_count(line->calls).text);
+        table_cell(&table, ">time", "%s", show_seconds(line->time_s).text);
+        table_cell(&table, ">exposed", "%s", show_seconds(line->exposed_s).text);
+        table_bar(&table, "", SMALL_BAR * line->exposed_s / plan->step_s);
     }
     page_table(page, &table);
     put_cuts(page, cluster, plan);

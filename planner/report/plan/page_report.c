@@ -43,11 +43,12 @@ void put_title(Page *page, const Report *report)
 static void put_rejections(Page *page, const Rejections *rejections)
 {
     page_heading(page, "What ruled the candidates out");
-    Table table = table_new((const char *const[]){">candidates", "~ruled out by", NULL});
+    Table table = {0};
     for (Rejection reason = REJECT_COUNT - 1; reason > REJECT_NONE; reason--) {
         if (rejections->count[reason] > 0) {
-            table_cell(&table, "%s", show_count((double)rejections->count[reason]).text);
-            table_cell(&table, "%s", REJECTION_WORDS[reason]);
+            table_cell(&table, ">candidates", "%s",
+                       show_count((double)rejections->count[reason]).text);
+            table_cell(&table, "~ruled out by", "%s", REJECTION_WORDS[reason]);
         }
     }
     page_table(page, &table);

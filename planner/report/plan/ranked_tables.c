@@ -42,47 +42,31 @@ static void put_figures(Page *page, const Report *report)
 {
     const Job *job = report->job;
     Phrase placement = placement_header(report);
-    Range batch = job->training.global_batch;
-    const char *const headers[] = {">#",
-                                   job->devices.min < job->devices.max ? ">devices" : NULL,
-                                   batch.min < batch.max ? ">batch" : NULL,
-                                   ">tp",
-                                   ">cp",
-                                   ">pp",
-                                   ">dp",
-                                   model_has_experts(&job->model) ? ">ep" : NULL,
-                                   ">step",
-                                   ">tok/s",
-                                   objective_header(job),
-                                   ">MFU",
-                                   ">GiB",
-                                   "limit",
-                                   placement.text};
     Table table = {0};
-    for (size_t c = 0; c < sizeof headers / sizeof *headers; c++) {
-        if (headers[c]) {
-            table_add_column(&table, headers[c]);
-        }
-    }
     for (int i = 0; i < report->result->plan_count; i++) {
         const Plan *plan = &report->result->plans[i];
-        const ParallelConfig *config = &plan->config;
-        const int counts[] = {i + 1,      config->devices, config->global_batch, config->tp,
-                              config->cp, config->pp,      config->dp,           config->ep};
-        for (size_t c = 0; c < sizeof counts / sizeof *counts; c++) {
-            if (headers[c]) {
-                table_cell(&table, "%d", counts[c]);
-            }
+        table_cell(&table, ">#", "%d", i + 1);
+        if (job->devices.min < job->devices.max) {
+            table_cell(&table, ">devices", "%d", plan->config.devices);
         }
-        table_cell(&table, "%s", show_seconds(plan->step_s).text);
-        table_cell(&table, "%s", show_amount(plan->tokens_per_s).text);
+        if (job->training.global_batch.min < job->training.global_batch.max) {
+            table_cell(&table, ">batch", "%d", plan->config.global_batch);
+        }
+        for (LayoutKey key = KEY_TP; key <= KEY_EP && key_matters(job, &plan->config, key); key++) {
+            table_cell(&table, phrase(">%s", LAYOUT_KEY_NAMES[key]).text, "%d",
+                       config_value(&plan->config, key));
+        }
+        table_cell(&table, ">step", "%s", show_seconds(plan->step_s).text);
+        table_cell(&table, ">tok/s", "%s", show_amount(plan->tokens_per_s).text);
         if (objective_header(job)) {
-            table_cell(&table, "%s", show_objective(job, &details_of(report, plan)->run).text);
+            table_cell(&table, objective_header(job), "%s",
+                       show_objective(job, &report->details[i].run).text);
         }
-        table_cell(&table, "%s", show_percent(plan->mfu).text);
-        table_cell(&table, "%.1f", plan->memory.peak_bytes / (1 << 30));
-        table_cell(&table, "%s", plan->fits ? show_limit(&job->cluster, plan).text : "memory");
-        table_cell(&table, "%s", show_placement(&job->cluster, plan).text);
+        table_cell(&table, ">MFU", "%s", show_percent(plan->mfu).text);
+        table_cell(&table, ">GiB", "%.1f", plan->memory.peak_bytes / (1 << 30));
+        table_cell(&table, "limit", "%s",
+                   plan->fits ? show_limit(&job->cluster, plan).text : "memory");
+        table_cell(&table, placement.text, "%s", show_placement(&job->cluster, plan).text);
     }
     page_table(page, &table);
 }
@@ -96,8 +80,6 @@ static const struct {
     {KEY_SEQUENCE_PARALLEL, "sp"},     {KEY_CP_MODE, "cp_mode"}, {KEY_ETP, ">etp"},
     {KEY_DISPATCHER, "dispatcher"},    {KEY_OFFLOAD, "offload"},
 };
-
-enum { OPTION_COUNT = sizeof OPTIONS / sizeof *OPTIONS };
 
 static bool is_worth_a_column(const Report *report, LayoutKey key)
 {
@@ -126,20 +108,14 @@ static Phrase option_cell(const Job *job, const ParallelConfig *config, LayoutKe
 
 static void put_options(Page *page, const Report *report)
 {
-    bool shown[OPTION_COUNT];
-    Table table = table_new((const char *const[]){">#", NULL});
-    for (int c = 0; c < OPTION_COUNT; c++) {
-        shown[c] = is_worth_a_column(report, OPTIONS[c].key);
-        if (shown[c]) {
-            table_add_column(&table, OPTIONS[c].header);
-        }
-    }
+    Table table = {0};
     for (int i = 0; i < report->result->plan_count; i++) {
         const ParallelConfig *config = &report->result->plans[i].config;
-        table_cell(&table, "%d", i + 1);
-        for (int c = 0; c < OPTION_COUNT; c++) {
-            if (shown[c]) {
-                table_cell(&table, "%s", option_cell(report->job, config, OPTIONS[c].key).text);
+        table_cell(&table, ">#", "%d", i + 1);
+        for (size_t c = 0; c < sizeof OPTIONS / sizeof *OPTIONS; c++) {
+            if (is_worth_a_column(report, OPTIONS[c].key)) {
+                table_cell(&table, OPTIONS[c].header, "%s",
+                           option_cell(report->job, config, OPTIONS[c].key).text);
             }
         }
     }

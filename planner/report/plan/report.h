@@ -6,8 +6,8 @@
 #include "costmodel/run/sensitivity.h"
 #include "costmodel/training/timeline.h"
 #include "inputs/syntax/notes.h"
+#include "planner/report/csv.h"
 #include "planner/report/figures.h"
-#include "planner/report/format.h"
 #include "solver/advice/advice.h"
 #include "solver/advice/serving.h"
 #include "solver/advice/shortfall.h"
@@ -68,6 +68,10 @@ static inline const PlanDetails *details_of(const Report *report, const Plan *pl
 /* Each returns false if it ran out of memory. */
 bool write_page_report(const Output *output, const Report *report);
 bool write_json_report(FILE *out, const Report *report);
-bool write_csv_report(FILE *out, const Report *report);
+bool write_csv_report(const Output *output, const Report *report);
+
+/* Those of one of a search's plans. The header reads only the job. */
+void put_plan_cells(Csv *csv, const Job *job, const SearchResult *result,
+                    const PlanDetails *details, int index);
 
 #endif

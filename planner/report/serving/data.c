@@ -1,7 +1,5 @@
 #include "planner/report/serving/data.h"
 
-#include "planner/report/csv.h"
-#include "planner/report/layout_words.h"
 #include "planner/report/plan/json_plan.h"
 
 static json_t *json_degrees(const ParallelConfig *config, int dp)
@@ -110,49 +108,4 @@ void put_json_serving_report(json_t **root, const Report *report)
                      ? json_plan(&other, &findings->other_way.plan, &findings->other_way_run, 1)
                      : json_null());
     }
-}
-
-static void put_csv_degrees(FILE *out, const ParallelConfig *config, int instances)
-{
-    fprintf(out, ",%d,%d,%d,%d,%d,%d,%s", config->tp, config->pp, instances * config->shard,
-            config->ep, config->etp, instances,
-            config->shard > 1 ? DISPATCHER_NAMES[config->dispatcher] : "");
-}
-
-bool write_serving_csv(FILE *out, const Report *report)
-{
-    const Job *job = report->job;
-    bool disaggregated = job->serving.disaggregated;
-    fprintf(out,
-            "rank,model,cluster,devices,concurrency,tp,pp,dp,ep,etp,replicas,moe_dispatcher%s,"
-            "placement,fits,meets_limits,ttft_s,tpot_s,"
-            "tokens_per_s,tokens_per_s_per_device,tokens_per_s_per_user,prefill_limit,decode_limit,"
-            "peak_bytes,capacity_bytes,weights_bytes,kv_cache_bytes\n",
-            disaggregated
-                ? ",prefill_tp,prefill_pp,prefill_dp,prefill_ep,prefill_etp,prefill_replicas,"
-                  "prefill_moe_dispatcher"
-                : "");
-    for (int i = 0; i < report->result->plan_count; i++) {
-        const Plan *plan = &report->result->plans[i];
-        const ServingEstimate *serving = &plan->serving;
-        fprintf(out, "%d,", i + 1);
-        csv_text(out, job->model.name);
-        fputc(',', out);
-        csv_text(out, job->cluster.name);
-        fprintf(out, ",%d,%d", plan->config.devices, serving->concurrency);
-        put_csv_degrees(out, &plan->config, config_instances(&plan->config));
-        if (disaggregated) {
-            put_csv_degrees(out, &serving->prefill_pool.config, serving->prefill_pool.instances);
-        }
-        fputc(',', out);
-        csv_text(out, show_placement(&job->cluster, plan).text);
-        fprintf(out, ",%s,%s,%.15g,%.15g,%.15g,%.15g,%.15g,%s,%s,%.0f,%.0f,%.0f,%.0f\n",
-                show_boolean(plan->fits), show_boolean(serving->meets_limits), serving->ttft_s,
-                serving->tpot_s, plan->tokens_per_s, plan_device_tokens_per_s(plan),
-                1 / serving->tpot_s, WAIT_NAMES[serving->prefill.limit],
-                WAIT_NAMES[serving->decode.limit], plan->memory.peak_bytes,
-                job->cluster.accelerator.memory_bytes, plan->memory.bytes[MEMORY_WEIGHTS],
-                plan->memory.bytes[MEMORY_KV_CACHE]);
-    }
-    return true;
 }

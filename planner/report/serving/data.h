@@ -1,4 +1,4 @@
-/* What the JSON and CSV reports say about a serving job. */
+/* What the JSON report says about a serving job. */
 #ifndef PLANNER_REPORT_SERVING_DATA_H
 #define PLANNER_REPORT_SERVING_DATA_H
 
@@ -12,7 +12,5 @@ void put_json_serving_plan(json_t **object, const Job *job, const Plan *plan);
 
 /* Adds `serving`, `front`, and `disaggregated` or `together`. */
 void put_json_serving_report(json_t **root, const Report *report);
-
-bool write_serving_csv(FILE *out, const Report *report);
 
 #endif

@@ -20,20 +20,19 @@ static Phrase show_point(const FrontPoint *point)
 static void put_table(Page *page, const Job *job, const Front *front)
 {
     bool limited = job->serving.max_ttft_s > 0 || job->serving.max_tpot_s > 0;
-    Table table = table_new((const char *const[]){
-        ">tok/s/user", ">tok/s/dev", ">requests", ">TTFT",
-        job->serving.disaggregated ? "~decode pool" : "~layout", limited ? "limits" : NULL, NULL});
+    Table table = {0};
     int rows = int_min(TABLE_ROWS, front->count);
     for (int row = 0; row < rows; row++) {
         const FrontPoint *point = &front->points[row * (front->count - 1) / int_max(1, rows - 1)];
-        table_cell(&table, "%s", show_amount(1 / point->tpot_s).text);
-        table_cell(&table, "%s", show_amount(1 / point->device_s).text);
+        table_cell(&table, ">tok/s/user", "%s", show_amount(1 / point->tpot_s).text);
+        table_cell(&table, ">tok/s/dev", "%s", show_amount(1 / point->device_s).text);
 
-        table_cell(&table, "%s", show_count(point->config.global_batch).text);
-        table_cell(&table, "%s", show_seconds(point->ttft_s).text);
-        table_cell(&table, "%s", show_point(point).text);
+        table_cell(&table, ">requests", "%s", show_count(point->config.global_batch).text);
+        table_cell(&table, ">TTFT", "%s", show_seconds(point->ttft_s).text);
+        table_cell(&table, job->serving.disaggregated ? "~decode pool" : "~layout", "%s",
+                   show_point(point).text);
         if (limited) {
-            table_cell(&table, "%s", point->meets_limits ? "met" : "missed");
+            table_cell(&table, "limits", "%s", point->meets_limits ? "met" : "missed");
         }
     }
     page_table(page, &table);

@@ -11,57 +11,36 @@ static void put_ranked_row(Table *table, const Report *report, const Plan *plan)
     const Job *job = report->job;
     const ParallelConfig *config = &plan->config;
     const Pool *prefill = &plan->serving.prefill_pool;
-    table_cell(table, "%td", plan - report->result->plans + 1);
+    table_cell(table, ">#", "%td", plan - report->result->plans + 1);
     if (job->devices.min < job->devices.max) {
-        table_cell(table, "%s", show_count(config->devices).text);
+        table_cell(table, ">devices", "%s", show_count(config->devices).text);
     }
     if (job->serving.disaggregated) {
-        table_cell(table, "%d x (%s)", prefill->instances, show_instance(&prefill->config).text);
-        table_cell(table, "%d x (%s)", config_instances(config), show_instance(config).text);
+        table_cell(table, "~prefill", "%d x (%s)", prefill->instances,
+                   show_instance(&prefill->config).text);
+        table_cell(table, "~decode", "%d x (%s)", config_instances(config),
+                   show_instance(config).text);
     } else {
-        table_cell(table, "%d", config->tp);
-        table_cell(table, "%d", config->pp);
-        table_cell(table, "%d", config->dp);
+        table_cell(table, ">tp", "%d", config->tp);
+        table_cell(table, ">pp", "%d", config->pp);
+        table_cell(table, ">dp", "%d", config->dp);
         if (model_has_experts(&job->model)) {
-            table_cell(table, "%d", config->ep);
+            table_cell(table, ">ep", "%d", config->ep);
         }
-        table_cell(table, "%d", config_instances(config));
+        table_cell(table, ">replicas", "%d", config_instances(config));
     }
-    table_cell(table, "%s", show_count(plan->serving.concurrency).text);
-    table_cell(table, "%s", show_seconds(plan->serving.ttft_s).text);
-    table_cell(table, "%s", show_seconds(plan->serving.tpot_s).text);
-    table_cell(table, "%s", show_amount(plan_device_tokens_per_s(plan)).text);
-    table_cell(table, "%s", show_memory(plan->memory.peak_bytes).text);
-    table_cell(table, "%s", plan->fits ? WAIT_WORDS[plan->serving.decode.limit] : "memory");
+    table_cell(table, ">requests", "%s", show_count(plan->serving.concurrency).text);
+    table_cell(table, ">TTFT", "%s", show_seconds(plan->serving.ttft_s).text);
+    table_cell(table, ">TPOT", "%s", show_seconds(plan->serving.tpot_s).text);
+    table_cell(table, ">tok/s/dev", "%s", show_amount(plan_device_tokens_per_s(plan)).text);
+    table_cell(table, ">memory", "%s", show_memory(plan->memory.peak_bytes).text);
+    table_cell(table, "decode limit", "%s",
+               plan->fits ? WAIT_WORDS[plan->serving.decode.limit] : "memory");
 }
 
 void put_serving_ranking(Page *page, const Report *report)
 {
-    const Job *job = report->job;
-    bool disaggregated = job->serving.disaggregated;
-    const struct {
-        const char *header;
-        bool shown;
-    } columns[] = {{">devices", job->devices.min < job->devices.max},
-                   {"~prefill", disaggregated},
-                   {"~decode", disaggregated},
-                   {">tp", !disaggregated},
-                   {">pp", !disaggregated},
-                   {">dp", !disaggregated},
-                   {">ep", !disaggregated && model_has_experts(&job->model)},
-                   {">replicas", !disaggregated},
-                   {">requests", true},
-                   {">TTFT", true},
-                   {">TPOT", true},
-                   {">tok/s/dev", true},
-                   {">memory", true},
-                   {"decode limit", true}};
-    Table table = table_new((const char *const[]){">#", NULL});
-    for (size_t i = 0; i < sizeof columns / sizeof *columns; i++) {
-        if (columns[i].shown) {
-            table_add_column(&table, columns[i].header);
-        }
-    }
+    Table table = {0};
     for (int i = 0; i < report->result->plan_count; i++) {
         put_ranked_row(&table, report, &report->result->plans[i]);
     }
@@ -191,16 +170,15 @@ static void put_phases(Page *page, const Plan *plan)
     const Phase *phases[] = {&plan->serving.prefill, &plan->serving.decode};
     page_heading(page, "Phases: prefill is limited by %s, and decode by %s",
                  WAIT_WORDS[phases[0]->limit], WAIT_WORDS[phases[1]->limit]);
-    Table table = table_new(
-        (const char *const[]){"~waits for", ">prefill", ">share", ">decode", ">share", "", NULL});
+    Table table = {0};
     for (Wait wait = 0; wait <= WAIT_COUNT; wait++) {
-        table_cell(&table, "%s", wait < WAIT_COUNT ? WAIT_WORDS[wait] : "in all");
+        table_cell(&table, "~waits for", "%s", wait < WAIT_COUNT ? WAIT_WORDS[wait] : "in all");
         for (int i = 0; i < 2; i++) {
             double time_s = wait < WAIT_COUNT ? phases[i]->wait_s[wait] : phases[i]->time_s;
-            table_cell(&table, "%s", show_seconds(time_s).text);
-            table_cell(&table, "%s", show_percent(time_s / phases[i]->time_s).text);
+            table_cell(&table, i ? ">decode" : ">prefill", "%s", show_seconds(time_s).text);
+            table_cell(&table, ">share", "%s", show_percent(time_s / phases[i]->time_s).text);
         }
-        table_bar(&table, wait < WAIT_COUNT ? phases[1]->wait_s[wait] / phases[1]->time_s : 0);
+        table_bar(&table, "", wait < WAIT_COUNT ? phases[1]->wait_s[wait] / phases[1]->time_s : 0);
     }
     page_table(page, &table);
 }

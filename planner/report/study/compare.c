@@ -12,18 +12,14 @@
 
 typedef struct {
     const Comparison *comparison;
+    const char *corner; /* the header of the rows' names */
     Table table;
-    Phrase headers[MAX_SIDES];
 } SideTable;
 
-static void open_table(SideTable *sides, const Comparison *comparison, const char *corner)
+static void put_side_cell(SideTable *sides, int side, const char *text)
 {
-    sides->comparison = comparison;
-    sides->table = table_new((const char *const[]){corner, NULL});
-    for (int i = 0; i < comparison->study.point_count; i++) {
-        sides->headers[i] = phrase("~%s", comparison->study.points[i].label.text);
-        table_add_column(&sides->table, sides->headers[i].text);
-    }
+    table_cell(&sides->table, phrase("~%s", sides->comparison->study.points[side].label.text).text,
+               "%s", *text ? text : "-");
 }
 
 /* What a row's cell is made from. `item` tells the rows of one function apart. */
@@ -47,8 +43,11 @@ static void put_row(SideTable *sides, const char *name, Phrase (*show)(const Cel
         cells[i] = (needs_plan ? cell.plan != NULL : point->has_job) ? show(&cell) : (Phrase){""};
         any |= *cells[i].text != '\0';
     }
-    for (int i = -1; any && i < study->point_count; i++) {
-        table_cell(&sides->table, "%s", i < 0 ? name : *cells[i].text ? cells[i].text : "-");
+    if (any) {
+        table_cell(&sides->table, sides->corner, "%s", name);
+    }
+    for (int i = 0; any && i < study->point_count; i++) {
+        put_side_cell(sides, i, cells[i].text);
     }
 }
 
@@ -119,14 +118,14 @@ static Phrase show_side_limit(const Cell *cell)
     return show_limit(&cell->point->job.cluster, cell->plan);
 }
 
-static void put_measures(SideTable *sides, const Measure *measures, int count)
+static void put_measures(SideTable *sides, Measures (*measure)(const Study *, const Point *))
 {
     const Study *study = &sides->comparison->study;
-    for (const Measure *measure = measures; measure < measures + count; measure++) {
-        table_cell(&sides->table, "%s", measure->header + 1);
+    Measures first = measure(study, study->points);
+    for (int m = 0; first.of[m].header; m++) {
+        table_cell(&sides->table, sides->corner, "%s", first.of[m].header + 1);
         for (int i = 0; i < study->point_count; i++) {
-            const Point *point = &study->points[i];
-            table_cell(&sides->table, "%s", point_plan(point) ? measure->show(point).text : "-");
+            put_side_cell(sides, i, measure(study, &study->points[i]).of[m].figure.text);
         }
     }
 }
@@ -151,21 +150,19 @@ static void put_idle_note(Page *page, const Comparison *comparison)
 
 static void put_figures(Page *page, const Comparison *comparison)
 {
-    SideTable sides;
-    Measure measures[MAX_MEASURES];
-    open_table(&sides, comparison, "");
+    SideTable sides = {.comparison = comparison, .corner = ""};
     put_row(&sides, "runs", show_accelerator, 0, false);
     put_row(&sides, "devices", show_allotted, 0, false);
     put_row(&sides, "in use", show_in_use, 0, true);
     put_row(&sides, "their peak", show_peak, 0, true);
     put_row(&sides, "their price/h", show_price, 0, true);
     put_row(&sides, "best layout", show_side_layout, 0, false);
-    put_measures(&sides, measures, step_measures(&comparison->study, measures));
+    put_measures(&sides, step_measures);
     if (!study_serves(&comparison->study)) {
         put_row(&sides, "tok/s/dev", show_per_device, 0, true);
     }
     put_row(&sides, "limit", show_side_limit, 0, true);
-    put_measures(&sides, measures, run_measures(&comparison->study, measures));
+    put_measures(&sides, run_measures);
     page_table(page, &sides.table);
 }
 
@@ -206,8 +203,7 @@ static void put_mapping(Page *page, const Comparison *comparison)
     static const Group groups[] = {GROUP_TP,    GROUP_CP, GROUP_PP,  GROUP_DP,
                                    GROUP_SHARD, GROUP_EP, GROUP_ETP, GROUP_EDP};
     page_heading(page, "How each maps the axes");
-    SideTable sides;
-    open_table(&sides, comparison, "axis");
+    SideTable sides = {.comparison = comparison, .corner = "axis"};
     for (size_t i = 0; i < sizeof groups / sizeof *groups; i++) {
         put_row(&sides, GROUP_NAMES[groups[i]], show_axis, (int)groups[i], true);
     }
@@ -240,8 +236,7 @@ static void put_parts(Page *page, const Comparison *comparison)
 {
     bool serves = study_serves(&comparison->study);
     page_heading(page, "%s", serves ? "What a pass of decode waits for" : "Where the step goes");
-    SideTable sides;
-    open_table(&sides, comparison, "part");
+    SideTable sides = {.comparison = comparison, .corner = "part"};
     for (int part = 0; part < (serves ? (int)WAIT_COUNT : (int)PART_COUNT); part++) {
         put_row(&sides, serves ? WAIT_WORDS[part] : PART_WORDS[part],
                 serves ? show_wait : show_part, part, true);
@@ -309,6 +304,6 @@ static bool write_comparison_page(const Output *output, const Comparison *compar
 bool write_comparison_report(const Output *output, const Comparison *comparison)
 {
     return output->format == FORMAT_JSON  ? write_comparison_json(output->file, comparison)
-           : output->format == FORMAT_CSV ? write_comparison_csv(output->file, comparison)
+           : output->format == FORMAT_CSV ? write_comparison_csv(output, comparison)
                                           : write_comparison_page(output, comparison);
 }

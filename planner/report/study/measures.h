@@ -4,18 +4,19 @@
 
 #include "planner/analysis/study/study.h"
 
-/* A figure of a point that has a plan, for a table's column or row. */
 typedef struct {
-    const char *header; /* as table_new() takes it */
-    Figure (*show)(const Point *point);
+    const char *header; /* as table_cell() takes it; NULL after the last */
+    Figure figure;
 } Measure;
 
-enum { MAX_MEASURES = 8 };
+typedef struct {
+    Measure of[9];
+} Measures;
 
-/* Each writes the measures that apply to the study, and returns their number: first those of a
- * step, and then those of the whole run, for which the job must give a budget, price or failures.
- */
-int step_measures(const Study *study, Measure measures[MAX_MEASURES]);
-int run_measures(const Study *study, Measure measures[MAX_MEASURES]);
+/* Every point of a study gets the same headers. One without a plan has empty figures. */
+Measures step_measures(const Study *study, const Point *point);
+
+/* Those of the whole run that any point's job gives the budget, price or failures for. */
+Measures run_measures(const Study *study, const Point *point);
 
 #endif

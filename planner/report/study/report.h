@@ -12,8 +12,8 @@ bool write_comparison_report(const Output *output, const Comparison *comparison)
 
 bool write_sweep_json(FILE *out, const SweepReport *report);
 bool write_comparison_json(FILE *out, const Comparison *comparison);
-bool write_sweep_csv(FILE *out, const Sweep *sweep);
-bool write_comparison_csv(FILE *out, const Comparison *comparison);
+bool write_sweep_csv(const Output *output, const Sweep *sweep);
+bool write_comparison_csv(const Output *output, const Comparison *comparison);
 
 /* Line charts and, for two keys, a heat map. */
 void put_sweep_charts(Page *page, const SweepReport *report);

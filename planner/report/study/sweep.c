@@ -107,29 +107,21 @@ static void put_breakpoints(Page *page, const SweepReport *report)
     }
 }
 
-/* A table whose first columns are the swept keys. `headers` must outlive it. */
-static Table keyed_table(const Sweep *sweep, Phrase headers[MAX_AXES])
-{
-    Table table = {0};
-    for (int axis = 0; axis < sweep->axis_count; axis++) {
-        headers[axis] = phrase("%c%s", sweep->axes[axis].ordered ? '>' : '~',
-                               key_short_name(&sweep->axes[axis].key));
-        table_add_column(&table, headers[axis].text);
-    }
-    return table;
-}
-
+/* A row starts with the swept keys. */
 static void put_keys(Table *table, const Sweep *sweep, const Point *point)
 {
     for (int axis = 0; axis < sweep->axis_count; axis++) {
-        table_cell(table, "%s", sweep_value(sweep, point, axis)->text);
+        const Axis *swept = &sweep->axes[axis];
+        table_cell(table,
+                   phrase("%c%s", swept->ordered ? '>' : '~', key_short_name(&swept->key)).text,
+                   "%s", sweep_value(sweep, point, axis)->text);
     }
 }
 
-static void fill_row(Table *table)
+static void put_measures(Table *table, Measures measures)
 {
-    while (table->cell_count % table->column_count != 0 && !table->failed) {
-        table_cell(table, "%s", "");
+    for (const Measure *measure = measures.of; measure->header; measure++) {
+        table_cell(table, measure->header, "%s", measure->figure.text);
     }
 }
 
@@ -170,68 +162,37 @@ static void put_legend(Page *page, const Sweep *sweep)
                        : "");
 }
 
-static bool has_bars(const Sweep *sweep)
-{
-    return sweep->axis_count == 1 && !study_serves(&sweep->study);
-}
-
-static void put_plan_cells(Table *table, const Sweep *sweep, const Extras *extras,
-                           const Point *point)
-{
-    const Plan *plan = point_plan(point);
-    Measure measures[MAX_MEASURES];
-    if (extras->devices) {
-        table_cell(table, "%d", plan->config.devices);
-    }
-    if (extras->batch) {
-        table_cell(table, "%d", plan->config.global_batch);
-    }
-    for (int m = 0, count = step_measures(&sweep->study, measures); m < count; m++) {
-        table_cell(table, "%s", measures[m].show(point).text);
-    }
-    if (extras->scaling) {
-        table_cell(table, "%.0f%%", 100 * sweep_scaling_efficiency(sweep, point));
-    }
-    table_cell(table, "%s", show_limit(&point->job.cluster, plan).text);
-    if (has_bars(sweep)) {
-        table_bar(table,
-                  BAR_SHARE * plan->tokens_per_s / plan->config.devices / extras->most_per_device);
-    }
-}
-
 static void put_points(Page *page, const Sweep *sweep)
 {
     const Study *study = &sweep->study;
+    bool serves = study_serves(study);
     Extras extras = extras_of(sweep);
-    Measure measures[MAX_MEASURES];
-    int measure_count = step_measures(study, measures);
-    Phrase headers[MAX_AXES];
-    Table table = keyed_table(sweep, headers);
-    const char *const leading[] = {study_serves(study) ? "~best layout" : "best layout",
-                                   extras.devices ? ">in use" : NULL,
-                                   extras.batch ? ">batch" : NULL};
-    for (size_t c = 0; c < sizeof leading / sizeof *leading; c++) {
-        if (leading[c]) {
-            table_add_column(&table, leading[c]);
-        }
-    }
-    for (int m = 0; m < measure_count; m++) {
-        table_add_column(&table, measures[m].header);
-    }
-    if (extras.scaling) {
-        table_add_column(&table, ">scaling");
-    }
-    table_add_column(&table, "limit");
-    if (has_bars(sweep)) {
-        table_add_column(&table, "per device");
-    }
+    Table table = {0};
     for (const Point *point = study->points; point < study->points + study->point_count; point++) {
+        const Plan *plan = point_plan(point);
         put_keys(&table, sweep, point);
-        table_cell(&table, "%s", show_best_layout(point).text);
-        if (point_plan(point)) {
-            put_plan_cells(&table, sweep, &extras, point);
-        } else {
-            fill_row(&table);
+        table_cell(&table, serves ? "~best layout" : "best layout", "%s",
+                   show_best_layout(point).text);
+        if (extras.devices) {
+            table_cell(&table, ">in use", "%s",
+                       plan ? phrase("%d", plan->config.devices).text : "");
+        }
+        if (extras.batch) {
+            table_cell(&table, ">batch", "%s",
+                       plan ? phrase("%d", plan->config.global_batch).text : "");
+        }
+        put_measures(&table, step_measures(study, point));
+        if (extras.scaling) {
+            double efficiency = sweep_scaling_efficiency(sweep, point);
+            table_cell(&table, ">scaling", "%s",
+                       plan ? phrase("%.0f%%", 100 * efficiency).text : "");
+        }
+        table_cell(&table, "limit", "%s", plan ? show_limit(&point->job.cluster, plan).text : "");
+        if (sweep->axis_count == 1 && !serves) {
+            table_bar(&table, "per device",
+                      plan ? BAR_SHARE * plan->tokens_per_s / plan->config.devices /
+                                 extras.most_per_device
+                           : 0);
         }
     }
     page_table(page, &table);
@@ -248,20 +209,16 @@ static void put_grid(Page *page, const Sweep *sweep)
     }
     page_heading(page, "Tokens/s by %s (down) and %s (across)", key_short_name(&sweep->axes[0].key),
                  key_short_name(&columns->key));
-    Phrase headers[MAX_TABLE_COLUMNS];
     Table table = {0};
-    for (int c = 0; c <= columns->count; c++) {
-        headers[c] =
-            phrase(">%s", c ? columns->values[c - 1].text : key_short_name(&sweep->axes[0].key));
-        table_add_column(&table, headers[c].text);
-    }
     for (int i = 0; i < sweep->study.point_count; i++) {
         const Point *point = &sweep->study.points[i];
         const Plan *plan = point_plan(point);
         if (i % columns->count == 0) {
-            table_cell(&table, "%s", sweep_value(sweep, point, 0)->text);
+            table_cell(&table, phrase(">%s", key_short_name(&sweep->axes[0].key)).text, "%s",
+                       sweep_value(sweep, point, 0)->text);
         }
-        table_cell(&table, "%s", plan ? show_amount(plan->tokens_per_s).text : "-");
+        table_cell(&table, phrase(">%s", sweep_value(sweep, point, 1)->text).text, "%s",
+                   plan ? show_amount(plan->tokens_per_s).text : "-");
     }
     page_table(page, &table);
 }
@@ -269,23 +226,15 @@ static void put_grid(Page *page, const Sweep *sweep)
 static void put_whole_runs(Page *page, const Sweep *sweep)
 {
     const Study *study = &sweep->study;
-    Measure measures[MAX_MEASURES];
-    int count = run_measures(study, measures);
-    if (count == 0) {
+    if (!run_measures(study, study->points).of[0].header) {
         return;
     }
     page_heading(page, "The whole run");
-    Phrase headers[MAX_AXES];
-    Table table = keyed_table(sweep, headers);
-    for (int m = 0; m < count; m++) {
-        table_add_column(&table, measures[m].header);
-    }
+    Table table = {0};
     for (const Point *point = study->points; point < study->points + study->point_count; point++) {
         if (point_plan(point)) {
             put_keys(&table, sweep, point);
-            for (int m = 0; m < count; m++) {
-                table_cell(&table, "%s", measures[m].show(point).text);
-            }
+            put_measures(&table, run_measures(study, point));
         }
     }
     page_table(page, &table);
@@ -295,16 +244,15 @@ static void put_layouts(Page *page, const Sweep *sweep)
 {
     const Study *study = &sweep->study;
     page_heading(page, "Placement and options");
-    Phrase headers[MAX_AXES];
-    Table table = keyed_table(sweep, headers);
-    table_add_column(&table, "placement, innermost first");
-    table_add_column(&table, "~options");
+    Table table = {0};
     for (const Point *point = study->points; point < study->points + study->point_count; point++) {
         const Plan *plan = point_plan(point);
         if (plan) {
             put_keys(&table, sweep, point);
-            table_cell(&table, "%s", show_placement(&point->job.cluster, plan).text);
-            table_cell(&table, "%s", show_short_options(&point->job, &plan->config).text);
+            table_cell(&table, "placement, innermost first", "%s",
+                       show_placement(&point->job.cluster, plan).text);
+            table_cell(&table, "~options", "%s",
+                       show_short_options(&point->job, &plan->config).text);
         }
     }
     page_table(page, &table);
@@ -337,6 +285,6 @@ static bool write_sweep_page(const Output *output, const SweepReport *report)
 bool write_sweep_report(const Output *output, const SweepReport *report)
 {
     return output->format == FORMAT_JSON  ? write_sweep_json(output->file, report)
-           : output->format == FORMAT_CSV ? write_sweep_csv(output->file, report->sweep)
+           : output->format == FORMAT_CSV ? write_sweep_csv(output, report->sweep)
                                           : write_sweep_page(output, report);
 }

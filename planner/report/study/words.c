@@ -159,18 +159,17 @@ Phrase show_merit(const Point *point)
 
 void put_runners_up(Page *page, const Study *study, const char *header)
 {
-    Table table = table_new(
-        (const char *const[]){header, ">#", "layout", ">tok/s", ">of the best", "limit", NULL});
+    Table table = {0};
     for (const Point *point = study->points; point < study->points + study->point_count; point++) {
         for (int i = 1; i < point->result.plan_count; i++) {
             const Plan *plan = &point->result.plans[i];
-            table_cell(&table, "%s", point->label.text);
-            table_cell(&table, "%d", i + 1);
-            table_cell(&table, "%s", show_short_layout(&point->job, plan).text);
-            table_cell(&table, "%s", show_amount(plan->tokens_per_s).text);
-            table_cell(&table, "%s",
+            table_cell(&table, header, "%s", point->label.text);
+            table_cell(&table, ">#", "%d", i + 1);
+            table_cell(&table, "layout", "%s", show_short_layout(&point->job, plan).text);
+            table_cell(&table, ">tok/s", "%s", show_amount(plan->tokens_per_s).text);
+            table_cell(&table, ">of the best", "%s",
                        show_percent(plan->tokens_per_s / point->result.plans[0].tokens_per_s).text);
-            table_cell(&table, "%s", show_limit(&point->job.cluster, plan).text);
+            table_cell(&table, "limit", "%s", show_limit(&point->job.cluster, plan).text);
         }
     }
     if (table.cell_count > 0) {
