@@ -1,8 +1,7 @@
 /* `export`: which plan to launch. It is the job's, under the rules of the framework that is to run
  * it. A refusal offers the best plan that the framework can run. */
 #include "inputs/syntax/names.h"
-#include "planner/analysis/answer/cautions.h"
-#include "planner/analysis/answer/no_plan.h"
+#include "planner/analysis/answer/explain.h"
 #include "planner/analysis/call.h"
 #include "planner/export/exporter.h"
 #include "planner/report/layout_words.h"

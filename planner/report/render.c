@@ -4,8 +4,8 @@
 #include "planner/export/exporter.h"
 #include "planner/report/calibration.h"
 #include "planner/report/collective_report.h"
-#include "planner/report/html/plan_page.h"
 #include "planner/report/place/report.h"
+#include "planner/report/plan/report.h"
 #include "planner/report/presets.h"
 #include "planner/report/study/report.h"
 

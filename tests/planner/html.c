@@ -1,10 +1,8 @@
 /* tests/browser/check.py uses the pages in a browser. These read their markup. */
 #include "costmodel/training/timeline.h"
 #include "planner/report/html/charts.h"
-#include "planner/report/html/hardware.h"
 #include "planner/report/html/lanes.h"
 #include "planner/report/html/plan_charts.h"
-#include "planner/report/html/timeline_chart.h"
 #include "tests/solver/random_jobs.h"
 #include "tests/support/command.h"
 #include "tests/support/jobs.h"

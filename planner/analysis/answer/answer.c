@@ -1,7 +1,6 @@
 #include "planner/analysis/answer/answer.h"
 
-#include "planner/analysis/answer/cautions.h"
-#include "planner/analysis/answer/no_plan.h"
+#include "planner/analysis/answer/explain.h"
 #include "solver/nearest.h"
 
 /* More than a page has room to draw. */

@@ -1,4 +1,4 @@
-#include "planner/analysis/answer/cautions.h"
+#include "planner/analysis/answer/explain.h"
 
 #include "costmodel/run/run.h"
 #include "planner/report/figures.h"

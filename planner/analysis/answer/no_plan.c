@@ -1,7 +1,5 @@
-#include "planner/analysis/answer/no_plan.h"
+#include "planner/analysis/answer/explain.h"
 
-#include "planner/analysis/answer/refusal.h"
-#include "planner/analysis/answer/serving_refusal.h"
 #include "planner/report/layout_words.h"
 
 #include <stdio.h>

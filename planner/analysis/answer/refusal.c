@@ -1,8 +1,7 @@
-#include "planner/analysis/answer/refusal.h"
+#include "planner/analysis/answer/explain.h"
 
 #include "costmodel/integers.h"
 #include "inputs/syntax/names.h"
-#include "planner/analysis/answer/serving_refusal.h"
 #include "planner/report/figures.h"
 #include "planner/report/layout_words.h"
 

@@ -1,4 +1,4 @@
-#include "planner/analysis/answer/serving_refusal.h"
+#include "planner/analysis/answer/explain.h"
 
 #include "costmodel/integers.h"
 #include "costmodel/serving/instance.h"

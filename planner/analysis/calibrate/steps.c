@@ -1,7 +1,7 @@
 /* From measured step times to a cluster's speed. Each job is priced as `meshplan eval` would. */
 #include "inputs/job/sections.h"
 #include "inputs/measurements/step_runs.h"
-#include "planner/analysis/answer/no_plan.h"
+#include "planner/analysis/answer/explain.h"
 #include "planner/analysis/calibrate/calibration.h"
 #include "solver/calibration/step_fit.h"
 #include "solver/nearest.h"

@@ -1,8 +1,7 @@
 #include "planner/analysis/study/study.h"
 
 #include "costmodel/integers.h"
-#include "planner/analysis/answer/cautions.h"
-#include "planner/analysis/answer/no_plan.h"
+#include "planner/analysis/answer/explain.h"
 #include "planner/analysis/study/keys.h"
 #include "solver/advice/usable_devices.h"
 #include "solver/nearest.h"

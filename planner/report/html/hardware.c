@@ -1,6 +1,6 @@
 /* Each level is a box for its switch, above the children of its first domain. The first child opens
  * into the level below, so the left edge follows one device's messages outwards. */
-#include "planner/report/html/hardware.h"
+#include "planner/report/html/plan_charts.h"
 
 #include "costmodel/integers.h"
 #include "planner/report/html/lanes.h"

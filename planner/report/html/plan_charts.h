@@ -1,8 +1,10 @@
-/* Charts of plans' time and memory. */
+/* Pictures of plans: their time, their memory and their hardware. */
 #ifndef PLANNER_REPORT_HTML_PLAN_CHARTS_H
 #define PLANNER_REPORT_HTML_PLAN_CHARTS_H
 
 #include "costmodel/estimate.h"
+#include "costmodel/run/run.h"
+#include "costmodel/training/timeline.h"
 #include "planner/report/page.h"
 
 typedef struct {
@@ -24,5 +26,19 @@ enum { MOST_STAGES_SHOWN = 32 };
 /* Writes the stages that get a row: all, or evenly spaced ones, among them the first, the last and
  * `kept`. Returns their number. */
 int stages_shown(int stages, int kept, int ranks[MOST_STAGES_SHOWN]);
+
+/* A training plan's step: each stage's passes, and below them each axis's traffic. Draws
+ * nothing without a timeline. */
+void page_timeline(Page *page, const Plan *plan, const Timeline *timeline);
+
+typedef struct {
+    const char *title;
+    const Job *job;
+    const Plan *plan;
+    const WholeRun *run;
+} HardwareView;
+
+/* One view takes the page's width; several stand two abreast, for comparison. */
+void page_hardware(Page *page, const HardwareView *views, int count);
 
 #endif

@@ -1,15 +1,12 @@
 /* The words and tables are those of the text report. Each plan has a section, which page.js shows
  * when the plan is chosen; without scripts they fold and unfold by themselves. */
-#include "planner/report/html/plan_page.h"
 
 #include "costmodel/integers.h"
 #include "planner/report/html/document.h"
-#include "planner/report/html/hardware.h"
 #include "planner/report/html/markup.h"
 #include "planner/report/html/plan_charts.h"
-#include "planner/report/html/timeline_chart.h"
 #include "planner/report/layout_words.h"
-#include "planner/report/plan/page_report.h"
+#include "planner/report/plan/sections.h"
 #include "planner/report/serving/words.h"
 
 /* A plan's pictures take 40 to 200 kB. The first plans always have them, and later ones until the

@@ -1,4 +1,3 @@
-#include "planner/report/html/timeline_chart.h"
 
 #include "costmodel/integers.h"
 #include "planner/report/html/picture.h"

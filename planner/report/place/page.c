@@ -3,7 +3,7 @@
 
 #include "planner/report/html/charts.h"
 #include "planner/report/layout_words.h"
-#include "planner/report/plan/details.h"
+#include "planner/report/plan/sections.h"
 
 #include <stdlib.h>
 
@@ -200,7 +200,7 @@ static void put_crossings(Page *page, const PlaceReport *report)
     page_table(page, &table);
 }
 
-static void put_plan(Page *page, const PlaceReport *report)
+static void put_placed_plan(Page *page, const PlaceReport *report)
 {
     const Ordering *ordering = report->ordering;
     const Plan *plan = &ordering->placed.plan;
@@ -241,6 +241,6 @@ bool write_place_page(const Output *output, const PlaceReport *report)
     put_hosts(&page, report);
     put_cuts(&page, report);
     put_crossings(&page, report);
-    put_plan(&page, report);
+    put_placed_plan(&page, report);
     return page_finish(&page);
 }

@@ -1,4 +1,4 @@
-#include "planner/report/plan/details.h"
+#include "planner/report/plan/sections.h"
 
 #include "costmodel/step/launches.h"
 #include "planner/report/layout_words.h"

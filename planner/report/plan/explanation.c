@@ -1,8 +1,7 @@
-#include "planner/report/plan/explanation.h"
+#include "planner/report/plan/sections.h"
 
 #include "costmodel/run/run.h"
 #include "planner/report/layout_words.h"
-#include "planner/report/plan/insights.h"
 
 #include <math.h>
 

@@ -1,10 +1,8 @@
-#include "planner/report/plan/insights.h"
 
 #include "costmodel/integers.h"
 #include "planner/report/layout_words.h"
-#include "planner/report/plan/details.h"
 #include "planner/report/plan/json_plan.h"
-#include "planner/report/plan/whole_run.h"
+#include "planner/report/plan/sections.h"
 
 #include <math.h>
 

@@ -1,8 +1,7 @@
 #include "planner/report/plan/json_plan.h"
 
 #include "planner/report/layout_words.h"
-#include "planner/report/plan/whole_run.h"
-#include "planner/report/serving/data.h"
+#include "planner/report/plan/sections.h"
 
 /* Values of 1 are left out. */
 static json_t *json_by_tier(const Cluster *cluster, const int *values, int tiers)

@@ -1,13 +1,22 @@
-/* A plan as JSON. Each returns a new reference, or NULL if memory ran out. */
+/* A plan as JSON. What returns a value returns a new reference, or NULL if memory ran out. */
 #ifndef PLANNER_REPORT_PLAN_JSON_PLAN_H
 #define PLANNER_REPORT_PLAN_JSON_PLAN_H
 
 #include "costmodel/run/run.h"
 #include "planner/report/json_values.h"
+#include "planner/report/plan/report.h"
 
 /* As a job's `layout` takes it, and complete: `eval` gives the same plan back. */
 json_t *json_layout(const Job *job, const Plan *plan);
 
 json_t *json_plan(const Job *job, const Plan *plan, const WholeRun *run, int rank);
+
+/* The keys of a layout that serving has; and with separate devices, those of both pools. */
+json_t *json_serving_degrees(const Job *job, const Plan *plan);
+
+void put_json_serving_plan(json_t **object, const Job *job, const Plan *plan);
+
+/* Adds `serving`, `front`, and `disaggregated` or `together`. */
+void put_json_serving_report(json_t **root, const Report *report);
 
 #endif

@@ -1,11 +1,8 @@
 #include "costmodel/serving/instance.h"
 #include "inputs/job/saved_report.h"
 #include "planner/report/layout_words.h"
-#include "planner/report/plan/details.h"
-#include "planner/report/plan/insights.h"
 #include "planner/report/plan/json_plan.h"
-#include "planner/report/plan/whole_run.h"
-#include "planner/report/serving/data.h"
+#include "planner/report/plan/sections.h"
 #include "planner/report/serving/words.h"
 
 static json_t *json_cluster(const Cluster *cluster)

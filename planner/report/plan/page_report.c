@@ -1,13 +1,7 @@
 /* The text and Markdown reports: the answer first, then the first plan in detail. */
-#include "planner/report/plan/page_report.h"
+#include "planner/report/plan/sections.h"
 
 #include "planner/report/layout_words.h"
-#include "planner/report/plan/details.h"
-#include "planner/report/plan/explanation.h"
-#include "planner/report/plan/insights.h"
-#include "planner/report/plan/ranked_tables.h"
-#include "planner/report/plan/whole_run.h"
-#include "planner/report/serving/page.h"
 #include "planner/report/serving/words.h"
 
 static Phrase show_range(Range range)

@@ -1,4 +1,4 @@
-#include "planner/report/plan/ranked_tables.h"
+#include "planner/report/plan/sections.h"
 
 #include "costmodel/integers.h"
 #include "costmodel/run/run.h"

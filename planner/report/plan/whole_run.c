@@ -1,4 +1,4 @@
-#include "planner/report/plan/whole_run.h"
+#include "planner/report/plan/sections.h"
 
 static const char *const RUN_PART_WORDS[RUN_PART_COUNT] = {
     [RUN_STEPS] = "steps that are kept",       [RUN_INPUT] = "waiting for input",

@@ -1,4 +1,3 @@
-#include "planner/report/serving/data.h"
 
 #include "planner/report/plan/json_plan.h"
 

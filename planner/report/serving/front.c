@@ -1,4 +1,4 @@
-#include "planner/report/serving/front.h"
+#include "planner/report/plan/sections.h"
 
 #include "costmodel/integers.h"
 #include "planner/report/html/charts.h"

@@ -1,9 +1,7 @@
-#include "planner/report/serving/page.h"
 
 #include "costmodel/serving/instance.h"
 #include "planner/report/layout_words.h"
-#include "planner/report/plan/details.h"
-#include "planner/report/serving/front.h"
+#include "planner/report/plan/sections.h"
 #include "planner/report/serving/words.h"
 
 static void put_ranked_row(Table *table, const Report *report, const Plan *plan)

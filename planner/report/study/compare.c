@@ -1,6 +1,5 @@
 /* A comparison as a page: the verdict, then tables with a column for each side. */
 #include "costmodel/integers.h"
-#include "planner/report/html/hardware.h"
 #include "planner/report/html/plan_charts.h"
 #include "planner/report/layout_words.h"
 #include "planner/report/serving/words.h"

@@ -1,0 +1,77 @@
+/* The sections of the report of `plan` and `eval`, which the text and the HTML pages arrange. */
+#ifndef PLANNER_REPORT_PLAN_SECTIONS_H
+#define PLANNER_REPORT_PLAN_SECTIONS_H
+
+#include "costmodel/run/run.h"
+#include "planner/report/json_values.h"
+#include "planner/report/page.h"
+#include "planner/report/plan/report.h"
+
+void put_title(Page *page, const Report *report);
+
+/* The plans side by side; there is at least one. */
+void put_ranking(Page *page, const Report *report);
+
+/* Why nothing fits, and the advice; without a plan, also the rejections and the leanest layout. */
+void put_verdict(Page *page, const Report *report);
+
+/* For any plan of the report's result. What only the first has is left out for the others. */
+void put_plan(Page *page, const Report *report, const Plan *plan);
+
+/* What the search did. */
+void put_closing(Page *page, const Report *report);
+
+/* The plans side by side, one line each: their degrees and figures, and then their options. */
+void put_ranked_tables(Page *page, const Report *report);
+
+/* Scales the bars of a table that is wide already. */
+#define SMALL_BAR 0.5
+
+void put_layout(Page *page, const Report *report, const Plan *plan);
+void put_time(Page *page, const Plan *plan);
+void put_memory(Page *page, const Job *job, const Plan *plan);
+void put_traffic(Page *page, const Cluster *cluster, const Plan *plan);
+
+/* Each group's factors, and the rank order, as sentences. */
+Phrase where_axes_lie(const Cluster *cluster, const Plan *plan);
+
+/* Whether `eval` picked the key's value, since the job did not pin it to one. */
+bool key_was_chosen(const Job *job, LayoutKey key);
+
+/* With which put_layout() begins. */
+void put_plan_heading(Page *page, const Report *report, const Plan *plan);
+
+/* A few plain sentences on why a plan wins, or what an evaluated layout loses by. */
+void put_explanation(Page *page, const Report *report, const Plan *plan);
+
+/* What would change the first plan's time, where the report has it: the measured step's suspects,
+ * single changes to the layout, and better hardware. Then the whole run. */
+void put_insights(Page *page, const Report *report, const Plan *plan);
+
+/* Adds `measured`, `changes`, `sensitivity` and `framework_limits` likewise. */
+void put_json_insights(json_t **root, const Report *report, const Plan *plan);
+
+/* One line on what the framework's limits cost, if the report has it. */
+void put_framework_limits(Page *page, const Report *report, const Plan *plan);
+
+/* The whole run. Writes nothing for a job that says nothing about its run. */
+void put_whole_run(Page *page, const Job *job, const WholeRun *run);
+
+/* Each returns a new reference, or NULL if memory ran out. */
+json_t *json_whole_run(const Job *job, const WholeRun *run);
+json_t *json_side_paths(const Cluster *cluster);
+
+/* The rest stand in the place of a training job's. */
+void put_serving_ranking(Page *page, const Report *report);
+
+/* Why nothing works and what would, the other way of arranging the phases, and the front. */
+void put_serving_verdict(Page *page, const Report *report);
+
+/* The layout, its two phases, and its latencies under load. */
+void put_serving_plan(Page *page, const Report *report, const Plan *plan);
+
+/* The front of tokens a second for each user against those for each device: a chart, and a table.
+ */
+void put_front(Page *page, const Report *report);
+
+#endif
