@@ -55,7 +55,7 @@ static void apply_settings(Reader *reader, Node *root, const JobSource *source)
 
 static const Origin COMMAND_LINE = {.file = "command line", .folder = ""};
 
-JobFile parse_job_file(Reader *reader, const char *path, const char *text, int report_rank)
+JobFile parse_job_file(Reader *reader, const char *path, const char *text)
 {
     TextFile file = {.origin = {.file = path ? path : "<job>", .folder = ""}};
     if (text) {
@@ -63,19 +63,18 @@ JobFile parse_job_file(Reader *reader, const char *path, const char *text, int r
     } else {
         file = read_text_file(reader, path, COMMAND_LINE, "job");
     }
-    Node *saved = parse_saved_report(reader, &file, report_rank);
-    return saved ? (JobFile){saved, file} : (JobFile){.tree = parse_yaml(reader, &file, true)};
+    Node *saved = parse_saved_report(reader, &file);
+    return (JobFile){saved ? saved : parse_yaml(reader, &file, true), saved != NULL};
 }
 
 /* A tree of the reading's own, since overlays change it. */
 static Node *job_tree(Reader *reader, const JobSource *source)
 {
-    const JobFile *file = source->file;
-    if (!file) {
-        return parse_job_file(reader, source->path, source->text, source->report_rank).tree;
-    }
-    return file->report.text ? parse_saved_report(reader, &file->report, source->report_rank)
-                             : node_copy(reader, file->tree, 0);
+    JobFile file =
+        source->file ? *source->file : parse_job_file(reader, source->path, source->text);
+    return file.is_report ? job_of_report(reader, file.tree, source->report_rank)
+           : source->file ? node_copy(reader, file.tree, 0)
+                          : file.tree;
 }
 
 static Node *load_job(Reader *reader, const JobSource *source, Job *job)

@@ -9,11 +9,11 @@
 /* A job file, parsed. It belongs to the reader that parsed it. */
 typedef struct {
     Node *tree;
-    TextFile report; /* without text, unless the file is a saved report */
+    bool is_report;
 } JobFile;
 
 /* The arguments are as in JobSource. */
-JobFile parse_job_file(Reader *reader, const char *path, const char *text, int report_rank);
+JobFile parse_job_file(Reader *reader, const char *path, const char *text);
 
 typedef struct {
     const JobFile *file; /* if not NULL, stands in for the next two, and is left as it is */

@@ -108,9 +108,9 @@ static void check_key_counts(Reader *reader, const Node *node)
     }
 }
 
-Node *parse_saved_report(Reader *reader, const TextFile *file, int rank)
+Node *parse_saved_report(Reader *reader, const TextFile *file)
 {
-    const Node *report = strstr(file->text, "\"format\"") ? parse_json(reader, file) : NULL;
+    Node *report = strstr(file->text, "\"format\"") ? parse_json(reader, file) : NULL;
     const Node *format = node_find(report, "format");
     if (!report || !format) {
         return NULL;
@@ -119,11 +119,18 @@ Node *parse_saved_report(Reader *reader, const TextFile *file, int rank)
         reader_fail(reader, format->origin, "format",
                     "is not one that this version knows; expected %d", REPORT_FORMAT_VERSION);
     }
-    Node *job = node_get(report, "job");
+    const Node *job = node_get(report, "job");
     if (!job || job->kind != NODE_MAP) {
         reader_fail(reader, place_of(report, "job"), "job",
                     "is missing; expected a job, or a report of `plan`, `eval` or `place`");
     }
+    return report;
+}
+
+Node *job_of_report(Reader *reader, const Node *report, int rank)
+{
+    Node *job = node_copy(reader, node_get(report, "job"), 0); /* which counts its values */
+    job->key = NULL;
     if (rank > 0) {
         const Node *plan = find_plan(reader, report, rank);
         const Node *devices = node_get(job, "devices");
@@ -137,7 +144,5 @@ Node *parse_saved_report(Reader *reader, const TextFile *file, int rank)
     }
     check_key_counts(reader, job);
     reader->notes->from_report = true;
-    job = node_copy(reader, job, 0); /* which counts its values */
-    job->key = NULL;
     return job;
 }

@@ -11,8 +11,10 @@ enum { REPORT_FORMAT_VERSION = 1 };
 /* The job as JSON, which the caller releases. */
 struct json_t *job_tree_json(Reader *reader, const Node *job);
 
-/* The job in a report, or NULL if the text is no report. With a rank above 0, the devices, batch
- * and layout of that plan are pinned. */
-Node *parse_saved_report(Reader *reader, const TextFile *file, int rank);
+/* The whole report, or NULL if the text is none. */
+Node *parse_saved_report(Reader *reader, const TextFile *file);
+
+/* A copy of its job. With a rank above 0, the devices, batch and layout of that plan are pinned. */
+Node *job_of_report(Reader *reader, const Node *report, int rank);
 
 #endif

@@ -39,7 +39,7 @@ static void parse(Reader *reader, void *argument)
     const Parsing *parsing = argument;
     meshplan_job *job = parsing->job;
     job->path = parsing->path ? reader_format(reader, "%s", parsing->path) : NULL;
-    job->file = parse_job_file(reader, job->path, parsing->text, 0);
+    job->file = parse_job_file(reader, job->path, parsing->text);
 }
 
 static void try_parsing(void *argument)
