@@ -38,20 +38,17 @@ void estimate_plan(const Job *job, const ParallelConfig *config, const Placement
 
 void finish_training_plan(const Job *job, const ParallelConfig *config, Plan *plan)
 {
-    BlockWeights weights = block_weights(job);
-    BlockCosts costs = block_costs(job, config);
-    Stages stages;
-    stages_of(job, &weights, config, &stages);
-    Workload work = {job, config, &costs, &stages, config_groups(config, &job->model)};
+    PreparedWorkload prepared;
+    const Workload *work = prepare_workload(job, config, &prepared);
     bool grouped = config->pp > 1 && config->schedule == SCHEDULE_INTERLEAVED;
-    plan->split = stages.split;
+    plan->split = work->stages->split;
     plan->overlaps = config_overlaps(job, config);
     plan->micro_batch_group = grouped ? pipeline_group(&job->software.rules, config) : 0;
-    plan->memory = reported_memory(&work);
+    plan->memory = reported_memory(work);
     plan->fits = plan->memory.peak_bytes <= job_memory_limit_bytes(job) &&
                  memory_fits_host(job, &plan->memory);
     Graph graph;
-    describe_step(&work, &graph);
+    describe_step(work, &graph);
     record_step(&job->cluster, &graph, plan);
     record_cuts(&job->cluster, plan);
     const Tuning *tuning = &job->software.tuning;

@@ -10,7 +10,9 @@ enum {
     MAX_TIERS = MAX_LEVELS + MAX_TORUS_DIMS - 1, /* a torus gives one tier per dimension */
     MAX_LINKS = MAX_TIERS + 1,                   /* and the host link */
     MAX_LAYERS = 1024,
-    MAX_CHUNKS = 512, /* pp x chunks */
+    MAX_PREDICTION_LAYERS = 8,
+    MAX_CHUNKS = 512,     /* pp x chunks */
+    MAX_BOTTLENECKS = 12, /* pipeline stages that a step prices one by one */
     MAX_DEVICES = 1 << 22,
     MAX_WIDTH = 1 << 24,    /* any width of a model, and its vocabulary */
     MAX_SEQUENCE = 1 << 27, /* tokens */

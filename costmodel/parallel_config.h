@@ -37,8 +37,9 @@ typedef enum {
     DISPATCHER_COUNT
 } Dispatcher;
 
-/* How the layers are dealt to the chunks. */
-typedef enum { SPLIT_EVEN, SPLIT_BALANCED, SPLIT_PINNED } SplitRule;
+/* How the layers are split among the chunks. Where layers differ, balancing their times can cost
+ * memory that balancing their number does not, so the search tries both. */
+typedef enum { SPLIT_EVEN, SPLIT_BY_COUNT, SPLIT_BY_TIME, SPLIT_PINNED } SplitRule;
 
 extern const char *const SCHEDULE_NAMES[];
 extern const char *const RECOMPUTE_NAMES[];

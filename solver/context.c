@@ -25,8 +25,7 @@ bool context_run(const Job *job, const SearchOptions *options, SearchResult *res
                        .options = options,
                        .result = result,
                        .weights = job_serves(job) ? (BlockWeights){.forward_share = 0}
-                                                  : block_weights(job),
-                       .model = model_counts(&job->model)};
+                                                  : block_weights(job)};
     return run_guarded(&context.store, run_task, &(Task){&context, work, argument}, result->fault);
 }
 
@@ -48,19 +47,18 @@ void context_make_plans(Context *context, int count)
 
 BlockKey block_key(const Job *job, const ParallelConfig *config, Block block)
 {
-    bool attention = block == BLOCK_ATTENTION;
-    bool experts = block == BLOCK_EXPERTS;
+    const BlockSpec *spec = &job->model.stack.blocks[block];
     return (BlockKey){
         .tokens = device_tokens(job, config),
         .tp = config->tp,
-        .cp = attention ? config->cp : 1,
-        .ep = experts ? config->ep : 1,
-        .etp = experts ? config->etp : 1,
+        .cp = spec->uses_cp ? config->cp : 1,
+        .ep = spec->uses_ep ? config->ep : 1,
+        .etp = spec->uses_ep ? config->etp : 1,
         .block = (short)block,
         .sequence_parallel = (short)config->sequence_parallel,
-        .options = 1U << (attention ? config->cp_mode
-                          : experts ? config->dispatcher
-                                    : 0),
+        .options = 1U << (spec->uses_cp   ? config->cp_mode
+                          : spec->uses_ep ? config->dispatcher
+                                          : 0),
     };
 }
 
@@ -78,7 +76,7 @@ const BlockCost *context_block_cost(Context *context, const ParallelConfig *conf
 
 void context_block_costs(Context *context, const ParallelConfig *config, BlockCosts *costs)
 {
-    for (Block block = 0; block < BLOCK_COUNT; block++) {
+    for (Block block = 0; block < context_stack(context)->block_count; block++) {
         costs->of[block] = *context_block_cost(context, config, block);
     }
 }
@@ -91,7 +89,7 @@ const StageLayout *context_stage_layout(Context *context, const ParallelConfig *
                                     sizeof *layout, &added);
     if (added) {
         layout->config = *config;
-        stages_without_bubble(context->job, &context->weights, config, &layout->stages);
+        stages_of(context->job, &context->weights, config, &layout->stages);
         layout->least_bubble =
             stages_least_bubble(context->job, &context->weights, config, &layout->stages);
     }
@@ -113,26 +111,22 @@ double context_bubble(Context *context, const StageLayout *layout, int micro_bat
     return *bubble;
 }
 
-const Stages *context_stages(Context *context, const ParallelConfig *config)
+void context_add_stages(Context *context, Workload *work)
 {
-    const int key[] = {config->pp, config->chunks, (int)config->schedule, (int)config->split,
-                       config->pp > 1 ? config_micro_batches(config) : 0};
-    bool added;
-    Stages *stages =
-        hash_find(&context->store, &context->stages, key, sizeof key, sizeof *stages, &added);
-    if (added) {
-        const StageLayout *layout = context_stage_layout(context, config);
-        *stages = layout->stages;
-        stages->bubble = context_bubble(context, layout, config_micro_batches(config));
-    }
-    return stages;
+    const ParallelConfig *config = work->config;
+    const StageLayout *layout = context_stage_layout(context, config);
+    work->stages = &layout->stages;
+    work->bubble =
+        config->pp > 1 ? context_bubble(context, layout, config_micro_batches(config)) : 0;
 }
 
 Workload context_workload(Context *context, const ParallelConfig *config, BlockCosts *costs)
 {
+    const Job *job = context->job;
+    Workload work = {job, config, costs, .groups = config_groups(config, &job->model)};
     context_block_costs(context, config, costs);
-    return (Workload){context->job, config, costs, context_stages(context, config),
-                      config_groups(config, &context->job->model)};
+    context_add_stages(context, &work);
+    return work;
 }
 
 double context_memory_limit_bytes(const Context *context)

@@ -10,12 +10,10 @@ typedef struct {
     const SearchOptions *options;
     SearchResult *result;
     BlockWeights weights;
-    BlockCounts model;
     Store store;
     HashTable block_costs;
     HashTable stage_layouts;
     HashTable bubbles;
-    HashTable stages;
     HashTable grids;
     HashTable spaces;
     HashTable row_sets;
@@ -24,10 +22,10 @@ typedef struct {
     HashTable crossings;
     HashTable least_costs;
     HashTable block_bounds;
-    HashTable open_experts;
+    HashTable least_compute;
     HashTable state_bounds;
     HashTable pipelines;
-    HashTable every_pipeline;
+    struct Pipelines *every_pipeline[MAX_CHUNKS + 1]; /* by pp */
     HashTable sizes;
     Buffer found_spaces;
     Buffer found_spans;
@@ -37,6 +35,11 @@ typedef struct {
     Buffer coefficients;
     Buffer columns;
 } Context;
+
+static inline const Stack *context_stack(const Context *context)
+{
+    return &context->job->model.stack;
+}
 
 /* Runs `work` in a new context, and returns false if it failed. */
 bool context_run(const Job *job, const SearchOptions *options, SearchResult *result,
@@ -53,7 +56,7 @@ typedef struct {
     int tp, cp, ep, etp;
     short block;
     short sequence_parallel;
-    unsigned options; /* a mask of cp modes for attention, and of dispatchers for experts */
+    unsigned options; /* a mask of cp modes or of dispatchers, if the block uses either */
 } BlockKey;
 
 BlockKey block_key(const Job *job, const ParallelConfig *config, Block block);
@@ -64,13 +67,15 @@ void context_block_costs(Context *context, const ParallelConfig *config, BlockCo
 /* What a pipeline is with any number of micro-batches. */
 typedef struct {
     ParallelConfig config; /* only its pp, chunks, schedule and split count */
-    Stages stages;         /* without the bubble */
+    Stages stages;
     double least_bubble;
 } StageLayout;
 
 const StageLayout *context_stage_layout(Context *context, const ParallelConfig *config);
 double context_bubble(Context *context, const StageLayout *layout, int micro_batches);
-const Stages *context_stages(Context *context, const ParallelConfig *config);
+
+/* Gives a workload the stages and the bubble of its config. */
+void context_add_stages(Context *context, Workload *work);
 
 /* The workload points to `config` and to `costs`, which this fills. */
 Workload context_workload(Context *context, const ParallelConfig *config, BlockCosts *costs);

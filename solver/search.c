@@ -99,7 +99,7 @@ static void visit(void *visitor, const ParallelConfig *config, Depth depth)
     } else if (exhaustive) {
         list_children(&search->walk, config, depth);
     } else if (pins_leave_branch(search->context, config, depth)) {
-        bool close = depth >= DEPTH_SHARDING && search->rough_misses > MOST_ROUGH_MISSES;
+        bool close = depth == DEPTH_SHARDING && search->bounder.always_by_crossing;
         double bound = branch_bound(&search->bounder, config, depth, close);
         open_branch(search, &(Branch){bound, *config, depth, 0, close});
     }
@@ -114,6 +114,7 @@ static bool stays_first(Search *search, Branch *branch, double close_bound)
         isfinite(close_bound)) {
         search->rough_misses +=
             close_bound > ROUGH_MISS * branch->bound ? 1 : -(search->rough_misses > 0);
+        search->bounder.always_by_crossing |= search->rough_misses > MOST_ROUGH_MISSES;
     }
     branch->bound = larger(branch->bound, close_bound);
     branch->close = true;

@@ -132,7 +132,7 @@ static inline bool same_key(const unsigned char *a, const unsigned char *b, size
     return true;
 }
 
-static void grow(Store *store, HashTable *table)
+__attribute__((noinline)) static void grow(Store *store, HashTable *table)
 {
     size_t count = table->slot_count ? 2 * table->slot_count : FIRST_SLOTS;
     Buffer larger = {0};
@@ -153,9 +153,11 @@ static void grow(Store *store, HashTable *table)
     table->slot_count = count;
 }
 
-/* Probes linearly, in a table that is at most two thirds full. */
-void *hash_find(Store *store, HashTable *table, const void *key, size_t key_bytes,
-                size_t value_bytes, bool *added)
+/* Probes linearly, in a table that is at most two thirds full. Inlined at link time, its loops over
+ * the key are unrolled for each caller's size. */
+__attribute__((always_inline)) inline void *hash_find(Store *store, HashTable *table,
+                                                      const void *key, size_t key_bytes,
+                                                      size_t value_bytes, bool *added)
 {
     if (3 * table->count >= 2 * table->slot_count) {
         grow(store, table);

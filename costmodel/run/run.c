@@ -56,13 +56,9 @@ static void size_checkpoint(const Job *job, double *written_bytes, double *read_
     ParallelConfig whole = plain_config(1, 1);
     Parameters all = {model_parameters(&job->model), model_parameters(&job->model)};
     if (job->training.lora.rank > 0) {
-        BlockWeights weights = block_weights(job);
-        BlockCosts costs = block_costs(job, &whole);
-        Stages stages;
-        stages_of(job, &weights, &whole, &stages);
-        Workload work = {job, &whole, &costs, &stages, config_groups(&whole, &job->model)};
-        BlockCounts counts = rank_counts(job, &whole, &stages, 0);
-        State state = rank_state(&work, &counts);
+        PreparedWorkload prepared;
+        const Workload *work = prepare_workload(job, &whole, &prepared);
+        State state = rank_state(work, &work->stages->first_counts);
         all.trained = state.of[STATE_DENSE].trained + state.of[STATE_ROUTED].trained;
     }
     Job saved = *job;

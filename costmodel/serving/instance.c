@@ -9,15 +9,15 @@
 
 Rejection check_instance_experts(const Job *job, const ParallelConfig *config)
 {
-    const Moe *moe = &job->model.moe;
+    const DegreeLimits *limits = &job->model.stack.degrees_divide;
     const Engine *engine = &job->software.engine;
     if (!model_has_experts(&job->model)) {
         return config->ep == 1 ? REJECT_NONE : REJECT_EP_EXPERTS;
     }
-    if (moe->experts % config->ep != 0) {
+    if (limits->ep % config->ep != 0) {
         return REJECT_EP_EXPERTS;
     }
-    if (config->tp % config->etp != 0 || moe->expert_ffn % config->etp != 0 ||
+    if (config->tp % config->etp != 0 || limits->etp % config->etp != 0 ||
         (config->ep > 1 && config->etp > 1 && !engine->mixed_experts)) {
         return REJECT_ETP;
     }
@@ -39,71 +39,94 @@ Rejection check_instance_dispatcher(const Job *job, const ParallelConfig *config
                : REJECT_DISPATCHER;
 }
 
-int device_attention_linears(const Model *model, int tp, Linear linears[MAX_LINEARS])
+/* An engine does not load the prediction layers. */
+Emitter serving_emitter(const Job *job, const ParallelConfig *config, double tokens,
+                        double pooled_tokens)
 {
-    int count = attention_linears(model, linears);
-    for (int i = 0; i < count; i++) {
-        linears[i].inputs /= linears[i].cut == CUT_INPUTS ? tp : 1;
-        linears[i].outputs /= linears[i].cut == CUT_OUTPUTS ? tp : 1;
-    }
-    if (!model->mla.kv_rank && tp > model->kv_heads) {
-        linears[0].outputs = ((double)model->heads / tp + 2) * model->head_dim;
-    }
-    return count;
+    return (Emitter){.model = &job->model,
+                     .config = config,
+                     .tokens = tokens,
+                     .resident_tokens = tokens,
+                     .router_tokens = tokens,
+                     .pooled_tokens = pooled_tokens,
+                     .vocab_multiple = 1};
 }
 
-double kv_token_bytes(const Job *job, int tp)
+static double block_cache_bytes(const Job *job, const Operators *list, double context_tokens)
 {
+    double bytes = 0;
+    for (const Operator *op = list->of; op < list->of + list->count; op++) {
+        if (op->kind == OPERATOR_SCORES) {
+            bytes +=
+                cached_tokens(&op->scores, context_tokens) * cached_token_bytes(job, &op->scores);
+        }
+    }
+    return bytes;
+}
+
+double request_cache_bytes(const Job *job, const ParallelConfig *config, double context_tokens)
+{
+    const Stack *stack = &job->model.stack;
+    Emitter emitter = serving_emitter(job, config, 1, 1);
+    BlockCounts counts = stack_counts(stack, 0, job->model.layers, false, false);
+    double bytes = 0;
+    for (Block block = 0; block_is_in_layers(stack, block); block++) {
+        Operators list;
+        emit_block(&emitter, block, &list);
+        bytes += counts.blocks[block] * block_cache_bytes(job, &list, context_tokens);
+    }
+    return bytes;
+}
+
+/* An engine sets aside what the widest MLP needs: three tensors of its width, and for routed tokens
+ * their sorted and gathered copies too. */
+static double mlp_working_values(const Instance *instance, const Operator *op)
+{
+    const Model *model = &instance->job->model;
+    const ParallelConfig *config = &instance->config;
+    if (!op->routed) {
+        return 3 * op->outputs;
+    }
+    double gathered = config->dispatcher == DISPATCH_ALL_GATHER ? config->shard : 1;
+    double routed = op->tokens / expert_imbalance(&model->moe, config);
+    return 2 * (gathered - 1) * model->hidden + routed * (model->hidden + 3 * op->outputs);
+}
+
+/* Reads weights, cache and working space from the operators of one token in each attention group.
+ * A prefill instance still holds each batch's cache while it is sent, and works on the next. */
+static void size_blocks(Instance *instance)
+{
+    const Job *job = instance->job;
     const Model *model = &job->model;
-    double values = model->mla.kv_rank
-                        ? model->mla.kv_rank + model->mla.rope_dim
-                        : fmax(1, (double)model->kv_heads / tp) * 2 * model->head_dim;
-    return values * precision_bytes(job->serving.kv_precision);
-}
-
-double kv_kept_tokens(const Model *model, double context_tokens)
-{
-    const SlidingWindow *window = &model->window;
-    double kept = window->size ? fmin(window->size, context_tokens) : context_tokens;
-    int full_layers = window->full_every ? model->layers / window->full_every : 0;
-    return kept + (context_tokens - kept) * full_layers / model->layers;
-}
-
-/* The head stays in 16 bits, as do the embedding, the routers and the norms. */
-static void weight_bytes(const Job *job, const ParallelConfig *config, double bytes[BLOCK_COUNT])
-{
-    const Model *model = &job->model;
-    const Moe *moe = &model->moe;
-    double each = precision_bytes(job->serving.precision);
-    double row_bytes = model->hidden * ACTIVATION_BYTES;
-    Linear linears[MAX_LINEARS];
-    bytes[BLOCK_ATTENTION] = 2 * row_bytes;
-    for (int i = device_attention_linears(model, config->tp, linears) - 1; i >= 0; i--) {
-        bytes[BLOCK_ATTENTION] += linears[i].inputs * linears[i].outputs * each;
+    const Stack *stack = &model->stack;
+    const Serving *serving = &job->serving;
+    bool prefills = instance->role == ROLE_PREFILL;
+    double context_tokens = (double)serving->input_tokens + (prefills ? 0 : serving->output_tokens);
+    Emitter emitter = serving_emitter(job, &instance->config, 1, instance->config.shard);
+    double *weight_bytes = instance->weight_bytes;
+    double widest = 0;
+    for (Block block = 0; block < stack->block_count; block++) {
+        Operators list;
+        emit_block(&emitter, block, &list);
+        instance->cache_bytes[block] =
+            (1 + prefills) * block_cache_bytes(job, &list, context_tokens);
+        for (const Operator *op = list.of; op < list.of + list.count; op++) {
+            bool final_norm = block == stack->head && op->kind == OPERATOR_NORM; /* a few KB */
+            weight_bytes[block] +=
+                final_norm ? 0 : op->weights * precision_bytes(stored_precision(job, op));
+            if (op->kind == OPERATOR_ACTIVATION && !op->side_stream) {
+                widest = fmax(widest, mlp_working_values(instance, op));
+            }
+        }
     }
-    double experts =
-        (double)moe->experts / config->ep / config->etp + (double)moe->shared_experts / config->tp;
-    bytes[BLOCK_MLP] = mlp_parameters(model, model->ffn) / config->tp * each;
-    bytes[BLOCK_EXPERTS] =
-        experts * mlp_parameters(model, moe->expert_ffn) * each + moe->experts * row_bytes;
-    bytes[BLOCK_HEAD] = ceil_div(model->vocab, config->tp) * row_bytes;
-    bool shared = model->tied_embeddings && config->pp == 1;
-    bytes[BLOCK_EMBEDDING] = (shared ? 0 : bytes[BLOCK_HEAD]) + model->positions * row_bytes;
+    if (model->tied_embeddings && instance->config.pp == 1) {
+        weight_bytes[stack->embedding] -= weight_bytes[stack->head];
+    }
+    instance->working_values = 4.0 * model->hidden + widest; /* with copies of the hidden state */
 }
 
-/* Layers `first` to `end`. Prediction layers are not loaded. */
-static BlockCounts stage_counts(const Model *model, int first, int end, bool embeds, bool samples)
-{
-    int experts = model_expert_layers(model, end) - model_expert_layers(model, first);
-    return (BlockCounts){.blocks = {[BLOCK_ATTENTION] = end - first,
-                                    [BLOCK_MLP] = end - first - experts,
-                                    [BLOCK_EXPERTS] = experts,
-                                    [BLOCK_EMBEDDING] = embeds,
-                                    [BLOCK_HEAD] = samples}};
-}
-
-/* As vLLM deals them: what is left over goes to the stages just before the last. */
-static Split deal_layers(int layers, int pp)
+/* As vLLM splits them: what is left over goes to the stages just before the last. */
+static Split engine_split(int layers, int pp)
 {
     Split split = {.count = pp};
     for (int stage = 0; stage < pp; stage++) {
@@ -121,39 +144,24 @@ Instance instance_new(const Job *job, const ParallelConfig *config, Role role)
         .job = job,
         .config = *config,
         .role = role,
-        .split = pinned ? job->pins.split : deal_layers(model->layers, config->pp),
-        .whole = stage_counts(model, 0, model->layers, true, true),
+        .split = pinned ? job->pins.split : engine_split(model->layers, config->pp),
+        .whole = stack_counts(&model->stack, 0, model->layers, true, true),
     };
-    double bytes[BLOCK_COUNT];
-    weight_bytes(job, config, bytes);
-    bytes[BLOCK_EMBEDDING] = 0; /* a pass reads only its tokens' rows */
+    size_blocks(&instance);
     double most_bytes = -1;
     for (int stage = 0, first = 0; stage < config->pp; first += instance.split.layers[stage++]) {
-        BlockCounts counts = stage_counts(model, first, first + instance.split.layers[stage],
-                                          stage == 0, stage == config->pp - 1);
-        if (counts_dot(counts.blocks, bytes) > most_bytes) {
-            most_bytes = counts_dot(counts.blocks, bytes);
+        BlockCounts counts =
+            stack_counts(&model->stack, first, first + instance.split.layers[stage], stage == 0,
+                         stage == config->pp - 1);
+        /* Of the embedding, a pass reads only its tokens' rows. */
+        double bytes = counts_dot(&model->stack, counts.blocks, instance.weight_bytes) -
+                       (stage == 0 ? instance.weight_bytes[model->stack.embedding] : 0);
+        if (bytes > most_bytes) {
+            most_bytes = bytes;
             instance.slowest = counts;
         }
     }
     return instance;
-}
-
-/* An engine sets aside what its largest pass needs: a few copies of the hidden state, and an MLP's
- * or the experts' inputs and outputs. */
-static double working_bytes(const Instance *instance, int requests)
-{
-    const Job *job = instance->job;
-    const Model *model = &job->model;
-    const ParallelConfig *config = &instance->config;
-    double tokens =
-        requests + (instance->role == ROLE_DECODE ? 0.0 : job->software.engine.prefill_tokens);
-    double gathered = config->dispatcher == DISPATCH_ALL_GATHER ? config->shard : 1;
-    double routed = (double)config->shard * model->moe.top_k / config->ep;
-    double expert_values = 2 * (gathered - 1) * model->hidden +
-                           routed * (model->hidden + 3.0 * model->moe.expert_ffn / config->etp);
-    double values = 4.0 * model->hidden + fmax(3.0 * model->ffn / config->tp, expert_values);
-    return tokens * values * ACTIVATION_BYTES;
 }
 
 static double engine_limit_bytes(const Job *job, const Memory *memory)
@@ -178,28 +186,23 @@ Footprint instance_footprint(const Instance *instance, int requests)
     const Job *job = instance->job;
     const ParallelConfig *config = &instance->config;
     const Accelerator *accelerator = &job->cluster.accelerator;
-    const Serving *serving = &job->serving;
-    /* A prefill instance still holds each batch while it is sent, and works on the next. */
-    double tokens =
-        instance->role == ROLE_PREFILL
-            ? 2 * kv_kept_tokens(&job->model, serving->input_tokens)
-            : kv_kept_tokens(&job->model, (double)serving->input_tokens + serving->output_tokens);
-    double layer_kv_bytes = requests * tokens * kv_token_bytes(job, config->tp);
-    double weights[BLOCK_COUNT];
-    weight_bytes(job, config, weights);
+    const Stack *stack = &job->model.stack;
+    double largest_pass_tokens =
+        requests + (instance->role == ROLE_DECODE ? 0.0 : job->software.engine.prefill_tokens);
     int groups = (config->tp > 1) + (config->pp > 1) + (config->shard > 1);
-    Memory memory = {.bytes = {[MEMORY_WORKING] = working_bytes(instance, requests),
+    Memory memory = {.bytes = {[MEMORY_WORKING] = largest_pass_tokens * instance->working_values *
+                                                  ACTIVATION_BYTES,
                                [MEMORY_RUNTIME] =
                                    accelerator->runtime_bytes + groups * accelerator->group_bytes}};
     Footprint worst = {.limit_bytes = INFINITY};
     for (int stage = 0, first = 0; stage < config->pp; first += instance->split.layers[stage++]) {
-        BlockCounts counts = stage_counts(&job->model, first, first + instance->split.layers[stage],
+        BlockCounts counts = stack_counts(stack, first, first + instance->split.layers[stage],
                                           stage == 0, stage == config->pp - 1);
         double *bytes = memory.bytes;
-        bytes[MEMORY_WEIGHTS] = counts_dot(counts.blocks, weights);
-        bytes[MEMORY_KV_CACHE] = counts.blocks[BLOCK_ATTENTION] * layer_kv_bytes;
+        bytes[MEMORY_WEIGHTS] = counts_dot(stack, counts.blocks, instance->weight_bytes);
+        bytes[MEMORY_KV_CACHE] = requests * counts_dot(stack, counts.blocks, instance->cache_bytes);
         bytes[MEMORY_LOGITS] =
-            counts.blocks[BLOCK_HEAD] * requests * job->model.vocab * SAMPLED_LOGIT_BYTES;
+            counts.blocks[stack->head] * requests * job->model.vocab * SAMPLED_LOGIT_BYTES;
         memory.rank = stage;
         memory.reserved_bytes = memory.tensors_bytes = bytes[MEMORY_WEIGHTS] +
                                                        bytes[MEMORY_KV_CACHE] +

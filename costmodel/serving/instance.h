@@ -4,6 +4,7 @@
 #define COSTMODEL_SERVING_INSTANCE_H
 
 #include "costmodel/software/rules.h"
+#include "costmodel/step/engine_cost.h"
 #include "costmodel/step/memory.h"
 
 typedef enum { ROLE_BOTH, ROLE_PREFILL, ROLE_DECODE } Role;
@@ -15,6 +16,10 @@ typedef struct {
     Split split;
     BlockCounts whole;
     BlockCounts slowest; /* the stage with the most weights to read */
+    /* On one device: each block's weights, and its KV cache for one request at its longest. */
+    double weight_bytes[MAX_BLOCKS];
+    double cache_bytes[MAX_BLOCKS];
+    double working_values; /* for each token of a pass */
 } Instance;
 
 static inline int instance_devices(const ParallelConfig *config)
@@ -22,7 +27,7 @@ static inline int instance_devices(const ParallelConfig *config)
     return config->tp * config->pp * config->shard;
 }
 
-/* The layout keys that config an instance. */
+/* The layout keys that describe an instance. */
 static inline bool serving_has_key(LayoutKey key)
 {
     return (key <= KEY_ETP && key != KEY_CP) || key == KEY_DISPATCHER;
@@ -34,15 +39,12 @@ Rejection check_instance_dispatcher(const Job *job, const ParallelConfig *config
 
 Instance instance_new(const Job *job, const ParallelConfig *config, Role role);
 
-/* Writes the matmuls of attention as one device holds them, and returns their number. */
-int device_attention_linears(const Model *model, int tp, Linear linears[MAX_LINEARS]);
+/* For a pass in which the busiest attention group has `tokens`, and all of them `pooled_tokens`. */
+Emitter serving_emitter(const Job *job, const ParallelConfig *config, double tokens,
+                        double pooled_tokens);
 
-/* The KV cache of one token in one layer, on one device. Heads are copied where tp exceeds them,
- * and a latent always is. */
-double kv_token_bytes(const Job *job, int tp);
-
-/* Tokens that the mean layer keeps of a context; a sliding window keeps only its own. */
-double kv_kept_tokens(const Model *model, double context_tokens);
+/* What one request has cached in all layers, on one device of each stage. */
+double request_cache_bytes(const Job *job, const ParallelConfig *config, double context_tokens);
 
 typedef struct {
     Memory memory;      /* of the stage with the least room */

@@ -112,8 +112,8 @@ KvTransfer kv_transfer(const Job *job, const Pool *prefill, const Pool *decode)
     Span span = span_of_factors(cluster, &grid, &pair);
     int senders = prefill->config.tp * prefill->config.pp;
     int receivers = decode->config.tp * decode->config.pp;
-    transfer.bytes = kv_kept_tokens(&job->model, job->serving.input_tokens) * job->model.layers *
-                     kv_token_bytes(job, decode->config.tp) * decode->config.tp;
+    transfer.bytes =
+        request_cache_bytes(job, &decode->config, job->serving.input_tokens) * decode->config.tp;
     Collective send = {.bytes = transfer.bytes / int_min(senders, receivers), .op = OP_SEND_RECV};
     CollectiveCost cost = collective_cost(cluster, &span, send);
     transfer.time_s = cost.time_s;

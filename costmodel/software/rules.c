@@ -6,19 +6,19 @@
 
 Rejection check_tp(const Job *job, int tp)
 {
-    const Model *model = &job->model;
-    const Moe *moe = &model->moe;
-    if (model->heads % tp != 0) {
-        return REJECT_TP_HEADS;
-    }
-    bool replicated = job->software.rules.tp_over_kv_heads && tp % model->kv_heads == 0;
-    if (!model->mla.kv_rank && model->kv_heads % tp != 0 && !replicated) {
-        return REJECT_TP_KV_HEADS;
-    }
-    bool has_dense_mlp = model_expert_layers(model, model->layers) < model->layers;
-    if ((has_dense_mlp && model->ffn % tp != 0) ||
-        (long long)moe->shared_experts * moe->expert_ffn % tp != 0) {
-        return REJECT_TP_FFN;
+    const Stack *stack = &job->model.stack;
+    for (Block block = 0; block < stack->block_count; block++) {
+        const Divisibility *counts = &stack->blocks[block].divisible;
+        if (counts->heads % tp != 0) {
+            return REJECT_TP_HEADS;
+        }
+        if (counts->kv_heads % tp != 0 &&
+            !(job->software.rules.tp_over_kv_heads && tp % counts->kv_heads == 0)) {
+            return REJECT_TP_KV_HEADS;
+        }
+        if (counts->mlp_width % tp != 0) {
+            return REJECT_TP_FFN;
+        }
     }
     return REJECT_NONE;
 }
@@ -59,15 +59,14 @@ static bool ep_and_tp_stand_alone(const Rules *rules, const ParallelConfig *conf
 Rejection check_expert_degrees(const Job *job, const ParallelConfig *config)
 {
     const Rules *rules = &job->software.rules;
-    const Moe *moe = &job->model.moe;
+    const DegreeLimits *limits = &job->model.stack.degrees_divide;
     if (!model_has_experts(&job->model)) {
         return config->ep > 1 ? REJECT_EP_EXPERTS : REJECT_NONE;
     }
-    if (moe->experts % config->ep != 0) {
+    if (limits->ep % config->ep != 0) {
         return REJECT_EP_EXPERTS;
     }
-    if (moe->expert_ffn % config->etp != 0 ||
-        (rules->expert_tp == EXPERT_TP_NONE && config->etp > 1) ||
+    if (limits->etp % config->etp != 0 || (rules->expert_tp == EXPERT_TP_NONE && config->etp > 1) ||
         (rules->expert_tp == EXPERT_TP_SAME && config->etp != config->tp)) {
         return REJECT_ETP;
     }
@@ -106,15 +105,24 @@ static bool square_ring_holds(const Job *job, int cp)
            !(job->cluster.torus.dimensions && job->model.window.size);
 }
 
+/* After an all-to-all, each device has the whole sequence for some whole heads. */
+static bool cp_divides_heads(const Stack *stack, const ParallelConfig *config)
+{
+    bool divides = true;
+    for (Block block = 0; block < stack->block_count; block++) {
+        const Divisibility *counts = &stack->blocks[block].divisible;
+        divides &= !counts->heads || (counts->heads / config->tp % config->cp == 0 &&
+                                      int_max(1, counts->kv_heads / config->tp) % config->cp == 0);
+    }
+    return divides;
+}
+
 Rejection check_cp_mode(const Job *job, const ParallelConfig *config)
 {
-    const Model *model = &job->model;
     const Rules *rules = &job->software.rules;
     bool valid = mask_has(rules->cp_modes, (int)config->cp_mode);
-    if (config->cp_mode == CP_ALL_TO_ALL) { /* each device takes whole heads */
-        int kv_heads = model->mla.kv_rank ? model->heads : model->kv_heads;
-        valid &= model->heads / config->tp % config->cp == 0 &&
-                 int_max(1, kv_heads / config->tp) % config->cp == 0 &&
+    if (config->cp_mode == CP_ALL_TO_ALL) {
+        valid &= cp_divides_heads(&job->model.stack, config) &&
                  (!rules->all_to_all_cp_needs_torus || torus_takes_all_to_all(job, config->cp));
     } else if (config->cp_mode == CP_RING) { /* partial results are merged by their softmax sums */
         valid &= job->software.flash_attention &&

@@ -2,6 +2,7 @@
 #ifndef COSTMODEL_SOFTWARE_SOFTWARE_H
 #define COSTMODEL_SOFTWARE_SOFTWARE_H
 
+#include "costmodel/model/module.h"
 #include "costmodel/parallel_config.h"
 #include "costmodel/precision.h"
 
@@ -153,6 +154,9 @@ typedef struct {
     Tuning tuning;
     Engine engine; /* of a serving job, which has no behaviour or tuning */
 } Software;
+
+/* What `recompute: selective` runs again, as a mask of Module. */
+unsigned selective_modules(const Software *software);
 
 /* How much more something costs in a stack of this age, if it gets `yearly` worse each year. */
 double software_ageing(const Software *software, double yearly);

@@ -10,6 +10,25 @@ const char *const PART_NAMES[] = {"compute", "recompute", "bubble", "optimizer",
                                   "cp",      "ep",        "pp",     "dp",        "offload",
                                   "host",    "straggler", NULL};
 
+Part group_part(Group group)
+{
+    switch (group) {
+    case GROUP_TP:
+    case GROUP_ETP:
+        return PART_TP;
+    case GROUP_CP:
+        return PART_CP;
+    case GROUP_EP:
+        return PART_EP;
+    case GROUP_PP:
+        return PART_PP;
+    case GROUP_COUNT:
+        return PART_OFFLOAD;
+    default:
+        return PART_DP;
+    }
+}
+
 void graph_init(Graph *graph, const Cluster *cluster)
 {
     graph->link_count = cluster_tiers(cluster) + 1;
@@ -143,20 +162,21 @@ bool graph_under_ceilings(const Graph *graph, const WindowTime *times)
     return under;
 }
 
-void graph_count_calls(const Graph *graph, bool hidden_only, double calls[MAX_WINDOWS][MAX_FLOWS])
+/* A window holds only earlier ones, so going backward finds how often each runs. */
+FlowCalls graph_calls(const Graph *graph, int window, bool hidden_only)
 {
-    for (int w = 0; w < graph->window_count; w++) {
-        const OverlapWindow *window = &graph->windows[w];
-        memset(calls[w], 0, sizeof calls[w]);
-        for (int i = 0; i < window->term_count; i++) {
-            const Term *term = &graph->terms[window->first_term + i];
-            if (term->kind == TERM_FLOW && !(hidden_only && term->exposed >= 1)) {
-                calls[w][term->index] += term->count;
-            } else if (term->kind == TERM_WINDOW || term->kind == TERM_REPLAY) {
-                for (int f = 0; f < graph->flow_count; f++) {
-                    calls[w][f] += term->count * calls[term->index][f];
-                }
+    FlowCalls calls = {{0}};
+    double runs[MAX_WINDOWS] = {0};
+    runs[window] = 1;
+    for (int w = window; w >= 0; w--) {
+        const Term *terms = &graph->terms[graph->windows[w].first_term];
+        for (int i = 0; runs[w] > 0 && i < graph->windows[w].term_count; i++) {
+            if (terms[i].kind == TERM_WINDOW || terms[i].kind == TERM_REPLAY) {
+                runs[terms[i].index] += runs[w] * terms[i].count;
+            } else if (terms[i].kind == TERM_FLOW && !(hidden_only && terms[i].exposed >= 1)) {
+                calls.of[terms[i].index] += runs[w] * terms[i].count;
             }
         }
     }
+    return calls;
 }

@@ -13,7 +13,7 @@
 #define COSTMODEL_STEP_GRAPH_H
 
 #include "costmodel/hardware/collective.h"
-#include "costmodel/training/stages.h"
+#include "costmodel/model/stack.h"
 
 /* What a step's time is spent on. */
 typedef enum {
@@ -33,6 +33,9 @@ typedef enum {
 } Part;
 
 extern const char *const PART_NAMES[];
+
+/* The part that a group's traffic counts towards; GROUP_COUNT stands for the host link. */
+Part group_part(Group group);
 
 typedef struct {
     Collective collective;
@@ -65,8 +68,9 @@ typedef struct {
 
 enum {
     MAX_FLOWS = 48,
-    MAX_WINDOWS = 48 + 5 * MAX_BOTTLENECKS,
-    MAX_TERMS = 160 + 56 * MAX_BOTTLENECKS,
+    /* Each pass through a block takes up to three windows, and each end five. */
+    MAX_WINDOWS = 8 + 6 * MAX_BLOCKS + 5 * MAX_BOTTLENECKS,
+    MAX_TERMS = 80 + 32 * MAX_BLOCKS + (40 + 3 * MAX_BLOCKS) * MAX_BOTTLENECKS,
 };
 
 /* One pipeline rank's view of the step: the time that it works, and that with its idle time. */
@@ -130,8 +134,12 @@ double graph_evaluate(const Graph *graph, const FlowCost *costs, WindowTime time
 
 bool graph_under_ceilings(const Graph *graph, const WindowTime *times);
 
-/* Writes how often each flow runs in one pass through a window, counting inner windows. With
+/* How often each flow runs in one pass through a window, counting inner windows. With
  * `hidden_only`, blocking calls are left out. */
-void graph_count_calls(const Graph *graph, bool hidden_only, double calls[MAX_WINDOWS][MAX_FLOWS]);
+typedef struct {
+    double of[MAX_FLOWS];
+} FlowCalls;
+
+FlowCalls graph_calls(const Graph *graph, int window, bool hidden_only);
 
 #endif

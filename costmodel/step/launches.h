@@ -2,6 +2,7 @@
 #ifndef COSTMODEL_STEP_LAUNCHES_H
 #define COSTMODEL_STEP_LAUNCHES_H
 
+#include "costmodel/step/block_cost.h"
 #include "costmodel/step/graph.h"
 
 typedef enum { GRAPHS_NONE, GRAPHS_OF_MODULES, GRAPHS_OF_STEP } CudaGraphs;

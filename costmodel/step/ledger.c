@@ -26,8 +26,6 @@ typedef struct {
     const Graph *graph;
     FlowCost costs[MAX_FLOWS];
     WindowTime times[MAX_WINDOWS];
-    double calls[MAX_WINDOWS][MAX_FLOWS];
-    double hidden_calls[MAX_WINDOWS][MAX_FLOWS];
     double exposed_s[MAX_FLOWS];
     double *part_s;
 } Ledger;
@@ -47,14 +45,15 @@ static void book_excess(Ledger *ledger, int w, double count)
     for (int k = 1; k < graph->link_count; k++) {
         link = time->busy_s[k] > time->busy_s[link] ? k : link;
     }
+    FlowCalls calls = graph_calls(graph, w, true);
     double hidden_s = 0;
     for (int f = 0; f < graph->flow_count; f++) {
-        hidden_s += ledger->hidden_calls[w][f] * ledger->costs[f].busy_s[link];
+        hidden_s += calls.of[f] * ledger->costs[f].busy_s[link];
     }
-    const double *calls = hidden_s > 0 ? ledger->hidden_calls[w] : ledger->calls[w];
+    calls = hidden_s > 0 ? calls : graph_calls(graph, w, false);
     double total_s = hidden_s > 0 ? hidden_s : time->busy_s[link];
     for (int f = 0; f < graph->flow_count && total_s > 0; f++) {
-        ledger->exposed_s[f] += excess_s * calls[f] * ledger->costs[f].busy_s[link] / total_s;
+        ledger->exposed_s[f] += excess_s * calls.of[f] * ledger->costs[f].busy_s[link] / total_s;
     }
 }
 
@@ -149,8 +148,6 @@ void record_step(const Cluster *cluster, const Graph *graph, Plan *plan)
     Ledger ledger = {.graph = graph, .part_s = plan->part_s};
     price_flows(cluster, graph, &plan->spans, ledger.costs);
     plan->step_s = graph_evaluate(graph, ledger.costs, ledger.times);
-    graph_count_calls(graph, false, ledger.calls);
-    graph_count_calls(graph, true, ledger.hidden_calls);
     const End *busiest = &graph->ends[0];
     for (int e = 1; e < graph->end_count; e++) {
         if (ledger.times[graph->ends[e].work].duration_s > ledger.times[busiest->work].duration_s) {
@@ -160,11 +157,11 @@ void record_step(const Cluster *cluster, const Graph *graph, Plan *plan)
     plan->busiest_rank = busiest->rank;
     book_window(&ledger, busiest->work, 1, false);
     plan->part_s[PART_BUBBLE] = plan->step_s - ledger.times[busiest->work].duration_s;
+    FlowCalls calls = graph_calls(graph, busiest->work, false);
     for (int f = 0; f < graph->flow_count; f++) {
         plan->part_s[graph->flows[f].part] += ledger.exposed_s[f];
-        if (ledger.calls[busiest->work][f] > 0) {
-            record_flow(cluster, &graph->flows[f], ledger.calls[busiest->work][f],
-                        ledger.exposed_s[f], plan);
+        if (calls.of[f] > 0) {
+            record_flow(cluster, &graph->flows[f], calls.of[f], ledger.exposed_s[f], plan);
         }
     }
 }

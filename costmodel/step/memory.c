@@ -1,5 +1,6 @@
 #include "costmodel/step/memory.h"
 
+#include "costmodel/reals.h"
 #include "costmodel/software/rules.h"
 #include "costmodel/training/pipeline.h"
 
@@ -30,8 +31,8 @@ static double kept_bytes(const BlockCost *cost, Recompute recompute)
 /* A layer that is recomputed in full saves only its input. */
 double saved_activation_bytes(const Workload *work, const BlockCounts *counts)
 {
-    double bytes = counts->replayed[BLOCK_ATTENTION] * boundary_bytes(work->job, work->config);
-    for (Block block = 0; block <= BLOCK_EXPERTS; block++) {
+    double bytes = counts->replayed_layers * boundary_bytes(work->job, work->config);
+    for (Block block = 0; block_is_in_layers(workload_stack(work), block); block++) {
         bytes += (counts->blocks[block] - counts->replayed[block]) *
                  kept_bytes(&work->costs->of[block], work->config->recompute);
     }
@@ -40,29 +41,26 @@ double saved_activation_bytes(const Workload *work, const BlockCounts *counts)
 
 /* During its backward pass a layer holds all its tensors, saved or recomputed, and the temporaries
  * of one block. Returns what that adds to the saved ones. */
-static double layer_working_bytes(const BlockCosts *costs, const BlockCounts *counts,
-                                  Recompute recompute)
+static double layer_working_bytes(const Workload *work, const BlockCounts *counts)
 {
-    double rebuilt[BLOCK_COUNT] = {0};
+    Recompute recompute = work->config->recompute;
+    double rebuilt[MAX_BLOCKS] = {0};
     double temporaries = 0;
-    for (Block block = 0; block <= BLOCK_EXPERTS; block++) {
-        const BlockCost *cost = &costs->of[block];
+    for (Block block = 0; block_is_in_layers(workload_stack(work), block); block++) {
+        const BlockCost *cost = &work->costs->of[block];
         if (counts->blocks[block] > 0) {
             rebuilt[block] =
                 cost->kept_bytes - (recompute == RECOMPUTE_FULL ? 0 : kept_bytes(cost, recompute));
-            temporaries = fmax(temporaries, cost->working_bytes);
+            temporaries = larger(temporaries, cost->working_bytes);
         }
     }
-    return rebuilt[BLOCK_ATTENTION] + fmax(rebuilt[BLOCK_MLP], rebuilt[BLOCK_EXPERTS]) +
-           temporaries;
+    return greatest_layer_sum(workload_stack(work), rebuilt) + temporaries;
 }
 
 static void add_state(const Workload *work, Parameters all, StateKind kind, Memory *memory)
 {
     const Job *job = work->job;
     const ParallelConfig *config = work->config;
-
-    Parameters layer = layer_parameters(work, kind);
     double shard = work->groups.size[state_shard(kind)];
     double gradient_bytes = precision_bytes(job->training.gradients);
     bool sharded = weights_rest_sharded(job, config);
@@ -78,16 +76,18 @@ static void add_state(const Workload *work, Parameters all, StateKind kind, Memo
     bool once = state_moves_once(job, config);
     double *gathered = &memory->bytes[MEMORY_GATHERED];
     double pieces = job->software.behaviour.compiled ? MATRICES_IN_A_LAYER : 1;
-    if (sharded && shard > 1) {
+    if (shard == 1 || config->zero < 2) {
+        return;
+    }
+    Parameters layer = layer_state(work).of[kind];
+    if (sharded) {
         double whole_bytes = gathered_weight_bytes(job, all);
         double passing_bytes = RESIDENT_LAYERS * gathered_weight_bytes(job, layer) / pieces;
-        *gathered += once || config->zero == 2 ? whole_bytes : fmin(whole_bytes, passing_bytes);
+        *gathered += once || config->zero == 2 ? whole_bytes : smaller(whole_bytes, passing_bytes);
     }
-    if (config->zero >= 2 && shard > 1) {
-        *gathered += once ? all.trained * gradient_bytes
-                          : fmin(all.trained, layer.trained / pieces) *
-                                precision_bytes(job->training.reduction);
-    }
+    *gathered += once ? all.trained * gradient_bytes
+                      : smaller(all.trained, layer.trained / pieces) *
+                            precision_bytes(job->training.reduction);
 }
 
 static double runtime_bytes(const Workload *work)
@@ -112,16 +112,16 @@ static void add_activations(const Workload *work, const BlockCounts *counts, dou
     bytes[MEMORY_ACTIVATIONS] = saved_bytes * in_flight;
     if (config_offloads(config, OFFLOAD_ACTIVATIONS)) {
         memory->host_bytes += bytes[MEMORY_ACTIVATIONS];
-        double layers = fmax(RESIDENT_LAYERS, counts->blocks[BLOCK_ATTENTION]);
+        double layers = larger(RESIDENT_LAYERS, counts->layers);
         bytes[MEMORY_ACTIVATIONS] = saved_bytes * RESIDENT_LAYERS / layers;
     }
     /* A micro-batch's logits are freed before its layers run backward, so only the larger counts.
      */
-    double working_bytes = layer_working_bytes(work->costs, counts, config->recompute);
-    if (counts->blocks[BLOCK_HEAD] > 0) {
-        double logit_bytes = work->costs->of[BLOCK_HEAD].kept_bytes;
+    double working_bytes = layer_working_bytes(work, counts);
+    if (counts->blocks[workload_stack(work)->head] > 0) {
+        double logit_bytes = work->costs->of[workload_stack(work)->head].kept_bytes;
         bytes[MEMORY_LOGITS] = logit_bytes * pipeline_logits_in_flight(rules, config);
-        working_bytes = fmax(0, working_bytes - logit_bytes);
+        working_bytes = larger(0, working_bytes - logit_bytes);
     }
     /* One tensor arriving and one leaving, in each direction. */
     bytes[MEMORY_WORKING] =
@@ -133,7 +133,7 @@ Memory counts_memory(const Workload *work, const BlockCounts *counts, double in_
     State state = rank_state(work, counts);
     Memory memory = {0};
     add_state(work, state.of[STATE_DENSE], STATE_DENSE, &memory);
-    if (counts->blocks[BLOCK_EXPERTS] > 0) {
+    if (state.of[STATE_ROUTED].held > 0) {
         add_state(work, state.of[STATE_ROUTED], STATE_ROUTED, &memory);
     }
     add_activations(work, counts, in_flight, &memory);
@@ -143,7 +143,7 @@ Memory counts_memory(const Workload *work, const BlockCounts *counts, double in_
         work->job->software.behaviour.compiled && config_micro_batches(work->config) == 1
             ? memory.bytes[MEMORY_GRADIENTS]
             : 0;
-    memory.bytes[MEMORY_LOGITS] = fmax(0, memory.bytes[MEMORY_LOGITS] - lent_bytes);
+    memory.bytes[MEMORY_LOGITS] = larger(0, memory.bytes[MEMORY_LOGITS] - lent_bytes);
 
     for (MemoryItem item = 0; item < MEMORY_SLACK; item++) {
         memory.tensors_bytes += memory.bytes[item];
@@ -162,21 +162,21 @@ Memory rank_memory(const Workload *work, int rank)
     double chunks = pipeline_in_flight(&work->job->software.rules, config, rank);
     if (config->pp > 1 && config->schedule == SCHEDULE_INTERLEAVED &&
         config_overlaps(work->job, config).ep) { /* one more forward pass warms up */
-        chunks = fmin(chunks + 1, (double)config_micro_batches(config) * config->chunks);
+        chunks = smaller(chunks + 1, (double)config_micro_batches(config) * config->chunks);
     }
     Memory memory = counts_memory(work, &counts, chunks / config->chunks);
     memory.rank = rank;
     return memory;
 }
 
-/* Of ranks with the same contents, the first holds the most in flight. */
+/* Of ranks with the same blocks, the first holds the most in flight. */
 Memory worst_memory(const Workload *work)
 {
     Memory worst = {0};
     double host_bytes = 0;
-    for (int k = 0; k < work->stages->kind_count; k++) {
-        Memory memory = rank_memory(work, work->stages->kinds[k]);
-        host_bytes = fmax(host_bytes, memory.host_bytes);
+    for (int k = 0; k < work->stages->distinct_count; k++) {
+        Memory memory = rank_memory(work, work->stages->distinct[k]);
+        host_bytes = larger(host_bytes, memory.host_bytes);
         worst = memory.peak_bytes > worst.peak_bytes ? memory : worst;
     }
     worst.host_bytes = host_bytes;
@@ -187,13 +187,13 @@ Memory reported_memory(const Workload *work)
 {
     const Behaviour *behaviour = &work->job->software.behaviour;
     Memory worst = worst_memory(work);
-    double logits = work->costs->of[BLOCK_HEAD].logits;
-    for (int k = 0; k < work->stages->kind_count; k++) {
-        Memory memory = rank_memory(work, work->stages->kinds[k]);
+    double logits = work->costs->of[workload_stack(work)->head].logits;
+    for (int k = 0; k < work->stages->distinct_count; k++) {
+        Memory memory = rank_memory(work, work->stages->distinct[k]);
         double room_bytes = floor(job_memory_limit_bytes(work->job) - memory.peak_bytes) - 1;
         double cached_bytes =
-            fmin(room_bytes,
-                 memory.bytes[MEMORY_LOGITS] > 0 ? logits * behaviour->cached_logit_bytes : 0);
+            smaller(room_bytes,
+                    memory.bytes[MEMORY_LOGITS] > 0 ? logits * behaviour->cached_logit_bytes : 0);
         if (cached_bytes > 0 && memory.peak_bytes + cached_bytes > worst.peak_bytes) {
             memory.bytes[MEMORY_SLACK] += cached_bytes;
             memory.reserved_bytes += cached_bytes;

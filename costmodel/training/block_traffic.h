@@ -3,6 +3,7 @@
 #define COSTMODEL_TRAINING_BLOCK_TRAFFIC_H
 
 #include "costmodel/software/rules.h"
+#include "costmodel/step/block_cost.h"
 #include "costmodel/step/graph.h"
 
 /* A graph being built for one config. */
@@ -21,13 +22,16 @@ Description describe_begin(Graph *graph, const Job *job, const ParallelConfig *c
 void describe_flow(const Description *d, Group group, Op op, double bytes, double calls,
                    double exposed);
 
-/* Adds one pass through a block, with its compute, and returns its window. */
-int describe_block(const Description *d, Block block, const BlockCost *cost, Pass pass);
+/* Adds a window for each pass through a block, with its compute. */
+void describe_block(const Description *d, Block block, const BlockCost *cost,
+                    int windows[PASS_COUNT]);
 
-/* Adds to the open window the exchanges of `passes` passes through an experts block. */
-void describe_dispatch(const Description *d, double passes, double exposed);
+/* Adds to the open window the dispatches of `passes` passes through these blocks. */
+void describe_dispatches(const Description *d, const BlockCounts *counts, double passes,
+                         double exposed);
 
-/* Adds to the open window so many sends from one stage to the next. */
-void describe_sends(const Description *d, double sends, double exposed);
+/* Adds to the open window so many sends from one stage to the next. Only in the `steady` state of a
+ * full pipeline can they overlap compute. */
+void describe_sends(const Description *d, double sends, bool steady);
 
 #endif

@@ -96,6 +96,8 @@ enum {
     /* Room for those and a remainder, in groups of up to 2p micro-batches. Larger groups leave so
      * much slack that nothing stalls. */
     MAX_PASSES = (SAMPLED_GROUPS + 1) * 2 * MAX_CHUNKS,
+    /* A pass's result is used within one group, so only so many are kept. */
+    KEPT_PASSES = 2 * MAX_CHUNKS,
     /* Pads a group to p micro-batches, so that a turn has wrapped round before the next starts. */
     EMPTY_PASS = -1,
 };
@@ -107,8 +109,8 @@ typedef struct {
     short turn[MAX_PASSES]; /* which of its chunks a rank runs, counted in the pass's direction */
     short earlier[MAX_PASSES]; /* how many passes ago the micro-batch was in the turn before */
     double free_s[MAX_CHUNKS];
-    double latest_s[2][MAX_CHUNKS];  /* by direction and rank */
-    double wrapped_s[2][MAX_PASSES]; /* by direction and pass, on the rank that ends a turn */
+    double latest_s[2][MAX_CHUNKS];   /* by direction and rank */
+    double wrapped_s[2][KEPT_PASSES]; /* by direction and pass, on the rank that ends a turn */
 } Recurrence;
 
 static void run_pass(Recurrence *run, bool backward, int rank, int pass)
@@ -123,7 +125,7 @@ static void run_pass(Recurrence *run, bool backward, int rank, int pass)
     if (position > 0) {
         input_s = run->latest_s[backward][backward ? rank + 1 : rank - 1];
     } else if (turn > 0) {
-        input_s = run->wrapped_s[backward][pass - run->earlier[pass]];
+        input_s = run->wrapped_s[backward][(pass - run->earlier[pass]) % KEPT_PASSES];
     }
     int chunk = (backward ? run->config->chunks - 1 - turn : turn) * p + rank;
     double share = backward ? 1 - run->times->forward_share : run->times->forward_share;
@@ -131,7 +133,7 @@ static void run_pass(Recurrence *run, bool backward, int rank, int pass)
     double end_s = start_s + share * run->times->chunk_s[chunk];
     run->free_s[rank] = run->latest_s[backward][rank] = end_s;
     if (position == p - 1) {
-        run->wrapped_s[backward][pass] = end_s;
+        run->wrapped_s[backward][pass % KEPT_PASSES] = end_s;
     }
 }
 

@@ -1,64 +1,44 @@
-/* Stages: which layers each pipeline rank holds. */
+/* Stages: which blocks each pipeline rank holds, and which ranks could be the slowest. */
 #ifndef COSTMODEL_TRAINING_STAGES_H
 #define COSTMODEL_TRAINING_STAGES_H
 
-#include "costmodel/model/blocks.h"
+#include "costmodel/training/split.h"
 
-/* Seconds of each block, forward and backward, on one device that holds the model alone. They
- * weigh the blocks against each other, the same for every config of a job. */
-typedef struct {
-    double block_s[BLOCK_COUNT];
-    double forward_share;         /* of a layer's time */
-    double weight_gradient_share; /* likewise */
-} BlockWeights;
-
-BlockWeights block_weights(const Job *job);
-
-/* How many of each block; fractions arise in means. */
-typedef struct {
-    double blocks[BLOCK_COUNT];
-    double replayed[BLOCK_COUNT]; /* of those, recomputed in full */
-} BlockCounts;
-
-enum { MAX_BOTTLENECKS = 8 };
-
+/* None of this depends on the number of micro-batches, or on recomputation. */
 typedef struct {
     Split split;
-    short expert_layers[MAX_CHUNKS]; /* in each chunk */
-    int longest_chunk;               /* layers */
-    short kinds[MAX_CHUNKS];         /* the first rank with each distinct contents */
-    int kind_count;
-    short bottleneck_stages[MAX_BOTTLENECKS];       /* of those, the ones that could be the slowest,
-                                                       heaviest first */
-    BlockCounts bottleneck_counts[MAX_BOTTLENECKS]; /* with nothing replayed */
+    short first_layer[MAX_CHUNKS]; /* of each chunk */
+    int longest_chunk;             /* layers */
+    short distinct[MAX_CHUNKS];    /* the ranks whose blocks differ from every earlier rank's */
+    int distinct_count;
+    /* Of those, the ones that no other outdoes in every block, heaviest first. */
+    short contenders[MAX_CHUNKS];
+    int contender_count;
+    BlockCounts bottlenecks[MAX_BOTTLENECKS]; /* as from bottleneck_counts(), with none replayed */
     int bottleneck_count;
     BlockCounts first_counts; /* of rank 0, likewise */
-    double bubble; /* time lost to filling, draining and stalls, in mean stages; see pipeline.h */
 } Stages;
 
-/* Reads pp, chunks, schedule, split and the number of micro-batches. SPLIT_EVEN needs the chunks
- * to divide the layers, and every split at most layers + 2 chunks. */
-Split split_layers(const Job *job, const BlockWeights *weights, const ParallelConfig *config);
+/* Reads pp, chunks, schedule and split. */
 void stages_of(const Job *job, const BlockWeights *weights, const ParallelConfig *config,
                Stages *stages);
 
-/* The same in two parts, of which only the bubble depends on the number of micro-batches; and the
- * least that the bubble can be with any number. */
-void stages_without_bubble(const Job *job, const BlockWeights *weights,
-                           const ParallelConfig *config, Stages *stages);
+/* Time lost to filling, draining and stalls, in mean stages (see pipeline.h); and the least that it
+ * can be with any number of micro-batches. */
 double stages_bubble(const Job *job, const BlockWeights *weights, const ParallelConfig *config,
                      const Stages *stages);
 double stages_least_bubble(const Job *job, const BlockWeights *weights,
                            const ParallelConfig *config, const Stages *stages);
 
-/* What one micro-batch passes through on a rank; on the mean rank; and in the whole model, with
- * nothing replayed. The mean needs no stages unless it recomputes in full. */
+/* What one micro-batch passes through on a rank, and on the mean rank. The mean needs no stages
+ * unless it recomputes in full. */
 BlockCounts rank_counts(const Job *job, const ParallelConfig *config, const Stages *stages,
                         int rank);
 BlockCounts mean_counts(const Job *job, const ParallelConfig *config, const Stages *stages);
-BlockCounts model_counts(const Model *model);
 
-/* Sum over the blocks of count x value. */
-double counts_dot(const double counts[BLOCK_COUNT], const double values[BLOCK_COUNT]);
+/* The same for contender k. If there are more than MAX_BOTTLENECKS, the last bottleneck stands for
+ * all the rest, with the most of each block that any of them has; so none is ever overlooked. */
+BlockCounts bottleneck_counts(const Job *job, const ParallelConfig *config, const Stages *stages,
+                              int k);
 
 #endif

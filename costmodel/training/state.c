@@ -1,45 +1,62 @@
 #include "costmodel/training/state.h"
 
+#include "costmodel/integers.h"
+#include "costmodel/reals.h"
 #include "costmodel/training/pipeline.h"
 
-#include <math.h>
-
-static Parameters sum_parameters(const Workload *work, const double counts[BLOCK_COUNT],
-                                 StateKind kind)
+const Workload *prepare_workload(const Job *job, const ParallelConfig *config,
+                                 PreparedWorkload *prepared)
 {
-    Parameters sum = {0};
-    for (Block block = 0; block < BLOCK_COUNT; block++) {
-        const BlockCost *cost = &work->costs->of[block];
-        const Parameters *parameters = kind == STATE_DENSE ? &cost->dense : &cost->routed;
-        sum.held += counts[block] * parameters->held;
-        sum.trained += counts[block] * parameters->trained;
+    BlockWeights weights = block_weights(job);
+    prepared->costs = block_costs(job, config);
+    stages_of(job, &weights, config, &prepared->stages);
+    prepared->work = (Workload){job,
+                                config,
+                                &prepared->costs,
+                                &prepared->stages,
+                                config_groups(config, &job->model),
+                                stages_bubble(job, &weights, config, &prepared->stages)};
+    return &prepared->work;
+}
+
+static void add_parameters(State *sum, const BlockCost *cost, double count)
+{
+    sum->of[STATE_DENSE].held += count * cost->dense.held;
+    sum->of[STATE_DENSE].trained += count * cost->dense.trained;
+    sum->of[STATE_ROUTED].held += count * cost->routed.held;
+    sum->of[STATE_ROUTED].trained += count * cost->routed.trained;
+}
+
+State rank_state(const Workload *work, const BlockCounts *counts)
+{
+    const Model *model = &work->job->model;
+    const Stack *stack = &model->stack;
+    const BlockCost *costs = work->costs->of;
+    double copies = pipeline_copies(work->config);
+    double embeddings = copies * counts->blocks[stack->embedding];
+    double heads = copies * counts->blocks[stack->head];
+    if (model->tied_embeddings && heads > 0) { /* only the table of positions is left */
+        embeddings *= (double)model->positions * model->hidden / costs[stack->embedding].dense.held;
+    } else if (model->mtp_layers > 0) { /* the prediction layers embed their own tokens */
+        embeddings = larger(embeddings, heads);
     }
+    State sum = {0};
+    for (Block block = 0; block_is_in_layers(stack, block); block++) {
+        add_parameters(&sum, &costs[block], copies * counts->blocks[block]);
+    }
+    add_parameters(&sum, &costs[stack->embedding], embeddings);
+    add_parameters(&sum, &costs[stack->head], heads);
     return sum;
 }
 
-State rank_state(const Workload *work, const BlockCounts *held)
+State layer_state(const Workload *work)
 {
-    double counts[BLOCK_COUNT];
-    for (Block block = 0; block < BLOCK_COUNT; block++) {
-        counts[block] = held->blocks[block] * pipeline_copies(work->config);
+    LayerSpec layer = workload_stack(work)->typical;
+    State sum = {0};
+    for (Block block = 0; layer >> block; block++) {
+        add_parameters(&sum, &work->costs->of[block], mask_has(layer, block));
     }
-    const Model *model = &work->job->model;
-    if (model->tied_embeddings && counts[BLOCK_HEAD] > 0) {
-        /* Of the embedding, only the table of positions is left. */
-        counts[BLOCK_EMBEDDING] *=
-            (double)model->positions * model->hidden / work->costs->of[BLOCK_EMBEDDING].dense.held;
-    } else if (model->mtp_layers > 0) { /* the prediction layers embed their own tokens */
-        counts[BLOCK_EMBEDDING] = fmax(counts[BLOCK_EMBEDDING], counts[BLOCK_HEAD]);
-    }
-    return (State){
-        {sum_parameters(work, counts, STATE_DENSE), sum_parameters(work, counts, STATE_ROUTED)}};
-}
-
-Parameters layer_parameters(const Workload *work, StateKind kind)
-{
-    double counts[BLOCK_COUNT] = {[BLOCK_ATTENTION] = 1};
-    counts[model_has_experts(&work->job->model) ? BLOCK_EXPERTS : BLOCK_MLP] = 1;
-    return sum_parameters(work, counts, kind);
+    return sum;
 }
 
 double optimizer_bytes_per_parameter(const Job *job)

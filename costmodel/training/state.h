@@ -12,7 +12,24 @@ typedef struct {
     const BlockCosts *costs;
     const Stages *stages;
     GroupSizes groups;
+    double bubble; /* in mean stages; see pipeline.h */
 } Workload;
+
+/* `work` points into the rest, so this must not move. */
+typedef struct {
+    BlockCosts costs;
+    Stages stages;
+    Workload work;
+} PreparedWorkload;
+
+/* Works it all out from the job, and returns the workload. A search remembers the parts instead. */
+const Workload *prepare_workload(const Job *job, const ParallelConfig *config,
+                                 PreparedWorkload *prepared);
+
+static inline const Stack *workload_stack(const Workload *work)
+{
+    return &work->job->model.stack;
+}
 
 /* Dense parameters are sharded over `shard`, and routed ones over the expert shard. */
 typedef enum { STATE_DENSE, STATE_ROUTED, STATE_KINDS } StateKind;
@@ -32,10 +49,10 @@ typedef struct {
 } State;
 
 /* On one device of a rank, before sharding. A tied table counts once. */
-State rank_state(const Workload *work, const BlockCounts *held);
+State rank_state(const Workload *work, const BlockCounts *counts);
 
 /* The same for one layer: the unit that is gathered at a time. */
-Parameters layer_parameters(const Workload *work, StateKind kind);
+State layer_state(const Workload *work);
 
 /* Per trained parameter: the moments, and the fp32 copies that the update needs. */
 double optimizer_bytes_per_parameter(const Job *job);

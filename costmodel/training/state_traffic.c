@@ -26,7 +26,7 @@ static Transfers by_layer(const Description *d, const Workload *work, Parameters
                           StateKind kind, bool overlapped)
 {
     const Software *software = &d->job->software;
-    Parameters layer = layer_parameters(work, kind);
+    Parameters layer = layer_state(work).of[kind];
     double cost = software->tuning.fsdp_overlap_cost +
                   software_ageing(software, software->tuning.yearly_fsdp) - 1;
     return in_pieces(layer, layer.held > 0 ? all.held / layer.held : 0, overlapped, fmin(1, cost));
@@ -103,10 +103,11 @@ void describe_step_state(const Description *d, const Workload *work, const State
     }
 }
 
-double hiding_pass_s(const Workload *work, const BlockCounts *counts, Pass pass)
+/* Recomputation is left out, so that it can never shorten a step. */
+static double hiding_pass_s(const Workload *work, const BlockCounts *counts, Pass pass)
 {
     double compute_s = 0;
-    for (Block block = 0; block < BLOCK_COUNT; block++) {
+    for (Block block = 0; block < workload_stack(work)->block_count; block++) {
         compute_s += counts->blocks[block] * pass_s(&work->costs->of[block].pass[pass]);
     }
     return compute_s;
@@ -115,11 +116,18 @@ double hiding_pass_s(const Workload *work, const BlockCounts *counts, Pass pass)
 /* Weights arrive under the first forward pass, and gradients leave under the last backward. The
  * outermost chunk has only its own pass for that. The other chunks of a looped schedule also have
  * the passes of the rest of their group of micro-batches. */
-double passes_that_hide_state(const ParallelConfig *config)
+static double passes_that_hide_state(const ParallelConfig *config)
 {
     double v = config->chunks;
     double group = int_min(config->pp, config_micro_batches(config));
     return (1 + group * (v - 1)) / v;
+}
+
+/* With ever more chunks, that tends to the whole group. */
+double most_hiding_s(const Workload *work, const BlockCounts *mean, Pass pass)
+{
+    return hiding_pass_s(work, mean, pass) *
+           int_min(work->config->pp, config_micro_batches(work->config));
 }
 
 static int describe_step_pass(const Description *d, const Workload *work, const State *state,
@@ -160,7 +168,7 @@ static void add_twin_gradients(const Description *d, const Workload *work, doubl
     bool ends_meet = pipeline_chunk(d->config, 0, d->config->chunks - 1) ==
                      d->config->pp * d->config->chunks - 1;
     double twins = d->job->model.tied_embeddings && !ends_meet
-                       ? work->costs->of[BLOCK_EMBEDDING].dense.trained
+                       ? work->costs->of[workload_stack(work)->embedding].dense.trained
                        : 0;
     twins = pipeline_copies(d->config) > 1 ? trained / 2 : twins;
     describe_flow(d, GROUP_PP, OP_SHIFT, twins * precision_bytes(d->job->training.reduction), 1, 1);

@@ -19,11 +19,7 @@ void describe_optimizer(const Description *d, const State *state);
 int describe_update(const Description *d, const Workload *work, const State *state,
                     const BlockCounts *mean);
 
-/* The compute in one pass of a stage that hides them. Recomputation is left out, so that it can
- * never shorten a step. */
-double hiding_pass_s(const Workload *work, const BlockCounts *counts, Pass pass);
-
-/* How many of a stage's passes the once-a-step traffic of all its chunks can hide under. */
-double passes_that_hide_state(const ParallelConfig *config);
+/* The most compute that any schedule could hide one pass's once-a-step traffic under. */
+double most_hiding_s(const Workload *work, const BlockCounts *mean, Pass pass);
 
 #endif

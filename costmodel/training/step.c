@@ -10,8 +10,8 @@
 typedef struct {
     Description d;
     const Workload *work;
-    int blocks[BLOCK_COUNT][PASS_COUNT]; /* windows */
-    double launch_s[BLOCK_COUNT][PASS_COUNT];
+    int blocks[MAX_BLOCKS][PASS_COUNT]; /* windows */
+    double launch_s[MAX_BLOCKS][PASS_COUNT];
 } StepBuilder;
 
 /* The slowest of n normal draws lies about sqrt(2 ln n) deviations above their mean. */
@@ -33,7 +33,7 @@ static PassTotals pass_totals(const StepBuilder *b, const BlockCounts *counts, P
     const Workload *work = b->work;
     PassTotals totals = {0};
     bool backward = pass == PASS_BACKWARD;
-    for (Block block = 0; block < BLOCK_COUNT; block++) {
+    for (Block block = 0; block < workload_stack(b->work)->block_count; block++) {
         const BlockCost *cost = &work->costs->of[block];
         double replayed = backward ? counts->replayed[block] * cost->replayed_share : 0;
         totals.compute_s += counts->blocks[block] * pass_s(&cost->pass[pass]) +
@@ -54,7 +54,7 @@ static double add_blocks(const StepBuilder *b, const BlockCounts *counts, Pass p
                          const PassTotals *totals)
 {
     Graph *graph = b->d.graph;
-    for (Block block = 0; block < BLOCK_COUNT; block++) {
+    for (Block block = 0; block < workload_stack(b->work)->block_count; block++) {
         if (counts->blocks[block] == 0) {
             continue;
         }
@@ -78,7 +78,7 @@ static int describe_pass(const StepBuilder *b, const BlockCounts *counts, Pass p
     double floor_s = add_blocks(b, counts, pass, &totals);
     State state = rank_state(b->work, counts);
     describe_pass_state(&b->d, b->work, &state, pass);
-    double layers = fmax(1, counts->blocks[BLOCK_ATTENTION]);
+    double layers = fmax(1, counts->layers);
     if (config_offloads(b->d.config, OFFLOAD_ACTIVATIONS)) {
         describe_flow(&b->d, GROUP_COUNT, OP_HOST_COPY,
                       saved_activation_bytes(b->work, counts) / layers, layers,
@@ -100,7 +100,7 @@ static int describe_stage(const StepBuilder *b, const BlockCounts *counts)
     graph_add_window(d->graph, TERM_WINDOW, forward, 1);
     graph_add_window(d->graph, TERM_WINDOW, backward, 1);
     if (d->config->pp > 1) {
-        describe_sends(d, pipeline_sends(d->config), d->overlaps.sends ? tuning->overlap_cost : 1);
+        describe_sends(d, pipeline_sends(d->config), true);
         graph_add_time(d->graph, PART_HOST, d->config->chunks * tuning->chunk_s);
     }
     return graph_close(d->graph, 0, 0);
@@ -113,7 +113,7 @@ static int describe_bubble(const StepBuilder *b, const BlockCounts *mean)
     const Description *d = &b->d;
     const Workload *work = b->work;
 
-    double bubble = work->stages->bubble;
+    double bubble = work->bubble;
     if (bubble > 0) {
         double floor_s = 0;
         State state = rank_state(work, mean);
@@ -126,24 +126,23 @@ static int describe_bubble(const StepBuilder *b, const BlockCounts *mean)
             graph_close(d->graph, state_moves_once(d->job, d->config) ? NO_LINK_LIMIT : 0, floor_s);
         graph_add_window(d->graph, TERM_WINDOW, stage, bubble);
     }
-    describe_sends(d, 2 * (d->config->pp - 1), 1);
+    describe_sends(d, 2 * (d->config->pp - 1), false);
     graph_add_time(d->graph, PART_HOST, (d->config->pp - 1) * d->job->software.tuning.chunk_s);
     if (d->overlaps.ep) {
-        describe_dispatch(d,
-                          2 * fmax(bubble, 1.0 / d->config->chunks) * mean->blocks[BLOCK_EXPERTS],
-                          1 - d->job->software.tuning.ep_overlap_cost);
+        describe_dispatches(d, mean, 2 * fmax(bubble, 1.0 / d->config->chunks),
+                            1 - d->job->software.tuning.ep_overlap_cost);
     }
     return graph_close(d->graph, NO_LINK_LIMIT, 0);
 }
 
 /* All ranks update together, so the most that any holds decides. */
-static int describe_slowest_update(const StepBuilder *b, const BlockCounts *bottleneck_stages,
-                                   int count, const BlockCounts *mean)
+static int describe_slowest_update(const StepBuilder *b, const BlockCounts *bottlenecks, int count,
+                                   const BlockCounts *mean)
 {
     State most = {0};
 
     for (int k = 0; k < count; k++) {
-        State state = rank_state(b->work, &bottleneck_stages[k]);
+        State state = rank_state(b->work, &bottlenecks[k]);
 
         for (StateKind kind = 0; kind < STATE_KINDS; kind++) {
             most.of[kind].held = fmax(most.of[kind].held, state.of[kind].held);
@@ -158,26 +157,25 @@ void describe_step(const Workload *work, Graph *graph)
     const ParallelConfig *config = work->config;
     const Stages *stages = work->stages;
     StepBuilder b = {.d = describe_begin(graph, work->job, config), .work = work};
-    BlockCounts model = model_counts(&work->job->model);
-    for (Block block = 0; block < BLOCK_COUNT; block++) {
-        for (Pass pass = 0; pass < PASS_COUNT && model.blocks[block] > 0; pass++) {
-            b.blocks[block][pass] = describe_block(&b.d, block, &work->costs->of[block], pass);
+    for (Block block = 0; block < workload_stack(work)->block_count; block++) {
+        const BlockCost *cost = &work->costs->of[block];
+        describe_block(&b.d, block, cost, b.blocks[block]);
+        for (Pass pass = 0; pass < PASS_COUNT; pass++) {
             b.launch_s[block][pass] =
-                block_launch_s(work->job, config, graph, b.blocks[block][pass],
-                               &work->costs->of[block].pass[pass]);
+                block_launch_s(work->job, config, graph, b.blocks[block][pass], &cost->pass[pass]);
         }
     }
-    BlockCounts bottleneck_stages[MAX_BOTTLENECKS];
+    BlockCounts bottlenecks[MAX_BOTTLENECKS];
     for (int k = 0; k < stages->bottleneck_count; k++) {
-        bottleneck_stages[k] = rank_counts(work->job, config, stages, stages->bottleneck_stages[k]);
+        bottlenecks[k] = bottleneck_counts(work->job, config, stages, k);
     }
     BlockCounts mean = mean_counts(work->job, config, stages);
     int bubble = describe_bubble(&b, &mean);
-    int update = describe_slowest_update(&b, bottleneck_stages, stages->bottleneck_count, &mean);
+    int update = describe_slowest_update(&b, bottlenecks, stages->bottleneck_count, &mean);
     for (int k = 0; k < stages->bottleneck_count; k++) {
         End *end = &graph->ends[graph->end_count++];
-        end->rank = stages->bottleneck_stages[k];
-        graph_add_window(graph, TERM_WINDOW, describe_stage(&b, &bottleneck_stages[k]),
+        end->rank = stages->contenders[k];
+        graph_add_window(graph, TERM_WINDOW, describe_stage(&b, &bottlenecks[k]),
                          config_micro_batches(config));
         graph_add_window(graph, TERM_WINDOW, update, 1);
         end->work = graph_close(graph, 0, 0);

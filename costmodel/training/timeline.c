@@ -5,29 +5,10 @@
 
 #include <math.h>
 
-/* `work` points into the rest, so this must not move. */
-typedef struct {
-    BlockCosts costs;
-    Stages stages;
-    Workload work;
-} Prepared;
-
-static void prepare(const Job *job, const ParallelConfig *config, Prepared *prepared)
-{
-    BlockWeights weights = block_weights(job);
-    prepared->costs = block_costs(job, config);
-    stages_of(job, &weights, config, &prepared->stages);
-    prepared->work = (Workload){.job = job,
-                                .config = config,
-                                .costs = &prepared->costs,
-                                .stages = &prepared->stages,
-                                .groups = config_groups(config, &job->model)};
-}
-
 void plan_stage_memories(const Job *job, const Plan *plan, Memory *memories)
 {
-    Prepared prepared;
-    prepare(job, &plan->config, &prepared);
+    PreparedWorkload prepared;
+    prepare_workload(job, &plan->config, &prepared);
     for (int rank = 0; rank < plan->config.pp; rank++) {
         memories[rank] =
             rank == plan->memory.rank ? plan->memory : rank_memory(&prepared.work, rank);
@@ -38,7 +19,6 @@ typedef struct {
     Graph graph;
     FlowCost costs[MAX_FLOWS];
     WindowTime times[MAX_WINDOWS];
-    double calls[MAX_WINDOWS][MAX_FLOWS];
 } Priced;
 
 /* describe_step() opens a rank's work with its stage and its update, and a stage with its forward
@@ -50,11 +30,10 @@ static int inner_window(const Graph *graph, int window, int index)
 
 static double traffic_s(const Priced *priced, int window, Part part)
 {
+    FlowCalls calls = graph_calls(&priced->graph, window, false);
     double time_s = 0;
     for (int f = 0; f < priced->graph.flow_count; f++) {
-        time_s += priced->graph.flows[f].part == part
-                      ? priced->calls[window][f] * priced->costs[f].time_s
-                      : 0;
+        time_s += priced->graph.flows[f].part == part ? calls.of[f] * priced->costs[f].time_s : 0;
     }
     return time_s;
 }
@@ -75,10 +54,10 @@ static void read_update(const Priced *priced, int update, Timeline *timeline)
         if (term->kind != TERM_WINDOW) {
             continue;
         }
+        FlowCalls calls = graph_calls(graph, term->index, false);
         bool gathers = false;
         for (int f = 0; f < graph->flow_count; f++) {
-            gathers |=
-                priced->calls[term->index][f] > 0 && graph->flows[f].collective.op == OP_ALL_GATHER;
+            gathers |= calls.of[f] > 0 && graph->flows[f].collective.op == OP_ALL_GATHER;
         }
         *(gathers ? &timeline->gather : &timeline->reduce) = overlap_of(
             traffic_s(priced, term->index, PART_DP), priced->times[term->index].duration_s);
@@ -93,7 +72,6 @@ static void read_graph(const Workload *work, const Plan *plan, Timeline *timelin
     describe_step(work, &priced.graph);
     price_flows(&work->job->cluster, graph, &plan->spans, priced.costs);
     graph_evaluate(graph, priced.costs, priced.times);
-    graph_count_calls(graph, false, priced.calls);
     const End *end = graph->ends;
     while (end->rank != plan->busiest_rank && end + 1 < graph->ends + graph->end_count) {
         end++;
@@ -129,7 +107,7 @@ static void compute_times(const Workload *work, const ParallelConfig *config, in
 {
     BlockCounts counts = rank_counts(work->job, config, work->stages, rank);
     times_s[TASK_FORWARD] = times_s[TASK_BACKWARD] = times_s[TASK_WEIGHT_GRADIENT] = 0;
-    for (Block block = 0; block < BLOCK_COUNT; block++) {
+    for (Block block = 0; block < workload_stack(work)->block_count; block++) {
         const BlockCost *cost = &work->costs->of[block];
         double forward_s = pass_s(&cost->pass[PASS_FORWARD]);
         times_s[TASK_FORWARD] += counts.blocks[block] * forward_s;
@@ -149,10 +127,10 @@ static void time_tasks(const Workload *work, int busiest, const Timeline *timeli
     compute_times(work, config, busiest, rank_s);
     double forward = timeline->forward_s / rank_s[TASK_FORWARD];
     double backward = timeline->backward_s / rank_s[TASK_BACKWARD];
-    ParallelConfig apart = *config; /* a rank for each chunk */
-    apart.pp *= apart.chunks;
-    apart.chunks = 1;
-    apart.schedule = SCHEDULE_1F1B;
+    ParallelConfig unlooped = *config; /* a rank for each chunk */
+    unlooped.pp *= unlooped.chunks;
+    unlooped.chunks = 1;
+    unlooped.schedule = SCHEDULE_1F1B;
     for (int rank = 0; rank < config->pp; rank++) {
         compute_times(work, config, rank, rank_s);
         double cap =
@@ -161,7 +139,7 @@ static void time_tasks(const Workload *work, int busiest, const Timeline *timeli
         for (int turn = 0; turn < config->chunks; turn++) {
             int chunk = pipeline_chunk(config, rank, turn);
             double *of = times->of[chunk];
-            compute_times(work, &apart, chunk, of);
+            compute_times(work, &unlooped, chunk, of);
             of[TASK_FORWARD] *= cap * forward;
             of[TASK_BACKWARD] *= cap * backward;
             of[TASK_WEIGHT_GRADIENT] *= cap * backward;
@@ -193,9 +171,9 @@ static double run_until(TaskList *list, const TaskTimes *times, double wanted_s)
 
 void plan_timeline(const Job *job, const Plan *plan, Timeline *timeline)
 {
-    Prepared prepared;
+    PreparedWorkload prepared;
     TaskList *list = &timeline->list;
-    prepare(job, &plan->config, &prepared);
+    prepare_workload(job, &plan->config, &prepared);
     read_graph(&prepared.work, plan, timeline);
     timeline->listed = schedule_order(&job->software.rules, &plan->config, list);
     if (!timeline->listed) {

@@ -2,8 +2,6 @@
 
 #include <limits.h>
 
-enum { MAX_MTP_LAYERS = 8 };
-
 const Field MOE_FIELDS[] = {
     {KEY(Moe, experts), WHOLE(1, MAX_EXPERTS), REQUIRED},
     {KEY(Moe, top_k), WHOLE(1, MAX_EXPERTS), REQUIRED},
@@ -42,7 +40,8 @@ const Field MODEL_FIELDS[] = {
     {KEY(Model, ffn), WHOLE(1, MAX_WIDTH), .about = "The inner width of the MLP."},
     {KEY(Model, vocab), WHOLE(1, MAX_WIDTH), REQUIRED},
     {KEY(Model, positions), WHOLE(0, MAX_WIDTH), .about = "Rows of a learned position table."},
-    {KEY(Model, mtp_layers), WHOLE(0, MAX_MTP_LAYERS), .about = "Multi-token prediction layers."},
+    {KEY(Model, mtp_layers), WHOLE(0, MAX_PREDICTION_LAYERS),
+     .about = "Multi-token prediction layers."},
     {KEY(Model, gated), BOOLEAN, .about = "Three matrices in the MLP, as in SwiGLU."},
     {KEY(Model, tied_embeddings), BOOLEAN},
     {KEY(Model, name), TEXT},
@@ -103,4 +102,5 @@ void read_model(Reader *reader, const Node *map, Model *model)
         }
         model->head_dim = model->hidden / model->heads;
     }
+    model_expand(model);
 }

@@ -2,18 +2,9 @@
 #ifndef SOLVER_BOUNDS_BOUNDS_H
 #define SOLVER_BOUNDS_BOUNDS_H
 
-#include "solver/bounds/pipelines.h"
-#include "solver/bounds/terms.h"
-#include "solver/space/configs.h"
+#include "solver/bounds/relaxed_step.h"
 
-/* All that a bound needs but the state, on some of a config's placement spaces. */
-typedef struct {
-    BlockTerm blocks[BLOCK_COUNT]; /* with the stragglers */
-    SendTerm send;
-    PipelineTerm pipeline;
-} BoundTerms;
-
-/* Those for the placements of one crossing; see crossings.h. */
+/* The terms for the placements of one crossing; see crossings.h. */
 typedef struct {
     int pp_children;
     int tp_children;
@@ -26,6 +17,7 @@ enum { KEPT_CROSSINGS = 16 };
  */
 typedef struct {
     Context *context;
+    bool always_by_crossing;  /* from DEPTH_SHARDING on, even for a rough bound */
     ParallelConfig blocks_of; /* the config that these were found for */
     BlockCosts costs;
     bool has_terms;

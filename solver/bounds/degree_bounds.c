@@ -1,6 +1,6 @@
 /* Degrees are bounded by the best of their micro-batches, so that one branch waits in the frontier
- * for them all. Only the experts' block differs between the expert degrees under the same dense
- * ones, so the other blocks are worked out once for them all. */
+ * for them all. Only the blocks that use ep differ between the expert degrees under the same
+ * dense ones, so the other blocks are worked out once for them all. */
 #include "solver/bounds/degree_bounds.h"
 
 #include "costmodel/training/step.h"
@@ -9,12 +9,12 @@
 
 #include <math.h>
 
-/* One micro-batch of some dense degrees, with the experts at their least. */
+/* One micro-batch of some dense degrees, with the blocks that use ep at their least. */
 typedef struct {
     int micro_batch;
     int sequence_parallel;
     int micro_batches;
-    double block_s[BLOCK_COUNT];
+    double block_s[MAX_BLOCKS];
     double busy_s; /* of the mean stage, on its busiest links */
     double bound;
 } Size;
@@ -31,12 +31,9 @@ static double add_block(Context *context, const ParallelConfig *config,
                         const PlacementSpaces *spaces, Block block, double stragglers,
                         FlowCost *stage)
 {
-    if (context->model.blocks[block] == 0) {
-        return 0;
-    }
     BlockTerm term =
         least_block(context, config, spaces, block, block_options(context->job, config, block));
-    add_cost(stage, &term.both_passes, context->model.blocks[block] / config->pp);
+    add_cost(stage, &term.both_passes, context_stack(context)->whole.blocks[block] / config->pp);
     return term.both_passes.time_s + stragglers * term.compute_s;
 }
 
@@ -61,10 +58,10 @@ static void note_size(void *visitor, const ParallelConfig *config, Depth depth)
                  .sequence_parallel = config->sequence_parallel,
                  .micro_batches = config_micro_batches(config)};
     FlowCost stage = {0};
-    for (Block block = 0; block < BLOCK_COUNT; block++) {
+    for (Block block = 0; block < context_stack(context)->block_count; block++) {
         size.block_s[block] =
-            block == BLOCK_EXPERTS
-                ? (1 + sizes->stragglers) * least_open_experts_s(context, config)
+            context_stack(context)->blocks[block].uses_ep
+                ? (1 + sizes->stragglers) * least_compute_s(context, config, block)
                 : add_block(context, config, ahead->spaces, block, sizes->stragglers, &stage);
     }
     size.busy_s = busiest_s(&stage);
@@ -130,8 +127,12 @@ static double bound_with_experts(Context *context, ParallelConfig config,
     config.micro_batch = size.micro_batch;
     config.sequence_parallel = size.sequence_parallel;
     FlowCost stage = {0};
-    size.block_s[BLOCK_EXPERTS] =
-        add_block(context, &config, spaces, BLOCK_EXPERTS, sizes->stragglers, &stage);
+    for (Block block = 0; block < context_stack(context)->block_count; block++) {
+        if (context_stack(context)->blocks[block].uses_ep) {
+            size.block_s[block] =
+                add_block(context, &config, spaces, block, sizes->stragglers, &stage);
+        }
+    }
     size.busy_s = larger(size.busy_s, busiest_s(&stage));
     return larger(size.bound, size_bound(sizes, &size, config.dp));
 }
@@ -170,9 +171,9 @@ static double micro_batch_bound(Context *context, const ParallelConfig *config)
 {
     const PlacementSpaces *spaces = spaces_for_bounds(context, config);
     double stragglers = straggler_share(context->job, config->devices);
-    double block_s[BLOCK_COUNT];
+    double block_s[MAX_BLOCKS];
     FlowCost stage = {0};
-    for (Block block = 0; block < BLOCK_COUNT; block++) {
+    for (Block block = 0; block < context_stack(context)->block_count; block++) {
         block_s[block] = add_block(context, config, spaces, block, stragglers, &stage);
     }
     double stage_s = least_pipeline(context, config, block_s).each_micro_batch_s;

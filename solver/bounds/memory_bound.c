@@ -40,11 +40,11 @@ static double least_peak_bytes(const Workload *work, const BlockCounts *counts, 
 /* The most that recomputing one layer in full frees. */
 static double most_freed_bytes(const Workload *work, double in_flight)
 {
-    const BlockCost *of = work->costs->of;
-    double mlp_bytes =
-        model_counts(&work->job->model).blocks[BLOCK_MLP] > 0 ? of[BLOCK_MLP].kept_bytes : 0;
-    double layer_bytes =
-        of[BLOCK_ATTENTION].kept_bytes + fmax(mlp_bytes, of[BLOCK_EXPERTS].kept_bytes);
+    double kept_bytes[MAX_BLOCKS];
+    for (Block block = 0; block < workload_stack(work)->block_count; block++) {
+        kept_bytes[block] = work->costs->of[block].kept_bytes;
+    }
+    double layer_bytes = greatest_layer_sum(workload_stack(work), kept_bytes);
     return layer_bytes * in_flight * (1 + work->job->software.tuning.allocator_slack);
 }
 
@@ -60,9 +60,10 @@ static bool fits_or_reject(Context *context, const ParallelConfig *config, doubl
 }
 
 /* The same contents with every layer recomputed. */
-static BlockCounts all_replayed(BlockCounts counts)
+static BlockCounts all_replayed(const Stack *stack, BlockCounts counts)
 {
-    for (Block block = 0; block <= BLOCK_EXPERTS; block++) {
+    counts.replayed_layers = counts.layers;
+    for (Block block = 0; block_is_in_layers(stack, block); block++) {
         counts.replayed[block] = counts.blocks[block];
     }
     return counts;
@@ -77,8 +78,9 @@ bool fullest_can_fit(Context *context, const Workload *work, Depth depth)
         shard_fully(job, &config);
     }
     config.recompute = RECOMPUTE_FULL;
-    Workload trial = {job, &config, work->costs, NULL, config_groups(&config, &job->model)};
-    BlockCounts fullest = all_replayed(pipelines_of(context, config.pp)->fullest);
+    Workload trial = {job, &config, work->costs, .groups = config_groups(&config, &job->model)};
+    BlockCounts fullest =
+        all_replayed(&job->model.stack, pipelines_of(context, config.pp)->fullest);
     Memory memory = counts_memory(&trial, &fullest, 0);
     double spared_bytes = (job->software.behaviour.compiled ? memory.bytes[MEMORY_WORKING] : 0) +
                           (depth < DEPTH_SHARDING ? memory.bytes[MEMORY_GATHERED] : 0);
@@ -91,7 +93,7 @@ MemoryBound memory_bound(Context *context, const Workload *work, Depth depth)
 {
     const Job *job = context->job;
     ParallelConfig config = *work->config;
-    Workload trial = {job, &config, work->costs, NULL, work->groups};
+    Workload trial = {job, &config, work->costs, .groups = work->groups};
     if (depth < DEPTH_SHARDING) {
         shard_fully(job, &config);
         trial.groups = config_groups(&config, &job->model);
@@ -116,7 +118,7 @@ MemoryBound memory_bound(Context *context, const Workload *work, Depth depth)
         memory.selective = least_bytes <= limit_bytes;
     }
     if (!memory.plain && job_allows(job, KEY_RECOMPUTE, RECOMPUTE_FULL)) {
-        BlockCounts replayed = all_replayed(memory.first);
+        BlockCounts replayed = all_replayed(&job->model.stack, memory.first);
         config.recompute = RECOMPUTE_FULL;
         double full_bytes = least_peak_bytes(&trial, &replayed, in_flight, depth);
         least_bytes = fmin(least_bytes, full_bytes);
@@ -144,7 +146,7 @@ bool state_can_fit(Context *context, const ParallelConfig *config, Depth depth)
     shard_fully(job, &lean);
     BlockCosts costs;
     context_block_costs(context, &lean, &costs);
-    Workload work = {job, &lean, &costs, NULL, config_groups(&lean, &job->model)};
+    Workload work = {job, &lean, &costs, .groups = config_groups(&lean, &job->model)};
     const Pipelines *pipelines = pipelines_of(context, lean.pp);
     double bytes = larger(state_bytes(&work, &pipelines->first),
                           lean.pp > 1 ? state_bytes(&work, &pipelines->fullest) : 0);

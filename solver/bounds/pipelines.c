@@ -43,19 +43,19 @@ static Pipeline *collected(const Collector *collector)
                       (size_t)collector->count * sizeof(Pipeline));
 }
 
-static double slowest_stage_s(const Stages *stages, double mean_s,
-                              const double block_s[BLOCK_COUNT])
+static double slowest_stage_s(const Stack *stack, const Stages *stages, double mean_s,
+                              const double block_s[MAX_BLOCKS])
 {
     double slowest_s = mean_s;
     for (int k = 0; k < stages->bottleneck_count; k++) {
-        slowest_s = larger(slowest_s, counts_dot(stages->bottleneck_counts[k].blocks, block_s));
+        slowest_s = larger(slowest_s, counts_dot(stack, stages->bottlenecks[k].blocks, block_s));
     }
     return slowest_s;
 }
 
 /* A schedule is run only if its least bubble leaves it a chance of being the best. */
 PipelineTerm least_pipeline(Context *context, const ParallelConfig *config,
-                            const double block_s[BLOCK_COUNT])
+                            const double block_s[MAX_BLOCKS])
 {
     int most = config_micro_batches(config);
     int fewest =
@@ -74,7 +74,9 @@ PipelineTerm least_pipeline(Context *context, const ParallelConfig *config,
         options->of = collected(&collector);
         options->count = collector.count;
     }
-    double mean_s = counts_dot(context->model.blocks, block_s) / config->pp;
+    double mean_s =
+        counts_dot(context_stack(context), context_stack(context)->whole.blocks, block_s) /
+        config->pp;
     PipelineTerm least = {INFINITY, INFINITY};
     for (int i = 0; i < options->count; i++) {
         Pipeline *option = &options->of[i];
@@ -82,7 +84,8 @@ PipelineTerm least_pipeline(Context *context, const ParallelConfig *config,
         if (!may_idle_less && mean_s * (1 + option->least_bubble) >= least.each_micro_batch_s) {
             break;
         }
-        double slowest_s = slowest_stage_s(&option->layout->stages, mean_s, block_s);
+        double slowest_s =
+            slowest_stage_s(context_stack(context), &option->layout->stages, mean_s, block_s);
         if (may_idle_less || slowest_s + option->least_bubble * mean_s < least.each_micro_batch_s) {
             if (option->bubble < 0) {
                 option->bubble = context_bubble(context, option->layout, option->micro_batches) /
@@ -104,33 +107,26 @@ static void collect_every_layout(Collector *collector, int pp)
     for (config.chunks = 1; pp * config.chunks <= MAX_CHUNKS &&
                             (pinned || pp * config.chunks <= job->model.layers + 2);
          config.chunks++) {
-        for (int option = 0; option < SCHEDULE_COUNT * (SPLIT_PINNED + 1); option++) {
-            config.schedule = (Schedule)(option % SCHEDULE_COUNT);
-            config.split = (SplitRule)(option / SCHEDULE_COUNT);
-            if ((config.split == SPLIT_PINNED) == pinned &&
-                job_allows(job, KEY_CHUNKS, config.chunks) &&
-                check_chunks(job, &config) == REJECT_NONE) {
-                collect(collector, &config, DEPTH_PIPELINE);
+        for (config.schedule = 0; config.schedule < SCHEDULE_COUNT; config.schedule++) {
+            for (config.split = natural_split(job, &config); config.split <= last_split_rule(job);
+                 config.split++) {
+                if (job_allows(job, KEY_CHUNKS, config.chunks) &&
+                    check_chunks(job, &config) == REJECT_NONE) {
+                    collect(collector, &config, DEPTH_PIPELINE);
+                }
             }
         }
     }
 }
 
-static void keep_least(BlockCounts *least, const BlockCounts *other)
+/* Any bottleneck would give a valid bound. The stack lists its largest blocks last. */
+static const BlockCounts *fullest_stage(const Stack *stack, const Stages *stages)
 {
-    for (Block block = 0; block < BLOCK_COUNT; block++) {
-        least->blocks[block] = smaller(least->blocks[block], other->blocks[block]);
-    }
-}
-
-/* Of the pacers, the one with the most blocks of the model's last kind. */
-static const BlockCounts *fullest_stage(const Model *model, const Stages *stages)
-{
-    Block block = model_has_experts(model) ? BLOCK_EXPERTS : BLOCK_MLP;
-    const BlockCounts *fullest = &stages->bottleneck_counts[0];
+    Block block = stack->embedding - 1;
+    const BlockCounts *fullest = &stages->bottlenecks[0];
     for (int k = 1; k < stages->bottleneck_count; k++) {
-        if (stages->bottleneck_counts[k].blocks[block] > fullest->blocks[block]) {
-            fullest = &stages->bottleneck_counts[k];
+        if (stages->bottlenecks[k].blocks[block] > fullest->blocks[block]) {
+            fullest = &stages->bottlenecks[k];
         }
     }
     return fullest;
@@ -140,8 +136,8 @@ static bool same_bottlenecks(const Stages *a, const Stages *b)
 {
     bool same = a->bottleneck_count == b->bottleneck_count;
     for (int k = 0; same && k < a->bottleneck_count; k++) {
-        for (Block block = 0; block < BLOCK_COUNT; block++) {
-            same &= a->bottleneck_counts[k].blocks[block] == b->bottleneck_counts[k].blocks[block];
+        for (Block block = 0; block < MAX_BLOCKS; block++) {
+            same &= a->bottlenecks[k].blocks[block] == b->bottlenecks[k].blocks[block];
         }
     }
     return same;
@@ -160,31 +156,32 @@ static void keep_if_new(Pipelines *pipelines, Pipeline option)
 
 const Pipelines *pipelines_of(Context *context, int pp)
 {
-    bool added;
-    Pipelines *pipelines = hash_find(&context->store, &context->every_pipeline, &pp, sizeof pp,
-                                     sizeof *pipelines, &added);
-    if (!added) {
-        return pipelines;
+    if (context->every_pipeline[pp]) {
+        return context->every_pipeline[pp];
     }
+    Pipelines *pipelines = context->every_pipeline[pp] =
+        store_take(&context->store, sizeof *pipelines);
     Collector collector = {context, 0};
     collect_every_layout(&collector, pp);
+    const Stack *stack = pipelines->stack = context_stack(context);
     pipelines->options = collected(&collector);
     pipelines->mean = mean_counts(context->job, &(ParallelConfig){.pp = pp}, NULL);
-    pipelines->first = pipelines->fullest = collector.count ? context->model : (BlockCounts){0};
-    pipelines->fullest.blocks[BLOCK_EMBEDDING] = pipelines->fullest.blocks[BLOCK_HEAD] = 0;
+    pipelines->first = pipelines->fullest =
+        collector.count ? context_stack(context)->whole : (BlockCounts){0};
+    pipelines->fullest.blocks[stack->embedding] = pipelines->fullest.blocks[stack->head] = 0;
     for (int i = 0; i < collector.count; i++) {
         const Stages *stages = &pipelines->options[i].layout->stages;
-        keep_least(&pipelines->first, &stages->first_counts);
-        keep_least(&pipelines->fullest, fullest_stage(&context->job->model, stages));
+        counts_pick(&pipelines->first, &stages->first_counts, smaller);
+        counts_pick(&pipelines->fullest, fullest_stage(stack, stages), smaller);
         keep_if_new(pipelines, pipelines->options[i]);
     }
     return pipelines;
 }
 
 double rough_pipeline_s(const Pipelines *pipelines, int micro_batches,
-                        const double block_s[BLOCK_COUNT])
+                        const double block_s[MAX_BLOCKS])
 {
-    double mean_s = counts_dot(pipelines->mean.blocks, block_s);
+    double mean_s = counts_dot(pipelines->stack, pipelines->mean.blocks, block_s);
     double each_bubble_s = mean_s / micro_batches;
     double least_s = pipelines->count ? INFINITY : mean_s;
     for (int i = 0; i < pipelines->count; i++) {
@@ -193,7 +190,8 @@ double rough_pipeline_s(const Pipelines *pipelines, int micro_batches,
             break;
         }
         const Stages *stages = &pipelines->options[i].layout->stages;
-        least_s = smaller(least_s, slowest_stage_s(stages, mean_s, block_s) + bubble_s);
+        least_s =
+            smaller(least_s, slowest_stage_s(pipelines->stack, stages, mean_s, block_s) + bubble_s);
     }
     return least_s;
 }

@@ -12,11 +12,12 @@ typedef struct {
 
 /* For a config with its micro-batch settled, and the largest batch that this allows. */
 PipelineTerm least_pipeline(Context *context, const ParallelConfig *config,
-                            const double block_s[BLOCK_COUNT]);
+                            const double block_s[MAX_BLOCKS]);
 
 /* What holds of every schedule and split of `pp` ranks that the job allows. */
 typedef struct Pipeline Pipeline;
-typedef struct {
+typedef struct Pipelines {
+    const Stack *stack;
     BlockCounts first;   /* the least of each block that rank 0 holds */
     BlockCounts fullest; /* the least layers that the rank with the most holds */
     BlockCounts mean;
@@ -28,6 +29,6 @@ const Pipelines *pipelines_of(Context *context, int pp);
 
 /* At most least_pipeline()'s each_micro_batch_s, and found without running a schedule. */
 double rough_pipeline_s(const Pipelines *pipelines, int micro_batches,
-                        const double block_s[BLOCK_COUNT]);
+                        const double block_s[MAX_BLOCKS]);
 
 #endif

@@ -60,26 +60,31 @@ static uint64_t rows_key(const PlacementSpace *space, Group group, bool matters)
     return space && matters && space->rows[group] ? (uintptr_t)space->rows[group]->alike : 0;
 }
 
-static BlockTerm price_block(Context *context, const ParallelConfig *config,
-                             const PlacementSpace *space, Block block)
+/* The config with every overlap that some schedule would allow. */
+static ParallelConfig most_overlapped(const ParallelConfig *config)
 {
-    /* With every overlap that some schedule would allow. */
     ParallelConfig best = *config;
     best.chunks = 2;
     best.global_batch = 2 * config->dp * config->micro_batch;
+    return best;
+}
+
+static BlockTerm price_block(Context *context, const ParallelConfig *config,
+                             const PlacementSpace *space, Block block)
+{
+    ParallelConfig best = most_overlapped(config);
     const BlockCost *cost = context_block_cost(context, config, block);
     Graph graph;
     Description d = describe_begin(&graph, context->job, &best);
-    int forward = describe_block(&d, block, cost, PASS_FORWARD);
-    int backward = describe_block(&d, block, cost, PASS_BACKWARD);
-    graph_add_window(&graph, TERM_WINDOW, forward, 1);
-    graph_add_window(&graph, TERM_WINDOW, backward, 1);
+    int passes[PASS_COUNT];
+    describe_block(&d, block, cost, passes);
+    graph_add_window(&graph, TERM_WINDOW, passes[PASS_FORWARD], 1);
+    graph_add_window(&graph, TERM_WINDOW, passes[PASS_BACKWARD], 1);
     int both = graph_close(&graph, NO_LINK_LIMIT, 0);
     WindowTime times[MAX_WINDOWS];
     evaluate_least(context, space, &graph, times);
-    return (BlockTerm){as_cost(&times[both], 1),
-                       pass_s(&cost->pass[PASS_FORWARD]) + pass_s(&cost->pass[PASS_BACKWARD]),
-                       times[forward].duration_s * cost->replayed_share};
+    return (BlockTerm){as_cost(&times[both], 1), both_passes_s(cost),
+                       times[passes[PASS_FORWARD]].duration_s * cost->replayed_share};
 }
 
 static void keep_least_block(BlockTerm *least, const BlockTerm *other, bool first)
@@ -96,7 +101,7 @@ static void price_options(Context *context, ParallelConfig config, const Placeme
     bool first = true;
     for (int option = 0; options >> option; option++) {
         if (mask_has(options, option)) {
-            take_block_option(&config, block, option);
+            take_block_option(&config, &context_stack(context)->blocks[block], option);
             BlockTerm term = price_block(context, &config, space, block);
             keep_least_block(least, &term, first);
             first = false;
@@ -107,7 +112,7 @@ static void price_options(Context *context, ParallelConfig config, const Placeme
 BlockTerm least_block(Context *context, const ParallelConfig *config, const PlacementSpaces *spaces,
                       Block block, unsigned options)
 {
-    bool experts = block == BLOCK_EXPERTS;
+    const BlockSpec *spec = &context_stack(context)->blocks[block];
     struct {
         BlockKey block;
         uint64_t overlaps_tp;
@@ -119,8 +124,8 @@ BlockTerm least_block(Context *context, const ParallelConfig *config, const Plac
         const PlacementSpace *space = space_at(spaces, i);
         const uint64_t rows[] = {
             rows_key(space, GROUP_TP, true),
-            rows_key(space, experts ? GROUP_EP : GROUP_CP, experts || block == BLOCK_ATTENTION),
-            rows_key(space, GROUP_ETP, experts)};
+            rows_key(space, spec->uses_ep ? GROUP_EP : GROUP_CP, spec->uses_ep || spec->uses_cp),
+            rows_key(space, GROUP_ETP, spec->uses_ep)};
         if (i > 0 && memcmp(key.rows, rows, sizeof rows) == 0) {
             continue;
         }
@@ -136,36 +141,36 @@ BlockTerm least_block(Context *context, const ParallelConfig *config, const Plac
     return least;
 }
 
-double least_open_experts_s(Context *context, const ParallelConfig *config)
+double least_compute_s(Context *context, const ParallelConfig *config, Block block)
 {
-    if (!model_has_experts(&context->job->model)) {
-        return 0;
-    }
-    BlockKey key = block_key(context->job, config, BLOCK_MLP); /* which reads the same keys */
+    BlockKey key = block_key(context->job, config, block);
+    key.ep = key.etp = 1;
+    key.options = 0;
     bool added;
-    double *least_s = hash_find(&context->store, &context->open_experts, &key, sizeof key,
+    double *least_s = hash_find(&context->store, &context->least_compute, &key, sizeof key,
                                 sizeof *least_s, &added);
     if (added) {
-        *least_s = least_experts_s(context->job, config);
+        *least_s = least_block_compute_s(context->job, config, block);
     }
     return *least_s;
 }
 
 SendTerm least_send(Context *context, const ParallelConfig *config, const PlacementSpaces *spaces)
 {
+    ParallelConfig best = most_overlapped(config);
     Graph graph;
-    Description d = describe_begin(&graph, context->job, config);
-    describe_sends(&d, 1, 1);
+    Description d = describe_begin(&graph, context->job, &best);
+    describe_sends(&d, 1, false);
     int blocking = graph_close(&graph, NO_LINK_LIMIT, 0);
-    describe_sends(&d, 1, context->job->software.tuning.overlap_cost);
-    int hidden = graph_close(&graph, NO_LINK_LIMIT, 0);
-    SendTerm least = {.hidden_s = INFINITY};
+    describe_sends(&d, 1, true);
+    int steady = graph_close(&graph, NO_LINK_LIMIT, 0);
+    SendTerm least = {.blocking_s = INFINITY};
     for (int i = 0; i < space_count(spaces); i++) {
         WindowTime times[MAX_WINDOWS];
         evaluate_least(context, space_at(spaces, i), &graph, times);
-        FlowCost cost = as_cost(&times[blocking], 1);
-        least = (SendTerm){i ? flow_cost_min(&least.blocking, &cost) : cost,
-                           smaller(least.hidden_s, times[hidden].duration_s)};
+        FlowCost cost = as_cost(&times[steady], 1);
+        least = (SendTerm){i ? flow_cost_min(&least.steady, &cost) : cost,
+                           smaller(least.blocking_s, times[blocking].duration_s)};
     }
     return least;
 }
@@ -175,8 +180,7 @@ SendTerm least_send(Context *context, const ParallelConfig *config, const Placem
 static void price_state(Context *context, const Workload *work, const PlacementSpaces *spaces,
                         StateTerm *least)
 {
-    BlockCounts model = model_counts(&work->job->model);
-    State whole = rank_state(work, &model);
+    State whole = rank_state(work, &context_stack(context)->whole);
     BlockCounts mean_stage = mean_counts(work->job, work->config, NULL);
     State mean = rank_state(work, &mean_stage);
     Graph graph;

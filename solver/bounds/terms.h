@@ -43,13 +43,13 @@ typedef struct {
 BlockTerm least_block(Context *context, const ParallelConfig *config, const PlacementSpaces *spaces,
                       Block block, unsigned options);
 
-/* Both passes through an experts block whose degrees are open; 0 in a dense model. */
-double least_open_experts_s(Context *context, const ParallelConfig *config);
+/* Both passes through a block, while ep and etp are open. */
+double least_compute_s(Context *context, const ParallelConfig *config, Block block);
 
 /* One send between stages. */
 typedef struct {
-    FlowCost blocking;
-    double hidden_s;
+    FlowCost steady;   /* in a full pipeline */
+    double blocking_s; /* while it fills or drains */
 } SendTerm;
 
 SendTerm least_send(Context *context, const ParallelConfig *config, const PlacementSpaces *spaces);

@@ -41,20 +41,18 @@ void host_search_init(HostOrderSearch *search)
 
 static void describe_layout(const Job *job, const ParallelConfig *config, Layout *layout)
 {
-    BlockWeights weights = block_weights(job);
-    BlockCosts costs = block_costs(job, config);
-    Stages stages;
-    stages_of(job, &weights, config, &stages);
+    PreparedWorkload prepared;
     const Graph *graph = &layout->graph;
-    describe_step(&(Workload){job, config, &costs, &stages, layout->map.sizes}, &layout->graph);
-    double calls[MAX_WINDOWS][MAX_FLOWS];
-    graph_count_calls(graph, false, calls);
+    describe_step(prepare_workload(job, config, &prepared), &layout->graph);
     memset(layout->group_bytes, 0, sizeof layout->group_bytes);
-    for (int f = 0; f < graph->flow_count; f++) {
-        const Flow *flow = &graph->flows[f];
-        for (int e = 0; flow->group < GROUP_COUNT && e < graph->end_count; e++) {
-            layout->group_bytes[flow->group] +=
-                calls[graph->ends[e].step][f] * flow->collective.bytes / graph->end_count;
+    for (int e = 0; e < graph->end_count; e++) {
+        FlowCalls calls = graph_calls(graph, graph->ends[e].step, false);
+        for (int f = 0; f < graph->flow_count; f++) {
+            const Flow *flow = &graph->flows[f];
+            if (flow->group < GROUP_COUNT) {
+                layout->group_bytes[flow->group] +=
+                    calls.of[f] * flow->collective.bytes / graph->end_count;
+            }
         }
     }
 }

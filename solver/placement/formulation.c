@@ -22,7 +22,6 @@ typedef struct {
     WindowTime least[MAX_WINDOWS];
     WindowTime most[MAX_WINDOWS];
     double column_s[MAX_WINDOWS]; /* seconds of the window per unit of its column */
-    double calls[MAX_WINDOWS][MAX_FLOWS];
     Expression lengths[MAX_WINDOWS];
 } Writer;
 
@@ -192,11 +191,11 @@ static void write_at_least(const Writer *writer, const char *kind, int column, d
 static void write_link_limit(const Writer *writer, int w, int link)
 {
     const Graph *graph = writer->problem->graph;
+    FlowCalls calls = graph_calls(graph, w, false);
     double bound = graph->windows[w].offset_s / writer->column_s[w];
     for (int f = 0; f < graph->flow_count; f++) {
-        bound += writer->calls[w][f] > 0
-                     ? subtract_flow(writer, f, link, writer->calls[w][f] / writer->column_s[w])
-                     : 0;
+        bound +=
+            calls.of[f] > 0 ? subtract_flow(writer, f, link, calls.of[f] / writer->column_s[w]) : 0;
     }
     writer->coefficients[writer->columns->step + 1 + w] = 1;
     emit(writer, "links", SENSE_AT_LEAST, bound);
@@ -323,7 +322,6 @@ void state_program(const Problem *problem, bool timed, Columns *columns, Constra
         return;
     }
     columns->unit_s = measure_windows(writer);
-    graph_count_calls(graph, false, writer->calls);
     for (int w = 0; w < graph->window_count; w++) {
         write_window(writer, w);
     }

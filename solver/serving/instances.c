@@ -74,7 +74,8 @@ static void list_experts(Lister *lister, ParallelConfig config)
     bool experts = model_has_experts(&job->model);
     int eps[MAX_DIVISORS];
     int etps[MAX_DIVISORS] = {1};
-    int ep_count = values_of(&lister->pins[KEY_EP], int_max(1, job->model.moe.experts), eps);
+    int ep_count =
+        values_of(&lister->pins[KEY_EP], int_max(1, job->model.stack.degrees_divide.ep), eps);
     int etp_count = experts ? values_of(&lister->pins[KEY_ETP], config.tp, etps) : 1;
     int most_groups = job->devices.max / config.tp / config.pp;
     for (int i = 0; i < ep_count * etp_count; i++) {
@@ -134,7 +135,8 @@ Instances list_instances(Context *context, const Choice *pins)
                        : USUAL_PIPELINES;
     int tps[MAX_DIVISORS];
     int pps[MAX_DIVISORS];
-    int tp_count = values_of(&pins[KEY_TP], exact ? lister.devices : job->model.heads, tps);
+    int tp_count =
+        values_of(&pins[KEY_TP], exact ? lister.devices : job->model.stack.degrees_divide.tp, tps);
     for (int t = 0; t < tp_count; t++) {
         int pp_count = values_of(exact || pins[KEY_PP].count ? &pins[KEY_PP] : &usual,
                                  int_max(1, lister.devices / tps[t]), pps);

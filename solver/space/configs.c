@@ -46,12 +46,12 @@ bool walk_passes(const ConfigWalk *walk, Rejection reason, const ParallelConfig 
     return reason == REJECT_NONE;
 }
 
-/* tp divides the heads, cp the sequence and dp a fixed batch, so what those leave of the devices
- * divides pp. With a range of batches it divides pp x dp. */
+/* tp divides a count of the model, cp the sequence and dp a fixed batch, so what those leave of the
+ * devices divides pp. With a range of batches it divides pp x dp. */
 static bool may_split(const Job *job, int devices)
 {
     Range batch = job->training.global_batch;
-    int rest = devices / int_gcd(devices, job->model.heads);
+    int rest = devices / int_gcd(devices, job->model.stack.degrees_divide.tp);
     rest /= int_gcd(rest, job->training.sequence);
     long long most_pp = int_min(MAX_CHUNKS, job->model.layers + 2);
     return batch.min == batch.max ? rest / int_gcd(rest, batch.max) <= most_pp
@@ -80,13 +80,13 @@ static void list_expert_degrees(const ConfigWalk *walk, ParallelConfig config)
 {
     const Job *job = walk->context->job;
     bool experts = model_has_experts(&job->model);
+    const DegreeLimits *limits = &job->model.stack.degrees_divide;
     int stage_devices = config.devices / config.pp;
     Values eps;
     Values etps = {1, {1}};
-    values_dividing(job, KEY_EP, experts ? int_gcd(job->model.moe.experts, stage_devices) : 1,
-                    &eps);
+    values_dividing(job, KEY_EP, experts ? int_gcd(limits->ep, stage_devices) : 1, &eps);
     if (experts) {
-        values_dividing(job, KEY_ETP, int_gcd(job->model.moe.expert_ffn, stage_devices), &etps);
+        values_dividing(job, KEY_ETP, int_gcd(limits->etp, stage_devices), &etps);
     }
     for (int i = 0; i < eps.count * etps.count; i++) {
         config.ep = eps.values[i / etps.count];
@@ -188,17 +188,17 @@ static unsigned dispatcher_options(const Job *job)
 
 unsigned block_options(const Job *job, const ParallelConfig *config, Block block)
 {
-    bool attention = block == BLOCK_ATTENTION;
-    if (!attention && block != BLOCK_EXPERTS) {
+    const BlockSpec *spec = &job->model.stack.blocks[block];
+    if (!spec->uses_cp && !spec->uses_ep) {
         return 1;
     }
-    unsigned offered = attention ? cp_mode_options(job, config) : dispatcher_options(job);
+    unsigned offered = spec->uses_cp ? cp_mode_options(job, config) : dispatcher_options(job);
     unsigned allowed = 0;
     ParallelConfig trial = *config;
     for (int option = 0; offered >> option; option++) {
-        take_block_option(&trial, block, option);
+        take_block_option(&trial, spec, option);
         if (mask_has(offered, option) &&
-            (attention ? check_cp_mode(job, &trial) : check_dispatcher(job, &trial)) ==
+            (spec->uses_cp ? check_cp_mode(job, &trial) : check_dispatcher(job, &trial)) ==
                 REJECT_NONE) {
             allowed |= 1U << option;
         }
@@ -206,10 +206,10 @@ unsigned block_options(const Job *job, const ParallelConfig *config, Block block
     return allowed;
 }
 
-void take_block_option(ParallelConfig *config, Block block, int option)
+void take_block_option(ParallelConfig *config, const BlockSpec *spec, int option)
 {
-    config->cp_mode = block == BLOCK_ATTENTION ? (CpMode)option : config->cp_mode;
-    config->dispatcher = block == BLOCK_EXPERTS ? (Dispatcher)option : config->dispatcher;
+    config->cp_mode = spec->uses_cp ? (CpMode)option : config->cp_mode;
+    config->dispatcher = spec->uses_ep ? (Dispatcher)option : config->dispatcher;
 }
 
 static void list_exchanges(const ConfigWalk *walk, ParallelConfig config)
@@ -252,30 +252,44 @@ static void list_batches(const ConfigWalk *walk, ParallelConfig config)
 SplitRule natural_split(const Job *job, const ParallelConfig *config)
 {
     bool divides = job->model.layers % ((long long)config->pp * config->chunks) == 0;
-    return job_pins(job, KEY_STAGE_LAYERS) ? SPLIT_PINNED : divides ? SPLIT_EVEN : SPLIT_BALANCED;
+    return job_pins(job, KEY_STAGE_LAYERS) ? SPLIT_PINNED : divides ? SPLIT_EVEN : SPLIT_BY_COUNT;
 }
 
+SplitRule last_split_rule(const Job *job)
+{
+    return job_pins(job, KEY_STAGE_LAYERS)   ? SPLIT_PINNED
+           : job->model.stack.spec_count > 1 ? SPLIT_BY_TIME
+                                             : SPLIT_BY_COUNT;
+}
+
+static bool same_split(const Split *a, const Split *b)
+{
+    return memcmp(a->layers, b->layers, (size_t)a->count * sizeof *a->layers) == 0;
+}
+
+/* Each further rule is listed only if it gives a new split. */
 static void list_splits(const ConfigWalk *walk, ParallelConfig config)
 {
     Context *context = walk->context;
     const Job *job = context->job;
-    long long chunks = (long long)config.pp * config.chunks;
     config.split = natural_split(job, &config);
     if (!walk_passes(walk, check_chunks(job, &config), &config)) {
         return;
     }
     list_batches(walk, config);
-    if (config.split != SPLIT_EVEN || context->options->framework_defaults ||
-        !job->software.rules.uneven_stages) {
+    SplitRule last = last_split_rule(job);
+    if (config.split >= last || !job->software.rules.uneven_stages ||
+        (config.split == SPLIT_EVEN && context->options->framework_defaults)) {
         return;
     }
-    config.split = SPLIT_BALANCED;
-    const Split *balanced = &context_stage_layout(context, &config)->stages.split;
-    for (int chunk = 0; chunk < chunks; chunk++) {
-        if (balanced->layers[chunk] != job->model.layers / chunks) {
+    const Split *first = &context_stage_layout(context, &config)->stages.split;
+    for (const Split *previous = first; config.split < last;) {
+        config.split++;
+        const Split *split = &context_stage_layout(context, &config)->stages.split;
+        if (!same_split(split, first) && !same_split(split, previous)) {
             list_batches(walk, config);
-            return;
         }
+        previous = split;
     }
 }
 

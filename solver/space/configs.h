@@ -31,15 +31,17 @@ void list_children(const ConfigWalk *walk, const ParallelConfig *parent, Depth d
 /* The children of a config that is settled down to its pipeline. */
 void list_recomputation(const ConfigWalk *walk, ParallelConfig settled);
 
-/* The pinned split, or else an even one where the layers divide. */
+/* The search tries the rules from the natural one to the last. The natural split is the pinned one,
+ * or else an even one where the layers divide. */
 SplitRule natural_split(const Job *job, const ParallelConfig *config);
+SplitRule last_split_rule(const Job *job);
 
 /* Counts the rejection, if it is one. */
 bool walk_passes(const ConfigWalk *walk, Rejection reason, const ParallelConfig *config);
 
-/* A mask of the cp modes that the attention block can take, or of the experts' dispatchers. Other
- * blocks have the one option 0. */
+/* A mask of the cp modes, or of the dispatchers, that a block can take. One that uses neither has
+ * the one option 0. */
 unsigned block_options(const Job *job, const ParallelConfig *config, Block block);
-void take_block_option(ParallelConfig *config, Block block, int option);
+void take_block_option(ParallelConfig *config, const BlockSpec *spec, int option);
 
 #endif

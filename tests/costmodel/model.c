@@ -1,4 +1,5 @@
 /* Parameter counts and FLOPs, worked by hand on a model small enough to follow. */
+#include "costmodel/step/block_cost.h"
 #include "tests/support/jobs.h"
 
 /* Four layers, of width h = 64 and with 8 heads of 8. In one layer, attention has 4 h^2 = 16,384
@@ -21,6 +22,29 @@ static Job small_job(const char *model_keys, const char *training_keys)
 static Model small_model(const char *keys)
 {
     return small_job(keys, "").model;
+}
+
+/* Of the small model's block 0, its attention, or block 1, its MLP. */
+static Parameters block_parameters(const char *model_keys, const char *training_keys, Block block)
+{
+    Job job = small_job(model_keys, training_keys);
+    ParallelConfig alone = plain_config(1, 1);
+    return block_cost(&job, &alone, block).dense;
+}
+
+/* Without its norm. */
+static double attention_parameters(const Model *model)
+{
+    Job job = small_job("", "");
+    job.model = *model;
+    ParallelConfig alone = plain_config(1, 1);
+    return block_cost(&job, &alone, 0).dense.held - 64;
+}
+
+/* In the mean layer, whose 8 heads each have 8 + 8 values. */
+static double model_mean_keys(const Model *model, double run_tokens)
+{
+    return model_forward_flops(model, run_tokens).attention / (4 * 2 * 8 * 16);
 }
 
 static Model preset(const char *name)
@@ -162,13 +186,13 @@ Test(model, lora_drops_the_weight_gradients)
 
 Test(model, an_adapter_has_rank_times_inputs_plus_outputs)
 {
-    Model model = small_model("kv_heads: 2");
-    Model ungated = small_model("gated: false");
-    unsigned q_and_v = 1U << TARGET_Q | 1U << TARGET_V;
-    assert_near(attention_adapter_parameters(&model, 4, q_and_v), 4 * (64 + 64) + 4 * (64 + 16), 0);
-    assert_near(mlp_adapter_parameters(&model, 128, 4, q_and_v), 0, 0);
-    assert_near(mlp_adapter_parameters(&model, 128, 4, ~0U), 3 * 4 * (64 + 128), 0);
-    assert_near(mlp_adapter_parameters(&ungated, 128, 4, ~0U), 2 * 4 * (64 + 128), 0);
+    const char *q_and_v = "lora: {rank: 4, targets: [q, v]}";
+    const char *all = "lora: {rank: 4}";
+    assert_near(block_parameters("kv_heads: 2", q_and_v, 0).trained, 4 * (64 + 64) + 4 * (64 + 16),
+                0);
+    assert_near(block_parameters("kv_heads: 2", q_and_v, 1).trained, 0, 0);
+    assert_near(block_parameters("kv_heads: 2", all, 1).trained, 3 * 4 * (64 + 128), 0);
+    assert_near(block_parameters("gated: false", all, 1).trained, 2 * 4 * (64 + 128), 0);
 }
 
 Test(model, presets_have_the_sizes_that_their_makers_state)

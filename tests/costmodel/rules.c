@@ -29,7 +29,7 @@ static ParallelConfig completed(ParallelConfig config)
     return config;
 }
 
-#define SHAPE(...) completed((ParallelConfig){__VA_ARGS__})
+#define CONFIG(...) completed((ParallelConfig){__VA_ARGS__})
 
 typedef Rejection (*Check)(const Job *job, const ParallelConfig *config);
 
@@ -55,7 +55,7 @@ static void expect_verdicts(int line, const char *expected, Rejection reason, Ch
 }
 
 #define accepted_by(expected, reason, check, model, ...)                                           \
-    expect_verdicts(__LINE__, expected, reason, check, model, SHAPE(__VA_ARGS__))
+    expect_verdicts(__LINE__, expected, reason, check, model, CONFIG(__VA_ARGS__))
 
 Test(rules, tp_divides_the_heads_and_the_mlp)
 {
@@ -78,8 +78,8 @@ Test(rules, the_sequence_divides_into_twice_cp_pieces_and_then_by_tp)
     Job job = job_of("megatron", DENSE, 24);
     cr_assert_eq(check_cp(&job, 4), REJECT_NONE);
     cr_assert_eq(check_cp(&job, 8), REJECT_CP_SEQUENCE);
-    ParallelConfig fitting = SHAPE(.tp = 2, .cp = 4, .sequence_parallel = 1);
-    ParallelConfig too_fine = SHAPE(.tp = 4, .cp = 4, .sequence_parallel = 1);
+    ParallelConfig fitting = CONFIG(.tp = 2, .cp = 4, .sequence_parallel = 1);
+    ParallelConfig too_fine = CONFIG(.tp = 4, .cp = 4, .sequence_parallel = 1);
     cr_assert_eq(check_sequence_parallel(&job, &fitting), REJECT_NONE);
     cr_assert_eq(check_sequence_parallel(&job, &too_fine), REJECT_SEQUENCE_PARALLEL);
 }
@@ -107,7 +107,7 @@ Test(rules, each_framework_has_its_kinds_of_context_parallelism)
 Test(rules, megatrons_all_to_all_needs_whole_key_heads)
 {
     Job job = job_of("megatron", DENSE, 4096);
-    ParallelConfig config = SHAPE(.tp = 4, .cp = 4, .cp_mode = CP_ALL_TO_ALL);
+    ParallelConfig config = CONFIG(.tp = 4, .cp = 4, .cp_mode = CP_ALL_TO_ALL);
     cr_assert_eq(check_cp_mode(&job, &config), REJECT_CP_MODE);
 }
 
@@ -146,11 +146,11 @@ Test(rules, only_megatron_chooses_expert_tp_freely)
 Test(rules, deepspeed_combines_ep_and_tp_with_nothing_else)
 {
     Job job = job_of("deepspeed", SPARSE, 4096);
-    ParallelConfig config = SHAPE(.tp = 2, .pp = 2, .dp = 8, .ep = 8);
+    ParallelConfig config = CONFIG(.tp = 2, .pp = 2, .dp = 8, .ep = 8);
     cr_expect_eq(check_expert_degrees(&job, &config), REJECT_EP_WITH_TP);
-    config = SHAPE(.tp = 2, .cp = 2, .dp = 8, .ep = 8);
+    config = CONFIG(.tp = 2, .cp = 2, .dp = 8, .ep = 8);
     cr_expect_eq(check_expert_degrees(&job, &config), REJECT_EP_WITH_TP);
-    config = SHAPE(.tp = 2, .dp = 8, .ep = 8, .offload = OFFLOAD_OPTIMIZER);
+    config = CONFIG(.tp = 2, .dp = 8, .ep = 8, .offload = OFFLOAD_OPTIMIZER);
     cr_expect_eq(check_sharding(&job, &config), REJECT_OFFLOAD);
     config.tp = 1;
     cr_expect_eq(check_sharding(&job, &config), REJECT_NONE);
@@ -166,7 +166,7 @@ Test(rules, maxtext_has_all_to_all_attention_on_a_torus)
     Job job = job_from("model: llama3-8b\ncluster: tpu-v5p\ndevices: 64\nsoftware: %s\n"
                        "training: {sequence: 4096, global_batch: 96}",
                        "maxtext");
-    ParallelConfig config = SHAPE(.cp = 4, .cp_mode = CP_ALL_TO_ALL);
+    ParallelConfig config = CONFIG(.cp = 4, .cp_mode = CP_ALL_TO_ALL);
     cr_expect_eq(check_cp_mode(&job, &config), REJECT_NONE);
 }
 
@@ -177,9 +177,9 @@ Test(rules, maxtexts_torus_kernels_have_limits_of_their_own)
     Job plain = job_from(format, "llama2-7b");
     Job windowed = job_from(format, "gpt-oss-120b");
     Job latent = job_from(format, "deepseek-v3");
-    ParallelConfig slice = SHAPE(.cp = 16, .cp_mode = CP_ALL_TO_ALL);
-    ParallelConfig two_slices = SHAPE(.cp = 32, .cp_mode = CP_ALL_TO_ALL);
-    ParallelConfig ring = SHAPE(.cp = 2, .cp_mode = CP_RING);
+    ParallelConfig slice = CONFIG(.cp = 16, .cp_mode = CP_ALL_TO_ALL);
+    ParallelConfig two_slices = CONFIG(.cp = 32, .cp_mode = CP_ALL_TO_ALL);
+    ParallelConfig ring = CONFIG(.cp = 2, .cp_mode = CP_RING);
     cr_expect_eq(check_cp_mode(&plain, &slice), REJECT_NONE);
     cr_expect_eq(check_cp_mode(&plain, &two_slices), REJECT_CP_MODE);
     cr_expect_eq(check_cp_mode(&latent, &slice), REJECT_CP_MODE);
@@ -190,9 +190,9 @@ Test(rules, maxtexts_torus_kernels_have_limits_of_their_own)
 Test(rules, maxtext_shards_over_cp_and_ep_and_pipelines_one_kind_of_layer)
 {
     Job job = job_of("maxtext", "{base: mixtral-8x7b, moe: {dense_layers: 1}}", 4096);
-    ParallelConfig piped = SHAPE(.pp = 2, .schedule = SCHEDULE_GPIPE);
-    ParallelConfig narrow = SHAPE(.cp = 2, .dp = 8, .ep = 8, .zero = 3, .shard = 8);
-    ParallelConfig wide = SHAPE(.cp = 2, .dp = 8, .ep = 8, .zero = 3, .shard = 16);
+    ParallelConfig piped = CONFIG(.pp = 2, .schedule = SCHEDULE_GPIPE);
+    ParallelConfig narrow = CONFIG(.cp = 2, .dp = 8, .ep = 8, .zero = 3, .shard = 8);
+    ParallelConfig wide = CONFIG(.cp = 2, .dp = 8, .ep = 8, .zero = 3, .shard = 16);
     cr_expect_eq(check_chunks(&job, &piped), REJECT_UNEVEN);
     cr_expect_eq(check_sharding(&job, &narrow), REJECT_SHARD);
     cr_expect_eq(check_sharding(&job, &wide), REJECT_NONE);
@@ -230,14 +230,14 @@ Test(rules, a_schedule_decides_the_chunks)
 {
     Job job = job_of("generic", DENSE, 4096);
     const ParallelConfig wrong[] = {
-        SHAPE(.pp = 4, .chunks = 2, .schedule = SCHEDULE_1F1B),
-        SHAPE(.pp = 4, .chunks = 1, .schedule = SCHEDULE_INTERLEAVED),
-        SHAPE(.pp = 1, .chunks = 2, .schedule = SCHEDULE_INTERLEAVED),
-        SHAPE(.pp = 4, .chunks = 4, .schedule = SCHEDULE_ZERO_BUBBLE_V)};
+        CONFIG(.pp = 4, .chunks = 2, .schedule = SCHEDULE_1F1B),
+        CONFIG(.pp = 4, .chunks = 1, .schedule = SCHEDULE_INTERLEAVED),
+        CONFIG(.pp = 1, .chunks = 2, .schedule = SCHEDULE_INTERLEAVED),
+        CONFIG(.pp = 4, .chunks = 4, .schedule = SCHEDULE_ZERO_BUBBLE_V)};
     for (size_t i = 0; i < sizeof wrong / sizeof *wrong; i++) {
         cr_assert_eq(check_chunks(&job, &wrong[i]), REJECT_CHUNKS);
     }
-    ParallelConfig odd = SHAPE(.pp = 3, .schedule = SCHEDULE_DUALPIPE, .split = SPLIT_BALANCED);
+    ParallelConfig odd = CONFIG(.pp = 3, .schedule = SCHEDULE_DUALPIPE, .split = SPLIT_BY_COUNT);
     cr_assert_eq(check_chunks(&job, &odd), REJECT_SCHEDULE);
 }
 
@@ -246,7 +246,7 @@ Test(rules, maxtext_has_no_uneven_stages)
     Job maxtext = job_of("maxtext", DENSE, 4096);
     Job megatron = job_of("megatron", DENSE, 4096);
     ParallelConfig config =
-        SHAPE(.pp = 3, .chunks = 2, .schedule = SCHEDULE_INTERLEAVED, .split = SPLIT_BALANCED);
+        CONFIG(.pp = 3, .chunks = 2, .schedule = SCHEDULE_INTERLEAVED, .split = SPLIT_BY_COUNT);
     cr_assert_eq(check_chunks(&maxtext, &config), REJECT_UNEVEN);
     cr_assert_eq(check_chunks(&megatron, &config), REJECT_NONE);
     config.split = SPLIT_EVEN;
@@ -256,7 +256,7 @@ Test(rules, maxtext_has_no_uneven_stages)
 static bool takes(const char *software, Schedule schedule, int micro_batches)
 {
     Job job = job_of(software, DENSE, 4096);
-    ParallelConfig config = SHAPE(.pp = 4, .schedule = schedule, .global_batch = micro_batches);
+    ParallelConfig config = CONFIG(.pp = 4, .schedule = schedule, .global_batch = micro_batches);
     return check_micro_batches(&job, &config) == REJECT_NONE;
 }
 
@@ -297,9 +297,9 @@ Test(rules, a_shard_divides_dp_times_cp)
 Test(rules, torchtitan_cuts_expert_groups_out_of_one_replica)
 {
     Job job = job_of("torchtitan", SPARSE, 4096);
-    ParallelConfig within = SHAPE(.tp = 2, .dp = 8, .ep = 8, .zero = 3, .shard = 4);
-    ParallelConfig across = SHAPE(.tp = 2, .dp = 8, .ep = 8, .zero = 3, .shard = 2);
-    ParallelConfig unsharded = SHAPE(.tp = 2, .dp = 8, .ep = 8);
+    ParallelConfig within = CONFIG(.tp = 2, .dp = 8, .ep = 8, .zero = 3, .shard = 4);
+    ParallelConfig across = CONFIG(.tp = 2, .dp = 8, .ep = 8, .zero = 3, .shard = 2);
+    ParallelConfig unsharded = CONFIG(.tp = 2, .dp = 8, .ep = 8);
     cr_assert_eq(check_sharding(&job, &within), REJECT_NONE);
     cr_assert_eq(check_sharding(&job, &across), REJECT_SHARD);
     cr_assert_eq(check_sharding(&job, &unsharded), REJECT_SHARD);
@@ -311,8 +311,8 @@ Test(rules, megatron_puts_dp_outside_pp_only_if_edp_equals_dp)
 {
     Job job = job_of("megatron", SPARSE, 4096);
     RankOrder dp_last = {{GROUP_TP, GROUP_CP, GROUP_PP, GROUP_DP}};
-    ParallelConfig equal = SHAPE(.tp = 2, .cp = 2, .pp = 2, .dp = 2, .ep = 4);
-    ParallelConfig unequal = SHAPE(.tp = 2, .cp = 2, .pp = 2, .dp = 2, .ep = 8);
+    ParallelConfig equal = CONFIG(.tp = 2, .cp = 2, .pp = 2, .dp = 2, .ep = 4);
+    ParallelConfig unequal = CONFIG(.tp = 2, .cp = 2, .pp = 2, .dp = 2, .ep = 8);
     cr_assert(order_suits(&job, &equal, dp_last));
     cr_assert_not(order_suits(&job, &unequal, dp_last));
     cr_assert(order_suits(&job, &unequal, job.software.rules.orders[0]));
@@ -326,14 +326,14 @@ static Overlaps megatron_overlaps(ParallelConfig config)
 
 Test(rules, megatrons_overlaps_have_their_conditions)
 {
-    cr_assert(megatron_overlaps(SHAPE(.tp = 8, .sequence_parallel = 1)).tp);
-    cr_assert_not(megatron_overlaps(SHAPE(.tp = 8)).tp);
-    cr_assert_not(megatron_overlaps(SHAPE(.tp = 16, .sequence_parallel = 1)).tp);
-    cr_assert(megatron_overlaps(SHAPE(.pp = 4, .chunks = 2)).sends);
-    cr_assert_not(megatron_overlaps(SHAPE(.pp = 4)).sends);
-    cr_assert(megatron_overlaps(SHAPE(.ep = 8)).ep);
-    cr_assert(megatron_overlaps(SHAPE(.ep = 8, .pp = 4, .chunks = 2)).ep);
-    cr_assert_not(megatron_overlaps(SHAPE(.ep = 8, .pp = 4)).ep);
-    cr_assert_not(megatron_overlaps(SHAPE(.ep = 8, .recompute = RECOMPUTE_FULL)).ep);
-    cr_assert_not(megatron_overlaps(SHAPE(.ep = 8, .dispatcher = DISPATCH_ALL_GATHER)).ep);
+    cr_assert(megatron_overlaps(CONFIG(.tp = 8, .sequence_parallel = 1)).tp);
+    cr_assert_not(megatron_overlaps(CONFIG(.tp = 8)).tp);
+    cr_assert_not(megatron_overlaps(CONFIG(.tp = 16, .sequence_parallel = 1)).tp);
+    cr_assert(megatron_overlaps(CONFIG(.pp = 4, .chunks = 2)).sends);
+    cr_assert_not(megatron_overlaps(CONFIG(.pp = 4)).sends);
+    cr_assert(megatron_overlaps(CONFIG(.ep = 8)).ep);
+    cr_assert(megatron_overlaps(CONFIG(.ep = 8, .pp = 4, .chunks = 2)).ep);
+    cr_assert_not(megatron_overlaps(CONFIG(.ep = 8, .pp = 4)).ep);
+    cr_assert_not(megatron_overlaps(CONFIG(.ep = 8, .recompute = RECOMPUTE_FULL)).ep);
+    cr_assert_not(megatron_overlaps(CONFIG(.ep = 8, .dispatcher = DISPATCH_ALL_GATHER)).ep);
 }

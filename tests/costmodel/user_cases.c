@@ -178,8 +178,10 @@ Test(user_cases, tp_4_on_two_key_heads_is_for_megatron_alone_and_costs_a_gather)
     Job job = job_from(SMALL_JOB "\nlayout: {tp: 4, dp: 2, micro_batch: 4, recompute: none,\n"
                                  "         sequence_parallel: true}");
     job.model.kv_heads = 4;
+    model_expand(&job.model);
     Plan whole_heads = evaluate(&job);
     job.model.kv_heads = 2;
+    model_expand(&job.model);
     Plan split_heads = evaluate(&job);
     assert_near(traffic_of(&split_heads, PART_TP, OP_ALL_GATHER).calls,
                 traffic_of(&whole_heads, PART_TP, OP_ALL_GATHER).calls + 32, 0);

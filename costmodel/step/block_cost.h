@@ -1,20 +1,10 @@
-/* Blocks: the pieces that a model is made of, and what one micro-batch costs one device in each.
- * A layer is an attention block, then an MLP block or an experts block. */
-#ifndef COSTMODEL_MODEL_BLOCKS_H
-#define COSTMODEL_MODEL_BLOCKS_H
+/* Prices operators for training: what one micro-batch costs one device in each block, in time and
+ * in memory. The operators that communicate are priced in training/block_traffic.c. */
+#ifndef COSTMODEL_STEP_BLOCK_COST_H
+#define COSTMODEL_STEP_BLOCK_COST_H
 
 #include "costmodel/job.h"
-
-typedef enum {
-    BLOCK_ATTENTION,
-    BLOCK_MLP,
-    BLOCK_EXPERTS, /* the router, and the routed and shared experts */
-    BLOCK_EMBEDDING,
-    BLOCK_HEAD, /* the output projection and the loss */
-    BLOCK_COUNT
-} Block;
-
-typedef enum { PASS_FORWARD, PASS_BACKWARD, PASS_COUNT } Pass;
+#include "costmodel/model/operator.h"
 
 typedef struct {
     double matmul_s;    /* matmuls that tensor parallelism cuts */
@@ -47,26 +37,36 @@ typedef struct {
     Parameters routed;
 } BlockCost;
 
+static inline double both_passes_s(const BlockCost *cost)
+{
+    return pass_s(&cost->pass[PASS_FORWARD]) + pass_s(&cost->pass[PASS_BACKWARD]);
+}
+
 typedef struct {
-    BlockCost of[BLOCK_COUNT];
+    BlockCost of[MAX_BLOCKS];
 } BlockCosts;
 
-/* Reads tp, cp, ep, etp, micro_batch, sequence_parallel, cp_mode and dispatcher of the config. */
+/* All read tp, cp, ep, etp, micro_batch, sequence_parallel, cp_mode and dispatcher. */
+Emitter training_emitter(const Job *job, const ParallelConfig *config);
 BlockCost block_cost(const Job *job, const ParallelConfig *config, Block block);
 BlockCosts block_costs(const Job *job, const ParallelConfig *config);
 
-/* The least compute of both passes through an experts block, with any ep, etp and dispatcher. */
-double least_experts_s(const Job *job, const ParallelConfig *config);
+/* The least compute of both passes through a block, with any ep, etp and dispatcher. */
+double least_block_compute_s(const Job *job, const ParallelConfig *config, Block block);
+
+/* No operator of the job runs faster than this. */
+double best_flops_per_s(const Job *job);
 
 /* Tokens of one micro-batch on one device: in the matmuls, and between blocks, where sequence
  * parallelism divides them by tp. */
-double device_tokens(const Job *job, const ParallelConfig *config);
-double resident_tokens(const Job *job, const ParallelConfig *config);
+static inline double device_tokens(const Job *job, const ParallelConfig *config)
+{
+    return (double)config->micro_batch * job->training.sequence / config->cp;
+}
 
-/* Keys and values of one token on one device, in elements. */
-double device_key_value_width(const Model *model, const ParallelConfig *config);
-
-/* Load on the busiest expert rank over the mean. */
-double expert_imbalance(const Model *model, const ParallelConfig *config);
+static inline double resident_tokens(const Job *job, const ParallelConfig *config)
+{
+    return device_tokens(job, config) / (config->sequence_parallel ? config->tp : 1);
+}
 
 #endif

@@ -1,0 +1,144 @@
+/* Causal attention: multi-head, grouped-query or latent, over the sequence or in a window. */
+#include "costmodel/integers.h"
+#include "costmodel/model/layers/kinds.h"
+
+#include <math.h>
+
+/* Every head of latent attention has keys and values of its own, but only the latent is cached. In
+ * decoding, each head then scores against the latent itself. Where tp exceeds the KV heads, a
+ * device still needs a whole one. */
+static Scores device_scores(const AttentionSpec *spec, int tp)
+{
+    const Mla *mla = &spec->mla;
+    Scores scores = {.heads = (double)spec->heads / tp, .window = spec->window};
+    if (mla->kv_rank) {
+        scores.key_dim = mla->nope_dim + mla->rope_dim;
+        scores.value_dim = mla->v_dim;
+        scores.kv_width = fmax(1, scores.heads) * (scores.key_dim + scores.value_dim);
+        scores.cached_width = mla->kv_rank + mla->rope_dim;
+        scores.decode_width = scores.cached_width + mla->kv_rank;
+    } else {
+        scores.key_dim = scores.value_dim = spec->head_dim;
+        scores.decode_width = 2.0 * spec->head_dim;
+        scores.cached_width = scores.kv_width =
+            fmax(1, (double)spec->kv_heads / tp) * scores.decode_width;
+    }
+    return scores;
+}
+
+/* One matmul gives queries, keys and values. Where tp exceeds the KV heads, an engine copies a
+ * head's weights; a trainer computes a slice of it on each device, and gathers the slices. */
+static void emit_qkv(const AttentionSpec *spec, const Scores *scores, const Emitter *e,
+                     Operators *list)
+{
+    int tp = e->config->tp;
+    double device_width = scores->heads * scores->key_dim + scores->kv_width;
+    double width = (spec->heads + 2.0 * spec->kv_heads) * spec->head_dim;
+    emit_linear(e, list, e->model->hidden, e->training ? width : device_width * tp, CUT_OUTPUTS);
+    if (e->training && tp > spec->kv_heads) {
+        double bytes = e->tokens * width * ACTIVATION_BYTES;
+        emit_collective(list, PASS_FORWARD, GROUP_TP, OP_ALL_GATHER, bytes, 1);
+        emit_collective(list, PASS_BACKWARD, GROUP_TP, OP_REDUCE_SCATTER, bytes, 1);
+    }
+    emit(list, (Operator){OPERATOR_ROTARY, .tokens = e->tokens, .inputs = device_width,
+                          .saved = e->tokens * device_width});
+}
+
+/* A projection down to a latent, which tp does not cut, and the latent's norm. */
+static void emit_latent(const Emitter *e, Operators *list, double width)
+{
+    double values = e->resident_tokens * width;
+    emit_linear(e, list, e->model->hidden, width, CUT_NONE)->saved = values;
+    emit(list, (Operator){OPERATOR_LATENT_NORM, .tokens = e->resident_tokens, .inputs = width,
+                          .saved_for_matmul = values});
+}
+
+/* An engine fuses the two projections down, and rotates only the queries at their full width. */
+static void emit_latent_qkv(const AttentionSpec *spec, const Scores *scores, const Emitter *e,
+                            Operators *list)
+{
+    const Mla *mla = &spec->mla;
+    double heads = spec->heads;
+    bool fused = !e->training;
+    if (mla->q_rank && !fused) {
+        emit_latent(e, list, mla->q_rank);
+    }
+    emit_latent(e, list, scores->cached_width + (fused ? mla->q_rank : 0));
+    double query_inputs = mla->q_rank ? mla->q_rank : e->model->hidden;
+    emit_linear(e, list, query_inputs, heads * scores->key_dim, CUT_OUTPUTS)->module =
+        MODULE_MLA_UP_PROJ;
+    emit_linear(e, list, mla->kv_rank, heads * (mla->nope_dim + mla->v_dim), CUT_OUTPUTS)->module =
+        MODULE_MLA_UP_PROJ;
+    double width = scores->heads * scores->key_dim + (fused ? 0 : scores->kv_width);
+    emit(list, (Operator){OPERATOR_ROTARY, MODULE_MLA_UP_PROJ, .tokens = e->tokens, .inputs = width,
+                          .saved = e->tokens * width});
+}
+
+/* Context parallelism brings the other devices' keys and values, or swaps tokens for heads. */
+static void emit_cp_exchange(const Scores *scores, const Emitter *e, Operators *list)
+{
+    int cp = e->config->cp;
+    double kv_bytes = e->tokens * scores->kv_width * ACTIVATION_BYTES;
+    double query_and_output_bytes =
+        e->tokens * (scores->heads * (scores->key_dim + scores->value_dim)) * ACTIVATION_BYTES;
+    for (Pass pass = 0; pass < PASS_COUNT; pass++) {
+        bool backward = pass == PASS_BACKWARD;
+        if (e->config->cp_mode == CP_RING) { /* going back, the gradients travel along */
+            emit_collective(list, pass, GROUP_CP, OP_SHIFT, kv_bytes * (1 + backward), cp - 1)
+                ->collective.overlapped = true;
+        } else if (e->config->cp_mode == CP_ALL_GATHER) {
+            emit_collective(list, pass, GROUP_CP, OP_ALL_GATHER, kv_bytes * cp, 1);
+            emit_collective(list, pass, GROUP_CP, OP_REDUCE_SCATTER, kv_bytes * cp, backward);
+        } else { /* queries, keys and values in, and the output back */
+            emit_collective(list, pass, GROUP_CP, OP_ALL_TO_ALL,
+                            (query_and_output_bytes + kv_bytes) / 4, 4);
+        }
+    }
+}
+
+/* LoRA sees four plain matrices, each between the hidden state and some heads. */
+static void emit_adapters(const AttentionSpec *spec, const Scores *scores, const Emitter *e,
+                          Operators *list)
+{
+    const double outputs[] = {
+        [TARGET_Q] = spec->heads * scores->key_dim,
+        [TARGET_K] = spec->kv_heads * scores->key_dim,
+        [TARGET_V] = spec->kv_heads * scores->value_dim,
+        [TARGET_O] = spec->heads * scores->value_dim,
+    };
+    double widths = 0;
+    for (int target = TARGET_Q; target <= TARGET_O; target++) {
+        widths += mask_has(e->lora_targets, target) ? e->model->hidden + outputs[target] : 0;
+    }
+    emit(list, (Operator){OPERATOR_ADAPTERS, .inputs = widths / e->config->tp});
+}
+
+static void emit_attention(const BlockSpec *block, const Emitter *e, Operators *list)
+{
+    const AttentionSpec *spec = &block->attention;
+    Scores scores = device_scores(spec, e->config->tp);
+    emit_norm(e, list);
+    emit_tp_boundary(e, list, OPERATOR_TP_ENTER);
+    (spec->mla.kv_rank ? emit_latent_qkv : emit_qkv)(spec, &scores, e, list);
+    if (e->config->cp > 1) {
+        emit_cp_exchange(&scores, e, list);
+    }
+    emit(list,
+         (Operator){OPERATOR_SCORES, MODULE_CORE_ATTN, .tokens = e->tokens, .scores = scores});
+    emit_linear(e, list, spec->heads * scores.value_dim, e->model->hidden, CUT_INPUTS)->module =
+        MODULE_ATTN_PROJ;
+    emit_tp_boundary(e, list, OPERATOR_TP_EXIT);
+    if (e->lora_targets) {
+        emit_adapters(spec, &scores, e, list);
+    }
+}
+
+static Divisibility divisibility(const BlockSpec *block, const Model *model)
+{
+    (void)model;
+    const AttentionSpec *spec = &block->attention;
+    return (Divisibility){.heads = spec->heads,
+                          .kv_heads = spec->mla.kv_rank ? spec->heads : spec->kv_heads};
+}
+
+const LayerKind ATTENTION_KIND = {emit_attention, divisibility, .uses_cp = true};

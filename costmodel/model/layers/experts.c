@@ -1,0 +1,54 @@
+/* A mixture of experts: a router, the routed experts, and any that every token passes through. */
+#include "costmodel/model/layers/kinds.h"
+
+static void emit_experts(const BlockSpec *block, const Emitter *e, Operators *list)
+{
+    const ExpertsSpec *spec = &block->experts;
+    const Moe *moe = &e->model->moe;
+    const ParallelConfig *config = e->config;
+    double hidden = e->model->hidden;
+    emit_norm(e, list);
+    if (spec->shared_experts) {
+        emit_tp_boundary(e, list, OPERATOR_TP_ENTER);
+        int first = list->count;
+        emit_dense_mlp(e, list, (double)spec->shared_experts * spec->expert.width,
+                       spec->expert.gated);
+        for (int i = first; i < list->count; i++) {
+            list->of[i].side_stream = true;
+        }
+    }
+    Operator *router = emit_linear(e, list, hidden, moe->experts, CUT_NONE);
+    router->tokens = e->router_tokens;
+    router->matmul.in_16_bits = true;
+    MlpShard routed = {
+        .tokens = e->pooled_tokens * moe->top_k / config->ep * expert_imbalance(moe, config),
+        .width = (double)spec->expert.width / config->etp,
+        .count = (double)moe->experts / config->ep,
+        .gated = spec->expert.gated,
+        .routed = true,
+    };
+    emit(list, (Operator){OPERATOR_SORT, .tokens = routed.tokens, .inputs = hidden,
+                          .saved_for_matmul = routed.tokens * hidden, .routed = true});
+    emit(list, (Operator){OPERATOR_DISPATCH, .tokens = e->tokens, .inputs = hidden});
+    emit_mlp(e, list, routed);
+    emit_mlp_adapters(e, list, routed);
+    /* In training, tp cuts only the shared experts. An engine's all-reduce sums the others too. */
+    if (spec->shared_experts || !e->training) {
+        emit_tp_boundary(e, list, OPERATOR_TP_EXIT);
+    }
+    /* Each device of a tensor group routes its share of the tokens, and all need the result. */
+    for (Pass pass = 0; e->training && !config->sequence_parallel && pass < PASS_COUNT; pass++) {
+        emit_collective(list, pass, GROUP_TP, OP_ALL_GATHER, e->tokens * hidden * ACTIVATION_BYTES,
+                        1);
+    }
+}
+
+static Divisibility divisibility(const BlockSpec *block, const Model *model)
+{
+    const ExpertsSpec *spec = &block->experts;
+    return (Divisibility){.mlp_width = (long long)spec->shared_experts * spec->expert.width,
+                          .experts = model->moe.experts,
+                          .expert_width = spec->expert.width};
+}
+
+const LayerKind EXPERTS_KIND = {emit_experts, divisibility, .uses_ep = true};

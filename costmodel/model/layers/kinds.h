@@ -1,0 +1,54 @@
+/* A layer kind only counts: it lists a block's operators, and knows no accelerator or software. */
+#ifndef COSTMODEL_MODEL_LAYERS_KINDS_H
+#define COSTMODEL_MODEL_LAYERS_KINDS_H
+
+#include "costmodel/model/operator.h"
+
+typedef struct {
+    void (*emit)(const BlockSpec *spec, const Emitter *e, Operators *list);
+    Divisibility (*divisibility)(const BlockSpec *spec, const Model *model); /* may be NULL */
+    bool uses_cp;
+    bool uses_ep;
+} LayerKind;
+
+extern const LayerKind ATTENTION_KIND, MLP_KIND, EXPERTS_KIND, EMBEDDING_KIND, HEAD_KIND;
+
+const LayerKind *layer_kind(KindId id);
+
+/* The parts that several kinds share. */
+
+Operator *emit(Operators *list, Operator op);
+
+/* The norm before a block, and the residual sum after it. */
+void emit_norm(const Emitter *e, Operators *list);
+
+/* A weight matrix of inputs x outputs, as one device holds it under tensor parallelism. */
+typedef enum { CUT_OUTPUTS, CUT_INPUTS, CUT_NONE } TensorCut;
+Operator *emit_linear(const Emitter *e, Operators *list, double inputs, double outputs,
+                      TensorCut cut);
+
+/* OPERATOR_TP_ENTER or OPERATOR_TP_EXIT, on the hidden states. */
+void emit_tp_boundary(const Emitter *e, Operators *list, OperatorKind kind);
+
+/* A collective that blocks, unless the caller then marks it as overlapped. */
+Operator *emit_collective(Operators *list, Pass pass, Group group, Op op, double bytes,
+                          double calls);
+
+/* An MLP of this width on the device, or `count` of them that share `tokens`. */
+typedef struct {
+    double tokens;
+    double width;
+    double count;
+    bool gated;
+    bool routed;
+} MlpShard;
+void emit_mlp(const Emitter *e, Operators *list, MlpShard mlp);
+void emit_mlp_adapters(const Emitter *e, Operators *list, MlpShard mlp);
+
+/* Both, for an MLP that tensor parallelism cuts. The last operator is its matmul down. */
+void emit_dense_mlp(const Emitter *e, Operators *list, double width, bool gated);
+
+/* Rows of the embedding or the head on one device, with the framework's padding. */
+double device_vocab(const Emitter *e);
+
+#endif

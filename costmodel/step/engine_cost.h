@@ -1,0 +1,54 @@
+/* Prices operators for serving: the kernels of one forward pass, as an engine runs them. The
+ * operators that communicate are priced in serving/pass.c. */
+#ifndef COSTMODEL_STEP_ENGINE_COST_H
+#define COSTMODEL_STEP_ENGINE_COST_H
+
+#include "costmodel/job.h"
+#include "costmodel/model/operator.h"
+#include "costmodel/serving/figures.h"
+
+/* What one micro-batch holds on the busiest attention group. */
+typedef struct {
+    double requests;                /* that each get one more token */
+    double prompt_tokens;           /* that are prefilled beside them */
+    double shared_tokens;           /* of all the attention groups, which meet at the experts */
+    double micro_batches_in_flight; /* micro-batches in the pipeline, 1 to pp */
+} Batch;
+
+/* Seconds on a device, by what it waits for; the links' entries are 0. */
+typedef struct {
+    double wait_s[WAIT_COUNT];
+    double kernels;
+} DeviceTime;
+
+/* A pass, as its operators are added. */
+typedef struct {
+    const Job *job;
+    Batch batch;
+    double experts_read; /* by the busiest device */
+    double repeats;      /* of the operators being added */
+    DeviceTime time;
+} EngineTally;
+
+void add_engine_operator(EngineTally *t, const Operator *op);
+
+/* Norms, casts and activations that move so many 16-bit values between them. */
+void add_small_kernels(EngineTally *t, double kernels, double values);
+
+/* Tokens in each of the equal pieces that a prompt is prefilled in. */
+double prompt_piece_tokens(const Job *job);
+
+/* How many experts the busiest device reads for so many tokens. */
+double experts_read(const Job *job, int ep, double tokens);
+
+/* The format that a matmul computes in. Weights that the chip has no units for are widened. */
+Precision serving_matmul_precision(const Job *job);
+
+/* The format that an operator's weights are stored in. */
+Precision stored_precision(const Job *job, const Operator *op);
+
+/* The tokens of a context that attention keeps, and the bytes of each on one device. */
+double cached_tokens(const Scores *scores, double context_tokens);
+double cached_token_bytes(const Job *job, const Scores *scores);
+
+#endif
