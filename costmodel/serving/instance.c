@@ -104,7 +104,8 @@ static void size_blocks(Instance *instance)
     double context_tokens = (double)serving->input_tokens + (prefills ? 0 : serving->output_tokens);
     Emitter emitter = serving_emitter(job, &instance->config, 1, instance->config.shard);
     double *weight_bytes = instance->weight_bytes;
-    double widest = 0;
+    /* `ffn` counts even if no layer has it, which errs on the safe side. */
+    double widest = 3.0 * model->ffn / instance->config.tp;
     for (Block block = 0; block < stack->block_count; block++) {
         Operators list;
         emit_block(&emitter, block, &list);
