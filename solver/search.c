@@ -146,8 +146,10 @@ static void expand(Search *search, Branch *branch)
     Graph graph;
     describe_step(&work, &graph);
     const PlacementSpace *space = &context_spaces(context, config)->spaces[branch->space];
-    if (branch->close ||
-        stays_first(search, branch, space_bound(context, config, space, &graph, true))) {
+    double bound = branch->close ? 0 : space_bound(context, config, space, &graph, true);
+    if (isinf(bound)) {
+        context_reject(context, REJECT_PLACEMENT, config);
+    } else if (branch->close || stays_first(search, branch, bound)) {
         place(search, &work, &graph, branch->space);
     }
 }

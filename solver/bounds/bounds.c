@@ -38,9 +38,6 @@ double space_bound(Context *context, const ParallelConfig *config, const Placeme
             }
         }
     }
-    if (isinf(least_s)) {
-        context_reject(context, REJECT_PLACEMENT, config);
-    }
     return least_s / config->global_batch;
 }
 
@@ -144,6 +141,9 @@ static double graph_bound(Context *context, Workload work, const PlacementSpaces
     double least = INFINITY;
     for (int i = 0; i < spaces->count; i++) {
         least = smaller(least, space_bound(context, &config, &spaces->spaces[i], &graph, true));
+    }
+    if (isinf(least)) {
+        context_reject(context, REJECT_PLACEMENT, &config);
     }
     return least;
 }

@@ -34,7 +34,8 @@ double peak_bound(const Job *job, int devices);
  * frontier, so they first get a rough bound, and only then one that is `close`. */
 double branch_bound(Bounder *bounder, const ParallelConfig *config, Depth depth, bool close);
 
-/* For a complete config on one placement space: every flow at its own least cost. */
+/* For a complete config on one placement space: every flow at its own least cost. Infinite if the
+ * space has no placement. */
 double space_bound(Context *context, const ParallelConfig *config, const PlacementSpace *space,
                    const Graph *graph, bool close);
 
