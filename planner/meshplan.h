@@ -184,6 +184,8 @@ meshplan_result *meshplan_pricer_choose(meshplan_pricer *pricer);
 /* The seconds that one of these takes, given `count` sizes; NaN if they do not suit it.
  *
  *     step                                   of the pricer's layout; in serving, one output token
+ *     quick_step                             the same, with the pipeline's idle share as it was
+ *                                            when the layout was taken
  *     matmul.bf16, matmul.fp8 and so on      m, n, k
  *     attention_forward, attention_backward  heads x sequences, queries, keys for each, head size
  *     elementwise                            bytes read and written

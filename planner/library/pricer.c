@@ -2,6 +2,7 @@
 #include "costmodel/hardware/grid.h"
 #include "costmodel/hardware/kernels.h"
 #include "costmodel/run/reprice.h"
+#include "costmodel/training/step.h"
 #include "inputs/job/sections.h"
 #include "inputs/syntax/names.h"
 #include "planner/analysis/answer/answer.h"
@@ -17,6 +18,7 @@ struct meshplan_pricer {
     Split split; /* as the job itself pins it */
     Plan plan;
     bool has_plan;
+    PreparedWorkload taken; /* of a training plan, under the constants of when it was taken */
 };
 
 static void take_plan(meshplan_pricer *pricer, const Plan *plan)
@@ -24,6 +26,9 @@ static void take_plan(meshplan_pricer *pricer, const Plan *plan)
     pricer->plan = *plan;
     pricer->job.pins.split = job_serves(&pricer->job) ? pricer->split : plan->split;
     pricer->has_plan = true;
+    if (!job_serves(&pricer->job)) {
+        prepare_workload(&pricer->job, &pricer->plan.config, &pricer->taken);
+    }
 }
 
 meshplan_pricer *meshplan_pricer_new(const Result *result, size_t rank)
@@ -137,6 +142,20 @@ Result *meshplan_pricer_choose(meshplan_pricer *pricer)
     return analyse(&(Analysis){.run = run_choice}, NULL, NULL, NULL, pricer);
 }
 
+/* Prices the blocks and the traffic anew, but not the bubble, and makes no Plan. */
+static double quick_step_s(const meshplan_pricer *pricer)
+{
+    BlockCosts costs = block_costs(&pricer->job, &pricer->plan.config);
+    Workload work = pricer->taken.work;
+    work.costs = &costs;
+    Graph graph;
+    FlowCost flows[MAX_FLOWS];
+    WindowTime times[MAX_WINDOWS];
+    describe_step(&work, &graph);
+    price_flows(&pricer->job.cluster, &graph, &pricer->plan.spans, flows);
+    return graph_evaluate(&graph, flows, times);
+}
+
 static double collective_s(const Job *job, Op op, double bytes, double copies)
 {
     Grid grids[MAX_GRIDS];
@@ -159,8 +178,10 @@ double meshplan_pricer_time(const meshplan_pricer *pricer, const char *what, con
             return NAN;
         }
     }
-    if (strcmp(what, "step") == 0) {
-        return count == 0 && pricer->has_plan ? repriced_step_s(job, &pricer->plan) : NAN;
+    bool quick = strcmp(what, "quick_step") == 0;
+    if ((quick || strcmp(what, "step") == 0) && count == 0 && pricer->has_plan) {
+        return quick && !job_serves(job) ? quick_step_s(pricer)
+                                         : repriced_step_s(job, &pricer->plan);
     }
     if (after(what, "matmul.") && count == 3) {
         int precision = name_index(PRECISION_NAMES, after(what, "matmul."));

@@ -76,7 +76,8 @@ class Case:
     def step_s(self) -> float:
         """Of the layout last chosen, under the constants as they are now; NaN without one."""
         if self.known_step_s is None:
-            self.known_step_s = self.library.meshplan_pricer_time(self.handle, b"step", None, 0)
+            self.known_step_s = self.library.meshplan_pricer_time(self.handle, b"quick_step",
+                                                                  None, 0)
         return self.known_step_s or math.nan
 
     def timer(self, what: str, *sizes: float) -> Callable[[], float]:

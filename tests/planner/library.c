@@ -394,6 +394,7 @@ Test(library, a_pricer_agrees_with_a_job_that_sets_the_same_constant)
     cr_assert_float_eq(number_at(report_of(meshplan_pricer_choose(pricer)), "plans.0.step_s"),
                        after_s, 1e-12);
     cr_assert_float_eq(step_s(pricer), after_s, 1e-12);
+    cr_assert_float_eq(meshplan_pricer_time(pricer, "quick_step", NULL, 0), after_s, 1e-12);
     meshplan_pricer_free(pricer);
     meshplan_job_free(job);
 }
