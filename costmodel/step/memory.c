@@ -128,14 +128,21 @@ static void add_activations(const Workload *work, const BlockCounts *counts, dou
         working_bytes + (config->pp > 1 ? 4 * boundary_bytes(work->job, config) : 0);
 }
 
-Memory counts_memory(const Workload *work, const BlockCounts *counts, double in_flight)
+Memory state_memory(const Workload *work, const BlockCounts *counts)
 {
     State state = rank_state(work, counts);
-    Memory memory = {0};
+    Memory memory = {.bytes[MEMORY_RUNTIME] = runtime_bytes(work)};
     add_state(work, state.of[STATE_DENSE], STATE_DENSE, &memory);
     if (state.of[STATE_ROUTED].held > 0) {
         add_state(work, state.of[STATE_ROUTED], STATE_ROUTED, &memory);
     }
+    return memory;
+}
+
+Memory total_memory(const Workload *work, const Memory *state, const BlockCounts *counts,
+                    double in_flight)
+{
+    Memory memory = *state;
     add_activations(work, counts, in_flight, &memory);
     /* Without accumulation, a compiler lends the gradients' space to what dies before they exist.
      */
@@ -149,7 +156,6 @@ Memory counts_memory(const Workload *work, const BlockCounts *counts, double in_
         memory.tensors_bytes += memory.bytes[item];
     }
     memory.bytes[MEMORY_SLACK] = work->job->software.tuning.allocator_slack * memory.tensors_bytes;
-    memory.bytes[MEMORY_RUNTIME] = runtime_bytes(work);
     memory.reserved_bytes = memory.tensors_bytes + memory.bytes[MEMORY_SLACK];
     memory.peak_bytes = memory.reserved_bytes + memory.bytes[MEMORY_RUNTIME];
     return memory;
@@ -164,7 +170,8 @@ Memory rank_memory(const Workload *work, int rank)
         config_overlaps(work->job, config).ep) { /* one more forward pass warms up */
         chunks = smaller(chunks + 1, (double)config_micro_batches(config) * config->chunks);
     }
-    Memory memory = counts_memory(work, &counts, chunks / config->chunks);
+    Memory state = state_memory(work, &counts);
+    Memory memory = total_memory(work, &state, &counts, chunks / config->chunks);
     memory.rank = rank;
     return memory;
 }

@@ -29,8 +29,11 @@ typedef struct {
     double host_bytes;     /* offloaded by one device */
 } Memory;
 
-/* Of a rank with these contents, and so many micro-batches in flight. It needs no stages. */
-Memory counts_memory(const Workload *work, const BlockCounts *counts, double in_flight);
+/* Of a rank with these blocks: the items that no recomputation changes, without any totals; and
+ * then all of it, with so many micro-batches in flight. Neither needs the stages. */
+Memory state_memory(const Workload *work, const BlockCounts *counts);
+Memory total_memory(const Workload *work, const Memory *state, const BlockCounts *counts,
+                    double in_flight);
 
 Memory rank_memory(const Workload *work, int rank);
 

@@ -31,9 +31,9 @@ typedef struct {
     double weight_gradient_share;
 } ChunkTimes;
 
-/* The `fill` in
+/* The `bubble` in
  *
- *     step = m x slowest rank + fill x mean rank
+ *     step = m x slowest rank + bubble x mean rank
  *
  * when sends are free. With equal ranks it is p - 1 for GPipe and 1F1B, and (p - 1) / v
  * interleaved. */

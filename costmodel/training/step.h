@@ -1,6 +1,6 @@
 /* Describes one training step as a graph:
  *
- *     step = m x slowest stage + fill x mean stage + sends while filling + update */
+ *     step = m x slowest stage + bubble x mean stage + sends while filling + update */
 #ifndef COSTMODEL_TRAINING_STEP_H
 #define COSTMODEL_TRAINING_STEP_H
 

@@ -27,14 +27,11 @@ static void shard_fully(const Job *job, ParallelConfig *config)
 }
 
 /* Sharding less can spare the gathered copies, so while it is open they are left out. */
-static double least_peak_bytes(const Workload *work, const BlockCounts *counts, double in_flight,
-                               Depth depth)
+static Memory least_state_memory(const Workload *work, const BlockCounts *counts, Depth depth)
 {
-    const Job *job = work->job;
-    Memory memory = counts_memory(work, counts, in_flight);
-    double slack = job->software.tuning.allocator_slack;
-    double spared_bytes = memory.bytes[MEMORY_GATHERED] * (1 + slack);
-    return memory.peak_bytes - (depth < DEPTH_SHARDING ? spared_bytes : 0);
+    Memory state = state_memory(work, counts);
+    state.bytes[MEMORY_GATHERED] *= depth >= DEPTH_SHARDING;
+    return state;
 }
 
 /* The most that recomputing one layer in full frees. */
@@ -59,7 +56,7 @@ static bool fits_or_reject(Context *context, const ParallelConfig *config, doubl
     return false;
 }
 
-/* The same contents with every layer recomputed. */
+/* The same blocks with every layer recomputed. */
 static BlockCounts all_replayed(const Stack *stack, BlockCounts counts)
 {
     counts.replayed_layers = counts.layers;
@@ -81,9 +78,9 @@ bool fullest_can_fit(Context *context, const Workload *work, Depth depth)
     Workload trial = {job, &config, work->costs, .groups = config_groups(&config, &job->model)};
     BlockCounts fullest =
         all_replayed(&job->model.stack, pipelines_of(context, config.pp)->fullest);
-    Memory memory = counts_memory(&trial, &fullest, 0);
-    double spared_bytes = (job->software.behaviour.compiled ? memory.bytes[MEMORY_WORKING] : 0) +
-                          (depth < DEPTH_SHARDING ? memory.bytes[MEMORY_GATHERED] : 0);
+    Memory state = least_state_memory(&trial, &fullest, depth);
+    Memory memory = total_memory(&trial, &state, &fullest, 0);
+    double spared_bytes = job->software.behaviour.compiled ? memory.bytes[MEMORY_WORKING] : 0;
     return fits_or_reject(context, work->config,
                           memory.peak_bytes -
                               spared_bytes * (1 + job->software.tuning.allocator_slack));
@@ -109,18 +106,19 @@ MemoryBound memory_bound(Context *context, const Workload *work, Depth depth)
             config.pp, ceil_div(job->training.global_batch.min, config.dp * config.micro_batch));
     }
     double limit_bytes = context_memory_limit_bytes(context);
-    double plain_bytes = least_peak_bytes(&trial, &memory.first, in_flight, depth);
+    Memory state = least_state_memory(&trial, &memory.first, depth);
+    double plain_bytes = total_memory(&trial, &state, &memory.first, in_flight).peak_bytes;
     double least_bytes = INFINITY;
     memory.plain = plain_bytes <= limit_bytes;
     if (!memory.plain && job_allows(job, KEY_RECOMPUTE, RECOMPUTE_SELECTIVE)) {
         config.recompute = RECOMPUTE_SELECTIVE;
-        least_bytes = least_peak_bytes(&trial, &memory.first, in_flight, depth);
+        least_bytes = total_memory(&trial, &state, &memory.first, in_flight).peak_bytes;
         memory.selective = least_bytes <= limit_bytes;
     }
     if (!memory.plain && job_allows(job, KEY_RECOMPUTE, RECOMPUTE_FULL)) {
         BlockCounts replayed = all_replayed(&job->model.stack, memory.first);
         config.recompute = RECOMPUTE_FULL;
-        double full_bytes = least_peak_bytes(&trial, &replayed, in_flight, depth);
+        double full_bytes = total_memory(&trial, &state, &replayed, in_flight).peak_bytes;
         least_bytes = fmin(least_bytes, full_bytes);
         if (full_bytes <= limit_bytes) {
             memory.replayed_layers =
@@ -133,7 +131,7 @@ MemoryBound memory_bound(Context *context, const Workload *work, Depth depth)
 
 static double state_bytes(const Workload *work, const BlockCounts *counts)
 {
-    Memory memory = counts_memory(work, counts, 0);
+    Memory memory = state_memory(work, counts);
     return memory.bytes[MEMORY_WEIGHTS] + memory.bytes[MEMORY_GRADIENTS] +
            memory.bytes[MEMORY_OPTIMIZER];
 }

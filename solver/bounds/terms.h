@@ -1,5 +1,5 @@
-/* The least that each piece of a step can cost, wherever it is placed. Each is priced by the cost
- * model's own graph of that piece, with every flow at its least. */
+/* The least that each term of a step can cost, wherever it is placed. Each is priced by the cost
+ * model's own graph of that term, with every flow at its least. */
 #ifndef SOLVER_BOUNDS_TERMS_H
 #define SOLVER_BOUNDS_TERMS_H
 
