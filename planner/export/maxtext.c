@@ -1,7 +1,6 @@
 #include "costmodel/integers.h"
 #include "planner/export/maxtext_mesh.h"
 #include "planner/export/script.h"
-#include "planner/report/layout_words.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -3,7 +3,6 @@
 #include "costmodel/integers.h"
 #include "planner/export/script.h"
 
-#include <math.h>
 #include <string.h>
 
 /* Mirror images of a placement differ only by rounding. */

@@ -6,7 +6,6 @@
 #include "planner/report/serving/words.h"
 
 #include <stdarg.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { COMMENT_WIDTH = 96 };

@@ -1,6 +1,5 @@
 /* vLLM numbers a server's ranks as tp, pp, dp, and fills its hosts in turn. Its data parallelism
  * joins the experts of all groups, so copies of a model with experts are servers of their own. */
-#include "costmodel/integers.h"
 #include "costmodel/serving/batching.h"
 #include "planner/export/ranks.h"
 #include "planner/export/script.h"

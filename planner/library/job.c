@@ -19,13 +19,17 @@ void meshplan_context_free(meshplan_context *context)
 
 void meshplan_context_set_loader(meshplan_context *context, meshplan_loader *load, void *user)
 {
-    context->loader = (FileLoader){load, user};
+    if (context) {
+        context->loader = (FileLoader){load, user};
+    }
 }
 
 void meshplan_context_set_progress(meshplan_context *context, meshplan_progress *tell, void *user)
 {
-    context->tell = tell;
-    context->tell_user = user;
+    if (context) {
+        context->tell = tell;
+        context->tell_user = user;
+    }
 }
 
 typedef struct {

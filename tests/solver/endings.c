@@ -66,6 +66,20 @@ Test(endings, a_search_works_again_after_glpk_has_failed)
     cr_assert_eq(best_plan(&job).step_s, step_s);
 }
 
+/* As where the library can start no thread of its own. */
+Test(endings, a_search_leaves_its_threads_own_problems_in_glpk)
+{
+    glp_prob *own = glp_create_prob();
+    glp_add_rows(own, 3);
+    int blocks[2];
+    glp_mem_usage(&blocks[0], NULL, NULL, NULL);
+    Job job = job_from(SMALL_JOB, 16);
+    best_plan(&job);
+    glp_mem_usage(&blocks[1], NULL, NULL, NULL);
+    cr_assert(blocks[1] == blocks[0] && glp_get_num_rows(own) == 3);
+    glp_free_env();
+}
+
 /* This exhaustive search would run for hours. The signal is sent once the program catches it,
  * which the second bit of SigCgt shows. */
 Test(endings, ctrl_c_prints_the_best_so_far_as_unproved)

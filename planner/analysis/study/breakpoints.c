@@ -5,7 +5,6 @@
 #include "planner/report/layout_words.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 const char *const BREAKPOINT_KIND_NAMES[] = {"fit",

@@ -7,8 +7,6 @@
 #include "solver/nearest.h"
 #include "solver/objective.h"
 
-#include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 static void release_points(void *object)

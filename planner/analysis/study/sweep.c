@@ -4,7 +4,6 @@
 #include "planner/analysis/study/breakpoints.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 const char *const SCALING_NAMES[] = {"strong", "weak", NULL};

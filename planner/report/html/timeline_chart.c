@@ -5,7 +5,6 @@
 #include "planner/report/html/scale.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 enum { MIXED = TASK_KINDS, TONES, MOST_NUMBERED = 400 /* tasks */, LANE = 10, SLICE = 40 };
 

@@ -1,5 +1,4 @@
 /* One row for each plan. The columns are named like the JSON keys. */
-#include "costmodel/serving/instance.h"
 #include "planner/report/layout_words.h"
 #include "planner/report/plan/report.h"
 

@@ -1,6 +1,5 @@
 #include "planner/report/plan/sections.h"
 
-#include "costmodel/run/run.h"
 #include "planner/report/layout_words.h"
 
 #include <math.h>
