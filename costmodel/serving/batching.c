@@ -5,6 +5,9 @@
 #include <math.h>
 #include <stddef.h>
 
+/* The most that still counts as within a limit, so that a printed figure can be given as one. */
+#define LIMIT_TOLERANCE (1 + 1e-9)
+
 static double prompt_pieces(const Job *job)
 {
     return round(job->serving.input_tokens / prompt_piece_tokens(job));
@@ -155,4 +158,9 @@ double latency_overrun(const Serving *serving, double ttft_s, double tpot_s)
 {
     return fmax(serving->max_ttft_s > 0 ? ttft_s / serving->max_ttft_s : 0,
                 serving->max_tpot_s > 0 ? tpot_s / serving->max_tpot_s : 0);
+}
+
+bool within_limits(const Serving *serving, double ttft_s, double tpot_s)
+{
+    return latency_overrun(serving, ttft_s, tpot_s) <= LIMIT_TOLERANCE;
 }

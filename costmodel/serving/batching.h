@@ -28,7 +28,6 @@ int most_prompts(const Instance *instance);
 /* The greater of ttft and tpot, each over its limit; 0 without limits. */
 double latency_overrun(const Serving *serving, double ttft_s, double tpot_s);
 
-/* The most that still counts as within a limit, so that a printed figure can be given as one. */
-#define LIMIT_TOLERANCE (1 + 1e-9)
+bool within_limits(const Serving *serving, double ttft_s, double tpot_s);
 
 #endif

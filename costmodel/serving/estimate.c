@@ -103,8 +103,7 @@ static void record_throughput(const Job *job, double tokens_per_s, Plan *plan)
     plan->mfu =
         tokens_per_s / serving->output_tokens * request_flops / (plan->config.devices * peak);
     plan->serving.concurrency = plan->config.global_batch;
-    plan->serving.meets_limits =
-        latency_overrun(serving, plan->serving.ttft_s, plan->serving.tpot_s) <= LIMIT_TOLERANCE;
+    plan->serving.meets_limits = within_limits(serving, plan->serving.ttft_s, plan->serving.tpot_s);
 }
 
 void estimate_serving_plan(const Job *job, const ParallelConfig *config, const Placement *placement,
@@ -133,34 +132,29 @@ void estimate_disaggregated_plan(const Job *job, const Pool *prefill, const Pool
     Instance prefiller = instance_new(job, &prefill->config, ROLE_PREFILL);
     GroupSizes groups = config_groups(&prefill->config, &job->model);
     Spans spans = placement_spans(&job->cluster, &groups, &prefill->placement);
+    int prefilling = prefill->config.micro_batch * prefill->config.shard;
     int decoding = decode->config.micro_batch * decode->config.shard;
     record_instance(&decoder, &decode->placement, decoding, plan);
     serving->transfer = kv_transfer(job, prefill, decode);
-    Service service = pools_service(
-        job, prefill,
-        instance_latencies(&prefiller, &spans, prefill->config.micro_batch * prefill->config.shard),
-        decode, instance_latencies(&decoder, &plan->spans, decoding), &serving->transfer);
+    Service service =
+        pools_service(job, prefill, instance_latencies(&prefiller, &spans, prefilling), decode,
+                      instance_latencies(&decoder, &plan->spans, decoding), &serving->transfer);
     Footprint footprint = instance_footprint(&prefiller, prefill->config.micro_batch);
     plan->config = pools_config(job, prefill, decode, service.concurrency);
-    plan->idle_devices = plan->config.devices - pools_devices(prefill, decode);
+    plan->idle_devices = plan->config.devices - pool_devices(prefill) - pool_devices(decode);
     plan->fits &= footprint_fits(&footprint);
     serving->ttft_s = service.ttft_s;
-    serving->burst_ttft_s =
-        fmax(service.ttft_s, instance_latencies(&prefiller, &spans,
-                                                ceil_div(service.concurrency, prefill->instances))
-                                     .request_s +
-                                 serving->transfer.time_s);
+    Latencies burst =
+        instance_latencies(&prefiller, &spans, ceil_div(service.concurrency, prefill->instances));
+    serving->burst_ttft_s = fmax(service.ttft_s, burst.request_s + serving->transfer.time_s);
     Graph graph;
-    Batch prompts = describe_steady_state(
-                        &prefiller, prefill->config.micro_batch * prefill->config.shard, &graph)
-                        .batch;
+    Batch prompts = describe_steady_state(&prefiller, prefilling, &graph).batch;
     serving->prefill = price_phase(&prefiller, &spans, prompts, prompt_iterations(&prefiller));
     serving->prefill_pool = *prefill;
     serving->decode_pool = *decode;
     serving->prefill_memory = footprint.memory;
-    serving->transfer_load = service.tokens_per_s / job->serving.output_tokens /
-                             fmin(pool_transfers_per_s(prefill, &serving->transfer),
-                                  pool_transfers_per_s(decode, &serving->transfer));
+    serving->transfer_load =
+        service.tokens_per_s / job->serving.output_tokens / service.transfers_per_s;
     serving->pace = service.pace;
     record_throughput(job, service.tokens_per_s, plan);
 }

@@ -61,17 +61,11 @@ int prefill_room(const Job *job, const Pool *prefill, const Pool *decode)
     return places / second.domains;
 }
 
-int pools_devices(const Pool *prefill, const Pool *decode)
-{
-    return prefill->instances * prefill->config.devices +
-           decode->instances * decode->config.devices;
-}
-
 ParallelConfig pools_config(const Job *job, const Pool *prefill, const Pool *decode,
                             int concurrency)
 {
     ParallelConfig config = decode->config;
-    config.devices = int_max(pools_devices(prefill, decode), job->devices.min);
+    config.devices = int_max(pool_devices(prefill) + pool_devices(decode), job->devices.min);
     config.dp *= decode->instances;
     config.global_batch = concurrency;
     return config;
@@ -84,7 +78,7 @@ double pool_requests_per_s(const Pool *pool, double request_s)
 
 double pool_transfers_per_s(const Pool *pool, const KvTransfer *transfer)
 {
-    return pool->instances * pool->config.devices / transfer->device_s;
+    return pool_devices(pool) / transfer->device_s;
 }
 
 bool pools_can_meet(const Cluster *cluster)
@@ -136,11 +130,11 @@ Service pools_service(const Job *job, const Pool *prefill, Latencies prefilling,
         service.pace = rates[pace] < rates[service.pace] ? pace : service.pace;
     }
     double rate = rates[service.pace];
+    service.transfers_per_s = rates[PACE_TRANSFER];
     /* A whole number of requests keeps it busy only with a short queue, which the limit may forbid.
      */
     double busy = fmin(rate * request_s, INT_MAX);
-    bool may_queue = latency_overrun(&job->serving, ceil(busy) / rate - decoding.request_s, 0) <=
-                     LIMIT_TOLERANCE;
+    bool may_queue = within_limits(&job->serving, ceil(busy) / rate - decoding.request_s, 0);
     int enough = (int)fmax(1, may_queue ? ceil(busy) : floor(busy));
     service.concurrency = job->serving.concurrency ? job->serving.concurrency : enough;
     service.pace = service.concurrency < floor(busy) ? PACE_REQUESTS : service.pace;

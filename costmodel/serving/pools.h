@@ -16,7 +16,10 @@ Latencies instance_latencies(const Instance *instance, const Spans *spans, int i
 /* The most instances of `prefill` that the job's devices hold beside the decode pool. */
 int prefill_room(const Job *job, const Pool *prefill, const Pool *decode);
 
-int pools_devices(const Pool *prefill, const Pool *decode);
+static inline int pool_devices(const Pool *pool)
+{
+    return pool->instances * pool->config.devices;
+}
 
 /* The plan's config: the decode pool's degrees, on all the devices that the job pays for. */
 ParallelConfig pools_config(const Job *job, const Pool *prefill, const Pool *decode,
@@ -38,6 +41,7 @@ typedef struct {
     double ttft_s;
     double tpot_s;
     double tokens_per_s;
+    double transfers_per_s; /* that the links of the smaller pool could carry */
     int concurrency;
     Pace pace;
 } Service;

@@ -3,7 +3,6 @@
 
 #include <limits.h>
 #include <math.h>
-#include <string.h>
 
 /* Trying this many factorizations takes about as long as GLPK does on a large torus. */
 enum { QUICK_TRIES = 100000 };
@@ -17,7 +16,7 @@ typedef struct {
     const Problem *problem;
     Placement placement;
     bool assigned[GROUP_COUNT + 1]; /* the last stands for the grid */
-    int chosen[GROUP_COUNT];
+    Solution current;
     Solution best;
     long long tries_left;
     bool stops_at_first; /* at the first valid placement, which is not priced */
@@ -75,14 +74,14 @@ static void price(Walk *walk)
     for (int f = 0; f < problem->graph->flow_count; f++) {
         Group group = problem->graph->flows[f].group;
         costs[f] =
-            problem->costs
-                .of[f][group == GROUP_COUNT ? 0 : walk->chosen[problem->conditions.leader[group]]];
+            problem->costs.of[f][group == GROUP_COUNT
+                                     ? 0
+                                     : walk->current.chosen[problem->conditions.leader[group]]];
     }
-    double step_s = graph_evaluate(problem->graph, costs, times);
+    walk->current.step_s = graph_evaluate(problem->graph, costs, times);
     problem->context->result->placements++;
-    if (step_s < walk->best.step_s && graph_under_ceilings(problem->graph, times)) {
-        walk->best.step_s = step_s;
-        memcpy(walk->best.chosen, walk->chosen, sizeof walk->chosen);
+    if (walk->current.step_s < walk->best.step_s && graph_under_ceilings(problem->graph, times)) {
+        walk->best = walk->current;
     }
 }
 
@@ -106,7 +105,7 @@ static void walk_from(Walk *walk, int position)
     walk->assigned[group] = true;
     for (int r = 0; r < set->count && walk->tries_left > 0; r++) {
         walk->tries_left--;
-        walk->chosen[group] = r;
+        walk->current.chosen[group] = r;
         walk->placement.rows[group] = set->factors[r];
         if (can_hold(walk)) {
             walk_from(walk, position + 1);
@@ -115,27 +114,25 @@ static void walk_from(Walk *walk, int position)
     walk->assigned[group] = false;
 }
 
-static Walk walk_new(const Problem *problem, long long most_tries)
+static Walk walk_placements(const Problem *problem, bool stops_at_first)
 {
-    return (Walk){.problem = problem,
-                  .placement.grid = *problem->space->grid,
-                  .assigned[GROUP_COUNT] = true,
-                  .best.step_s = INFINITY,
-                  .tries_left = most_tries};
+    Walk walk = {.problem = problem,
+                 .placement.grid = *problem->space->grid,
+                 .assigned[GROUP_COUNT] = true,
+                 .best.step_s = INFINITY,
+                 .tries_left = stops_at_first ? QUICK_TRIES : LLONG_MAX,
+                 .stops_at_first = stops_at_first};
+    walk_from(&walk, 0);
+    return walk;
 }
 
 bool placement_found_quickly(const Problem *problem)
 {
-    Walk walk = walk_new(problem, QUICK_TRIES);
-    walk.stops_at_first = true;
-    walk_from(&walk, 0);
-    return walk.found;
+    return walk_placements(problem, true).found;
 }
 
 bool solve_by_enumeration(const Problem *problem, Solution *solution)
 {
-    Walk walk = walk_new(problem, LLONG_MAX);
-    walk_from(&walk, 0);
-    *solution = walk.best;
+    *solution = walk_placements(problem, false).best;
     return isfinite(solution->step_s);
 }

@@ -3,7 +3,15 @@
 #include "costmodel/integers.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
+
+/* Times are in units of this share of the step's lower bound, which keeps coefficients in the range
+ * where the solver's tolerances hold. */
+#define PROGRAM_TIME_UNIT 1e-3
+
+/* Smaller coefficients are rounding noise, and would only upset the scaling. */
+#define NEGLIGIBLE 1e-9
 
 /* constant + sum of coefficient x a flow's time + sum of coefficient x a window's column */
 typedef struct {
@@ -15,52 +23,96 @@ typedef struct {
 typedef struct {
     const Problem *problem;
     const Cluster *cluster;
-    const Columns *columns;
-    ConstraintSink add;
-    void *sink;
-    double *coefficients; /* of the constraint being written */
+    const Graph *graph;
+    Program *program;
+    bool named;
+    double *coefficients; /* of the constraint being written, by column */
+    int *indices;         /* working memory for emit() */
     WindowTime least[MAX_WINDOWS];
     WindowTime most[MAX_WINDOWS];
     double column_s[MAX_WINDOWS]; /* seconds of the window per unit of its column */
     Expression lengths[MAX_WINDOWS];
 } Writer;
 
-Columns program_columns(const Problem *problem)
+/* As x_dp_1.32.4: the factor on each tier, and on a torus s and the stride. */
+static void name_factor_column(const Writer *writer, Group group, int r)
 {
-    Columns columns = {0};
+    const LevelFactors *factors = writer->problem->space->rows[group]->factors;
+    char name[200];
+    int length =
+        snprintf(name, sizeof name, "x_%s%s", GROUP_NAMES[group], factors ? "" : "_in_order");
+    for (int tier = 0; factors && tier < cluster_tiers(writer->cluster); tier++) {
+        length += snprintf(name + length, sizeof name - (size_t)length, "%c%d", tier ? '.' : '_',
+                           factors[r].factor[tier]);
+        if (tier < writer->cluster->torus.dimensions) {
+            length += snprintf(name + length, sizeof name - (size_t)length, "s%d",
+                               factors[r].stride[tier]);
+        }
+    }
+    glp_set_col_name(writer->program->lp, writer->program->first[group] + r, name);
+}
+
+static void add_columns(const Writer *writer)
+{
+    Program *program = writer->program;
     for (Group group = 0; group < GROUP_COUNT; group++) {
-        const FactorSet *set = problem->space->rows[group];
-        bool leads = set && problem->conditions.leader[group] == group;
-        columns.first[group] = leads ? columns.step : -1;
-        columns.step += leads ? set->count : 0;
+        const FactorSet *set = writer->problem->space->rows[group];
+        bool leads = set && writer->problem->conditions.leader[group] == group;
+        program->first[group] = leads ? glp_add_cols(program->lp, set->count) : 0;
+        for (int r = 0; leads && r < set->count; r++) {
+            glp_set_col_kind(program->lp, program->first[group] + r, GLP_BV);
+            if (writer->named) {
+                name_factor_column(writer, group, r);
+            }
+        }
     }
-    columns.count = columns.step + 1 + problem->graph->window_count;
-    return columns;
+    program->step = glp_add_cols(program->lp, 1 + writer->graph->window_count);
+    glp_set_obj_coef(program->lp, program->step, 1);
+    for (int i = 0; i <= writer->graph->window_count; i++) {
+        glp_set_col_bnds(program->lp, program->step + i, GLP_LO, 0, 0);
+        if (writer->named) {
+            char name[32];
+            snprintf(name, sizeof name, "window_%d", i);
+            glp_set_col_name(program->lp, program->step + i, i ? name : "step");
+        }
+    }
 }
 
-static void emit(const Writer *writer, const char *kind, Sense sense, double bound)
+static int window_column(const Writer *writer, int w)
 {
-    writer->add(writer->sink, kind, writer->coefficients, sense, bound);
-    memset(writer->coefficients, 0, (size_t)writer->columns->count * sizeof(double));
+    return writer->program->step + 1 + w;
 }
 
-/* A number that a factorization has on one tier or level, and that is summed in a constraint. */
-typedef int (*Measure)(const Cluster *cluster, const LevelFactors *factors, int where, int value);
-
-static void add_measure(const Writer *writer, Group group, Measure measure, int where, int value,
-                        int sign)
+/* Adds the coefficients as a constraint, and clears them. `kind` is a word for its name, and `type`
+ * is GLPK's: GLP_FX for = bound, GLP_LO for >= and GLP_UP for <=. */
+static void emit(const Writer *writer, const char *kind, int type, double bound)
 {
-    const FactorSet *set = writer->problem->space->rows[group];
-    for (int r = 0; r < set->count; r++) {
-        writer->coefficients[writer->columns->first[group] + r] +=
-            sign * measure(writer->cluster, &set->factors[r], where, value);
+    glp_prob *lp = writer->program->lp;
+    double *values = writer->coefficients;
+    int columns = glp_get_num_cols(lp);
+    int count = 0;
+    for (int column = 1; column <= columns; column++) { /* packs those that count to the front */
+        if (fabs(values[column]) > NEGLIGIBLE) {
+            writer->indices[++count] = column;
+            values[count] = values[column];
+        }
     }
+    if (count > 0 || (bound != 0 && type != GLP_UP)) {
+        int row = glp_add_rows(lp, 1);
+        glp_set_mat_row(lp, row, count, writer->indices, values);
+        glp_set_row_bnds(lp, row, type, bound, bound);
+        if (writer->named) {
+            char name[32];
+            snprintf(name, sizeof name, "%s_%d", kind, row);
+            glp_set_row_name(lp, row, name);
+        }
+    }
+    memset(values + 1, 0, (size_t)columns * sizeof *values);
 }
 
 /* Factors multiply exactly when their exponents of each prime add up. */
-static int exponent(const Cluster *cluster, const LevelFactors *factors, int tier, int prime)
+static int exponent(const LevelFactors *factors, int tier, int prime)
 {
-    (void)cluster;
     int count = 0;
     for (int factor = factors->factor[tier]; factor % prime == 0; factor /= prime) {
         count++;
@@ -71,24 +123,23 @@ static int exponent(const Cluster *cluster, const LevelFactors *factors, int tie
 /* On a torus, draw a factorization as an arc from its stride to stride x factor, in a graph of the
  * side's divisors. Parts tile the whole when their arcs form a path, which is flow conservation: at
  * each divisor, as many leave as arrive. */
-static int departures(const Cluster *cluster, const LevelFactors *factors, int dimension,
-                      int divisor)
+static int departures(const LevelFactors *factors, int dimension, int divisor)
 {
-    (void)cluster;
     return (factors->stride[dimension] == divisor) -
            (factors->stride[dimension] * factors->factor[dimension] == divisor);
 }
 
-static int reaches(const Cluster *cluster, const LevelFactors *factors, int level, int unused)
-{
-    (void)unused;
-    return factors_top_level(cluster, factors) >= level;
-}
+/* One of those two: the parts of a tie add up to its whole in it. */
+typedef int (*Measure)(const LevelFactors *factors, int tier, int value);
 
-static int starts_below(const Cluster *cluster, const LevelFactors *factors, int level, int unused)
+static void add_measure(const Writer *writer, Group group, Measure measure, int tier, int value,
+                        int sign)
 {
-    (void)unused;
-    return factors_bottom_level(cluster, factors) < level;
+    const FactorSet *set = writer->problem->space->rows[group];
+    for (int r = 0; r < set->count; r++) {
+        writer->coefficients[writer->program->first[group] + r] +=
+            sign * measure(&set->factors[r], tier, value);
+    }
 }
 
 static void write_balance(const Writer *writer, const Tie *tie, Measure measure, int tier,
@@ -101,8 +152,7 @@ static void write_balance(const Writer *writer, const Tie *tie, Measure measure,
     if (tie->whole != GROUP_COUNT) {
         add_measure(writer, tie->whole, measure, tier, value, -1);
     }
-    emit(writer, "tie", SENSE_EQUAL,
-         tie->whole == GROUP_COUNT ? measure(writer->cluster, &grid, tier, value) : 0);
+    emit(writer, "tie", GLP_FX, tie->whole == GROUP_COUNT ? measure(&grid, tier, value) : 0);
 }
 
 static void write_tie(const Writer *writer, const Tie *tie)
@@ -124,16 +174,32 @@ static void write_tie(const Writer *writer, const Tie *tie)
     }
 }
 
+/* The inner group may reach the level, or the outer may start below it, but not both. */
+static void write_nest(const Writer *writer, Nest nest, int level)
+{
+    const FactorSet *inner = writer->problem->space->rows[nest.inner];
+    const FactorSet *outer = writer->problem->space->rows[nest.outer];
+    for (int r = 0; r < inner->count; r++) {
+        writer->coefficients[writer->program->first[nest.inner] + r] +=
+            factors_top_level(writer->cluster, &inner->factors[r]) >= level;
+    }
+    for (int r = 0; r < outer->count; r++) {
+        writer->coefficients[writer->program->first[nest.outer] + r] +=
+            factors_bottom_level(writer->cluster, &outer->factors[r]) < level;
+    }
+    emit(writer, "nest", GLP_UP, 1);
+}
+
 static void write_conditions(const Writer *writer)
 {
     const Conditions *conditions = &writer->problem->conditions;
     for (Group group = 0; group < GROUP_COUNT; group++) {
-        int first = writer->columns->first[group];
-        if (first >= 0) {
+        int first = writer->program->first[group];
+        if (first > 0) {
             for (int r = 0; r < writer->problem->space->rows[group]->count; r++) {
                 writer->coefficients[first + r] = 1;
             }
-            emit(writer, "one_row", SENSE_EQUAL, 1);
+            emit(writer, "one_row", GLP_FX, 1);
         }
     }
     for (int i = 0; i < conditions->tie_count; i++) {
@@ -141,9 +207,7 @@ static void write_conditions(const Writer *writer)
     }
     for (int i = 0; i < conditions->nest_count; i++) {
         for (int level = 1; level < writer->cluster->level_count; level++) {
-            add_measure(writer, conditions->nests[i].inner, reaches, level, 0, 1);
-            add_measure(writer, conditions->nests[i].outer, starts_below, level, 0, 1);
-            emit(writer, "nest", SENSE_AT_MOST, 1);
+            write_nest(writer, conditions->nests[i], level);
         }
     }
 }
@@ -160,7 +224,7 @@ static double subtract_flow(const Writer *writer, int f, int link, double weight
     }
     if (problem->costs.count[f] > 1) {
         int first =
-            writer->columns->first[problem->conditions.leader[problem->graph->flows[f].group]];
+            writer->program->first[problem->conditions.leader[problem->graph->flows[f].group]];
         for (int r = 0; r < problem->costs.count[f]; r++) {
             writer->coefficients[first + r] -=
                 weight * ((link < 0 ? costs[r].time_s : costs[r].busy_s[link]) - least);
@@ -173,7 +237,7 @@ static double subtract_flow(const Writer *writer, int f, int link, double weight
 static void write_at_least(const Writer *writer, const char *kind, int column, double column_s,
                            const Expression *expression)
 {
-    const Graph *graph = writer->problem->graph;
+    const Graph *graph = writer->graph;
     double bound = expression->constant_s / column_s;
     for (int f = 0; f < graph->flow_count; f++) {
         bound += expression->flow[f] > 0
@@ -181,29 +245,29 @@ static void write_at_least(const Writer *writer, const char *kind, int column, d
                      : 0;
     }
     for (int w = 0; w < graph->window_count; w++) {
-        writer->coefficients[writer->columns->step + 1 + w] =
+        writer->coefficients[window_column(writer, w)] =
             -expression->window[w] * writer->column_s[w] / column_s;
     }
     writer->coefficients[column] = 1;
-    emit(writer, kind, SENSE_AT_LEAST, bound);
+    emit(writer, kind, GLP_LO, bound);
 }
 
 static void write_link_limit(const Writer *writer, int w, int link)
 {
-    const Graph *graph = writer->problem->graph;
+    const Graph *graph = writer->graph;
     FlowCalls calls = graph_calls(graph, w, false);
     double bound = graph->windows[w].offset_s / writer->column_s[w];
     for (int f = 0; f < graph->flow_count; f++) {
         bound +=
             calls.of[f] > 0 ? subtract_flow(writer, f, link, calls.of[f] / writer->column_s[w]) : 0;
     }
-    writer->coefficients[writer->columns->step + 1 + w] = 1;
-    emit(writer, "links", SENSE_AT_LEAST, bound);
+    writer->coefficients[window_column(writer, w)] = 1;
+    emit(writer, "links", GLP_LO, bound);
 }
 
 static void sum_terms(const Writer *writer, const OverlapWindow *window, Expression *sum)
 {
-    const Graph *graph = writer->problem->graph;
+    const Graph *graph = writer->graph;
     for (int i = 0; i < window->term_count; i++) {
         const Term *term = &graph->terms[window->first_term + i];
         if (term->kind == TERM_TIME) {
@@ -226,7 +290,7 @@ static void sum_terms(const Writer *writer, const OverlapWindow *window, Express
 /* A window gets a column only if its floor or a link could outlast its terms. */
 static void write_window(Writer *writer, int w)
 {
-    const Graph *graph = writer->problem->graph;
+    const Graph *graph = writer->graph;
     const OverlapWindow *window = &graph->windows[w];
     Expression *length = &writer->lengths[w];
     *length = (Expression){0};
@@ -235,7 +299,7 @@ static void write_window(Writer *writer, int w)
         return;
     }
     sum_terms(writer, window, length);
-    int column = writer->columns->step + 1 + w;
+    int column = window_column(writer, w);
     bool limited = window->floor_s > writer->least[w].sum_s;
     if (limited) {
         write_at_least(writer, "floor", column, writer->column_s[w],
@@ -258,11 +322,11 @@ static void write_window(Writer *writer, int w)
 static void write_ceiling(const Writer *writer, Ceiling ceiling)
 {
     int w = ceiling.window;
-    int column = writer->columns->step + 1 + w;
+    int column = window_column(writer, w);
     if (writer->most[w].duration_s > ceiling.most_s) {
         write_at_least(writer, "terms", column, writer->column_s[w], &writer->lengths[w]);
         writer->coefficients[column] = 1;
-        emit(writer, "ceiling", SENSE_AT_MOST, ceiling.most_s / writer->column_s[w]);
+        emit(writer, "ceiling", GLP_UP, ceiling.most_s / writer->column_s[w]);
     }
 }
 
@@ -270,19 +334,11 @@ static void write_ceiling(const Writer *writer, Ceiling ceiling)
  * by how often the window runs in a step, so that all columns weigh alike. Returns the unit. */
 static double measure_windows(Writer *writer)
 {
-    const Problem *problem = writer->problem;
-    const Graph *graph = problem->graph;
-    FlowCost least[MAX_FLOWS];
-    FlowCost most[MAX_FLOWS];
-    for (int f = 0; f < graph->flow_count; f++) {
-        least[f] = most[f] = problem->costs.of[f][0];
-        for (int r = 1; r < problem->costs.count[f]; r++) {
-            least[f] = flow_cost_min(&least[f], &problem->costs.of[f][r]);
-            most[f] = flow_cost_max(&most[f], &problem->costs.of[f][r]);
-        }
-    }
-    graph_evaluate(graph, most, writer->most);
-    double unit_s = PROGRAM_TIME_UNIT * graph_evaluate(graph, least, writer->least);
+    const Graph *graph = writer->graph;
+    const FactorCosts *costs = &writer->problem->costs;
+    evaluate_extreme(graph, costs, flow_cost_max, writer->most);
+    double unit_s =
+        PROGRAM_TIME_UNIT * evaluate_extreme(graph, costs, flow_cost_min, writer->least);
     double runs[MAX_WINDOWS] = {0};
     for (int e = 0; e < graph->end_count; e++) {
         runs[graph->ends[e].step] = 1;
@@ -302,26 +358,29 @@ static double measure_windows(Writer *writer)
     return unit_s;
 }
 
-void state_program(const Problem *problem, bool timed, Columns *columns, ConstraintSink add,
-                   void *sink)
+Program state_program(const Problem *problem, ProgramKind kind)
 {
     Context *context = problem->context;
     const Graph *graph = problem->graph;
-    size_t bytes = (size_t)columns->count * sizeof(double);
+    Program program = {.lp = glp_create_prob()};
     /* Too large for the stack. Its arrays are written before they are read. */
-    Writer *writer =
-        buffer_reserve(&context->store, &context->coefficients, sizeof *writer + bytes);
+    Writer *writer = buffer_reserve(&context->store, &context->coefficients, sizeof *writer);
     writer->problem = problem;
     writer->cluster = &context->job->cluster;
-    writer->columns = columns;
-    writer->add = add;
-    writer->sink = sink;
-    writer->coefficients = memset(writer + 1, 0, bytes);
+    writer->graph = graph;
+    writer->program = &program;
+    writer->named = kind == PROGRAM_NAMED;
+    add_columns(writer);
+    size_t slots = (size_t)glp_get_num_cols(program.lp) + 1;
+    size_t bytes = slots * (sizeof(double) + sizeof(int));
+    writer->coefficients =
+        memset(buffer_reserve(&context->store, &context->columns, bytes), 0, bytes);
+    writer->indices = (int *)(void *)(writer->coefficients + slots);
     write_conditions(writer);
-    if (!timed) {
-        return;
+    if (kind == PROGRAM_UNTIMED) {
+        return program;
     }
-    columns->unit_s = measure_windows(writer);
+    program.unit_s = measure_windows(writer);
     for (int w = 0; w < graph->window_count; w++) {
         write_window(writer, w);
     }
@@ -329,7 +388,8 @@ void state_program(const Problem *problem, bool timed, Columns *columns, Constra
         write_ceiling(writer, graph->ceilings[c]);
     }
     for (int e = 0; e < graph->end_count; e++) {
-        write_at_least(writer, "stage", columns->step, columns->unit_s,
+        write_at_least(writer, "stage", program.step, program.unit_s,
                        &writer->lengths[graph->ends[e].step]);
     }
+    return program;
 }

@@ -1,4 +1,4 @@
-/* States a placement problem as a mixed-integer program, without reference to any solver.
+/* States a placement problem as a mixed-integer program.
  *
  *     x[g,r]   binary: leader g takes factorization r, which the cost model has priced
  *     w[i]     the length of window i, wherever a maximum could go either way
@@ -10,28 +10,22 @@
 
 #include "solver/placement/problem.h"
 
-/* Times are in units of this share of the step's lower bound, which keeps coefficients in the range
- * where the solver's tolerances hold. */
-#define PROGRAM_TIME_UNIT 1e-3
+#include <glpk.h>
 
-/* Columns count from 0: the x of each leader, then the step, then one for each window. */
+/* Columns count from 1, as in GLPK: the x of each leader, then the step, then each window's w. */
 typedef struct {
-    int first[GROUP_COUNT]; /* -1 for a group that has no columns of its own */
+    glp_prob *lp;           /* the caller deletes it */
+    int first[GROUP_COUNT]; /* 0 for a group that has no columns of its own */
     int step;
-    int count;
-    double unit_s;
-} Columns;
+    double unit_s; /* of the step's column */
+} Program;
 
-typedef enum { SENSE_EQUAL, SENSE_AT_LEAST, SENSE_AT_MOST } Sense;
+typedef enum {
+    PROGRAM_UNTIMED, /* only what makes a placement valid */
+    PROGRAM_TIMED,
+    PROGRAM_NAMED /* timed, and with names for a person to read */
+} ProgramKind;
 
-/* Receives one constraint, with a coefficient for every column. `kind` is a word for its name. */
-typedef void (*ConstraintSink)(void *sink, const char *kind, const double *coefficients,
-                               Sense sense, double bound);
-
-Columns program_columns(const Problem *problem);
-
-/* With `timed`, sets columns->unit_s. Without, states only what makes a placement valid. */
-void state_program(const Problem *problem, bool timed, Columns *columns, ConstraintSink add,
-                   void *sink);
+Program state_program(const Problem *problem, ProgramKind kind);
 
 #endif

@@ -7,15 +7,23 @@
 /* The most that a solver's objective may differ from the cost model's own price. */
 #define PRICE_TOLERANCE 1e-5
 
+/* A space of ranks in order has no conditions: each group leads itself. */
 static Problem problem_of(Context *context, const Workload *work, const Graph *graph,
                           const PlacementSpace *space)
 {
-    return (Problem){context,
-                     work,
-                     graph,
-                     space,
-                     space_conditions(context->job, &work->groups, space),
-                     price_factorizations(context, space, graph)};
+    const Job *job = context->job;
+    Problem problem = {context, work, graph, space,
+                       .costs = price_factorizations(context, space, graph)};
+    for (Group group = 0; group < GROUP_COUNT; group++) {
+        problem.conditions.leader[group] = group;
+    }
+    if (space->by_factors) {
+        placement_conditions(job, &work->groups, space->grid, space->order, &problem.conditions);
+    }
+    if (space->pp_inside) {
+        narrow_conditions(&job->cluster, space->grid, space->pp_inside, &problem.conditions);
+    }
+    return problem;
 }
 
 /* Finds the best placement by factors. The solver's answer is checked and priced again, and the
@@ -27,15 +35,18 @@ static bool place_by_factors(const Problem *problem, double cutoff_s, Placed *pl
     const Workload *work = problem->work;
     const PlacementSpace *space = problem->space;
     Solution solution;
-    if (context->options->solver == SOLVER_GLPK ? !solve_by_program(problem, cutoff_s, &solution)
-                                                : !solve_by_enumeration(problem, &solution)) {
+    bool solved = context->options->solver == SOLVER_GLPK
+                      ? solve_by_program(problem, cutoff_s, &solution)
+                      : solve_by_enumeration(problem, &solution);
+    if (!solved || solution.step_s > cutoff_s * (1 + PRICE_TOLERANCE)) {
         return false;
     }
-    if (solution.step_s > cutoff_s * (1 + PRICE_TOLERANCE)) {
-        return false;
+    placed->placement = (Placement){.grid = *space->grid, .order = space->order, .factored = true};
+    for (Group group = 0; group < GROUP_COUNT; group++) {
+        const FactorSet *set = space->rows[group];
+        int chosen = solution.chosen[problem->conditions.leader[group]];
+        placed->placement.rows[group] = set ? set->factors[chosen] : factors_of_one();
     }
-    placed->placement =
-        space_placement(job, &work->groups, space, &problem->conditions, solution.chosen);
     placed->step_s = placement_step_s(work, problem->graph, &placed->placement);
     if (isinf(placed->step_s)) { /* over a ceiling, by less than the solver's tolerance */
         return false;

@@ -1,10 +1,9 @@
 /* Latency rises with the requests in flight. So a range of request counts is bounded by the latency
  * of its fewest, with each flow at its cheapest, and the output of its most. Each single count that
  * survives that bound is placed by the integer program. */
-#include "solver/serving/colocated.h"
+#include "solver/serving/selection.h"
 
 #include "costmodel/integers.h"
-#include "solver/serving/instances.h"
 
 #include <limits.h>
 #include <math.h>
@@ -23,7 +22,6 @@ typedef struct {
     Selection *selection;
     Instance instance;
     PlacementSpace *space;
-    int space_number;
     int cached_requests; /* the count that the next three fields are for */
     double least_s;
     double least_tpot_s;
@@ -33,7 +31,7 @@ typedef struct {
 static Trial trial_of(Selection *selection, const ParallelConfig *config, int space)
 {
     return (Trial){selection, instance_new(selection->context->job, config, ROLE_BOTH),
-                   &context_spaces(selection->context, config)->spaces[space], space,
+                   &context_spaces(selection->context, config)->spaces[space],
                    .cached_requests = 0};
 }
 
@@ -78,7 +76,8 @@ static double bound_of(Trial *trial, Range range)
         WindowTime times[MAX_WINDOWS];
         Steady steady = describe(trial, range.min, &graph);
         trial->cached_requests = range.min;
-        trial->least_s = least_windows(trial->selection->context, trial->space, &graph, times);
+        FactorCosts costs = price_factorizations(trial->selection->context, trial->space, &graph);
+        trial->least_s = evaluate_extreme(&graph, &costs, flow_cost_min, times);
         trial->least_tpot_s = times[steady.tpot].duration_s;
         trial->under_ceilings = graph_under_ceilings(&graph, times);
     }
@@ -120,7 +119,7 @@ static void evaluate(void *subject, int requests)
         return;
     }
     Entry entry = {placed.step_s * score_per_s(trial, requests), *work.config, placed.placement,
-                   placed.reorders_hosts, trial->space_number};
+                   placed.reorders_hosts, trial->space->number};
     entry.config.global_batch = concurrency_of(trial, requests);
     entry.config.micro_batch = requests;
     FrontPoint point = {.config = entry.config, .device_s = entry.score};
@@ -153,28 +152,30 @@ typedef struct {
     int count;
 } Candidates;
 
-/* Returns whether the config fits, and has a placement space in which it might meet the limits. */
-static bool add_candidates(Candidates *list, const ParallelConfig *config)
+/* Returns whether so many copies fit, and have a placement space that might meet the limits. */
+static bool add_candidates(Candidates *list, ParallelConfig config, int copies)
 {
+    config.dp = config.shard * copies;
+    config.devices *= copies;
     Selection *selection = list->selection;
     Context *context = selection->context;
     const Job *job = context->job;
-    if (context_grids(context, config->devices)->count == 0) {
-        context_reject(context, REJECT_NO_GRID, config);
+    if (context_grids(context, config.devices)->count == 0) {
+        context_reject(context, REJECT_NO_GRID, &config);
         return false;
     }
     int most = selection->goal == GOAL_NEAREST
                    ? 1
-                   : int_min(job->software.engine.max_requests, INT_MAX / config->dp);
-    int given = job->serving.concurrency ? ceil_div(job->serving.concurrency, config->dp) : 0;
-    Instance instance = instance_new(job, config, ROLE_BOTH);
+                   : int_min(job->software.engine.max_requests, INT_MAX / config.dp);
+    int given = job->serving.concurrency ? ceil_div(job->serving.concurrency, config.dp) : 0;
+    Instance instance = instance_new(job, &config, ROLE_BOTH);
     Range requests =
         selection_requests(selection, &instance, given ? (Range){given, given} : (Range){1, most});
-    int spaces = requests.max > 0 ? context_spaces(context, config)->count : 0;
+    int spaces = requests.max > 0 ? context_spaces(context, &config)->count : 0;
     int before = list->count;
     for (int space = 0; space < spaces; space++) {
-        Trial trial = trial_of(selection, config, space);
-        Candidate candidate = {*config, space, list->count, requests,
+        Trial trial = trial_of(selection, &config, space);
+        Candidate candidate = {config, space, list->count, requests,
                                candidate_bound(&trial, requests)};
         if (isfinite(candidate.bound) ||
             (selection_is_exhaustive(selection) && job->devices.min == job->devices.max)) {
@@ -184,7 +185,7 @@ static bool add_candidates(Candidates *list, const ParallelConfig *config)
         }
     }
     if (requests.max > 0 && list->count == before) {
-        context_reject(context, spaces ? REJECT_LATENCY : REJECT_PLACEMENT, config);
+        context_reject(context, spaces ? REJECT_LATENCY : REJECT_PLACEMENT, &config);
     }
     return list->count > before;
 }
@@ -202,16 +203,14 @@ static void add_copies(Candidates *list, const ParallelConfig *instance)
     for (int i = 0; i < dp->count; i++) {
         int count = dp->values[i] / instance->shard;
         if (dp->values[i] % instance->shard == 0 && count >= copies.min && count <= copies.max) {
-            ParallelConfig config = replicated(instance, count);
-            add_candidates(list, &config);
+            add_candidates(list, *instance, count);
         }
     }
     for (int count = fewest ? copies.min : copies.max;
          dp->count == 0 && count >= copies.min && count <= copies.max;
          count += (fewest ? 1 : -1) * int_max(1, count / 64)) {
-        ParallelConfig config = replicated(instance, count);
-        bool offered = context_grids(context, config.devices)->count > 0;
-        if (add_candidates(list, &config) ||
+        bool offered = context_grids(context, instance->devices * count)->count > 0;
+        if (add_candidates(list, *instance, count) ||
             (offered && (!fewest || count >= job->serving.concurrency))) {
             return;
         }
@@ -229,7 +228,7 @@ static int by_bound(const void *left, const void *right)
 void search_colocated(Selection *selection)
 {
     Context *context = selection->context;
-    Instances instances = list_instances(context, context->job->pins.choices);
+    Instances instances = list_instances(context, ROLE_BOTH);
     Candidates list = {.selection = selection};
     for (int i = 0; i < instances.count; i++) {
         add_copies(&list, &instances.configs[i]);

@@ -1,13 +1,11 @@
 /* Each kind of instance is placed once, on devices of its own. Then every decode instance and batch
  * is paired with every prefill instance and batch that no other of its size dominates, and the
  * devices are divided between the two pools so that their rates balance. */
-#include "solver/serving/disaggregated.h"
+#include "solver/serving/selection.h"
 
 #include "costmodel/integers.h"
-#include "solver/serving/instances.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 #define TIE_BREAK 5e-7
 
@@ -32,22 +30,10 @@ typedef struct {
     Spans spans;
 } Pairing;
 
-static const Choice *pins_of(const Job *job, Role role)
-{
-    return role == ROLE_PREFILL ? job->serving.prefill_pins : job->pins.choices;
-}
-
 static int most_requests(const Instance *instance)
 {
     return instance->role == ROLE_PREFILL ? most_prompts(instance)
                                           : instance->job->software.engine.max_requests;
-}
-
-static Range wanted_requests(const Instance *instance)
-{
-    const Choice *pinned = &pins_of(instance->job, instance->role)[KEY_MICRO_BATCH];
-    return pinned->count ? (Range){pinned->values[0], pinned->values[0]}
-                         : (Range){1, most_requests(instance)};
 }
 
 int placed_requests(const Instance *instance)
@@ -60,8 +46,10 @@ static Range begin_instance(Pairing *pairing, const ParallelConfig *config, Role
 {
     Context *context = pairing->selection->context;
     pairing->instance = instance_new(pairing->job, config, role);
-    Range requests = selection_requests(pairing->selection, &pairing->instance,
-                                        wanted_requests(&pairing->instance));
+    const Choice *pinned = &pins_of(pairing->job, role)[KEY_MICRO_BATCH];
+    Range wanted = pinned->count ? (Range){pinned->values[0], pinned->values[0]}
+                                 : (Range){1, most_requests(&pairing->instance)};
+    Range requests = selection_requests(pairing->selection, &pairing->instance, wanted);
     if (requests.max == 0) {
         return requests;
     }
@@ -74,7 +62,8 @@ static Range begin_instance(Pairing *pairing, const ParallelConfig *config, Role
     double best_s = INFINITY;
     for (int i = 0; i < spaces->count; i++) {
         Placed placed;
-        if (least_windows(context, &spaces->spaces[i], &graph, times) < best_s &&
+        FactorCosts costs = price_factorizations(context, &spaces->spaces[i], &graph);
+        if (evaluate_extreme(&graph, &costs, flow_cost_min, times) < best_s &&
             place_on_space(context, &work, &graph, &spaces->spaces[i], best_s, &placed) &&
             placed.step_s < best_s * (1 - TIE_TOLERANCE)) {
             best_s = placed.step_s;
@@ -111,7 +100,7 @@ static bool dominates(const Option *a, const Option *b, bool same_dp)
     return first->devices == second->devices && a->device_s <= b->device_s * (1 + TIE_TOLERANCE) &&
            a->latencies.ttft_s <= b->latencies.ttft_s * (1 + TIE_TOLERANCE) &&
            (same_dp ? first->shard == second->shard
-                    : first->shard <= second->shard); /* fewer groups send faster */
+                    : first->shard <= second->shard); /* fewer dp ranks send faster */
 }
 
 static void keep_prefill(void *subject, int requests)
@@ -178,11 +167,13 @@ static int balanced_decoders(const Job *job, Option *prefill, Option *decode,
     return least;
 }
 
-static bool is_wanted(const Selection *selection, const Option *decode, double overrun,
-                      double score, double tpot_s)
+static bool is_wanted(const Selection *selection, const Option *decode, double ttft_s,
+                      double tpot_s, double score)
 {
-    if (selection->goal == GOAL_THROUGHPUT && overrun > LIMIT_TOLERANCE) {
-        context_reject(selection->context, REJECT_LATENCY, &decode->pool.config);
+    Context *context = selection->context;
+    if (selection->goal == GOAL_THROUGHPUT &&
+        !within_limits(&context->job->serving, ttft_s, tpot_s)) {
+        context_reject(context, REJECT_LATENCY, &decode->pool.config);
         return false;
     }
     return score <= selection_cutoff(selection, &decode->pool.config, tpot_s);
@@ -195,13 +186,12 @@ static bool passes_bound(const Pairing *pairing, const Option *prefill, const Op
     const Selection *selection = pairing->selection;
     const Job *job = pairing->job;
     double tpot_s = decode->latencies.tpot_s;
-    double overrun =
-        latency_overrun(&job->serving, prefill->latencies.ttft_s + transfer->time_s, tpot_s);
+    double ttft_s = prefill->latencies.ttft_s + transfer->time_s;
     double rate = fmin(requests_per_s(prefill, transfer), requests_per_s(decode, transfer));
     double score = selection_minimises_latency(selection)
-                       ? overrun
+                       ? latency_overrun(&job->serving, ttft_s, tpot_s)
                        : job->devices.min / rate / job->serving.output_tokens;
-    return is_wanted(selection, decode, overrun, score, tpot_s);
+    return is_wanted(selection, decode, ttft_s, tpot_s, score);
 }
 
 static void offer_pools(Pairing *pairing, const Option *prefill, const Option *decode,
@@ -222,7 +212,7 @@ static void offer_pools(Pairing *pairing, const Option *prefill, const Option *d
                    .space = pairing->offered_count};
     /* Where prefill is the bottleneck, many decode pools tie. The lowest TPOT goes first. */
     entry.score *= 1 + TIE_BREAK * service.tpot_s / (service.tpot_s + 1);
-    if (is_wanted(selection, decode, overrun, entry.score, service.tpot_s)) {
+    if (is_wanted(selection, decode, service.ttft_s, service.tpot_s, entry.score)) {
         Pools *all = buffer_reserve(&selection->context->store, &pairing->offered,
                                     ((size_t)pairing->offered_count + 1) * sizeof *all);
         all[pairing->offered_count++] = (Pools){prefill->pool, decode->pool, pairing->space};
@@ -284,7 +274,7 @@ const Pools *search_disaggregated(Selection *selection)
     Context *context = selection->context;
     const Job *job = context->job;
     Pairing pairing = {.selection = selection, .job = job};
-    Instances prefills = list_instances(context, pins_of(job, ROLE_PREFILL));
+    Instances prefills = list_instances(context, ROLE_PREFILL);
     for (int i = 0; i < prefills.count; i++) {
         if (pairing.prefill_count > 0 && deadline_passed(&selection->deadline)) {
             selection->unseen_bound = 0;
@@ -298,7 +288,7 @@ const Pools *search_disaggregated(Selection *selection)
     if (pairing.prefill_count == 0) {
         return NULL;
     }
-    Instances decodes = list_instances(context, pins_of(job, ROLE_DECODE));
+    Instances decodes = list_instances(context, ROLE_DECODE);
     int bits = selection->goal == GOAL_FRONT ? FRONT_BITS : POOL_BITS;
     for (int i = 0; i < decodes.count && !selection_stops(selection, 0); i++) {
         if (decodes.configs[i].devices < job->devices.max) {

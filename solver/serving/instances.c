@@ -1,4 +1,5 @@
-#include "solver/serving/instances.h"
+/* The instances that a serving job can be made of. */
+#include "solver/serving/selection.h"
 
 #include "costmodel/integers.h"
 
@@ -7,6 +8,7 @@
 typedef struct {
     Context *context;
     const Choice *pins;
+    int stages;  /* of a pinned split, or 0 */
     int devices; /* that the instances must divide; 0 for no such need */
     Buffer found;
     int count;
@@ -26,7 +28,7 @@ static void keep(Lister *lister, const ParallelConfig *config)
     configs[lister->count++] = *config;
 }
 
-/* A single attention group dispatches nothing. */
+/* A single data-parallel rank dispatches nothing. */
 static void list_dispatchers(Lister *lister, ParallelConfig config)
 {
     const Job *job = lister->context->job;
@@ -118,21 +120,20 @@ static Rejection check_degrees(const Lister *lister, const ParallelConfig *confi
     if (!reason && config->pp > int_min(job->model.layers, MAX_CHUNKS)) {
         reason = REJECT_PP_LAYERS;
     }
-    bool split = job->pins.split.count > 0 && lister->pins == job->pins.choices;
-    return !reason && split && job->pins.split.count != config->pp ? REJECT_STAGE_COUNT : reason;
+    return !reason && lister->stages && lister->stages != config->pp ? REJECT_STAGE_COUNT : reason;
 }
 
 /* The values of pp to try when it need not divide a fixed number of devices. */
 static const Choice USUAL_PIPELINES = {7, {1, 2, 3, 4, 6, 8, 16}};
 
-Instances list_instances(Context *context, const Choice *pins)
+Instances list_instances(Context *context, Role role)
 {
     const Job *job = context->job;
     bool exact = job->devices.min == job->devices.max && !job->serving.disaggregated;
-    Lister lister = {context, pins, exact ? job->devices.max : 0, {0}, 0};
-    Choice usual = job->pins.split.count && pins == job->pins.choices
-                       ? (Choice){1, {job->pins.split.count}}
-                       : USUAL_PIPELINES;
+    const Choice *pins = pins_of(job, role);
+    int stages = role == ROLE_PREFILL ? 0 : job->pins.split.count;
+    Lister lister = {context, pins, stages, exact ? job->devices.max : 0, {0}, 0};
+    Choice usual = stages ? (Choice){1, {stages}} : USUAL_PIPELINES;
     int tps[MAX_DIVISORS];
     int pps[MAX_DIVISORS];
     int tp_count =
@@ -153,28 +154,6 @@ Instances list_instances(Context *context, const Choice *pins)
         }
     }
     return (Instances){lister.found.items, lister.count};
-}
-
-ParallelConfig replicated(const ParallelConfig *instance, int copies)
-{
-    ParallelConfig config = *instance;
-    config.dp = config.shard * copies;
-    config.devices = instance_devices(instance) * copies;
-    return config;
-}
-
-double least_windows(Context *context, const PlacementSpace *space, const Graph *graph,
-                     WindowTime times[MAX_WINDOWS])
-{
-    FactorCosts all = price_factorizations(context, space, graph);
-    FlowCost costs[MAX_FLOWS];
-    for (int f = 0; f < graph->flow_count; f++) {
-        costs[f] = all.of[f][0];
-        for (int r = 1; r < all.count[f]; r++) {
-            costs[f] = flow_cost_min(&costs[f], &all.of[f][r]);
-        }
-    }
-    return graph_evaluate(graph, costs, times);
 }
 
 Workload instance_workload(const Instance *instance)

@@ -1,20 +1,10 @@
 #include "solver/serving/search.h"
 
 #include "costmodel/integers.h"
-#include "costmodel/serving/batching.h"
 #include "costmodel/serving/estimate.h"
-#include "solver/serving/colocated.h"
-#include "solver/serving/disaggregated.h"
-#include "solver/serving/instances.h"
+#include "solver/serving/selection.h"
 
 #include <math.h>
-
-typedef struct {
-    Goal goal;
-    double overflow;
-    double *least_overflow; /* may be NULL */
-    Front *front;
-} Request;
 
 static void report(const Selection *selection, const Pools *pools)
 {
@@ -41,31 +31,24 @@ static void report(const Selection *selection, const Pools *pools)
     }
 }
 
+/* The argument points to the Selection, of which the caller has set the goal, the overflow and the
+ * front. */
 static void run_search(Context *context, const void *argument)
 {
-    const Request *request = argument;
-    double wanted = request->goal == GOAL_THROUGHPUT ? context->options->least_tokens_per_s : 0;
-    Selection selection = {
-        .context = context,
-        .goal = request->goal,
-        .overflow = request->overflow,
-        .least_overflow = INFINITY,
-        .ranking = ranking_new(context),
-        .front = request->front,
-        .deadline = deadline_from_now(context->options),
-        .unseen_bound = INFINITY,
-    };
-    selection.ranking.worst_wanted = wanted > 0 ? context->job->devices.max / wanted : INFINITY;
+    Selection *selection = *(Selection *const *)argument;
+    double wanted = selection->goal == GOAL_THROUGHPUT ? context->options->least_tokens_per_s : 0;
+    selection->context = context;
+    selection->least_overflow = selection->unseen_bound = INFINITY;
+    selection->deadline = deadline_from_now(context->options);
+    selection->ranking = ranking_new(context);
+    selection->ranking.worst_wanted = wanted > 0 ? context->job->devices.max / wanted : INFINITY;
     const Pools *pools = NULL;
     if (context->job->serving.disaggregated) {
-        pools = search_disaggregated(&selection);
+        pools = search_disaggregated(selection);
     } else {
-        search_colocated(&selection);
+        search_colocated(selection);
     }
-    if (request->least_overflow) {
-        *request->least_overflow = selection.least_overflow;
-    }
-    report(&selection, pools);
+    report(selection, pools);
 }
 
 /* A disaggregated layout cannot pin a placement, so even `eval` must search for one. */
@@ -79,8 +62,8 @@ static bool run(const Job *job, const SearchOptions *options, SearchResult *resu
 
 bool search_serving(const Job *job, const SearchOptions *options, SearchResult *result)
 {
-    return run(job, options, result, run_search,
-               &(Request){.goal = GOAL_THROUGHPUT, .overflow = 1});
+    Selection *selection = &(Selection){.goal = GOAL_THROUGHPUT, .overflow = 1};
+    return run(job, options, result, run_search, &selection);
 }
 
 /* Raises the accepted memory overflow until there is a plan. A disaggregated job may need several
@@ -89,13 +72,12 @@ bool search_nearest_serving(const Job *job, const SearchOptions *options, Search
 {
     SearchOptions one = *options;
     one.top = 1;
-    double least_overflow;
-    Request request = {GOAL_NEAREST, 1, &least_overflow, NULL};
-    for (int tries = 0; run(job, &one, result, run_search, &request); tries++) {
-        if (result->plan_count > 0 || isinf(least_overflow)) {
+    Selection *selection = &(Selection){.goal = GOAL_NEAREST, .overflow = 1};
+    for (int tries = 0; run(job, &one, result, run_search, &selection); tries++) {
+        if (result->plan_count > 0 || isinf(selection->least_overflow)) {
             return true;
         }
-        request.overflow = least_overflow * (tries < 2 ? 1.02 : 1.5);
+        selection->overflow = selection->least_overflow * (tries < 2 ? 1.02 : 1.5);
     }
     return false;
 }
@@ -109,10 +91,10 @@ bool search_front(const Job *job, const SearchOptions *options, Front *front, Se
     SearchOptions quick = *options;
     quick.solver = SOLVER_GLPK;
     front->count = 0;
-    bool done = run(&open, &quick, result, run_search, &(Request){GOAL_FRONT, 1, NULL, front});
+    Selection *selection = &(Selection){.goal = GOAL_FRONT, .overflow = 1, .front = front};
+    bool done = run(&open, &quick, result, run_search, &selection);
     for (FrontPoint *point = front->points; point < front->points + front->count; point++) {
-        point->meets_limits =
-            latency_overrun(&job->serving, point->ttft_s, point->tpot_s) <= LIMIT_TOLERANCE;
+        point->meets_limits = within_limits(&job->serving, point->ttft_s, point->tpot_s);
     }
     return done;
 }

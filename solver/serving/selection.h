@@ -1,9 +1,11 @@
-/* The best candidates of a serving search so far, and the cutoffs that they give for pruning. */
+/* What the parts of a serving search share: the best candidates so far, the cutoffs that they give
+ * for pruning, and the instances (replicas of the model) to choose from. */
 #ifndef SOLVER_SERVING_SELECTION_H
 #define SOLVER_SERVING_SELECTION_H
 
-#include "costmodel/serving/batching.h"
+#include "costmodel/serving/pools.h"
 #include "solver/deadline.h"
+#include "solver/placement/problem.h"
 #include "solver/ranking.h"
 #include "solver/serving/search.h"
 
@@ -39,11 +41,11 @@ void selection_offer(Selection *selection, const Entry *entry, const FrontPoint 
 /* Whether the time limit ends the search. If so, `bound` is recorded for the optimality gap. */
 bool selection_stops(Selection *selection, double bound);
 
-/* The requests of an attention group to try: those within `wanted` that fit. If none does, the
+/* The requests of a data-parallel rank to try: those within `wanted` that fit. If none does, the
  * config is rejected and min exceeds max. */
 Range selection_requests(Selection *selection, const Instance *instance, Range wanted);
 
-/* A branch and bound over the number of requests in an attention group. Only the range's ends and
+/* A branch and bound over the number of requests on a dp rank. Only the range's ends and
  * numbers with at most `bits` significant bits are tried. */
 typedef struct {
     int bits;
@@ -55,5 +57,38 @@ typedef struct {
 enum { FRONT_BITS = 2, POOL_BITS = 4, ALL_BITS = 31 };
 
 void walk_requests(const RequestWalk *walk, Range range);
+
+typedef struct {
+    ParallelConfig *configs; /* each of one instance; they last as long as the context */
+    int count;
+} Instances;
+
+/* The job's pins for instances in a role, one for each key. */
+static inline const Choice *pins_of(const Job *job, Role role)
+{
+    return role == ROLE_PREFILL ? job->serving.prefill_pins : job->pins.choices;
+}
+
+/* Those that the model, the engine and the role's pins allow. In a colocated job on a fixed number
+ * of devices, only those whose size divides it. */
+Instances list_instances(Context *context, Role role);
+
+Workload instance_workload(const Instance *instance);
+
+/* Searches the layouts in which every instance does both prefill and decode. */
+void search_colocated(Selection *selection);
+
+typedef struct {
+    Pool prefill;
+    Pool decode;
+    int decode_space;
+} Pools;
+
+/* Searches the layouts with prefill and decode on separate devices. Returns an array of pools,
+ * which each entry of the ranking indexes by its `space`. */
+const Pools *search_disaggregated(Selection *selection);
+
+/* The requests per dp rank that a pool's instance is placed for: the most that fit. */
+int placed_requests(const Instance *instance);
 
 #endif

@@ -220,36 +220,6 @@ const PlacementSpaces *context_spaces(Context *context, const ParallelConfig *co
     return spaces;
 }
 
-Conditions space_conditions(const Job *job, const GroupSizes *groups, const PlacementSpace *space)
-{
-    Conditions conditions = {0};
-    for (Group group = 0; group < GROUP_COUNT; group++) {
-        conditions.leader[group] = group;
-    }
-    if (space->by_factors) {
-        placement_conditions(job, groups, space->grid, space->order, &conditions);
-    }
-    if (space->pp_inside) {
-        narrow_conditions(&job->cluster, space->grid, space->pp_inside, &conditions);
-    }
-    return conditions;
-}
-
-Placement space_placement(const Job *job, const GroupSizes *groups, const PlacementSpace *space,
-                          const Conditions *conditions, const int chosen[GROUP_COUNT])
-{
-    if (!space->by_factors) {
-        return placement_in_order(&job->cluster, groups, space->grid, space->order);
-    }
-    Placement placement = {.grid = *space->grid, .order = space->order, .factored = true};
-    for (Group group = 0; group < GROUP_COUNT; group++) {
-        const FactorSet *set = space->rows[group];
-        placement.rows[group] =
-            set ? set->factors[chosen[conditions->leader[group]]] : factors_of_one();
-    }
-    return placement;
-}
-
 static const FactorSet *set_of_flow(const PlacementSpace *space, const Flow *flow)
 {
     static const Span alone = {.members = 1};
@@ -274,6 +244,20 @@ FactorCosts price_factorizations(Context *context, const PlacementSpace *space, 
         }
     }
     return costs;
+}
+
+double evaluate_extreme(const Graph *graph, const FactorCosts *costs,
+                        FlowCost (*pick)(const FlowCost *, const FlowCost *),
+                        WindowTime times[MAX_WINDOWS])
+{
+    FlowCost picked[MAX_FLOWS];
+    for (int f = 0; f < graph->flow_count; f++) {
+        picked[f] = costs->of[f][0];
+        for (int r = 1; r < costs->count[f]; r++) {
+            picked[f] = pick(&picked[f], &costs->of[f][r]);
+        }
+    }
+    return graph_evaluate(graph, picked, times);
 }
 
 void least_costs(Context *context, const PlacementSpace *space, const Graph *graph,

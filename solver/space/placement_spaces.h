@@ -44,13 +44,6 @@ const Grids *context_grids(Context *context, int devices);
 /* Reads the config's degrees, zero and shard. */
 const PlacementSpaces *context_spaces(Context *context, const ParallelConfig *config);
 
-/* What the space's placements must meet. For ranks in order, that is nothing. */
-Conditions space_conditions(const Job *job, const GroupSizes *groups, const PlacementSpace *space);
-
-/* The placement in which each leader takes factorization `chosen[leader]` of its set. */
-Placement space_placement(const Job *job, const GroupSizes *groups, const PlacementSpace *space,
-                          const Conditions *conditions, const int chosen[GROUP_COUNT]);
-
 /* Each flow's cost on each factorization of its group. A flow over the host link has one. */
 typedef struct {
     const FlowCost *of[MAX_FLOWS];
@@ -59,6 +52,12 @@ typedef struct {
 
 /* Valid until the next call. */
 FactorCosts price_factorizations(Context *context, const PlacementSpace *space, const Graph *graph);
+
+/* Evaluates the graph with every flow at its cheapest (flow_cost_min) or dearest (flow_cost_max),
+ * which bounds each window in any placement. */
+double evaluate_extreme(const Graph *graph, const FactorCosts *costs,
+                        FlowCost (*pick)(const FlowCost *, const FlowCost *),
+                        WindowTime times[MAX_WINDOWS]);
 
 /* Each flow's least time, in all and on each class of links, over its group's factorizations. */
 void least_costs(Context *context, const PlacementSpace *space, const Graph *graph,
