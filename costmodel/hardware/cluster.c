@@ -65,13 +65,6 @@ static SliceShape sorted(SliceShape shape)
     return shape;
 }
 
-static bool same_shape(SliceShape a, SliceShape b)
-{
-    a = sorted(a);
-    b = sorted(b);
-    return memcmp(a.side, b.side, sizeof a.side) == 0;
-}
-
 static bool is_whole_blocks(const Torus *torus, SliceShape shape)
 {
     bool whole = torus->block_side > 0;
@@ -83,8 +76,10 @@ static bool is_whole_blocks(const Torus *torus, SliceShape shape)
 
 bool torus_offers(const Torus *torus, SliceShape shape)
 {
+    SliceShape wanted = sorted(shape);
     for (int i = 0; i < torus->listed_count; i++) {
-        if (same_shape(torus->listed[i], shape)) {
+        SliceShape listed = sorted(torus->listed[i]);
+        if (memcmp(listed.side, wanted.side, sizeof wanted.side) == 0) {
             return true;
         }
     }

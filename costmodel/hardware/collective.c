@@ -91,10 +91,10 @@ static void ring(const Pricing *pricing, double bytes, int passes)
 
 /* Up and down a double binary tree, of depth log2(fan) on each level. Each child sends the buffer
  * once up and once down, or just once if there are only two. */
-static void tree(const Pricing *pricing, double bytes, int first_level)
+static void tree(const Pricing *pricing, double bytes)
 {
     const Span *span = pricing->span;
-    for (int level = first_level; level <= span->top; level++) {
+    for (int level = 0; level <= span->top; level++) {
         const Level *links = &pricing->cluster->levels[level];
         LevelSpan here = span->level[level];
         int peers = level == 0 ? here.fan : here.children;
@@ -130,7 +130,7 @@ static bool in_switch(const Pricing *pricing, double bytes)
 {
     const Span *span = pricing->span;
     bool used = false;
-    tree(pricing, bytes, 0);
+    tree(pricing, bytes);
     for (int level = 0; level <= span->top; level++) {
         const Level *links = &pricing->cluster->levels[level];
         LevelSpan here = span->level[level];
@@ -237,25 +237,6 @@ static unsigned algorithms_for(const Cluster *cluster, const Span *span, Op op)
 }
 
 /* Returns false if it is in-switch reduction, and no switch on the way can do that. */
-static bool run_algorithm(const Pricing *pricing, Collective collective, Algorithm algorithm)
-{
-    Op op = collective.op;
-    if (op == OP_ALL_TO_ALL) {
-        all_to_all(pricing, collective);
-    } else if (algorithm == ALGORITHM_DIRECT) {
-        send(pricing, op, collective.bytes);
-    } else if (on_torus(pricing) || algorithm == ALGORITHM_HIERARCHICAL) {
-        hierarchical(pricing, op, collective.bytes);
-    } else if (algorithm == ALGORITHM_RING) {
-        ring(pricing, collective.bytes, op == OP_ALL_REDUCE ? 2 : 1);
-    } else if (algorithm == ALGORITHM_TREE) {
-        tree(pricing, collective.bytes, 0);
-    } else {
-        return in_switch(pricing, collective.bytes);
-    }
-    return true;
-}
-
 static bool formula_cost(const Cluster *cluster, const Span *span, Collective collective,
                          Algorithm algorithm, CollectiveCost *cost)
 {
@@ -270,7 +251,17 @@ static bool formula_cost(const Cluster *cluster, const Span *span, Collective co
         return true;
     }
     Pricing pricing = {cluster, span, cost};
-    if (!run_algorithm(&pricing, collective, algorithm)) {
+    if (collective.op == OP_ALL_TO_ALL) {
+        all_to_all(&pricing, collective);
+    } else if (algorithm == ALGORITHM_DIRECT) {
+        send(&pricing, collective.op, collective.bytes);
+    } else if (on_torus(&pricing) || algorithm == ALGORITHM_HIERARCHICAL) {
+        hierarchical(&pricing, collective.op, collective.bytes);
+    } else if (algorithm == ALGORITHM_RING) {
+        ring(&pricing, collective.bytes, collective.op == OP_ALL_REDUCE ? 2 : 1);
+    } else if (algorithm == ALGORITHM_TREE) {
+        tree(&pricing, collective.bytes);
+    } else if (!in_switch(&pricing, collective.bytes)) {
         return false;
     }
     cost->latency_s += cluster->levels[span->top].links.launch_s;
@@ -384,12 +375,6 @@ CollectiveCost collective_cost(const Cluster *cluster, const Span *span, Collect
         }
     }
     return best;
-}
-
-int collective_hops(const Cluster *cluster, const Span *span, int tier)
-{
-    return tier < cluster->torus.dimensions ? span->dimension[tier].stride
-                                            : cluster->levels[tier_level(cluster, tier)].hops;
 }
 
 double bus_bandwidth_factor(Op op, int members)

@@ -60,9 +60,6 @@ CollectiveCost collective_cost(const Cluster *cluster, const Span *span, Collect
 /* A device's usable bandwidth on a level, when a job has `per_domain` in each innermost domain. */
 double device_share_bytes_per_s(const Cluster *cluster, int level, int per_domain);
 
-/* Switches, or torus links, between two members that exchange data on this tier. */
-int collective_hops(const Cluster *cluster, const Span *span, int tier);
-
 /* nccl-tests' bus bandwidth is bytes / time x this factor. */
 double bus_bandwidth_factor(Op op, int members);
 

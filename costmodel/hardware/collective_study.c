@@ -11,7 +11,9 @@ LevelUse level_use(const Cluster *cluster, const Span *span, const CollectiveCos
         if (tier_level(cluster, tier) == level && cost->bytes[tier] > 0) {
             use.bytes += cost->bytes[tier];
             use.time_s = fmax(use.time_s, cost->busy_s[tier]);
-            use.hops = int_max(use.hops, collective_hops(cluster, span, tier));
+            bool on_torus = tier < cluster->torus.dimensions;
+            use.hops = int_max(use.hops, on_torus ? span->dimension[tier].stride
+                                                  : cluster->levels[level].hops);
             use.bandwidth_bytes_per_s = device_share_bytes_per_s(cluster, level, span->per_domain);
             use.bound_s = use.bytes / use.bandwidth_bytes_per_s;
         }

@@ -10,7 +10,7 @@ typedef struct {
     double bandwidth_bytes_per_s;
     double bound_s; /* their ratio */
     double time_s;
-    int hops;
+    int hops; /* switches, or torus links, between two members that exchange data */
 } LevelUse;
 
 typedef struct {

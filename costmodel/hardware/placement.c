@@ -80,26 +80,9 @@ static int axis_stride(const GroupSizes *sizes, RankOrder order, Group axis)
     return stride;
 }
 
-/* The span of a run whose stride is given in a numbering that leaves out the axes in `gap`. */
-static Span span_with_gap(const Cluster *cluster, const Grid *grid, Run run, Run gap)
-{
-    Run none = {1, 1};
-    if (gap.count == 1 || run.stride * run.count <= gap.stride) {
-        return span_of_ranks(cluster, grid, run, none);
-    }
-    if (run.stride >= gap.stride) {
-        return span_of_ranks(cluster, grid, (Run){run.stride * gap.count, run.count}, none);
-    }
-    int before = int_gcd(run.count, gap.stride / run.stride);
-    return span_of_ranks(cluster, grid, (Run){run.stride, before},
-                         (Run){gap.stride * gap.count, run.count / before});
-}
-
-static Span span_in_order(const Cluster *cluster, const GroupSizes *sizes,
-                          const Placement *placement, Group group)
+GroupRanks group_ranks(const GroupSizes *sizes, RankOrder order, Group group)
 {
     const int *size = sizes->size;
-    RankOrder order = placement->order;
     Run run = {1, size[group]};
     Run gap = {1, 1};
     if ((int)group < DENSE_AXES) {
@@ -116,7 +99,21 @@ static Span span_in_order(const Cluster *cluster, const GroupSizes *sizes,
         run.stride *= group == GROUP_ETP || group == GROUP_EP ? 1 : size[GROUP_EP];
         run.stride *= group == GROUP_EXPERT_REPLICA ? size[GROUP_EXPERT_SHARD] : 1;
     }
-    return span_with_gap(cluster, &placement->grid, run, gap);
+    return (GroupRanks){run, gap};
+}
+
+static Span span_with_gap(const Cluster *cluster, const Grid *grid, Run run, Run gap)
+{
+    Run none = {1, 1};
+    if (gap.count == 1 || run.stride * run.count <= gap.stride) {
+        return span_of_ranks(cluster, grid, run, none);
+    }
+    if (run.stride >= gap.stride) {
+        return span_of_ranks(cluster, grid, (Run){run.stride * gap.count, run.count}, none);
+    }
+    int before = int_gcd(run.count, gap.stride / run.stride);
+    return span_of_ranks(cluster, grid, (Run){run.stride, before},
+                         (Run){gap.stride * gap.count, run.count / before});
 }
 
 /* Ranks are numbered with cp inside dp. So if cp crosses a level, a ring over dp x cp enters each
@@ -143,7 +140,8 @@ Span placement_span(const Cluster *cluster, const GroupSizes *sizes, const Place
         return (Span){.members = 1};
     }
     if (!placement->factored) {
-        return span_in_order(cluster, sizes, placement, group);
+        GroupRanks ranks = group_ranks(sizes, placement->order, group);
+        return span_with_gap(cluster, &placement->grid, ranks.run, ranks.gap);
     }
     Span span = span_of_factors(cluster, &placement->grid, &placement->rows[group]);
     bool holds_state = group == GROUP_SHARD || group == GROUP_REPLICA;

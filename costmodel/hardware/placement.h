@@ -25,6 +25,14 @@ Placement placement_in_order(const Cluster *cluster, const GroupSizes *sizes, co
 bool factors_in_order(const Cluster *cluster, const GroupSizes *sizes, LevelFactors whole,
                       RankOrder order, LevelFactors factors[GROUP_COUNT]);
 
+/* Which ranks form a group: a run, in a numbering that leaves out the axes in `gap`. */
+typedef struct {
+    Run run;
+    Run gap;
+} GroupRanks;
+
+GroupRanks group_ranks(const GroupSizes *sizes, RankOrder order, Group group);
+
 Span placement_span(const Cluster *cluster, const GroupSizes *sizes, const Placement *placement,
                     Group group);
 Spans placement_spans(const Cluster *cluster, const GroupSizes *sizes, const Placement *placement);

@@ -1,4 +1,4 @@
-/* Which ranks form each group, and so which slots it passes through. */
+/* Which slots the ranks of each group pass through. */
 #include "costmodel/hardware/host_map.h"
 
 #include "costmodel/integers.h"
@@ -32,67 +32,15 @@ RankMap rank_map(const Job *job, const ParallelConfig *config, const Placement *
     return map;
 }
 
-/* A group's ranks: take those that differ only on `axes`, number them in rank order, and select
- * `run` from them. */
-typedef struct {
-    Run axes[DENSE_AXES];
-    int axis_count;
-    Run run;
-} Pattern;
-
-static Pattern pattern_of(const RankMap *map, Group group)
+/* A rank's index in the numbering that leaves out the gap's axes. */
+static int index_of_rank(Run gap, int rank)
 {
-    const int *size = map->sizes.size;
-    const unsigned gradient = 1U << GROUP_CP | 1U << GROUP_DP;
-    const unsigned stage = gradient | 1U << GROUP_TP;
-    const int experts = size[GROUP_ETP] * size[GROUP_EP];
-    const struct {
-        unsigned axes;
-        int stride;
-    } runs[GROUP_COUNT] = {
-        [GROUP_TP] = {1U << GROUP_TP, 1},
-        [GROUP_CP] = {1U << GROUP_CP, 1},
-        [GROUP_DP] = {1U << GROUP_DP, 1},
-        [GROUP_PP] = {1U << GROUP_PP, 1},
-        [GROUP_GRADIENT] = {gradient, 1},
-        [GROUP_SHARD] = {gradient, 1},
-        [GROUP_REPLICA] = {gradient, size[GROUP_SHARD]},
-        [GROUP_ETP] = {stage, 1},
-        [GROUP_EP] = {stage, size[GROUP_ETP]},
-        [GROUP_EDP] = {stage, experts},
-        [GROUP_EXPERT_SHARD] = {stage, experts},
-        [GROUP_EXPERT_REPLICA] = {stage, experts * size[GROUP_EXPERT_SHARD]},
-    };
-    Pattern pattern = {.run = {runs[group].stride, size[group]}};
-    for (int i = 0, stride = 1; i < DENSE_AXES; i++) {
-        Group axis = map->order.axis[i];
-        if (mask_has(runs[group].axes, (int)axis) && size[axis] > 1) {
-            pattern.axes[pattern.axis_count++] = (Run){stride, size[axis]};
-        }
-        stride *= size[axis];
-    }
-    return pattern;
+    return rank % gap.stride + rank / (gap.stride * gap.count) * gap.stride;
 }
 
-/* A rank's index among those that differ from it only on the pattern's axes. */
-static int index_of_rank(const Pattern *pattern, int rank)
+static int offset_of_index(Run gap, int index)
 {
-    int index = 0;
-    for (int i = pattern->axis_count - 1; i >= 0; i--) {
-        Run axis = pattern->axes[i];
-        index = index * axis.count + rank / axis.stride % axis.count;
-    }
-    return index;
-}
-
-static int offset_of_index(const Pattern *pattern, int index)
-{
-    int offset = 0;
-    for (int i = 0; i < pattern->axis_count; i++) {
-        offset += index % pattern->axes[i].count * pattern->axes[i].stride;
-        index /= pattern->axes[i].count;
-    }
-    return offset;
+    return index % gap.stride + index / gap.stride * gap.stride * gap.count;
 }
 
 /* One group's progress through the children of a level that lie inside hosts. */
@@ -130,21 +78,20 @@ static bool count_rank(const RankMap *map, int rank, Progress progress[MAX_LEVEL
 }
 
 /* Writes the visits of the group that starts at `first`, and returns their number. */
-static int walk_group(const RankMap *map, const Pattern *pattern, int first, Visit *visits,
-                      Span *span)
+static int walk_group(const RankMap *map, GroupRanks ranks, int first, Visit *visits, Span *span)
 {
     Progress progress[MAX_LEVELS] = {0};
-    int index = index_of_rank(pattern, first);
-    int base = first - offset_of_index(pattern, index);
+    int index = index_of_rank(ranks.gap, first);
+    int base = first - offset_of_index(ranks.gap, index);
     int count = 0;
-    for (int member = 0; member < pattern->run.count; member++) {
-        int rank = base + offset_of_index(pattern, index + member * pattern->run.stride);
+    for (int member = 0; member < ranks.run.count; member++) {
+        int rank = base + offset_of_index(ranks.gap, index + member * ranks.run.stride);
         if (count == 0 || visits[count - 1].slot != rank / map->per_host) {
             visits[count++] = (Visit){.slot = rank / map->per_host};
         }
         visits[count - 1].members++;
         visits[count - 1].children += count_rank(map, rank, progress, span);
-        visits[count - 1].last = member == pattern->run.count - 1;
+        visits[count - 1].last = member == ranks.run.count - 1;
     }
     for (int level = 0; level <= map->first_level; level++) {
         span->level[level].inside = int_min(span->level[level].inside, progress[level].members);
@@ -165,19 +112,19 @@ static bool same_visits(const Visit *a, const Visit *b, int count)
 
 Route route_of(const RankMap *map, Group group, Visit *visits)
 {
-    Pattern pattern = pattern_of(map, group);
+    GroupRanks ranks = group_ranks(&map->sizes, map->order, group);
     Route route = {
-        .in_host.members = pattern.run.count, .in_rank_order = group == GROUP_PP, .visits = visits};
-    if (pattern.run.count == 1) {
+        .in_host.members = ranks.run.count, .in_rank_order = group == GROUP_PP, .visits = visits};
+    if (ranks.run.count == 1) {
         return route;
     }
     for (int level = 0; level <= map->first_level; level++) {
-        route.in_host.level[level] = (LevelSpan){pattern.run.count, 1, 1, 1};
+        route.in_host.level[level] = (LevelSpan){ranks.run.count, 1, 1, 1};
     }
     for (int rank = 0, previous = 0; rank < map->devices; rank++) {
-        if (index_of_rank(&pattern, rank) / pattern.run.stride % pattern.run.count == 0) {
+        if (index_of_rank(ranks.gap, rank) / ranks.run.stride % ranks.run.count == 0) {
             Visit *next = visits + route.visit_count;
-            int count = walk_group(map, &pattern, rank, next, &route.in_host);
+            int count = walk_group(map, ranks, rank, next, &route.in_host);
             route.visit_count +=
                 count == previous && same_visits(next, next - count, count) ? 0 : count;
             previous = count;

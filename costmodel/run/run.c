@@ -311,18 +311,13 @@ double objective_value(const Job *job, const Plan *plan)
                : per_objective(job, estimate_run(job, plan).tokens_per_s, plan->config.devices);
 }
 
-/* The goodput of a job that has its fabric to itself and never waits for input. */
-static double best_goodput(const Job *job, int devices, double step_s)
-{
-    WholeRun run = begin_run(job, devices);
-    choose_interval(job, step_s, &run);
-    split_wall_time(job, &run);
-    return run.share[RUN_STEPS];
-}
-
+/* From the goodput of a job that has its fabric to itself and never waits for input. */
 double objective_yield(const Job *job, int devices)
 {
-    return per_objective(job, best_goodput(job, devices, 0), devices);
+    WholeRun run = begin_run(job, devices);
+    choose_interval(job, 0, &run);
+    split_wall_time(job, &run);
+    return per_objective(job, run.share[RUN_STEPS], devices);
 }
 
 double objective_ceiling(const Job *job, const Plan *plan, bool any_degrees)
