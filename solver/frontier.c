@@ -2,18 +2,12 @@
 
 #include <math.h>
 
-/* A branch is kept in two parts. The heap moves the small slots, and the rest stays where it is. */
+/* The heap moves these small slots, and each branch stays in its place. */
 typedef struct {
     double bound;
-    unsigned rest;
-    unsigned char depth;
-    bool close;
+    unsigned place;
+    Depth depth;
 } Slot;
-
-typedef struct {
-    ParallelConfig config;
-    int space; /* in a free place, the next free one */
-} Rest;
 
 static bool comes_first(const Frontier *frontier, const Slot *a, const Slot *b)
 {
@@ -40,15 +34,13 @@ static void sink(const Frontier *frontier, size_t at)
 
 void frontier_push(Frontier *frontier, const Branch *branch)
 {
-    size_t place = frontier->first_free ? frontier->first_free - 1 : frontier->branch_count++;
-    Rest *rests = buffer_reserve(frontier->store, &frontier->branches,
-                                 frontier->branch_count * sizeof *rests);
-    frontier->first_free = frontier->first_free ? (size_t)rests[place].space : 0;
-    rests[place] = (Rest){branch->config, branch->space};
-
-    Slot slot = {branch->bound, (unsigned)place, (unsigned char)branch->depth, branch->close};
     size_t at = frontier->count++;
     Slot *heap = buffer_reserve(frontier->store, &frontier->heap, frontier->count * sizeof *heap);
+    size_t place = at < frontier->place_count ? heap[at].place : frontier->place_count++;
+    Branch *branches = buffer_reserve(frontier->store, &frontier->branches,
+                                      frontier->place_count * sizeof *branches);
+    branches[place] = *branch;
+    Slot slot = {branch->bound, (unsigned)place, branch->depth};
     for (; at > 0 && comes_first(frontier, &slot, &heap[(at - 1) / 2]); at = (at - 1) / 2) {
         heap[at] = heap[(at - 1) / 2];
     }
@@ -62,19 +54,17 @@ double frontier_top_bound(const Frontier *frontier)
 
 Depth frontier_top_depth(const Frontier *frontier)
 {
-    return (Depth)((const Slot *)frontier->heap.items)->depth;
+    return ((const Slot *)frontier->heap.items)->depth;
 }
 
 Branch frontier_pop(Frontier *frontier)
 {
     Slot *heap = frontier->heap.items;
-    Rest *rest = (Rest *)frontier->branches.items + heap[0].rest;
-    Branch top = {heap[0].bound, rest->config, (Depth)heap[0].depth, rest->space, heap[0].close};
-    rest->space = (int)frontier->first_free;
-    frontier->first_free = (size_t)heap[0].rest + 1;
+    Slot top = heap[0];
     heap[0] = heap[--frontier->count];
+    heap[frontier->count] = top;
     sink(frontier, 0);
-    return top;
+    return ((const Branch *)frontier->branches.items)[top.place];
 }
 
 void frontier_hurry(Frontier *frontier)

@@ -14,11 +14,10 @@ typedef struct {
 
 typedef struct {
     Store *store;
-    Buffer branches; /* every one that was pushed, with the free places chained */
+    Buffer branches;
     Buffer heap;
-    size_t branch_count;
     size_t count;
-    size_t first_free; /* plus 1; 0 for none */
+    size_t place_count; /* in `branches`; the slots from `count` up to this name the free places */
     bool deepest_first;
 } Frontier;
 

@@ -35,14 +35,14 @@ bool search_nearest_fit(const Job *job, const SearchOptions *options, SearchResu
 bool search_leanest(const Job *job, const SearchOptions *options, SearchResult *result)
 {
     Deadline deadline = deadline_from_now(options);
-    bool searched = search_nearest_fit(job, options, result);
-    if (!searched || job_serves(job)) { /* a server's nearest may miss a latency, not the memory */
-        return searched;
+    bool done = search_nearest_fit(job, options, result);
+    if (!done || job_serves(job)) { /* a server's nearest may miss a latency, not the memory */
+        return done;
     }
     SearchOptions tighter = *options;
     tighter.top = 1;
     double unmet_bytes = job_memory_limit_bytes(job);
-    for (bool first = true; result->plan_count > 0 && !deadline_passed(&deadline) &&
+    for (bool first = true; done && result->plan_count > 0 && !deadline_passed(&deadline) &&
                             result->plans[0].memory.peak_bytes > LEANEST_WITHIN * unmet_bytes;
          first = false) {
         double peak_bytes = result->plans[0].memory.peak_bytes;
@@ -51,17 +51,13 @@ bool search_leanest(const Job *job, const SearchOptions *options, SearchResult *
             first ? peak_bytes / sqrt(LEANEST_WITHIN) : sqrt(peak_bytes * unmet_bytes);
         tighter.time_limit_s = deadline_limit_s(&deadline);
         SearchResult leaner;
-        bool done = search_plans(job, &tighter, &leaner);
+        done = search_plans(job, &tighter, &leaner);
         if (done && leaner.plan_count == 0) {
-            search_result_free(&leaner);
             unmet_bytes = tighter.memory_limit_bytes;
-            continue;
-        }
-        search_result_free(result);
-        *result = leaner;
-        if (!done) {
-            return false;
+        } else {
+            search_result_free(result);
+            *result = leaner;
         }
     }
-    return true;
+    return done;
 }

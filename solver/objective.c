@@ -6,12 +6,11 @@
 
 #include "costmodel/run/run.h"
 #include "solver/deadline.h"
+#include "solver/ranking.h"
 
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
-
-#define TIE 1e-9 /* values closer than this share are equal */
 
 enum { WIDENING = 4, WIDEST = 4096 }; /* of the list that one search is asked for */
 
@@ -37,12 +36,13 @@ static void offer(Ranker *ranker, const Plan *plan, int space)
     SearchResult *result = ranker->result;
     double value = objective_value(ranker->job, plan);
     double ceiling = objective_ceiling(ranker->job, plan, false);
-    if (ceiling > value * (1 + TIE)) { /* a slower plan of these degrees might lose less */
+    if (ceiling >
+        value * (1 + TIE_TOLERANCE)) { /* a slower plan of these degrees might lose less */
         ranker->unseen = fmax(ranker->unseen, ceiling);
     }
     int at = result->plan_count;
     result->plan_count += result->plan_count < ranker->options.top;
-    for (; at > 0 && value > ranker->values[at - 1] * (1 + TIE); at--) {
+    for (; at > 0 && value > ranker->values[at - 1] * (1 + TIE_TOLERANCE); at--) {
         result->plans[at] = result->plans[at - 1];
         ranker->values[at] = ranker->values[at - 1];
     }
@@ -62,7 +62,6 @@ static void add_effort(SearchResult *total, const SearchResult *part)
 /* The most that any plan on so many devices could reach: every one of them at its peak. */
 static double peak_value(const Job *job, int devices)
 {
-
     double sequences_per_s = 1 / model_flops_utilisation(job, 1, devices);
     return sequences_per_s * job->training.sequence * objective_yield(job, devices);
 }
@@ -97,7 +96,7 @@ static bool rank_count(Ranker *ranker, int devices)
             ranker->result->optimal = false;
         }
         search_result_free(&found);
-        if (!done || !found.optimal || rest <= entry_value(ranker) * (1 + TIE) ||
+        if (!done || !found.optimal || rest <= entry_value(ranker) * (1 + TIE_TOLERANCE) ||
             options.top >= WIDEST || deadline_passed(&ranker->deadline)) {
             ranker->unseen = fmax(ranker->unseen, rest);
             return done;
@@ -158,7 +157,8 @@ bool search_by_objective(const Job *job, const SearchOptions *options, SearchRes
         job, *options, deadline_from_now(options), result, calloc(room, sizeof(double)), 0};
     bool done = result->plans && ranker.values && rank_device_counts(&ranker);
     if (done && result->plan_count > 0) {
-        result->optimal &= ranker.unseen <= ranker.values[result->plan_count - 1] * (1 + TIE);
+        result->optimal &=
+            ranker.unseen <= ranker.values[result->plan_count - 1] * (1 + TIE_TOLERANCE);
         result->gap = result->optimal ? 0 : fmax(0, 1 - ranker.values[0] / ranker.unseen);
         done = result->first_space >= 0 || find_first_space(job, options, result);
     } else if (done) { /* the plain search says why nothing fits */

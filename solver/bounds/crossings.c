@@ -24,6 +24,7 @@ typedef struct {
     Context *context;
     int level;
     GroupSizes groups;
+    int space_count; /* of the config; each gives a crossing at most one */
     Crossing *first;
 } Splitter;
 
@@ -112,20 +113,12 @@ static void add_crossing(Splitter *splitter, PlacementSpace space, int pp_childr
         crossing = crossing->next;
     }
     if (!crossing) {
+        PlacementSpace *room = store_take(store, (size_t)splitter->space_count * sizeof space);
         crossing = store_take(store, sizeof *crossing);
-        *crossing = (Crossing){pp_children, tp_children, {0}, splitter->first};
+        *crossing = (Crossing){pp_children, tp_children, {0, room}, splitter->first};
         splitter->first = crossing;
     }
-    PlacementSpaces *spaces = &crossing->spaces;
-    if ((spaces->count & (spaces->count - 1)) == 0) { /* full: its capacity is a power of two */
-        PlacementSpace *larger =
-            store_take(store, (size_t)int_max(1, 2 * spaces->count) * sizeof space);
-        for (int i = 0; i < spaces->count; i++) {
-            larger[i] = spaces->spaces[i];
-        }
-        spaces->spaces = larger;
-    }
-    spaces->spaces[spaces->count++] = space;
+    crossing->spaces.spaces[crossing->spaces.count++] = space;
 }
 
 /* Whether span r is the first of its set with that number of children. */
@@ -161,7 +154,7 @@ const Crossing *config_crossings(Context *context, const ParallelConfig *config)
                                        sizeof(const Crossing *), &added);
     if (added) {
         Splitter splitter = {context, slowest_level(context->job),
-                             config_groups(config, &context->job->model), NULL};
+                             config_groups(config, &context->job->model), spaces->count, NULL};
         for (int i = 0; i < spaces->count; i++) {
             split_space(&splitter, &spaces->spaces[i]);
         }

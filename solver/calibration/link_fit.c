@@ -4,7 +4,6 @@
 #include "solver/calibration/fitting.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #define LARGE_WEIGHT 2       /* training sends large messages, so those count for more */
@@ -215,10 +214,7 @@ static void add_constant(LevelFit *fit, const Evidence *evidence, int level, Lin
 
 static bool fit_level(LevelFit *fit)
 {
-    double *weights = calloc((size_t)fit->sweep_count * MAX_SWEEP_SIZES, sizeof *weights);
-    if (!weights) {
-        return false;
-    }
+    double weights[MAX_SWEEPS * MAX_SWEEP_SIZES];
     Fitting fitting = {fit->constants,         fit->count,     .weights = weights,
                        .errors = level_errors, .context = fit, .restarts = RESTARTS};
     for (const Sweep *sweep = fit->sweeps; sweep < fit->sweeps + fit->sweep_count; sweep++) {
@@ -232,7 +228,6 @@ static bool fit_level(LevelFit *fit)
     if (done) {
         apply(fit, values);
     }
-    free(weights);
     return done;
 }
 

@@ -57,7 +57,8 @@ bool explain_by_switches(Cluster *cluster, const Sweep *sweep);
 /* Timers and nominal rates are not exact, so this much excess still counts as possible. */
 #define POSSIBLE_EXCESS 1.03
 
-/* Not for a torus. No bandwidth changes. Returns false if it ran out of memory. */
+/* Not for a torus. No bandwidth changes. `count` is at most MAX_SWEEPS. Returns false if it ran out
+ * of memory. */
 bool fit_links(Cluster *cluster, const Sweep *sweeps, int count);
 
 #endif

@@ -4,7 +4,6 @@
 #include "solver/calibration/link_fit.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 #define LEAST_SHARE 0.01
 #define NETWORK_RELUCTANCE 3
@@ -18,8 +17,6 @@ typedef struct {
     int count;
     size_t speeds[MAX_KERNEL_SHARES]; /* the kernel shares that make these steps faster */
     int speed_count;
-    Job job;
-    Plan plan;
 } StepFit;
 
 static double *kernel_share(Cluster *cluster, size_t offset)
@@ -48,67 +45,61 @@ static Cluster scaled_cluster(const StepFit *fit, const double *factors)
     return cluster;
 }
 
-static double step_s(StepFit *fit, int index, const double *factors)
+static double step_s(const MeasuredStep *step, const Cluster *cluster)
 {
-    const MeasuredStep *step = &fit->steps[index];
-    fit->job = step->job;
-    fit->job.cluster = scaled_cluster(fit, factors);
-    estimate_plan(&fit->job, &step->plan.config, &step->plan.placement, &fit->plan);
-    return fit->plan.step_s;
+    Job job = step->job;
+    job.cluster = *cluster;
+    Plan plan;
+    estimate_plan(&job, &step->plan.config, &step->plan.placement, &plan);
+    return plan.step_s;
 }
 
 static void step_errors(void *context, const double *factors, double *errors)
 {
-    StepFit *fit = context;
+    const StepFit *fit = context;
+    Cluster cluster = scaled_cluster(fit, factors);
     for (int i = 0; i < fit->count; i++) {
-        errors[i] = log(step_s(fit, i, factors) / fit->steps[i].measured_s);
+        errors[i] = log(step_s(&fit->steps[i], &cluster) / fit->steps[i].measured_s);
     }
+}
+
+typedef struct {
+    double least, most;
+} Slowdown;
+
+/* How many times longer the steps take on a slower cluster. */
+static Slowdown slowdown_on(const StepFit *fit, const Cluster *slower)
+{
+    Slowdown slowdown = {INFINITY, 0};
+    for (const MeasuredStep *step = fit->steps; step < fit->steps + fit->count; step++) {
+        double factor = step_s(step, slower) / step_s(step, fit->start);
+        slowdown = (Slowdown){fmin(slowdown.least, factor), fmax(slowdown.most, factor)};
+    }
+    return slowdown;
 }
 
 /* A slow network can be told from a slow clock only if halving its speed would slow some steps
  * clearly more than others. */
-static bool network_shows(StepFit *fit)
+static bool network_shows(const StepFit *fit)
 {
-    double least = INFINITY;
-    double most = 0;
-    for (int i = 0; i < fit->count; i++) {
-        double slowdown = step_s(fit, i, (double[FACTORS]){[NETWORK] = 0.5, [COMPUTE] = 1}) /
-                          step_s(fit, i, (double[FACTORS]){1, 1});
-        least = fmin(least, slowdown);
-        most = fmax(most, slowdown);
-    }
-    return most - least >= VISIBLE_NETWORK;
-}
-
-/* Whether halving the share slows a step. Some shares are losses, and some are of kernels that
- * these jobs never run. */
-static bool is_speed(StepFit *fit, size_t offset)
-{
-    for (int i = 0; i < fit->count; i++) {
-        double usual_s = step_s(fit, i, (double[FACTORS]){1, 1});
-        *kernel_share(&fit->job.cluster, offset) /= 2;
-        estimate_plan(&fit->job, &fit->steps[i].plan.config, &fit->steps[i].plan.placement,
-                      &fit->plan);
-        if (fit->plan.step_s > usual_s) {
-            return true;
-        }
-    }
-    return false;
+    Cluster slower = scaled_cluster(fit, (double[FACTORS]){[NETWORK] = 0.5, [COMPUTE] = 1});
+    Slowdown slowdown = slowdown_on(fit, &slower);
+    return slowdown.most - slowdown.least >= VISIBLE_NETWORK;
 }
 
 bool fit_steps(Cluster *cluster, const MeasuredStep *steps, int count, StepFreedom freedom)
 {
-    StepFit *fit = calloc(1, sizeof *fit);
-    if (!fit) {
-        return false;
-    }
-    *fit = (StepFit){cluster, steps, .count = count};
+    StepFit fit = {cluster, steps, .count = count};
+    /* A share is a speed if halving it slows a step. Some shares are losses, and some are of
+     * kernels that these jobs never run. */
     for (int i = 0; i < freedom.kernel_share_count; i++) {
-        if (is_speed(fit, freedom.kernel_shares[i])) {
-            fit->speeds[fit->speed_count++] = freedom.kernel_shares[i];
+        Cluster halved = *cluster;
+        *kernel_share(&halved, freedom.kernel_shares[i]) /= 2;
+        if (slowdown_on(&fit, &halved).most > 1) {
+            fit.speeds[fit.speed_count++] = freedom.kernel_shares[i];
         }
     }
-    bool network = !freedom.network_is_known && count >= FEWEST_FOR_NETWORK && network_shows(fit);
+    bool network = !freedom.network_is_known && count >= FEWEST_FOR_NETWORK && network_shows(&fit);
     double clock = cluster->accelerator.kernels.sustained_clock;
     Constant constants[FACTORS] = {
         [NETWORK] = {1, network ? 0.05 : 1, network ? 2 : 1, .reluctance = NETWORK_RELUCTANCE},
@@ -116,10 +107,9 @@ bool fit_steps(Cluster *cluster, const MeasuredStep *steps, int count, StepFreed
     };
     double factors[MAX_CONSTANTS];
     bool done = fit_constants(
-        &(Fitting){constants, FACTORS, count, .errors = step_errors, .context = fit}, factors);
+        &(Fitting){constants, FACTORS, count, .errors = step_errors, .context = &fit}, factors);
     if (done) {
-        *cluster = scaled_cluster(fit, factors);
+        *cluster = scaled_cluster(&fit, factors);
     }
-    free(fit);
     return done;
 }

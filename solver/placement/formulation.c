@@ -13,6 +13,9 @@
 /* Smaller coefficients are rounding noise, and would only upset the scaling. */
 #define NEGLIGIBLE 1e-9
 
+/* In place of a window, and of a class of links. */
+enum { STEP = -1, ALL_LINKS = -1 };
+
 /* constant + sum of coefficient x a flow's time + sum of coefficient x a window's column */
 typedef struct {
     double constant_s;
@@ -220,49 +223,37 @@ static double subtract_flow(const Writer *writer, int f, int link, double weight
     const FlowCost *costs = problem->costs.of[f];
     double least = INFINITY;
     for (int r = 0; r < problem->costs.count[f]; r++) {
-        least = fmin(least, link < 0 ? costs[r].time_s : costs[r].busy_s[link]);
+        least = fmin(least, link == ALL_LINKS ? costs[r].time_s : costs[r].busy_s[link]);
     }
     if (problem->costs.count[f] > 1) {
         int first =
             writer->program->first[problem->conditions.leader[problem->graph->flows[f].group]];
         for (int r = 0; r < problem->costs.count[f]; r++) {
             writer->coefficients[first + r] -=
-                weight * ((link < 0 ? costs[r].time_s : costs[r].busy_s[link]) - least);
+                weight * ((link == ALL_LINKS ? costs[r].time_s : costs[r].busy_s[link]) - least);
         }
     }
     return weight * least;
 }
 
-/* column >= expression, where one unit of the column is `column_s` */
-static void write_at_least(const Writer *writer, const char *kind, int column, double column_s,
-                           const Expression *expression)
+/* The length of window w >= expression, which counts the flows' time on a link, or in all. */
+static void write_at_least(const Writer *writer, const char *kind, int w,
+                           const Expression *expression, int link)
 {
     const Graph *graph = writer->graph;
+    double column_s = w == STEP ? writer->program->unit_s : writer->column_s[w];
     double bound = expression->constant_s / column_s;
     for (int f = 0; f < graph->flow_count; f++) {
         bound += expression->flow[f] > 0
-                     ? subtract_flow(writer, f, -1, expression->flow[f] / column_s)
+                     ? subtract_flow(writer, f, link, expression->flow[f] / column_s)
                      : 0;
     }
-    for (int w = 0; w < graph->window_count; w++) {
-        writer->coefficients[window_column(writer, w)] =
-            -expression->window[w] * writer->column_s[w] / column_s;
-    }
-    writer->coefficients[column] = 1;
-    emit(writer, kind, GLP_LO, bound);
-}
-
-static void write_link_limit(const Writer *writer, int w, int link)
-{
-    const Graph *graph = writer->graph;
-    FlowCalls calls = graph_calls(graph, w, false);
-    double bound = graph->windows[w].offset_s / writer->column_s[w];
-    for (int f = 0; f < graph->flow_count; f++) {
-        bound +=
-            calls.of[f] > 0 ? subtract_flow(writer, f, link, calls.of[f] / writer->column_s[w]) : 0;
+    for (int inner = 0; inner < graph->window_count; inner++) {
+        writer->coefficients[window_column(writer, inner)] =
+            -expression->window[inner] * writer->column_s[inner] / column_s;
     }
     writer->coefficients[window_column(writer, w)] = 1;
-    emit(writer, "links", GLP_LO, bound);
+    emit(writer, kind, GLP_LO, bound);
 }
 
 static void sum_terms(const Writer *writer, const OverlapWindow *window, Expression *sum)
@@ -299,21 +290,22 @@ static void write_window(Writer *writer, int w)
         return;
     }
     sum_terms(writer, window, length);
-    int column = window_column(writer, w);
     bool limited = window->floor_s > writer->least[w].sum_s;
     if (limited) {
-        write_at_least(writer, "floor", column, writer->column_s[w],
-                       &(Expression){.constant_s = window->floor_s});
+        write_at_least(writer, "floor", w, &(Expression){.constant_s = window->floor_s}, ALL_LINKS);
     }
     for (int link = 0; link < graph->link_count; link++) {
         if (window->offset_s + writer->most[w].busy_s[link] >
             fmax(writer->least[w].sum_s, window->floor_s)) {
-            write_link_limit(writer, w, link);
+            Expression busy = {.constant_s = window->offset_s};
+            FlowCalls calls = graph_calls(graph, w, false);
+            memcpy(busy.flow, calls.of, sizeof busy.flow);
+            write_at_least(writer, "links", w, &busy, link);
             limited = true;
         }
     }
     if (limited) {
-        write_at_least(writer, "terms", column, writer->column_s[w], length);
+        write_at_least(writer, "terms", w, length, ALL_LINKS);
         *length = (Expression){0};
         length->window[w] = 1;
     }
@@ -322,10 +314,9 @@ static void write_window(Writer *writer, int w)
 static void write_ceiling(const Writer *writer, Ceiling ceiling)
 {
     int w = ceiling.window;
-    int column = window_column(writer, w);
     if (writer->most[w].duration_s > ceiling.most_s) {
-        write_at_least(writer, "terms", column, writer->column_s[w], &writer->lengths[w]);
-        writer->coefficients[column] = 1;
+        write_at_least(writer, "terms", w, &writer->lengths[w], ALL_LINKS);
+        writer->coefficients[window_column(writer, w)] = 1;
         emit(writer, "ceiling", GLP_UP, ceiling.most_s / writer->column_s[w]);
     }
 }
@@ -388,8 +379,7 @@ Program state_program(const Problem *problem, ProgramKind kind)
         write_ceiling(writer, graph->ceilings[c]);
     }
     for (int e = 0; e < graph->end_count; e++) {
-        write_at_least(writer, "stage", program.step, program.unit_s,
-                       &writer->lengths[graph->ends[e].step]);
+        write_at_least(writer, "stage", STEP, &writer->lengths[graph->ends[e].step], ALL_LINKS);
     }
     return program;
 }

@@ -81,16 +81,6 @@ Range selection_requests(Selection *selection, const Instance *instance, Range w
                        : wanted.min};
 }
 
-/* The distance from n to the next number with so many significant bits. */
-static int spacing(int n, int bits)
-{
-    int step = 1;
-    for (n >>= bits; n > 0; n >>= 1) {
-        step *= 2;
-    }
-    return step;
-}
-
 /* The larger half goes first, as it usually holds the best. */
 void walk_requests(const RequestWalk *walk, Range range)
 {
@@ -102,8 +92,10 @@ void walk_requests(const RequestWalk *walk, Range range)
         return;
     }
     int middle = (int)sqrt((double)range.min * range.max);
-    middle -= middle % spacing(middle, walk->bits);
-    int next = int_min(middle + spacing(middle, walk->bits), range.max);
+    /* The distance there between numbers with so many significant bits. */
+    int spacing = 1 << int_max(0, ceil_log2(middle + 1) - walk->bits);
+    middle -= middle % spacing;
+    int next = int_min(middle + spacing, range.max);
     walk_requests(walk, (Range){next, range.max});
     walk_requests(walk, (Range){range.min, int_max(middle, range.min)});
 }
