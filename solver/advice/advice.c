@@ -2,6 +2,7 @@
 
 #include "costmodel/integers.h"
 #include "solver/deadline.h"
+#include "solver/space/feasible.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -17,10 +18,21 @@ enum { MOST_GROWTH = 8 }; /* of the devices, in looking for a count that suits t
 
 typedef struct {
     SearchOptions options;
-    unsigned unpinned; /* a mask of the keys unpinned in every job being tried */
+    unsigned unpinned; /* a mask of the keys unpinned in the job being tried */
     Deadline deadline; /* for the series, as a search that has no plan yet ignores the limit */
     Advice advice;
 } Adviser;
+
+bool find_best_plan(const Job *job, const SearchOptions *options, Plan *best)
+{
+    SearchResult result;
+    bool found = search_plans(job, options, &result) && result.plan_count > 0;
+    if (found) {
+        *best = result.plans[0];
+    }
+    search_result_free(&result);
+    return found;
+}
 
 static Adviser adviser_new(const SearchOptions *options)
 {
@@ -32,29 +44,25 @@ static Adviser adviser_new(const SearchOptions *options)
 }
 
 /* Plans the changed job, and keeps the change if that gives a plan. */
-static bool try_change(Adviser *adviser, const Job *changed, Change change)
+static bool try_change(Adviser *adviser, const Job *changed, ChangeKind kind, int value)
 {
-    SearchResult result;
-    adviser->advice.cut_short = deadline_passed(&adviser->deadline);
-    if (adviser->advice.count == MAX_CHANGES || adviser->advice.cut_short) {
+    Advice *advice = &adviser->advice;
+    advice->cut_short = deadline_passed(&adviser->deadline);
+    Plan best;
+    if (advice->count == MAX_CHANGES || advice->cut_short ||
+        !find_best_plan(changed, &adviser->options, &best)) {
         return false;
     }
-    bool found = search_plans(changed, &adviser->options, &result) && result.plan_count > 0;
-    if (found) {
-        change.keys |= adviser->unpinned;
-        change.config = result.plans[0].config;
-        change.step_s = result.plans[0].step_s;
-        change.tokens_per_s = result.plans[0].tokens_per_s;
-        change.value = change.kind == CHANGE_BATCH ? change.config.global_batch : change.value;
-        adviser->advice.changes[adviser->advice.count++] = change;
-    }
-    search_result_free(&result);
-    return found;
+    value = kind == CHANGE_BATCH ? best.config.global_batch : value;
+    advice->changes[advice->count++] =
+        (Change){kind, adviser->unpinned, value, best.config, best.step_s, best.tokens_per_s};
+    return true;
 }
 
 /* Unpins one key at a time, with the keys that depend on it; then all of them. */
 static void try_unpinning(Adviser *adviser, const Job *job)
 {
+    const unsigned pinned = pinned_keys(job);
     const unsigned placing = BIT(KEY_PLACEMENT) | BIT(KEY_STRIDES);
     const unsigned pipeline = BIT(KEY_SCHEDULE) | BIT(KEY_CHUNKS) | BIT(KEY_STAGE_LAYERS);
     const unsigned degree = BIT(KEY_DP) | BIT(KEY_SHARD) | placing;
@@ -76,22 +84,14 @@ static void try_unpinning(Adviser *adviser, const Job *job)
     };
     for (size_t i = 0; i < sizeof decisions / sizeof *decisions; i++) {
         bool last = decisions[i].key == LAYOUT_KEY_COUNT;
-        if (last ? adviser->advice.count > 0 : !job_pins(job, decisions[i].key)) {
-            continue;
-        }
-        Job changed = *job;
-        Change change = {.kind = CHANGE_UNPIN};
-        for (LayoutKey key = 0; key < LAYOUT_KEY_COUNT; key++) {
-            if ((key == decisions[i].key || mask_has(decisions[i].with, (int)key)) &&
-                job_pins(job, key)) {
-                job_unpin(&changed, key);
-                change.keys |= BIT(key);
-            }
-        }
-        if (change.keys) {
-            try_change(adviser, &changed, change);
+        if (last ? pinned && adviser->advice.count == 0 : job_pins(job, decisions[i].key)) {
+            Job changed = *job;
+            adviser->unpinned = pinned & (BIT(decisions[i].key) | decisions[i].with);
+            unpin_keys(&changed, adviser->unpinned);
+            try_change(adviser, &changed, CHANGE_UNPIN, 0);
         }
     }
+    adviser->unpinned = 0;
 }
 
 static bool try_devices(Adviser *adviser, const Job *job, int devices)
@@ -99,7 +99,7 @@ static bool try_devices(Adviser *adviser, const Job *job, int devices)
     Job changed = *job;
     changed.devices = (Range){devices, devices};
     return devices <= cluster_capacity(&job->cluster) &&
-           try_change(adviser, &changed, (Change){.kind = CHANGE_DEVICES, .value = devices});
+           try_change(adviser, &changed, CHANGE_DEVICES, devices);
 }
 
 /* Counts of the forms 2^k and 3 x 2^k, in whole hosts once they pass one. */
@@ -124,7 +124,7 @@ static bool try_batches(Adviser *adviser, const Job *job, double least, double m
     Job changed = *job;
     changed.training.global_batch =
         (Range){int_max(1, (int)least), most < MAX_BATCH ? (int)most : MAX_BATCH};
-    return try_change(adviser, &changed, (Change){.kind = CHANGE_BATCH});
+    return try_change(adviser, &changed, CHANGE_BATCH, 0);
 }
 
 /* Rounds the job's devices down to a multiple of 1, 2, 4, ... hosts, until one count works. */
@@ -150,13 +150,13 @@ static void try_memory_changes(Adviser *adviser, const Job *job)
         (Choice){3, {OFFLOAD_ACTIVATIONS, OFFLOAD_OPTIMIZER, OFFLOAD_ALL}};
     try_more_devices(adviser, job, MAX_DEVICES);
     if (!job_pins(job, KEY_OFFLOAD) && host->link_bytes_per_s > 0) {
-        try_change(adviser, &changed, (Change){.kind = CHANGE_OFFLOAD});
+        try_change(adviser, &changed, CHANGE_OFFLOAD, 0);
     }
     changed = *job;
     for (int *tokens = &changed.training.sequence;
          *tokens % 2 == 0 && *tokens > job->training.sequence / 8;) {
         *tokens /= 2;
-        if (try_change(adviser, &changed, (Change){.kind = CHANGE_SEQUENCE, .value = *tokens})) {
+        if (try_change(adviser, &changed, CHANGE_SEQUENCE, *tokens)) {
             return;
         }
     }
@@ -169,10 +169,7 @@ Advice advise_to_fit(const Job *job, const SearchOptions *options, Rejection rea
     }
     Adviser adviser = adviser_new(options);
     try_unpinning(&adviser, job);
-    unsigned pinned = 0;
-    for (LayoutKey key = 0; key < LAYOUT_KEY_COUNT; key++) {
-        pinned |= job_pins(job, key) && key != KEY_OFFLOAD ? BIT(key) : 0;
-    }
+    unsigned pinned = pinned_keys(job) & ~BIT(KEY_OFFLOAD);
     if (pinned && reason >= REJECT_HOST_MEMORY) {
         try_more_devices(&adviser, job, MOST_GROWTH * job->devices.max);
     }

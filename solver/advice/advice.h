@@ -5,6 +5,9 @@
 
 #include "solver/search.h"
 
+/* Whether the job has a plan, which is then in `best`. A fault counts as none: advice is extra. */
+bool find_best_plan(const Job *job, const SearchOptions *options, Plan *best);
+
 typedef enum {
     CHANGE_UNPIN, /* the layout keys in `keys` */
     CHANGE_OFFLOAD,

@@ -1,7 +1,5 @@
 #include "solver/advice/launchable.h"
 
-#include "costmodel/hardware/grid.h"
-
 enum { LEADING_PLANS = 10 };
 
 bool search_launchable(const Job *job, const SearchOptions *options, Realise realise,

@@ -2,32 +2,24 @@
 
 #include "costmodel/integers.h"
 #include "costmodel/serving/pools.h"
+#include "solver/space/feasible.h"
 
 /* Devices are doubled so often in the search for a count that works. */
 enum { MOST_DOUBLINGS = 6 };
 
-/* Whether the job has a plan, which is then in `best`. A fault counts as none: these are extras. */
 static bool find_best(const Job *job, SearchOptions options, Plan *best)
 {
     options.top = 1;
     options.solver = SOLVER_GLPK;
     options.framework_defaults = false;
-    SearchResult result = {0};
-    bool found =
-        !stop_wanted(options.stop) && search_plans(job, &options, &result) && result.plan_count > 0;
-    if (found) {
-        *best = result.plans[0];
-    }
-    search_result_free(&result);
-    return found;
+    return !stop_wanted(options.stop) && find_best_plan(job, &options, best);
 }
 
 static bool pins_layout(const Job *job)
 {
-    bool pinned = false;
-    for (LayoutKey key = 0; key < LAYOUT_KEY_COUNT; key++) {
-        pinned |= job_pins(job, key) ||
-                  (key < CHOICE_KEY_COUNT && job->serving.prefill_pins[key].count > 0);
+    bool pinned = pinned_keys(job) != 0;
+    for (LayoutKey key = 0; key < CHOICE_KEY_COUNT; key++) {
+        pinned |= job->serving.prefill_pins[key].count > 0;
     }
     return pinned;
 }

@@ -1,7 +1,9 @@
 #include "solver/advice/tweaks.h"
 
 #include "costmodel/integers.h"
+#include "solver/advice/advice.h"
 #include "solver/deadline.h"
+#include "solver/space/feasible.h"
 
 #include <math.h>
 #include <string.h>
@@ -98,19 +100,15 @@ static void try_tweak(Tweaker *tweaker, const Job *changed, bool framework_defau
     }
     tweaker->options.framework_defaults = framework_defaults;
     tweaker->options.time_limit_s = deadline_limit_s(&tweaker->deadline);
-    SearchResult result;
-    bool faster = search_plans(changed, &tweaker->options, &result) && result.plan_count > 0;
-    if (faster) {
-        tweak->plan = result.plans[0];
+    if (!find_best_plan(changed, &tweaker->options, &tweak->plan)) {
+        return;
     }
-    search_result_free(&result);
     tweak->keys |= BIT(CONFIG_KEY_COUNT) - 1;
-    for (LayoutKey key = 0; key < LAYOUT_KEY_COUNT && faster; key++) {
+    for (LayoutKey key = 0; key < LAYOUT_KEY_COUNT; key++) {
         tweak->keys &= key_differs(tweaker->plan, &tweak->plan, key) ? ~0U : ~BIT(key);
     }
     tweak->key = mask_has(tweak->keys, (int)tweak->key) ? tweak->key : fallback;
-    if (!faster || !(tweak->switches || mask_has(tweak->keys, (int)tweak->key)) ||
-        is_known(found, tweak)) {
+    if (!(tweak->switches || mask_has(tweak->keys, (int)tweak->key)) || is_known(found, tweak)) {
         return;
     }
     const Plan *plan = tweaker->plan;
@@ -206,14 +204,9 @@ static void try_decision(Tweaker *tweaker, const Decision *decision)
                 : 0;
     with |= key == KEY_CP && config->cp == 1 ? BIT(KEY_CP_MODE) : 0;
     Job changed = *job;
-    Tweak tweak = {.key = key, .which = SWITCH_COUNT, .keys = BIT(key) | BIT(decision->fallback)};
-    for (LayoutKey other = 0; other < LAYOUT_KEY_COUNT; other++) {
-        bool needed = key == KEY_PLACEMENT || job_pins(job, other);
-        tweak.keys |= mask_has(with, (int)other) && needed ? BIT(other) : 0;
-        if (mask_has(tweak.keys, (int)other)) {
-            job_unpin(&changed, other);
-        }
-    }
+    with &= key == KEY_PLACEMENT ? ~0U : pinned_keys(job);
+    Tweak tweak = {key, SWITCH_COUNT, .keys = BIT(key) | BIT(decision->fallback) | with};
+    unpin_keys(&changed, tweak.keys);
     tweak.keys |= unpin_factors(&changed, key) && job_pins(job, KEY_PLACEMENT) ? PLACING : 0;
     bool by_default = key == KEY_STAGE_LAYERS || key == KEY_PLACEMENT;
     if (by_default) {

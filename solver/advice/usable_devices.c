@@ -7,10 +7,9 @@
 /* The largest odd number of pipeline stages that makes a count round. */
 enum { MOST_ODD_STAGES = 9 };
 
-/* In training, what neither the batch nor the heads divide must be pipeline stages, or a power of
- * two. A server's instances are powers of two, so it takes as many of one size as there is room
- * for.
- */
+/* In training, what goes into neither dp (by the batch) nor tp must be pipeline stages, or a power
+ * of two. A server's instances are powers of two, so it takes as many of one size as there is room
+ * for. */
 static bool is_round(const Job *job, int devices)
 {
     int twos = devices & -devices;
@@ -19,7 +18,7 @@ static bool is_round(const Job *job, int devices)
     }
     int rest = devices / twos;
     rest /= int_gcd(rest, job->training.global_batch.max);
-    rest /= int_gcd(rest, job->model.heads);
+    rest /= int_gcd(rest, job->model.stack.degrees_divide.tp);
     return rest <= MOST_ODD_STAGES;
 }
 

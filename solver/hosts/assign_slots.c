@@ -1,4 +1,5 @@
-#include "solver/hosts/assign_slots.h"
+/* Assigns a sequence of slots to the leaves, from the top of the tree down. */
+#include "solver/hosts/search.h"
 
 #include "costmodel/integers.h"
 #include "solver/hosts/share_program.h"
@@ -32,28 +33,17 @@ typedef struct {
     int spare;
 } Assigner;
 
-static int compare_supply_sizes(const void *first, const void *second)
-{
-    const Supply *a = first;
-    const Supply *b = second;
-    return a->units != b->units ? a->units - b->units : b->domain - a->domain;
-}
-
-static int compare_supply_domains(const void *first, const void *second)
-{
-    return ((const Supply *)first)->domain - ((const Supply *)second)->domain;
-}
-
 /* Leaves the smallest domains unused, as far as the spare units allow. */
 static void drop_smallest(Assigner *assigner)
 {
-    Supply *supply = assigner->supply;
-    qsort(supply, (size_t)assigner->supply_count, sizeof *supply, compare_supply_sizes);
-    for (int i = 0; i < assigner->supply_count && supply[i].units <= assigner->spare; i++) {
-        assigner->spare -= supply[i].units;
-        supply[i].units = 0;
+    for (int units = 1; units <= assigner->spare; units++) {
+        for (int i = assigner->supply_count - 1; i >= 0 && units <= assigner->spare; i--) {
+            if (assigner->supply[i].units == units) {
+                assigner->spare -= units;
+                assigner->supply[i].units = 0;
+            }
+        }
     }
-    qsort(supply, (size_t)assigner->supply_count, sizeof *supply, compare_supply_domains);
 }
 
 static void give(Assigner *assigner, int group, Supply *from, int units)
@@ -141,9 +131,9 @@ static bool assign_by_program(Assigner *assigner, Portion portion, int groups_le
         offsetof(ShareProblem, sizes) + (size_t)problem.size_count * sizeof *problem.sizes;
     bool added;
     Shares *shares =
-        hash_find(search->store, &search->shares, &problem, bytes, sizeof *shares, &added);
+        hash_find(&search->store, &search->shares, &problem, bytes, sizeof *shares, &added);
     if (added) {
-        *shares = solve_shares(search->store, &problem);
+        *shares = solve_shares(&search->store, &problem);
         search->ordering->programs++;
     }
     take_shares(assigner, portion.group, &problem, *shares);
@@ -218,11 +208,9 @@ static bool count_units(Assigner *assigner, int wanted)
     }
     for (int level = tree->first_level; level < tree->level_count; level++) {
         assigner->units[level] = host_search_ints(search, tree->domain_count[level]);
-    }
-    for (int leaf = 0; leaf < search->leaf_count; leaf++) {
-        for (int level = tree->first_level, domain = leaf; level < tree->level_count; level++) {
-            assigner->units[level][domain] += assigner->supply[leaf].units;
-            domain = search->parent[level][domain];
+        for (int leaf = 0; leaf < search->leaf_count; leaf++) {
+            int host = search->by_leaf[search->leaf_start[leaf]];
+            assigner->units[level][tree->domain[level][host]] += assigner->supply[leaf].units;
         }
     }
     return true;
@@ -253,12 +241,12 @@ static const int *compute_assignment(HostOrderSearch *search, SlotRequest reques
     int units = search->layout.map.slots / request.unit_hosts;
     int groups = search->layout.map.slots / request.group_hosts;
     Assigner assigner = {.search = search, .request = request};
-    assigner.supply = store_take(search->store, (size_t)search->leaf_count * sizeof(Supply));
+    assigner.supply = store_take(&search->store, (size_t)search->leaf_count * sizeof(Supply));
     if (!count_units(&assigner, units)) {
         return NULL;
     }
-    Portion *portions = store_take(search->store, (size_t)units * sizeof *portions);
-    assigner.assigned = store_take(search->store, (size_t)units * sizeof *portions);
+    Portion *portions = store_take(&search->store, (size_t)units * sizeof *portions);
+    assigner.assigned = store_take(&search->store, (size_t)units * sizeof *portions);
     int count = groups;
     for (int group = 0; group < groups; group++) {
         portions[group] = (Portion){.group = group, .units = units / groups};
@@ -284,7 +272,7 @@ const int *assign_slots(HostOrderSearch *search, SlotRequest request)
                        request.by_programs, request.largest_leaves};
     bool added;
     const int **leaves =
-        hash_find(search->store, &search->assignments, key, sizeof key, sizeof *leaves, &added);
+        hash_find(&search->store, &search->assignments, key, sizeof key, sizeof *leaves, &added);
     if (added) {
         *leaves = compute_assignment(search, request);
     }

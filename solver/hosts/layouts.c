@@ -113,34 +113,6 @@ static bool same_layout(const Job *job, const Plan *a, const Plan *b)
            map.per_host == rank_map(job, &b->config, &b->placement).per_host;
 }
 
-static bool out_of_memory(SearchResult *result)
-{
-    snprintf(result->fault, sizeof result->fault, "out of memory");
-    return false;
-}
-
-static bool add_plans(const Job *job, const SearchResult *more, SearchResult *result)
-{
-    result->candidates += more->candidates;
-    result->programs += more->programs;
-    Plan *plans =
-        realloc(result->plans, (size_t)(result->plan_count + more->plan_count + 1) * sizeof *plans);
-    if (!plans) {
-        return out_of_memory(result);
-    }
-    result->plans = plans;
-    for (int i = 0; i < more->plan_count; i++) {
-        bool known = false;
-        for (int j = 0; j < result->plan_count && !known; j++) {
-            known = same_layout(job, &plans[j], &more->plans[i]);
-        }
-        if (!known) {
-            plans[result->plan_count++] = more->plans[i];
-        }
-    }
-    return true;
-}
-
 /* Whether a search would find the same on both. */
 static bool same_grids(const Job *a, const Job *b)
 {
@@ -153,15 +125,24 @@ static bool same_grids(const Job *a, const Job *b)
     return same;
 }
 
+/* Adds the plans that the result lacks. It must have room for them. */
 static bool search_uniform(const Job *job, const Job *uniform, const SearchOptions *options,
                            SearchResult *result)
 {
     SearchResult more;
     bool done = search_plans(uniform, options, &more);
-    if (!done) {
-        memcpy(result->fault, more.fault, sizeof more.fault);
+    memcpy(result->fault, more.fault, sizeof more.fault);
+    result->candidates += more.candidates;
+    result->programs += more.programs;
+    for (int i = 0; done && i < more.plan_count; i++) {
+        bool known = false;
+        for (int j = 0; j < result->plan_count && !known; j++) {
+            known = same_layout(job, &result->plans[j], &more.plans[i]);
+        }
+        if (!known) {
+            result->plans[result->plan_count++] = more.plans[i];
+        }
     }
-    done = done && add_plans(job, &more, result);
     search_result_free(&more);
     return done;
 }
@@ -174,21 +155,24 @@ bool search_for_hosts(const Job *job, const HostTree *tree, const SearchOptions 
     if (!done || result->plan_count == 0 || job_pins(job, KEY_PLACEMENT)) {
         return done;
     }
+    int room = result->plan_count + TREE_FIT_COUNT * PLANS_PER_TREE;
+    Plan *plans = realloc(result->plans, (size_t)room * sizeof *plans);
     int *counts = calloc((size_t)tree->host_count, sizeof *counts);
-    Job *uniform = calloc(TREE_FIT_COUNT, sizeof *uniform);
-    done = (counts && uniform) || out_of_memory(result);
-    for (TreeFit i = 0; i < TREE_FIT_COUNT && done && !deadline_passed(&deadline); i++) {
-        uniform[i] = *job;
-        resize_levels(&uniform[i], tree, i, counts);
-        if (!same_grids(&uniform[i], job) &&
-            (i == 0 || !same_grids(&uniform[i], &uniform[i - 1]))) {
+    result->plans = plans ? plans : result->plans;
+    done = plans && counts;
+    snprintf(result->fault, sizeof result->fault, "%s", done ? "" : "out of memory");
+    Job previous = *job;
+    for (TreeFit fit = 0; fit < TREE_FIT_COUNT && done && !deadline_passed(&deadline); fit++) {
+        Job uniform = *job;
+        resize_levels(&uniform, tree, fit, counts);
+        if (!same_grids(&uniform, job) && !same_grids(&uniform, &previous)) {
             SearchOptions remaining = *options;
             remaining.top = int_min(options->top, PLANS_PER_TREE);
             remaining.time_limit_s = deadline_limit_s(&deadline);
-            done = search_uniform(job, &uniform[i], &remaining, result);
+            done = search_uniform(job, &uniform, &remaining, result);
         }
+        previous = uniform;
     }
     free(counts);
-    free(uniform);
     return done;
 }

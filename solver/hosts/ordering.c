@@ -22,14 +22,6 @@ typedef struct {
     bool proved;
 } Candidate;
 
-typedef struct {
-    HostOrderSearch search;
-    Store store;
-    const Plan *plans;
-    int plan_count;
-    Effort effort;
-} Work;
-
 /* The number of groups that have as many members in a host as the placement gives them. */
 static int groups_matched(const Job *job, const Plan *plan, RankOrder order)
 {
@@ -86,15 +78,13 @@ static int compare_candidates(const void *first, const void *second)
 
 static void keep_best(HostOrderSearch *search, Candidate *candidate)
 {
-    int count = search->tree->host_count;
-    candidate->order =
-        memcpy(host_search_ints(search, count), search->best, (size_t)count * sizeof(int));
+    size_t bytes = (size_t)search->tree->host_count * sizeof(int);
+    candidate->order = store_copy(&search->store, search->best, bytes);
     candidate->score = search->best_score;
 }
 
-static void search_quickly(Work *work, Candidate *candidate, double best_sequence_s)
+static void search_quickly(HostOrderSearch *search, Candidate *candidate, double best_sequence_s)
 {
-    HostOrderSearch *search = &work->search;
     const ParallelConfig *config = &candidate->plan->config;
     if (rank_map(search->job, config, &candidate->placement).slots > search->tree->host_count ||
         (isfinite(best_sequence_s) && host_search_out_of_time(search))) {
@@ -107,17 +97,9 @@ static void search_quickly(Work *work, Candidate *candidate, double best_sequenc
     }
     search->ordering->layouts++;
     if (search->leaf_count > 1) {
-        try_tilings(search, work->effort >= EFFORT_PROGRAMS);
+        try_tilings(search, search->effort >= EFFORT_PROGRAMS);
     }
-    candidate->proved = work->effort == EFFORT_FULL && try_every_order(search);
-    keep_best(search, candidate);
-}
-
-static void polish(HostOrderSearch *search, Candidate *candidate)
-{
-    host_search_set_layout(search, &candidate->plan->config, &candidate->placement);
-    offer_order(search, candidate->order);
-    polish_order(search);
+    candidate->proved = search->effort == EFFORT_FULL && try_every_order(search);
     keep_best(search, candidate);
 }
 
@@ -135,7 +117,7 @@ static void report(HostOrderSearch *search, const Candidate *best)
     }
     ordering->hosts = calloc((size_t)tree->host_count, sizeof *ordering->hosts);
     if (!ordering->hosts) {
-        store_fail(search->store, "out of memory");
+        store_fail(&search->store, "out of memory");
     }
     order_of_leaves(search, search->trial, ordering->hosts);
     ordering->used_count = map->slots;
@@ -148,35 +130,37 @@ static void report(HostOrderSearch *search, const Candidate *best)
     ordering->placed.plan.in_rank_order =
         memcmp(ordering->hosts, search->best, (size_t)map->slots * sizeof(int)) == 0;
     if (fabs(ordering->placed.plan.step_s / best->score.step_s - 1) > TIE_TOLERANCE) {
-        store_fail(search->store, "the order of hosts does not match the cost model");
+        store_fail(&search->store, "the order of hosts does not match the cost model");
     }
 }
 
 static void run(void *argument)
 {
-    Work *work = argument;
-    HostOrderSearch *search = &work->search;
+    HostOrderSearch *search = argument;
+    int count = search->plan_count;
     host_search_init(search);
-    Candidate *candidates = store_take(&work->store, (size_t)work->plan_count * sizeof *candidates);
+    Candidate *candidates = store_take(&search->store, (size_t)count * sizeof *candidates);
     double best_sequence_s = INFINITY;
-    for (int i = 0; i < work->plan_count; i++) {
-        const Plan *plan = &work->plans[i];
+    for (int i = 0; i < count; i++) {
+        const Plan *plan = &search->plans[i];
         candidates[i] =
             (Candidate){.plan = plan, .placement = with_nearest_order(search->job, plan)};
-        search_quickly(work, &candidates[i], best_sequence_s);
+        search_quickly(search, &candidates[i], best_sequence_s);
         best_sequence_s = fmin(best_sequence_s, sequence_s(&candidates[i]));
     }
     if (isinf(best_sequence_s)) {
         return;
     }
-    qsort(candidates, (size_t)work->plan_count, sizeof *candidates, compare_candidates);
-    for (int i = 0; i < work->plan_count && i < POLISHED_LAYOUTS && work->effort >= EFFORT_POLISH;
-         i++) {
+    qsort(candidates, (size_t)count, sizeof *candidates, compare_candidates);
+    for (int i = 0; i < count && i < POLISHED_LAYOUTS && search->effort >= EFFORT_POLISH; i++) {
         if (candidates[i].order && !candidates[i].proved) {
-            polish(search, &candidates[i]);
+            host_search_set_layout(search, &candidates[i].plan->config, &candidates[i].placement);
+            offer_order(search, candidates[i].order);
+            polish_order(search);
+            keep_best(search, &candidates[i]);
         }
     }
-    qsort(candidates, (size_t)work->plan_count, sizeof *candidates, compare_candidates);
+    qsort(candidates, (size_t)count, sizeof *candidates, compare_candidates);
     report(search, &candidates[0]);
 }
 
@@ -184,15 +168,14 @@ bool order_hosts(const Job *job, const HostTree *tree, const Plan *plans, int pl
                  const SearchOptions *options, Effort effort, Ordering *ordering)
 {
     memset(ordering, 0, sizeof *ordering);
-    Work work = {.search = {.job = job,
-                            .tree = tree,
-                            .deadline = deadline_from_now(options),
-                            .ordering = ordering},
-                 .plans = plans,
-                 .plan_count = plan_count,
-                 .effort = effort};
-    work.search.store = &work.store;
-    return run_guarded(&work.store, run, &work, ordering->fault);
+    HostOrderSearch search = {.job = job,
+                              .tree = tree,
+                              .plans = plans,
+                              .plan_count = plan_count,
+                              .effort = effort,
+                              .deadline = deadline_from_now(options),
+                              .ordering = ordering};
+    return run_guarded(&search.store, run, &search, ordering->fault);
 }
 
 void ordering_free(Ordering *ordering)

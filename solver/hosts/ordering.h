@@ -4,7 +4,6 @@
 #define SOLVER_HOSTS_ORDERING_H
 
 #include "costmodel/hardware/host_map.h"
-#include "solver/guard.h"
 #include "solver/search.h"
 
 /* With more distinct orders than this, they are not all tried. Any 8 hosts have fewer. */

@@ -3,6 +3,7 @@
 #include "solver/hosts/outliers.h"
 
 #include "costmodel/integers.h"
+#include "solver/space/feasible.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -23,9 +24,9 @@ typedef struct {
     const int *free_hosts;
     const Ordering *ordering;
     SearchOptions options;
-    Effort effort; /* for each swap */
     OutlierHosts *outliers;
-    bool fullest; /* the targets were the fullest leaves, not the emptiest */
+    bool fullest;          /* the targets were the fullest leaves, not the emptiest */
+    char fault[MAX_FAULT]; /* empty unless a search failed */
     /* Working memory, each with a number for each host. */
     int *counts;   /* of the hosts in use in each domain of a level */
     int *in_leaf;  /* the same for the innermost, once the suspects have moved */
@@ -95,16 +96,19 @@ static int find_target(const OutlierSearch *search, const OutlierHosts *suspects
     return target;
 }
 
+/* Returns whether the trial tree has hosts enough. `ordering` gets only the figures. */
 static bool order_trial_tree(OutlierSearch *search, const Job *job, const Plan *plans, int count,
                              Effort effort, Ordering *ordering)
 {
-    bool done =
-        order_hosts(job, &search->trial_tree, plans, count, &search->options, effort, ordering);
-    memcpy(search->outliers->fault, ordering->fault, sizeof ordering->fault);
-    return done;
+    if (!order_hosts(job, &search->trial_tree, plans, count, &search->options, effort, ordering)) {
+        memcpy(search->fault, ordering->fault, sizeof search->fault);
+    }
+    bool found = ordering->hosts != NULL;
+    ordering_free(ordering);
+    return found;
 }
 
-static bool try_swap(OutlierSearch *search, OutlierHosts *suspects, bool fullest)
+static void try_swap(OutlierSearch *search, OutlierHosts *suspects, bool fullest, Effort effort)
 {
     const HostTree *tree = search->tree;
     const Ordering *ordering = search->ordering;
@@ -114,7 +118,7 @@ static bool try_swap(OutlierSearch *search, OutlierHosts *suspects, bool fullest
         if (is_suspect(suspects, host)) {
             host = find_target(search, suspects, moved, fullest);
             if (host < 0) {
-                return true;
+                return;
             }
             suspects->targets[moved] = tree->domain[tree->first_level][host];
             search->in_leaf[suspects->targets[moved++]]++;
@@ -123,19 +127,15 @@ static bool try_swap(OutlierSearch *search, OutlierHosts *suspects, bool fullest
     }
     build_trial_tree(search, ordering->used_count);
     Ordering swapped;
-    bool done =
-        order_trial_tree(search, search->job, &ordering->placed.plan, 1, search->effort, &swapped);
-    suspects->swapped_step_s = swapped.placed.plan.step_s;
-    if (done && swapped.hosts &&
-        suspects->swapped_step_s < search->outliers->swapped_step_s * (1 - LEAST_GAIN)) {
+    if (order_trial_tree(search, search->job, &ordering->placed.plan, 1, effort, &swapped) &&
+        swapped.placed.plan.step_s < search->outliers->swapped_step_s * (1 - LEAST_GAIN)) {
+        suspects->swapped_step_s = swapped.placed.plan.step_s;
         *search->outliers = *suspects;
         search->fullest = fullest;
     }
-    ordering_free(&swapped);
-    return done;
 }
 
-static bool try_level(OutlierSearch *search, int level)
+static void try_level(OutlierSearch *search, int level, Effort effort)
 {
     const HostTree *tree = search->tree;
     const Ordering *ordering = search->ordering;
@@ -153,100 +153,81 @@ static bool try_level(OutlierSearch *search, int level)
             int host = ordering->hosts[slot];
             if (search->counts[tree->domain[level][host]] <= threshold) {
                 if (suspects.count == few) {
-                    return true;
+                    return;
                 }
                 suspects.hosts[suspects.count++] = host;
             }
         }
-        if (!try_swap(search, &suspects, true) || !try_swap(search, &suspects, false)) {
-            return false;
-        }
+        try_swap(search, &suspects, true, effort);
+        try_swap(search, &suspects, false, effort);
     }
-    return true;
 }
 
 /* Fewer hosts mean fewer replicas. Each count of them is tried with the other degrees as they are,
  * since a search over every count and degree would take far longer than the placement did. */
-static void reduce_job(Job *job, const ParallelConfig *config, int devices, bool same_degrees)
-{
-    static const LayoutKey freed[] = {KEY_DP, KEY_SHARD, KEY_PLACEMENT, KEY_PER_DOMAIN};
-    for (size_t i = 0; i < sizeof freed / sizeof *freed; i++) {
-        job_unpin(job, freed[i]);
-    }
-    for (LayoutKey key = KEY_TP; key <= KEY_PP && same_degrees; key++) {
-        job_pin(job, key, config_value(config, key));
-    }
-    job->devices = (Range){same_degrees ? int_max(1, devices / 2) : devices, devices};
-}
-
-static bool try_drop(OutlierSearch *search, bool same_degrees)
+static void try_drop(OutlierSearch *search, bool same_degrees)
 {
     OutlierHosts *outliers = search->outliers;
     const ParallelConfig *config = &search->ordering->placed.plan.config;
     int devices =
         int_min(search->trial_tree.host_count * search->ordering->per_host, config->devices);
     Job job = *search->job;
-    reduce_job(&job, config, devices, same_degrees);
+    job.devices = (Range){same_degrees ? int_max(1, devices / 2) : devices, devices};
+    unpin_keys(&job, BIT(KEY_DP) | BIT(KEY_SHARD) | BIT(KEY_PLACEMENT) | BIT(KEY_PER_DOMAIN));
+    for (LayoutKey key = KEY_TP; key <= KEY_PP && same_degrees; key++) {
+        job_pin(&job, key, config_value(config, key));
+    }
     SearchResult result;
-    Ordering ordering = {0};
-    bool done = search_plans(&job, &search->options, &result);
-    memcpy(outliers->fault, result.fault, sizeof outliers->fault);
-    done = done &&
-           order_trial_tree(search, &job, result.plans, result.plan_count, EFFORT_FULL, &ordering);
+    Ordering ordering;
     const Plan *plan = &ordering.placed.plan;
-    if (done && ordering.hosts && plan->tokens_per_s > outliers->dropped_tokens_per_s) {
+    if (!search_plans(&job, &search->options, &result)) {
+        memcpy(search->fault, result.fault, sizeof search->fault);
+    } else if (order_trial_tree(search, &job, result.plans, result.plan_count, EFFORT_FULL,
+                                &ordering) &&
+               plan->tokens_per_s > outliers->dropped_tokens_per_s) {
         outliers->can_drop = true;
         outliers->dropped_shape = plan->config;
         outliers->dropped_hosts = ordering.used_count;
         outliers->dropped_step_s = plan->step_s;
         outliers->dropped_tokens_per_s = plan->tokens_per_s;
     }
-    ordering_free(&ordering);
     search_result_free(&result);
-    return done;
 }
 
 /* In a large allocation the swaps are first compared by the quickest search, and only the best gets
  * the full one. */
-static bool find_best_swap(OutlierSearch *search)
+static void find_best_swap(OutlierSearch *search)
 {
     const HostTree *tree = search->tree;
     OutlierHosts *outliers = search->outliers;
     const OutlierHosts none = *outliers;
     bool screens = search->ordering->used_count > MOST_UNSCREENED_HOSTS;
-    search->effort = screens ? EFFORT_FILL : EFFORT_FULL;
     outliers->swapped_step_s = screens ? INFINITY : none.swapped_step_s;
     for (int level = tree->first_level; level < tree->level_count - 1; level++) {
-        if (tree->domain_count[level] > 1 && !try_level(search, level)) {
-            return false;
+        if (tree->domain_count[level] > 1) {
+            try_level(search, level, screens ? EFFORT_FILL : EFFORT_FULL);
         }
     }
-    if (!screens) {
-        return true;
+    if (screens) {
+        OutlierHosts suspects = *outliers;
+        *outliers = none;
+        if (suspects.count > 0) {
+            try_swap(search, &suspects, search->fullest, EFFORT_FULL);
+        }
     }
-    OutlierHosts suspects = *outliers;
-    *outliers = none;
-    search->effort = EFFORT_FULL;
-    return suspects.count == 0 || try_swap(search, &suspects, search->fullest);
 }
 
-static bool find_remedies(OutlierSearch *search)
+static void find_best_drop(OutlierSearch *search)
 {
-    const HostTree *tree = search->tree;
-    if (!find_best_swap(search)) {
-        return false;
-    }
-    if (search->outliers->count == 0) {
-        return true;
-    }
     int count = 0;
-    for (int host = 0; host < tree->host_count; host++) {
+    for (int host = 0; host < search->tree->host_count; host++) {
         if (!is_suspect(search->outliers, host)) {
             search->stand_in[count++] = host;
         }
     }
     build_trial_tree(search, count);
-    return try_drop(search, true) && try_drop(search, false);
+    try_drop(search, true);
+    try_drop(search, false);
 }
 
 bool find_outliers(const Job *job, const HostTree *tree, const int *free_hosts,
@@ -264,7 +245,6 @@ bool find_outliers(const Job *job, const HostTree *tree, const int *free_hosts,
                             free_hosts,
                             ordering,
                             *options,
-                            EFFORT_FULL,
                             outliers,
                             .counts = memory,
                             .in_leaf = memory + count,
@@ -275,7 +255,13 @@ bool find_outliers(const Job *job, const HostTree *tree, const int *free_hosts,
     for (size_t level = 0; level < MAX_LEVELS; level++) {
         search.trial_tree.domain[level] = memory + (4 + level) * count;
     }
-    bool done = ordering->used_count < 3 || find_remedies(&search);
+    if (ordering->used_count >= 3) {
+        find_best_swap(&search);
+    }
+    if (outliers->count > 0) {
+        find_best_drop(&search);
+    }
     free(memory);
-    return done;
+    memcpy(outliers->fault, search.fault, sizeof search.fault);
+    return !search.fault[0];
 }

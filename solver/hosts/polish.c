@@ -51,7 +51,7 @@ void polish_order(HostOrderSearch *search)
     int slots = search->layout.map.slots;
     int count = search->tree->host_count;
     size_t bytes = (size_t)count * sizeof(int);
-    int *current = memcpy(host_search_ints(search, count), search->best, bytes);
+    int *current = store_copy(&search->store, search->best, bytes);
     Score score = search->best_score;
     uint64_t state = 1;
     int changes = int_min(MOST_CHANGES, MOST_SLOT_VISITS / count);

@@ -1,13 +1,13 @@
 #include "solver/hosts/search.h"
 
-#include "costmodel/integers.h"
 #include "costmodel/training/step.h"
 
+#include <math.h>
 #include <string.h>
 
 int *host_search_ints(HostOrderSearch *search, int count)
 {
-    return store_take(search->store, (size_t)count * sizeof(int));
+    return store_take(&search->store, (size_t)count * sizeof(int));
 }
 
 void host_search_init(HostOrderSearch *search)
@@ -19,7 +19,7 @@ void host_search_init(HostOrderSearch *search)
     search->by_leaf = host_search_ints(search, tree->host_count);
     search->best = host_search_ints(search, tree->host_count);
     search->trial = host_search_ints(search, tree->host_count);
-    search->visits = store_take(search->store, (size_t)search->job->devices.max * sizeof(Visit));
+    search->visits = store_take(&search->store, (size_t)search->job->devices.max * sizeof(Visit));
     for (int host = 0; host < tree->host_count; host++) {
         search->leaf_start[leaf_of[host] + 2]++;
     }
@@ -31,7 +31,7 @@ void host_search_init(HostOrderSearch *search)
     }
     for (int level = tree->first_level; level < tree->level_count; level++) {
         search->tallies.of[level] =
-            store_take(search->store, (size_t)tree->domain_count[level] * sizeof(Tally));
+            store_take(&search->store, (size_t)tree->domain_count[level] * sizeof(Tally));
         search->parent[level] = host_search_ints(search, tree->domain_count[level]);
         for (int host = 0; level + 1 < tree->level_count && host < tree->host_count; host++) {
             search->parent[level][tree->domain[level][host]] = tree->domain[level + 1][host];
@@ -39,19 +39,15 @@ void host_search_init(HostOrderSearch *search)
     }
 }
 
-static void describe_layout(const Job *job, const ParallelConfig *config, Layout *layout)
+static void count_group_bytes(const Graph *graph, double bytes[GROUP_COUNT])
 {
-    PreparedWorkload prepared;
-    const Graph *graph = &layout->graph;
-    describe_step(prepare_workload(job, config, &prepared), &layout->graph);
-    memset(layout->group_bytes, 0, sizeof layout->group_bytes);
+    memset(bytes, 0, GROUP_COUNT * sizeof *bytes);
     for (int e = 0; e < graph->end_count; e++) {
         FlowCalls calls = graph_calls(graph, graph->ends[e].step, false);
         for (int f = 0; f < graph->flow_count; f++) {
             const Flow *flow = &graph->flows[f];
             if (flow->group < GROUP_COUNT) {
-                layout->group_bytes[flow->group] +=
-                    calls.of[f] * flow->collective.bytes / graph->end_count;
+                bytes[flow->group] += calls.of[f] * flow->collective.bytes / graph->end_count;
             }
         }
     }
@@ -63,21 +59,24 @@ void host_search_set_layout(HostOrderSearch *search, const ParallelConfig *confi
     Layout *layout = &search->layout;
     layout->map = rank_map(search->job, config, placement);
     layout->steps = (HashTable){0};
-    describe_layout(search->job, config, layout);
+    PreparedWorkload prepared;
+    describe_step(prepare_workload(search->job, config, &prepared), &layout->graph);
+    count_group_bytes(&layout->graph, layout->group_bytes);
     for (Group group = 0; group < GROUP_COUNT; group++) {
         Route *route = &layout->routes[group];
         *route = (Route){.in_host.members = 1};
         if (layout->group_bytes[group] > 0) {
             *route = route_of(&layout->map, group, search->visits);
             size_t bytes = (size_t)route->visit_count * sizeof(Visit);
-            route->visits = memcpy(buffer_reserve(search->store, &layout->visits[group], bytes),
+            route->visits = memcpy(buffer_reserve(&search->store, &layout->visits[group], bytes),
                                    search->visits, bytes);
         }
     }
     for (int host = 0; host < search->tree->host_count; host++) {
-        search->best[host] = host;
+        search->trial[host] = host;
     }
-    search->best_score = score_order(search, search->best);
+    search->best_score = (Score){INFINITY, INFINITY};
+    offer_order(search, search->trial);
 }
 
 static double step_on_spans(HostOrderSearch *search, const Spans *spans)
@@ -94,8 +93,8 @@ static double step_on_spans(HostOrderSearch *search, const Spans *spans)
         }
     }
     bool added;
-    double *step_s =
-        hash_find(search->store, &layout->steps, key, length * sizeof *key, sizeof *step_s, &added);
+    double *step_s = hash_find(&search->store, &layout->steps, key, length * sizeof *key,
+                               sizeof *step_s, &added);
     if (added) {
         FlowCost costs[MAX_FLOWS];
         WindowTime times[MAX_WINDOWS];
@@ -105,8 +104,9 @@ static double step_on_spans(HostOrderSearch *search, const Spans *spans)
     return *step_s;
 }
 
-static Score score_on(HostOrderSearch *search, const HostTree *tree, const int *order)
+static Score score_order(HostOrderSearch *search, const int *order)
 {
+    const HostTree *tree = search->tree;
     const Layout *layout = &search->layout;
     int per_domain = domain_devices(tree, &layout->map, order, 0, &search->tallies).max;
     Score score = {0};
@@ -122,20 +122,15 @@ static Score score_on(HostOrderSearch *search, const HostTree *tree, const int *
     return score;
 }
 
-Score score_order(HostOrderSearch *search, const int *order)
-{
-    search->ordering->orders++;
-    return score_on(search, search->tree, order);
-}
-
 double single_switch_step_s(HostOrderSearch *search)
 {
     memset(search->trial, 0, (size_t)search->tree->host_count * sizeof(int));
-    return score_on(search, search->tree, search->trial).step_s; /* one host in every slot */
+    return score_order(search, search->trial).step_s; /* one host in every slot */
 }
 
 Score offer_order(HostOrderSearch *search, const int *order)
 {
+    search->ordering->orders++;
     Score score = score_order(search, order);
     if (score_beats(score, search->best_score)) {
         search->best_score = score;

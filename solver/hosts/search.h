@@ -24,9 +24,12 @@ typedef struct {
 } Layout;
 
 typedef struct {
-    Store *store;
+    Store store;
     const Job *job;
     const HostTree *tree;
+    const Plan *plans; /* the layouts to order the hosts for */
+    int plan_count;
+    Effort effort;
     Deadline deadline;
     Ordering *ordering;
     /* The hosts of each innermost domain, which is called a leaf here even if it is a rack. */
@@ -57,8 +60,6 @@ static inline int leaf_hosts(const HostOrderSearch *search, int leaf)
 
 int *host_search_ints(HostOrderSearch *search, int count);
 
-Score score_order(HostOrderSearch *search, const int *order);
-
 /* The step's time if all the hosts were under one switch. */
 double single_switch_step_s(HostOrderSearch *search);
 
@@ -76,6 +77,19 @@ void order_of_leaves(HostOrderSearch *search, const int *leaves, int *order);
 
 /* Whether the time limit has passed; if so, marks the result as cut short. */
 bool host_search_out_of_time(HostOrderSearch *search);
+
+/* A sequence of slots is cut into groups, and each group into units. A unit must be under one leaf.
+ * A group should be under few switches, with many of its hosts under each. */
+typedef struct {
+    int unit_hosts;
+    int group_hosts;
+    bool by_programs;    /* otherwise the switches are filled in turn */
+    bool largest_leaves; /* use spare hosts first to avoid the smallest leaves, under any switch */
+} SlotRequest;
+
+/* The leaf of each position in the sequence, valid until the search ends. NULL if the leaves do not
+ * hold enough whole units. */
+const int *assign_slots(HostOrderSearch *search, SlotRequest request);
 
 /* The ways to improve on the best order. */
 void try_tilings(HostOrderSearch *search, bool by_programs);

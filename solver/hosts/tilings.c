@@ -2,7 +2,7 @@
  * column has the same position in each row. A tiling lists the slots so that those that should
  * share a switch are consecutive, and assign_slots() maps that list to the leaves. The cost model
  * picks among the tilings. */
-#include "solver/hosts/assign_slots.h"
+#include "solver/hosts/search.h"
 
 #include "costmodel/integers.h"
 

@@ -1,5 +1,25 @@
 #include "solver/space/feasible.h"
 
+#include "costmodel/integers.h"
+
+unsigned pinned_keys(const Job *job)
+{
+    unsigned keys = 0;
+    for (LayoutKey key = 0; key < LAYOUT_KEY_COUNT; key++) {
+        keys |= job_pins(job, key) ? BIT(key) : 0;
+    }
+    return keys;
+}
+
+void unpin_keys(Job *job, unsigned keys)
+{
+    for (LayoutKey key = 0; key < LAYOUT_KEY_COUNT; key++) {
+        if (mask_has(keys, (int)key)) {
+            job_unpin(job, key);
+        }
+    }
+}
+
 typedef struct {
     ConfigWalk walk;
     ParallelConfig first; /* of the children last listed */
@@ -101,11 +121,7 @@ static bool recomputation_agrees(const Job *job)
 bool pins_leave_a_config(Context *context)
 {
     const Job *job = context->job;
-    bool pinned = false;
-    for (LayoutKey key = 0; key < LAYOUT_KEY_COUNT; key++) {
-        pinned |= job_pins(job, key);
-    }
-    if (!pinned) {
+    if (!pinned_keys(job)) {
         return true;
     }
     Rejections before = context->result->rejections;
