@@ -3,8 +3,8 @@
 #include "inputs/hosts/allocation.h"
 
 #include "costmodel/integers.h"
-#include "inputs/hosts/given_hosts.h"
-#include "inputs/job/levels.h"
+#include "inputs/hosts/topology.h"
+#include "inputs/job/sections.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -31,8 +31,8 @@ static int hosts_in_domain(const Cluster *cluster, int first_level)
     for (int level = 0; level <= first_level; level++) {
         devices *= cluster->levels[level].size;
     }
-    return (int)(devices / cluster->host.devices < MAX_DEVICES ? devices / cluster->host.devices
-                                                               : MAX_DEVICES);
+    devices /= cluster->host.devices;
+    return devices < MAX_DEVICES ? (int)devices : MAX_DEVICES;
 }
 
 /* The tier that belongs to the first level that joins hosts. A column named like a level ties the
@@ -190,7 +190,7 @@ static const char *domain_name(const Request *r, int level, int host)
     int key = keys[r->given.listed.items[host]];
     return keys == r->racks ? reader_format(r->reader, "%s of %s", r->cluster->levels[0].name,
                                             r->topology.hosts.names[key])
-                            : r->topology.switch_names[key];
+                            : r->topology.switches[key].label;
 }
 
 static void number_domains(const Request *r)
@@ -256,12 +256,8 @@ static void find_vacancies(const Request *r)
 
 static TextFile load(Reader *reader, const char *path, const char *text, const char *flag)
 {
-    Origin origin = {.file = path ? path : flag, .folder = ""};
-    if (!text) {
-        return read_text_file(reader, path, (Origin){.file = flag}, NULL);
-    }
-    return (TextFile){decode_text(reader, (const unsigned char *)text, strlen(text), origin),
-                      origin};
+    return text ? text_in_memory(reader, text, path ? path : flag)
+                : read_text_file(reader, path, (Origin){.file = flag}, NULL);
 }
 
 static void read_request(Reader *reader, void *argument)
@@ -279,15 +275,14 @@ static void read_request(Reader *reader, void *argument)
         r->topology.hosts = r->given.names;
         r->topology.tier_count = r->topology.switch_count = 1;
         r->topology.switch_of[0] = numbers_filled(reader, r->given.names.count, 0);
-        r->topology.switch_names = reader_take(reader, sizeof(char *));
-        r->topology.switch_names[0] = "";
+        r->topology.switches[0].label = "";
     }
     match_tiers(r);
     add_levels(r);
-    int count = r->given.names.count;
     hosts->host_names = r->given.names.names;
-    hosts->tree = (HostTree){
-        .host_count = count, .first_level = r->first_level, .level_count = r->cluster->level_count};
+    hosts->tree = (HostTree){.host_count = r->given.names.count,
+                             .first_level = r->first_level,
+                             .level_count = r->cluster->level_count};
     number_domains(r);
     find_vacancies(r);
 }

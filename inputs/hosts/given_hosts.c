@@ -1,7 +1,7 @@
-#include "inputs/hosts/given_hosts.h"
+#include "inputs/hosts/topology.h"
 
 #include "inputs/hosts/allocation.h"
-#include "inputs/hosts/lines.h"
+#include "inputs/hosts/topology.h"
 
 #include <string.h>
 
@@ -44,23 +44,11 @@ static int find_host(Parser *parser, const char *name)
     return number < 0 ? -1 : parser->short_hosts.items[number];
 }
 
-static _Noreturn void refuse_unknown(const Parser *parser, const char *name)
-{
-    Reader *reader = parser->sink.reader;
-    const Topology *topology = parser->topology;
-    const char *hint =
-        topology->others
-            ? reader_format(reader, ", or --topology-name with one of: %s", topology->others)
-            : "";
-    reader_fail(reader, parser->sink.origin, NULL,
-                "%.80s is not in %.200s; expected its hosts, such as %.80s%s", name,
-                topology->origin.file, topology->hosts.names[0], hint);
-}
-
 /* Finds the names that have come since the last call. */
 static void look_up_new(Parser *parser)
 {
     Reader *reader = parser->sink.reader;
+    const Topology *topology = parser->topology;
     GivenHosts *given = &parser->given;
     if (given->names.count > MAX_ALLOCATED_HOSTS) {
         reader_fail(reader, parser->sink.origin, NULL, "gives too many hosts; expected at most %d",
@@ -68,13 +56,17 @@ static void look_up_new(Parser *parser)
     }
     for (int g = given->listed.count; g < given->names.count; g++) {
         const char *name = given->names.names[g];
-        if (parser->topology->flat) {
+        if (topology->flat) {
             numbers_add(reader, &given->listed, g);
             continue;
         }
         int host = find_host(parser, name);
         if (host < 0) {
-            refuse_unknown(parser, name);
+            reader_fail(reader, parser->sink.origin, NULL,
+                        "%.80s is not in %.200s; expected its hosts, such as %.80s%s%s", name,
+                        topology->origin.file, topology->hosts.names[0],
+                        topology->others ? ", or --topology-name with one of: " : "",
+                        topology->others ? topology->others : "");
         }
         if (parser->taken_as[host] >= 0) {
             reader_fail(reader, parser->sink.origin, NULL,

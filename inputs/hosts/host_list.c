@@ -1,6 +1,4 @@
-#include "inputs/hosts/host_list.h"
-
-#include "inputs/hosts/lines.h"
+#include "inputs/hosts/topology.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -8,12 +6,8 @@
 
 enum { MAX_DIGITS = 18, MAX_BRACKETS = 6 /* pairs in one name */ };
 
+#define TOO_LONG "%.40s... is too long a name; expected at most %d bytes"
 #define sink_fail(sink, ...) reader_fail((sink)->reader, (sink)->origin, (sink)->key, __VA_ARGS__)
-
-static _Noreturn void refuse_length(const NameSink *sink, const char *name)
-{
-    sink_fail(sink, "%.40s... is too long a name; expected at most %d bytes", name, MAX_HOST_NAME);
-}
 
 void check_name(const NameSink *sink, const char *name)
 {
@@ -24,7 +18,7 @@ void check_name(const NameSink *sink, const char *name)
         }
     }
     if (length > MAX_HOST_NAME) {
-        refuse_length(sink, name);
+        sink_fail(sink, TOO_LONG, name, MAX_HOST_NAME);
     }
 }
 
@@ -78,7 +72,7 @@ static void expand(Item *item, const char *at, int length)
     }
     item->name[length] = '\0';
     if (length > MAX_HOST_NAME) {
-        refuse_length(item->sink, item->name);
+        sink_fail(item->sink, TOO_LONG, item->name, MAX_HOST_NAME);
     }
     if (at == item->end) {
         take_name(item->sink, item->name);

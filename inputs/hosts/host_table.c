@@ -1,6 +1,6 @@
 /* A CSV table with a row for each host, and a column for each tier of switches above it. */
-#include "inputs/hosts/lines.h"
-#include "inputs/hosts/wiring.h"
+#include "inputs/hosts/topology.h"
+#include "inputs/syntax/names.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -25,7 +25,7 @@ typedef struct {
 } Tier;
 
 typedef struct {
-    Wiring *wiring;
+    Topology *topology;
     const TextFile *file;
     TextFile head; /* its start, where the header is sought */
     char separator;
@@ -63,7 +63,7 @@ static bool next_row(const Table *table, Lines *lines, bool strict, Record *row)
         for (int column = 0; at && column < MAX_COLUMNS; column++) {
             char *cell = at + strspn(at, table->separator == '\t' ? " " : " \t");
             Origin origin = origin_in_line(lines, line, cell);
-            at = *cell == '"' && strict ? unquote(table->wiring->reader, cell, origin) : cell;
+            at = *cell == '"' && strict ? unquote(table->topology->reader, cell, origin) : cell;
             char *end = at + strcspn(at, separators);
             at = *end ? end + 1 : NULL;
             *end = '\0';
@@ -104,15 +104,11 @@ static void letters_of(const char *header, char letters[MAX_NAME])
 static bool names_hosts(const char *header)
 {
     static const char *const words[] = {
-        "host",     "hosts", "hostname", "hostnames",  "node",    "nodes", "nodename",
-        "nodelist", "name",  "instance", "instanceid", "machine", "server"};
+        "host",     "hosts", "hostname", "hostnames",  "node",    "nodes",  "nodename",
+        "nodelist", "name",  "instance", "instanceid", "machine", "server", NULL};
     char letters[MAX_NAME];
     letters_of(header, letters);
-    bool found = false;
-    for (size_t i = 0; i < sizeof words / sizeof *words; i++) {
-        found |= strcmp(letters, words[i]) == 0;
-    }
-    return found && !strpbrk(header, "0123456789");
+    return name_index(words, letters) >= 0 && !strpbrk(header, "0123456789");
 }
 
 /* How far above the hosts a column of this name lies; 0 if the name does not say. */
@@ -151,25 +147,26 @@ static bool take_header(Table *table, const Record *row)
     if (host == row->count || row->count < 2 || (table->separator == ' ' && !any_named)) {
         return false;
     }
-    table->header_line = row->origin.line;
-    table->host_column = host;
     for (int column = 0; column < row->count; column++) {
         const char *name = row->cells[column];
         int height = height_of(name);
         if (column != host && *name && (height != NOT_A_TIER || !any_named)) {
-            char *bare = reader_format(table->wiring->reader, "%s", name + strspn(name, "\""));
-            bare[strcspn(bare, "\"")] = '\0';
+            name += strspn(name, "\"");
+            const char *bare =
+                reader_format(table->topology->reader, "%.*s", (int)strcspn(name, "\""), name);
             table->tiers[table->tier_count++] = (Tier){column, bare, height, 0};
         }
     }
+    table->header_line = table->tier_count > 0 ? row->origin.line : 0;
+    table->host_column = host;
     return table->tier_count > 0;
 }
 
-static bool find_header(Table *table, const char *separators)
+static bool find_header(Table *table)
 {
-    for (; *separators; separators++) {
-        table->separator = *separators;
-        Lines lines = lines_of(table->wiring->reader, &table->head);
+    for (const char *separator = ",;\t| "; *separator; separator++) {
+        table->separator = *separator;
+        Lines lines = lines_of(table->topology->reader, &table->head);
         Record row;
         for (int i = 0; i < MAX_TITLE_ROWS && next_row(table, &lines, false, &row); i++) {
             if (take_header(table, &row)) {
@@ -177,7 +174,6 @@ static bool find_header(Table *table, const char *separators)
             }
         }
     }
-    table->header_line = 0;
     return false;
 }
 
@@ -186,7 +182,7 @@ static bool find_plain_columns(Table *table)
 {
     for (const char *separator = ",;\t|"; *separator; separator++) {
         table->separator = *separator;
-        Lines lines = lines_of(table->wiring->reader, &table->head);
+        Lines lines = lines_of(table->topology->reader, &table->head);
         Record row;
         if (next_row(table, &lines, true, &row) && row.count > 1 && !strchr(row.cells[0], '=')) {
             table->host_column = 0;
@@ -201,7 +197,7 @@ static bool find_plain_columns(Table *table)
 
 static Lines body_of(const Table *table)
 {
-    Lines lines = lines_of(table->wiring->reader, table->file);
+    Lines lines = lines_of(table->topology->reader, table->file);
     while (lines.origin.line < table->header_line) {
         next_line(&lines);
     }
@@ -212,11 +208,11 @@ static Lines body_of(const Table *table)
 static bool next_host_row(const Table *table, Lines *lines, Record *row)
 {
     const Tier *tier = &table->tiers[0];
-    bool found = next_row(table, lines, true, row);
-    while (found && tier->name && strcmp(cell_at(row, tier->column), tier->name) == 0 &&
-           names_hosts(cell_at(row, table->host_column))) {
+    bool found;
+    do {
         found = next_row(table, lines, true, row);
-    }
+    } while (found && tier->name && strcmp(cell_at(row, tier->column), tier->name) == 0 &&
+             names_hosts(cell_at(row, table->host_column)));
     return found;
 }
 
@@ -233,7 +229,7 @@ static int compare_heights(const void *first, const void *second)
  * otherwise by how many switches they have. An empty column is dropped. */
 static void order_tiers(Table *table)
 {
-    Reader *reader = table->wiring->reader;
+    Reader *reader = table->topology->reader;
     NameSet values[MAX_SWITCH_TIERS] = {0};
     Lines lines = body_of(table);
     for (Record row; next_host_row(table, &lines, &row);) {
@@ -263,58 +259,55 @@ static void order_tiers(Table *table)
 /* Sites reuse names such as "1" under each spine, so a switch goes by its name and its parent. */
 static void read_row(const Table *table, const Record *row)
 {
-    Wiring *wiring = table->wiring;
+    Topology *topology = table->topology;
     const char *host = cell_at(row, table->host_column);
     SwitchEntry *above = NULL;
-    int parent = -1;
     for (int t = table->tier_count - 1; t >= 0; t--) {
         const Tier *tier = &table->tiers[t];
         const char *name = cell_at(row, tier->column);
         Origin origin = cell_origin(row, tier->column);
         if (!*name || !*host) {
-            reader_fail(wiring->reader, *host ? origin : cell_origin(row, table->host_column),
+            reader_fail(topology->reader, *host ? origin : cell_origin(row, table->host_column),
                         *host ? tier->name : "host",
                         "is empty; expected a host and each switch above it");
         }
-        check_name(&(NameSink){.reader = wiring->reader, .origin = origin, .key = tier->name},
+        check_name(&(NameSink){.reader = topology->reader, .origin = origin, .key = tier->name},
                    name);
-        int before = wiring->switch_count;
-        const char *path = reader_format(wiring->reader, "%.240s in %d", name, parent);
-        SwitchEntry *here = wiring_switch(wiring, path, origin, tier->name);
-        if (wiring->switch_count > before) {
-            here->defined = true;
-            here->label = reader_format(wiring->reader, "%.240s", name);
+        const char *path = reader_format(topology->reader, "%.240s in %td", name,
+                                         above ? above - topology->switches : -1);
+        SwitchEntry *here = wiring_switch(topology, path, origin, tier->name);
+        if (!here->defined && above) {
+            numbers_add(topology->reader, &above->children, (int)(here - topology->switches));
         }
-        parent = name_set_find(&wiring->switch_names, path);
-        if (above && wiring->switch_count > before) {
-            numbers_add(wiring->reader, &above->children, parent);
-        }
+        here->label = here->defined ? here->label : reader_format(topology->reader, "%.240s", name);
+        here->defined = true;
         above = here;
     }
     const char *bracket = strchr(host, '[');
     bool is_list = bracket && isdigit((unsigned char)bracket[1]) && !strchr(host, ' ');
-    wiring_add_hosts(wiring, above, host, !is_list, cell_origin(row, table->host_column), "host");
+    wiring_add(topology, above, is_list ? HOST_LIST : ONE_HOST, host,
+               cell_origin(row, table->host_column), "host");
 }
 
-void read_host_table(Wiring *wiring, const TextFile *file)
+void read_host_table(Topology *topology, const TextFile *file)
 {
-    Table table = {.wiring = wiring, .file = file, .head = *file};
-    table.head.text = reader_format(wiring->reader, "%.*s", MAX_TITLE_BYTES, file->text);
-    if (!find_header(&table, ",;\t| ") && !find_plain_columns(&table)) {
-        reader_fail(wiring->reader, origin_in_text(file, file->text), NULL,
+    Table table = {.topology = topology, .file = file, .head = *file};
+    table.head.text = reader_format(topology->reader, "%.*s", MAX_TITLE_BYTES, file->text);
+    if (!find_header(&table) && !find_plain_columns(&table)) {
+        reader_fail(topology->reader, origin_in_text(file, file->text), NULL,
                     "is no topology; " EXPECTED);
     }
     if (table.tier_count > MAX_SWITCH_TIERS) {
-        reader_fail(wiring->reader, file->origin, NULL,
+        reader_fail(topology->reader, file->origin, NULL,
                     "has %d columns of switches; expected at most %d", table.tier_count,
                     MAX_SWITCH_TIERS);
     }
     order_tiers(&table);
     if (table.tier_count == 0) {
-        reader_fail(wiring->reader, file->origin, NULL, "names no switches; " EXPECTED);
+        reader_fail(topology->reader, file->origin, NULL, "names no switches; " EXPECTED);
     }
     for (int t = 0; t < table.tier_count; t++) {
-        wiring->topology.tier_names[t] = table.tiers[t].name;
+        topology->tier_names[t] = table.tiers[t].name;
     }
     Lines lines = body_of(&table);
     for (Record row; next_host_row(&table, &lines, &row);) {

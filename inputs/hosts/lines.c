@@ -1,6 +1,8 @@
-#include "inputs/hosts/lines.h"
+#include "inputs/hosts/topology.h"
 
 #include <string.h>
+
+enum { MAX_HOST_LINES = 1 << 20 };
 
 Lines lines_of(Reader *reader, const TextFile *file)
 {
@@ -12,10 +14,8 @@ Lines lines_of(Reader *reader, const TextFile *file)
         reader_fail(reader, file->origin, NULL, "has too many lines; expected at most %d",
                     MAX_HOST_LINES);
     }
-    Lines lines = {without_paste_marks(reader, file).text, file->origin};
-    lines.origin.line = 0;
-    lines.origin.column = 1;
-    return lines;
+    return (Lines){without_paste_marks(reader, file).text,
+                   {file->origin.file, file->origin.folder, 0, 1}};
 }
 
 char *next_line(Lines *lines)
@@ -33,9 +33,8 @@ char *next_line(Lines *lines)
 
 Origin origin_in_line(const Lines *lines, const char *line, const char *at)
 {
-    Origin origin = lines->origin;
-    origin.column = (int)(at - line) + 1;
-    return origin;
+    return (Origin){lines->origin.file, lines->origin.folder, lines->origin.line,
+                    (int)(at - line) + 1};
 }
 
 char *trimmed(char *text)

@@ -1,49 +1,34 @@
-#include "inputs/hosts/wiring.h"
-
-#include "inputs/hosts/lines.h"
+#include "inputs/hosts/topology.h"
 
 #include <string.h>
 #include <strings.h>
 
 /* Gives each name that has just been listed its SwitchEntry. */
-static void add_new_switches(Wiring *wiring, Origin origin)
+static void add_new_switches(Topology *topology, Origin origin)
 {
-    int count = wiring->switch_names.count;
-    if (count > wiring->switch_room) {
-        SwitchEntry **old = wiring->switches;
-        wiring->switch_room = 2 * count;
-        wiring->switches = reader_take(wiring->reader, 2 * (size_t)count * sizeof(SwitchEntry *));
-        for (int i = 0; i < wiring->switch_count; i++) {
-            wiring->switches[i] = old[i];
-        }
-    }
-    for (; wiring->switch_count < count; wiring->switch_count++) {
-        SwitchEntry *added = reader_take(wiring->reader, sizeof *added);
-        *added = (SwitchEntry){.origin = origin,
-                               .label = wiring->switch_names.names[wiring->switch_count]};
-        wiring->switches[wiring->switch_count] = added;
+    for (; topology->switch_count < topology->switch_names.count; topology->switch_count++) {
+        topology->switches[topology->switch_count] =
+            (SwitchEntry){origin, .label = topology->switch_names.names[topology->switch_count]};
     }
 }
 
-SwitchEntry *wiring_switch(Wiring *wiring, const char *name, Origin origin, const char *key)
+SwitchEntry *wiring_switch(Topology *topology, const char *name, Origin origin, const char *key)
 {
-    int number = 0;
-    Numbers one = {.items = &number, .room = 1};
-    take_name(
-        &(NameSink){wiring->reader, origin, key, &wiring->switch_names, &one, &wiring->expanded},
-        name);
-    add_new_switches(wiring, origin);
-    return wiring->switches[number];
+    take_name(&(NameSink){topology->reader, origin, key, &topology->switch_names, &(Numbers){0},
+                          &topology->expanded},
+              name);
+    add_new_switches(topology, origin);
+    return &topology->switches[name_set_find(&topology->switch_names, name)];
 }
 
-SwitchEntry *wiring_define(Wiring *wiring, const char *name, Origin origin, const char *key)
+SwitchEntry *wiring_define(Topology *topology, const char *name, Origin origin, const char *key)
 {
     if (!*name) {
-        reader_fail(wiring->reader, origin, key, "is empty; expected a name");
+        reader_fail(topology->reader, origin, key, "is empty; expected a name");
     }
-    SwitchEntry *found = wiring_switch(wiring, name, origin, key);
+    SwitchEntry *found = wiring_switch(topology, name, origin, key);
     if (found->defined) {
-        reader_fail(wiring->reader, origin, key,
+        reader_fail(topology->reader, origin, key,
                     "%.80s is already defined on line %d; expected each name once", name,
                     found->origin.line);
     }
@@ -52,51 +37,39 @@ SwitchEntry *wiring_define(Wiring *wiring, const char *name, Origin origin, cons
     return found;
 }
 
-void wiring_add_hosts(Wiring *wiring, SwitchEntry *to, const char *list, bool as_is, Origin origin,
-                      const char *key)
+void wiring_add(Topology *topology, SwitchEntry *to, Members members, const char *text,
+                Origin origin, const char *key)
 {
-    NameSink sink = {wiring->reader,          origin,     key,
-                     &wiring->topology.hosts, &to->hosts, &wiring->expanded};
-    (as_is ? take_name : take_host_list)(&sink, list);
+    NameSet *set = members == SWITCH_LIST ? &topology->switch_names : &topology->hosts;
+    Numbers *numbers = members == SWITCH_LIST ? &to->children : &to->hosts;
+    NameSink sink = {topology->reader, origin, key, set, numbers, &topology->expanded};
+    (members == ONE_HOST ? take_name : take_host_list)(&sink, text);
+    add_new_switches(topology, origin);
 }
 
-void wiring_add_children(Wiring *wiring, SwitchEntry *to, const char *list, bool as_is,
-                         Origin origin, const char *key)
-{
-    NameSink sink = {wiring->reader,        origin,        key,
-                     &wiring->switch_names, &to->children, &wiring->expanded};
-    (as_is ? take_name : take_host_list)(&sink, list);
-    add_new_switches(wiring, origin);
-}
-
-void wiring_join_blocks(Wiring *wiring, const Numbers *sizes, Origin origin, const char *key)
+void wiring_join_blocks(Topology *topology, const Numbers *sizes, Origin origin, const char *key)
 {
     int first = 0;
-    int end = wiring->switch_count;
-    for (int i = 1; i < sizes->count && !wiring->aggregated; i++) {
+    int end = topology->switch_count;
+    for (int i = 1; i < sizes->count && !topology->aggregated; i++) {
         int size = sizes->items[i];
         int ratio = size / sizes->items[i - 1];
         if (size % sizes->items[i - 1] != 0 || ratio < 2) {
-            reader_fail(wiring->reader, origin, key,
+            reader_fail(topology->reader, origin, key,
                         "%d follows %d; expected each size to be a larger multiple of the last",
                         size, sizes->items[i - 1]);
         }
         for (int block = first; block < end && end - first > 1;) {
-            const char *name = reader_format(wiring->reader, "%d hosts from %.200s", size,
-                                             wiring->switches[block]->label);
-            SwitchEntry *larger = wiring_define(wiring, name, origin, key);
+            const char *name = reader_format(topology->reader, "%d hosts from %.200s", size,
+                                             topology->switches[block].label);
+            SwitchEntry *larger = wiring_define(topology, name, origin, key);
             for (int taken = 0; taken < ratio && block < end; taken++) {
-                numbers_add(wiring->reader, &larger->children, block++);
+                numbers_add(topology->reader, &larger->children, block++);
             }
         }
         first = end;
-        end = wiring->switch_count;
+        end = topology->switch_count;
     }
-}
-
-static bool starts_with(const char *text, const char *start)
-{
-    return strncasecmp(text, start, strlen(start)) == 0;
 }
 
 typedef enum { FORM_TABLE, FORM_SLURM_LINES, FORM_SLURM_YAML } Form;
@@ -111,14 +84,15 @@ static Form form_of(Reader *reader, const TextFile *file)
     for (char *line; (line = next_line(&lines));) {
         line = trimmed(line);
         for (const char *const *key = keys; *key; key++) {
-            const char *rest = starts_with(line, *key) ? line + strlen(*key) : "";
+            const char *rest =
+                strncasecmp(line, *key, strlen(*key)) == 0 ? line + strlen(*key) : "";
             if (rest[strspn(rest, " \t")] == '=') {
                 return FORM_SLURM_LINES;
             }
         }
         const char *start = line;
         line += strspn(line, "-[{\"' \t");
-        if (starts_with(line, "topology") && line[8 + strspn(line + 8, "\"' ")] == ':' &&
+        if (strncasecmp(line, "topology", 8) == 0 && line[8 + strspn(line + 8, "\"' ")] == ':' &&
             (line != start || indented)) {
             return FORM_SLURM_YAML;
         }
@@ -128,15 +102,19 @@ static Form form_of(Reader *reader, const TextFile *file)
 
 Topology parse_topology(Reader *reader, const TextFile *file, const char *name)
 {
-    Wiring wiring = {.reader = reader, .topology.origin = file->origin};
+    Topology topology = {reader, file->origin,
+                         .switches = reader_take(reader, MAX_LISTED_NAMES * sizeof(SwitchEntry))};
     Form form = form_of(reader, file);
     if (form == FORM_SLURM_YAML) {
-        read_slurm_yaml(&wiring, file, name);
+        read_slurm_yaml(&topology, file, name);
     } else if (name) {
         reader_fail(reader, file->origin, NULL,
                     "holds no named topologies; expected a topology.yaml with --topology-name");
     } else {
-        (form == FORM_TABLE ? read_host_table : read_slurm_lines)(&wiring, file);
+        (form == FORM_TABLE ? read_host_table : read_slurm_lines)(&topology, file);
     }
-    return wiring.topology.flat ? wiring.topology : wiring_tree(&wiring);
+    if (!topology.flat) {
+        wiring_tree(&topology);
+    }
+    return topology;
 }

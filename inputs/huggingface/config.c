@@ -2,11 +2,11 @@
 
 #include "inputs/job/key_rows.h"
 #include "inputs/presets/catalogue.h"
+#include "inputs/syntax/lists.h"
+#include "inputs/syntax/names.h"
 #include "inputs/syntax/yaml_tree.h"
 
 #include <string.h>
-
-#define KEYS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 /* An entry of inputs/presets/hugging_face.yaml. */
 typedef struct {
@@ -33,7 +33,7 @@ typedef struct {
     const Node *root;
     const Node *text; /* the language model's part */
     Family family;
-    const char *assumed; /* a list of what no key said */
+    Words assumed; /* what no key said */
 } Config;
 
 /* The first of the keys that is there and not null, placed at its key. DBRX nests some. */
@@ -63,15 +63,13 @@ static int whole(const Config *config, const char *const *keys, int absent)
 
 static bool flag(const Config *config, const char *key, bool absent)
 {
-    const Node *node = find(config, KEYS(key));
+    const Node *node = find(config, NAMES(key));
     return node ? read_boolean(config->reader, node) : absent;
 }
 
 static void put(const Config *config, Node *map, const char *key, int value)
 {
-    node_append(
-        map, key,
-        node_scalar(config->reader, reader_format(config->reader, "%d", value), map->origin));
+    node_append(map, key, node_whole(config->reader, value, map->origin));
 }
 
 static void put_flag(const Config *config, Node *map, const char *key, bool value)
@@ -107,12 +105,6 @@ static Node *section(const Config *config, Node *model, const char *key)
     return map;
 }
 
-static void assume(Config *config, const char *what)
-{
-    config->assumed = reader_format(config->reader, "%s%s%s", config->assumed,
-                                    *config->assumed ? ", " : "", what);
-}
-
 static void refuse_other_architectures(const Config *config, const char *type)
 {
     static const struct {
@@ -136,7 +128,7 @@ static void refuse_other_architectures(const Config *config, const char *type)
     for (const Node *node = config->text->first; node; node = node->next) {
         bool set = node->kind > NODE_NULL && strcmp(node->text, "false") != 0;
         for (size_t i = 0; i < sizeof signs / sizeof *signs && set; i++) {
-            if (strncmp(node->key, signs[i].prefix, strlen(signs[i].prefix)) == 0) {
+            if (starts_with(node->key, signs[i].prefix)) {
                 reader_clash(config->reader, node->key_origin, node->key,
                              "%.60s is %s, which the cost model cannot express; expected a "
                              "decoder-only transformer",
@@ -155,34 +147,36 @@ static bool find_family(Config *config, const char *type)
         return true;
     }
     const Node *activation =
-        find(config, KEYS("hidden_act", "hidden_activation", "activation_function"));
+        find(config, NAMES("hidden_act", "hidden_activation", "activation_function"));
     const char *name = activation ? activation->text : "silu";
-    config->family.gated = strstr(name, "silu") || strstr(name, "glu") || strstr(name, "swish");
-    assume(config, config->family.gated ? "a gated MLP" : "an ungated MLP");
-    assume(config, "a causal decoder with two norms to a layer and no learned positions");
+    config->family.gated = find_part(name, NAMES("silu", "glu", "swish"));
+    words_add(config->reader, &config->assumed,
+              config->family.gated ? "a gated MLP" : "an ungated MLP");
+    words_add(config->reader, &config->assumed,
+              "a causal decoder with two norms to a layer and no learned positions");
     return false;
 }
 
 static void read_attention(Config *config, Node *model)
 {
-    copy_required(config, model, "heads", KEYS("num_attention_heads", "n_head", "n_heads"));
-    if (whole(config, KEYS("kv_lora_rank"), 0)) {
+    copy_required(config, model, "heads", NAMES("num_attention_heads", "n_head", "n_heads"));
+    if (whole(config, NAMES("kv_lora_rank"), 0)) {
         Node *mla = section(config, model, "mla");
-        copy(config, mla, "q_rank", KEYS("q_lora_rank"));
-        copy(config, mla, "kv_rank", KEYS("kv_lora_rank"));
-        copy_required(config, mla, "rope_dim", KEYS("qk_rope_head_dim"));
-        copy_required(config, mla, "nope_dim", KEYS("qk_nope_head_dim"));
-        copy_required(config, mla, "v_dim", KEYS("v_head_dim"));
+        copy(config, mla, "q_rank", NAMES("q_lora_rank"));
+        copy(config, mla, "kv_rank", NAMES("kv_lora_rank"));
+        copy_required(config, mla, "rope_dim", NAMES("qk_rope_head_dim"));
+        copy_required(config, mla, "nope_dim", NAMES("qk_nope_head_dim"));
+        copy_required(config, mla, "v_dim", NAMES("v_head_dim"));
         return;
     }
     if (flag(config, "multi_query", false) && !flag(config, "new_decoder_architecture", false)) {
         put(config, model, "kv_heads", 1);
     } else if (!copy(config, model, "kv_heads",
-                     KEYS("num_key_value_heads", "num_kv_heads", "kv_n_heads", "n_head_kv"))) {
-        assume(config, "as many KV heads as heads");
+                     NAMES("num_key_value_heads", "num_kv_heads", "kv_n_heads", "n_head_kv"))) {
+        words_add(config->reader, &config->assumed, "as many KV heads as heads");
     }
-    if (!copy(config, model, "head_dim", KEYS("head_dim"))) {
-        assume(config, "head_dim = hidden / heads");
+    if (!copy(config, model, "head_dim", NAMES("head_dim"))) {
+        words_add(config->reader, &config->assumed, "head_dim = hidden / heads");
     }
 }
 
@@ -210,17 +204,17 @@ static int count_full_layers(const Config *config)
 static void read_window(const Config *config, Node *model, int layers)
 {
     int full = count_full_layers(config);
-    int chunk = whole(config, KEYS("attention_chunk_size"), 0);
-    int size = chunk ? chunk : whole(config, KEYS("sliding_window"), 0);
+    int chunk = whole(config, NAMES("attention_chunk_size"), 0);
+    int size = chunk ? chunk : whole(config, NAMES("sliding_window"), 0);
     if (full < 0 && flag(config, "use_sliding_window", false)) {
-        full = whole(config, KEYS("max_window_layers"), 0);
+        full = whole(config, NAMES("max_window_layers"), 0);
     }
     if (size == 0 || full >= layers || !flag(config, "use_sliding_window", true)) {
         return;
     }
     Node *window = section(config, model, "window");
     put(config, window, "size", size);
-    int every = whole(config, KEYS("sliding_window_pattern", "nope_layer_interval"),
+    int every = whole(config, NAMES("sliding_window_pattern", "nope_layer_interval"),
                       config->family.full_every);
     put(config, window, "full_every", full > 0 ? layers / full : full == 0 ? 0 : every);
     put_flag(config, window, "chunked", chunk > 0);
@@ -229,7 +223,7 @@ static void read_window(const Config *config, Node *model, int layers)
 static void read_experts(const Config *config, Node *model, int ffn)
 {
     const char *const *count_keys =
-        KEYS("num_local_experts", "n_routed_experts", "num_experts", "moe_num_experts");
+        NAMES("num_local_experts", "n_routed_experts", "num_experts", "moe_num_experts");
     if (whole(config, count_keys, 0) <= 1) {
         return;
     }
@@ -237,85 +231,85 @@ static void read_experts(const Config *config, Node *model, int ffn)
     copy(config, moe, "experts", count_keys);
     copy_required(
         config, moe, "top_k",
-        KEYS("num_experts_per_tok", "experts_per_token", "moe_top_k", "moe_topk", "moe_k"));
-    int width = whole(config, KEYS("moe_intermediate_size", "intermediate_size"), ffn);
+        NAMES("num_experts_per_tok", "experts_per_token", "moe_top_k", "moe_topk", "moe_k"));
+    int width = whole(config, NAMES("moe_intermediate_size", "intermediate_size"), ffn);
     put(config, moe, "expert_ffn", width);
-    int shared_width = whole(config, KEYS("shared_expert_intermediate_size"), 0);
+    int shared_width = whole(config, NAMES("shared_expert_intermediate_size"), 0);
     put(config, moe, "shared_experts",
         shared_width && width
             ? (shared_width + width / 2) / width
             : whole(config,
-                    KEYS("n_shared_experts", "num_shared_experts", "moe_num_shared_experts"),
+                    NAMES("n_shared_experts", "num_shared_experts", "moe_num_shared_experts"),
                     config->family.shared_experts));
     const Node *dense = node_get(config->text, "mlp_only_layers");
     put(config, moe, "dense_layers",
-        whole(config, KEYS("first_k_dense_replace", "num_dense_layers"),
+        whole(config, NAMES("first_k_dense_replace", "num_dense_layers"),
               dense ? node_count(dense) : 0));
     copy(config, moe, "every",
-         KEYS("interleave_moe_layer_step", "decoder_sparse_step", "moe_layer_freq"));
-    if (whole(config, KEYS("n_group"), 1) > 1 &&
-        copy(config, moe, "top_groups", KEYS("topk_group"))) {
-        copy(config, moe, "groups", KEYS("n_group"));
+         NAMES("interleave_moe_layer_step", "decoder_sparse_step", "moe_layer_freq"));
+    if (whole(config, NAMES("n_group"), 1) > 1 &&
+        copy(config, moe, "top_groups", NAMES("topk_group"))) {
+        copy(config, moe, "groups", NAMES("n_group"));
     }
 }
 
 static Node *read_config(Config *config)
 {
-    const Node *type_node = find(config, KEYS("model_type"));
+    const Node *type_node = find(config, NAMES("model_type"));
     const char *type = type_node ? type_node->text : "(none)";
     refuse_other_architectures(config, type);
     bool known = find_family(config, type);
     Node *model = node_new(config->reader, NODE_MAP, config->root->origin);
     int layers = copy_required(config, model, "layers",
-                               KEYS("num_hidden_layers", "n_layer", "n_layers", "num_layers"));
-    int hidden =
-        copy_required(config, model, "hidden", KEYS("hidden_size", "n_embd", "n_embed", "d_model"));
+                               NAMES("num_hidden_layers", "n_layer", "n_layers", "num_layers"));
+    int hidden = copy_required(config, model, "hidden",
+                               NAMES("hidden_size", "n_embd", "n_embed", "d_model"));
     read_attention(config, model);
     int ffn = copy(config, model, "ffn",
-                   KEYS("intermediate_size_mlp", "intermediate_size", "ffn_dim", "ffn_hidden_size",
-                        "n_inner"));
+                   NAMES("intermediate_size_mlp", "intermediate_size", "ffn_dim", "ffn_hidden_size",
+                         "n_inner"));
     if (ffn == 0) {
         ffn = 4 * hidden;
         put(config, model, "ffn", ffn);
-        assume(config, "ffn = 4 x hidden");
+        words_add(config->reader, &config->assumed, "ffn = 4 x hidden");
     }
-    if (config->family.vocab && !find(config, KEYS("vocab_size"))) {
+    if (config->family.vocab && !find(config, NAMES("vocab_size"))) {
         put(config, model, "vocab", config->family.vocab);
     } else {
-        copy_required(config, model, "vocab", KEYS("vocab_size"));
+        copy_required(config, model, "vocab", NAMES("vocab_size"));
     }
     if (config->family.positions) {
-        copy(config, model, "positions", KEYS("n_positions", "max_position_embeddings"));
+        copy(config, model, "positions", NAMES("n_positions", "max_position_embeddings"));
     }
     const Node *outer_tie = node_find(config->root, "tie_word_embeddings");
-    if (!outer_tie && !find(config, KEYS("tie_word_embeddings"))) {
-        assume(config, "untied embeddings");
+    if (!outer_tie && !find(config, NAMES("tie_word_embeddings"))) {
+        words_add(config->reader, &config->assumed, "untied embeddings");
     }
     put_flag(config, model, "gated", config->family.gated);
     put_flag(config, model, "tied_embeddings",
              flag(config, "tie_word_embeddings",
                   outer_tie ? strcmp(outer_tie->text, "true") == 0 : config->family.tied));
-    copy(config, model, "mtp_layers", KEYS("num_nextn_predict_layers"));
+    copy(config, model, "mtp_layers", NAMES("num_nextn_predict_layers"));
     read_experts(config, model, ffn);
     read_window(config, model, layers);
     if (!known) {
         reader_warn(config->reader, (Origin){.file = config->root->origin.file}, NULL,
-                    "unknown model_type '%.60s'; assumed %s", type, config->assumed);
+                    "unknown model_type '%.60s'; assumed %s", type,
+                    joined(config->reader, config->assumed.items, config->assumed.count, ", "));
     }
     return model;
 }
 
 Node *parse_hugging_face(Reader *reader, const TextFile *file)
 {
-    bool has_its_keys = strstr(file->text, "\"model_type\"") ||
-                        strstr(file->text, "\"hidden_size\"") ||
-                        strstr(file->text, "\"architectures\"");
+    bool has_its_keys =
+        find_part(file->text, NAMES("\"model_type\"", "\"hidden_size\"", "\"architectures\""));
     const Node *root = has_its_keys ? parse_json(reader, file) : NULL;
     if (!root) {
         return NULL;
     }
     const Node *inner = node_get(root, "text_config");
-    Config config = {reader, root, inner && inner->kind == NODE_MAP ? inner : root, .assumed = ""};
+    Config config = {reader, root, inner && inner->kind == NODE_MAP ? inner : root, .assumed = {0}};
     Node *model = read_config(&config);
     if (config.text != root) {
         reader_warn(reader, file->origin, NULL,

@@ -1,6 +1,6 @@
 #include "inputs/job/cluster_base.h"
 
-#include "inputs/job/sections.h"
+#include "inputs/syntax/fields.h"
 #include "inputs/syntax/yaml_tree.h"
 
 #include <string.h>
@@ -21,8 +21,7 @@ static void check_chain(Reader *reader, const Node *node, const char *output)
         if (node->kind != NODE_SCALAR) {
             continue;
         }
-        const char *path = reader_format(reader, "%s%s",
-                                         *node->text == '/' ? "" : node->origin.folder, node->text);
+        const char *path = node_file(reader, node);
         FileKind found = file_kind(reader, path);
         bool piped = strcmp(path, "-") == 0 || strcmp(path, "/dev/stdin") == 0;
         if (!piped && (find_preset(PRESET_CLUSTER, node->text) || found == FILE_MISSING)) {

@@ -2,7 +2,6 @@
 
 #include "costmodel/hardware/grid.h"
 #include "inputs/job/key_rows.h"
-#include "inputs/job/run_keys.h"
 #include "inputs/job/saved_report.h"
 #include "inputs/syntax/names.h"
 #include "inputs/syntax/yaml_tree.h"
@@ -28,8 +27,11 @@ const Field JOB_FIELDS[] = {
     {0},
 };
 
+typedef enum { WHOLE_JOB, HARDWARE_ALONE, MODEL_ALONE } JobPart;
+
 typedef struct {
     const JobSource *source;
+    JobPart part;
     Job *job;
 } Request;
 
@@ -38,7 +40,7 @@ static void apply_settings(Reader *reader, Node *root, const JobSource *source)
 {
     bool serves = node_get(root, "serving") != NULL;
     for (int i = 0; i < source->setting_count; i++) {
-        serves |= strncmp(source->settings[i].key, "serving", strlen("serving")) == 0;
+        serves |= starts_with(source->settings[i].key, "serving");
     }
     for (int i = 0; i < source->setting_count; i++) {
         Setting setting = source->settings[i];
@@ -57,12 +59,8 @@ static const Origin COMMAND_LINE = {.file = "command line", .folder = ""};
 
 JobFile parse_job_file(Reader *reader, const char *path, const char *text)
 {
-    TextFile file = {.origin = {.file = path ? path : "<job>", .folder = ""}};
-    if (text) {
-        file.text = decode_text(reader, (const unsigned char *)text, strlen(text), file.origin);
-    } else {
-        file = read_text_file(reader, path, COMMAND_LINE, "job");
-    }
+    TextFile file = text ? text_in_memory(reader, text, path ? path : "<job>")
+                         : read_text_file(reader, path, COMMAND_LINE, "job");
     Node *saved = parse_saved_report(reader, &file);
     return (JobFile){saved ? saved : parse_yaml(reader, &file, true), saved != NULL};
 }
@@ -134,7 +132,7 @@ static int read_slice_name(Reader *reader, const Node *node, const Preset **foun
                                 ? node_get(parse_preset(reader, preset), "slice_names")
                                 : NULL;
         for (const Node *name = names ? names->first : NULL; name; name = name->next) {
-            if (name_index((const char *const[]){name->key, NULL}, prefix) != 0) {
+            if (name_index(NAMES(name->key), prefix) != 0) {
                 continue;
             }
             Node count = *node;
@@ -214,7 +212,7 @@ static void read_devices(Reader *reader, const Node *node, Job *job)
 {
     Range *devices = &job->devices;
     if (node->kind == NODE_MAP) {
-        check_keys(reader, node, (const char *const[]){"min", "max", NULL});
+        check_keys(reader, node, NAMES("min", "max"));
         devices->max =
             read_whole(reader, require_key(reader, node, "max", "the most devices to use"),
                        UNIT_NONE, 1, MAX_DEVICES);
@@ -276,10 +274,8 @@ static Node *software_section(Reader *reader, const Node *root, const Node *clus
             "is a serving engine; expected a job with serving in the place of training, or a "
             "framework such as megatron");
     }
-    if (node_get(flat, "newest_year")) {
-        return flat;
-    }
-    return resolve_over(reader, usual, flat, PRESET_SOFTWARE);
+    return node_get(flat, "newest_year") ? flat
+                                         : resolve_over(reader, usual, flat, PRESET_SOFTWARE);
 }
 
 /* Every engine starts from the usual one. */
@@ -311,75 +307,55 @@ static void read_serving_job(Reader *reader, const Node *root, Job *job)
     }
 }
 
-static void read_training_job(Reader *reader, const Node *root, const Node *cluster, Job *job)
+static void read_request(Reader *reader, void *argument)
 {
-    read_software(reader, software_section(reader, root, cluster, job), job);
-    read_training(reader,
-                  require_key(reader, root, "training",
-                              "sequence and global_batch (--sequence, --global-batch), or serving"),
-                  job);
-    read_objective(reader, root, cluster, job);
+    const Request *request = argument;
+    Job *job = memset(request->job, 0, sizeof *job);
+    Node *root = load_job(reader, request->source, job);
+    if (request->part == WHOLE_JOB) {
+        make_self_contained(reader, root);
+        if (request->source->whole_json) {
+            *request->source->whole_json = job_tree_json(reader, root);
+        }
+    }
+    if (request->part != HARDWARE_ALONE) {
+        const char *expected =
+            "a preset such as llama3-70b, or a config.json (--model; see `meshplan list`)";
+        read_model(reader, section(reader, root, PRESET_MODEL, expected), &job->model);
+    }
+    if (request->part == MODEL_ALONE) {
+        return;
+    }
+    const Node *cluster = read_cluster_and_devices(reader, root, job);
+    if (request->part == WHOLE_JOB && node_get(root, "serving")) {
+        read_serving_job(reader, root, job);
+        return;
+    }
+    if (request->part == WHOLE_JOB) {
+        const char *expected = "sequence and global_batch (--sequence, --global-batch), or serving";
+        read_software(reader, software_section(reader, root, cluster, job), job);
+        read_training(reader, require_key(reader, root, "training", expected), job);
+        read_objective(reader, root, cluster, job);
+    }
     if (node_get(root, "layout")) {
         read_layout(reader, node_get(root, "layout"), job);
     }
 }
 
-static const char MODEL_EXPECTED[] =
-    "a preset such as llama3-70b, or a config.json (--model; see `meshplan list`)";
-
-static void read_whole_job(Reader *reader, void *argument)
-{
-    const Request *request = argument;
-    Job *job = request->job;
-    Node *root = load_job(reader, request->source, request->job);
-    make_self_contained(reader, root);
-    if (request->source->whole_json) {
-        *request->source->whole_json = job_tree_json(reader, root);
-    }
-    read_model(reader, section(reader, root, PRESET_MODEL, MODEL_EXPECTED), &job->model);
-    const Node *cluster = read_cluster_and_devices(reader, root, job);
-    if (node_get(root, "serving")) {
-        read_serving_job(reader, root, job);
-    } else {
-        read_training_job(reader, root, cluster, job);
-    }
-}
-
-static void read_only_hardware(Reader *reader, void *argument)
-{
-    const Request *request = argument;
-    Node *root = load_job(reader, request->source, request->job);
-    read_cluster_and_devices(reader, root, request->job);
-    if (node_get(root, "layout")) {
-        read_layout(reader, node_get(root, "layout"), request->job);
-    }
-}
-
-static void read_only_model(Reader *reader, void *argument)
-{
-    const Request *request = argument;
-    read_model(reader,
-               section(reader, load_job(reader, request->source, request->job), PRESET_MODEL,
-                       MODEL_EXPECTED),
-               &request->job->model);
-}
-
 bool read_job(const JobSource *source, Job *job, Notes *notes)
 {
-    memset(job, 0, sizeof *job);
-    return reader_run(notes, read_whole_job, &(Request){source, job});
+    return reader_run(notes, read_request, &(Request){source, WHOLE_JOB, job});
 }
 
 bool read_hardware(const JobSource *source, Job *job, Notes *notes)
 {
-    memset(job, 0, sizeof *job);
-    return reader_run(notes, read_only_hardware, &(Request){source, job});
+    return reader_run(notes, read_request, &(Request){source, HARDWARE_ALONE, job});
 }
 
 bool read_model_alone(const JobSource *source, Model *model, Notes *notes)
 {
     Job job = {0};
-    bool read = reader_run(notes, read_only_model, &(Request){source, &job});
+    bool read = reader_run(notes, read_request, &(Request){source, MODEL_ALONE, &job});
     *model = job.model;
     return read;
 }

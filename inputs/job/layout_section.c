@@ -3,7 +3,6 @@
 
 #include "costmodel/hardware/span.h"
 
-#include <stdio.h>
 #include <string.h>
 
 const char *const AXIS_NAMES[] = {"tp", "cp", "dp", "pp", "shard", "ep", "etp", "edp", NULL};
@@ -114,11 +113,6 @@ static double read_by_tier(Reader *reader, const Node *map, const Cluster *clust
     return product;
 }
 
-static void note_origin(Reader *reader, const Node *node, LayoutKey key)
-{
-    reader->notes->layout_places[key] = place_at(node->origin, node->path);
-}
-
 /* A placed axis has its degree pinned too. */
 static void read_placement(Reader *reader, const Node *map, Job *job)
 {
@@ -140,16 +134,17 @@ static void read_placement(Reader *reader, const Node *map, Job *job)
                        "its factors multiply to %.0f; expected at most the %d devices", degree,
                        job->devices.max);
         }
-        if (key >= 0 && !job_allows(job, (LayoutKey)key, (int)degree)) {
+        if (key < 0) { /* edp follows from the others */
+            continue;
+        }
+        if (!job_allows(job, (LayoutKey)key, (int)degree)) {
             node_clash(reader, node,
                        "its factors multiply to %.0f; expected layout.%s, which is %d", degree,
                        AXIS_NAMES[group], job->pins.choices[key].values[0]);
         }
-        if (key >= 0) {
-            job->pins.choices[key] = (Choice){1, {(int)degree}};
-        }
-        if (key >= 0 && !*reader->notes->layout_places[key].file) {
-            note_origin(reader, node, (LayoutKey)key);
+        job->pins.choices[key] = (Choice){1, {(int)degree}};
+        if (!*reader->notes->layout_places[key].file) {
+            reader->notes->layout_places[key] = place_at(node->origin, node->path);
         }
     }
 }
@@ -214,8 +209,7 @@ static void check_against_cluster(Reader *reader, const Node *map, const Job *jo
 
 static bool is_all(const Node *node)
 {
-    return node && node->kind == NODE_SCALAR &&
-           name_index((const char *const[]){"all", NULL}, node->text) == 0;
+    return node && node->kind == NODE_SCALAR && name_index(NAMES("all"), node->text) == 0;
 }
 
 /* `shard: all` is dp x cp, which is devices / (tp x pp). */
@@ -241,7 +235,7 @@ void read_layout(Reader *reader, const Node *map, Job *job)
         if (!node) {
             continue;
         }
-        note_origin(reader, node, key);
+        reader->notes->layout_places[key] = place_at(node->origin, node->path);
         if (key == KEY_SHARD && is_all(node)) {
             continue;
         }

@@ -1,10 +1,172 @@
-#include "inputs/job/levels.h"
-
+#include "costmodel/hardware/collective.h"
 #include "inputs/job/key_rows.h"
+#include "inputs/job/overlay.h"
 #include "inputs/syntax/names.h"
 
 #include <string.h>
 #include <strings.h>
+
+/* A level's `links` are the efficiencies that collectives reach, and measured corrections to them.
+ */
+static Correction read_curve(Reader *reader, const Node *list)
+{
+    if (list->kind != NODE_LIST || node_count(list) > MAX_CORRECTIONS) {
+        node_fail(reader, list,
+                  "cannot be used; expected a list of at most %d pairs [size, factor]",
+                  MAX_CORRECTIONS);
+    }
+    Correction curve = {0};
+    for (const Node *pair = list->first; pair; pair = pair->next, curve.count++) {
+        if (pair->kind != NODE_LIST || node_count(pair) != 2) {
+            node_fail(reader, pair, "is not a pair; expected one such as [1 MiB, 1.2]");
+        }
+        curve.bytes[curve.count] = (float)read_quantity(reader, pair->first, UNIT_MESSAGE, 1, 2e18);
+        curve.factor[curve.count] = (float)read_quantity(reader, pair->last, UNIT_NONE, 0.01, 100);
+        if (curve.count > 0 && curve.bytes[curve.count] <= curve.bytes[curve.count - 1]) {
+            node_fail(reader, pair, "is out of order; expected rising sizes");
+        }
+    }
+    return curve;
+}
+
+/* A collective that the mapping does not name keeps its curve; [] removes one. */
+static void read_corrections(Reader *reader, const Node *map, void *member)
+{
+    Correction *curves = member;
+    const char *keys[CORRECTED_OPS + 1] = {NULL};
+    memcpy(keys, OP_NAMES, CORRECTED_OPS * sizeof *keys);
+    check_keys(reader, map, keys);
+    for (int op = 0; op < CORRECTED_OPS; op++) {
+        if (node_get(map, keys[op])) {
+            curves[op] = read_curve(reader, node_get(map, keys[op]));
+        }
+    }
+}
+
+#define LINKS(member) #member, IN(Level, links.member)
+
+const Field LINK_FIELDS[] = {
+    {LINKS(efficiency), SHARE(0.001, 1)},
+    {LINKS(send_efficiency), SHARE(0.001, 1)},
+    {LINKS(all_to_all_efficiency), SHARE(0.001, 1)},
+    {LINKS(tree_efficiency), SHARE(0.001, 1)},
+    {LINKS(in_switch_efficiency), SHARE(0, 1)},
+    {"ramp", IN(Level, links.ramp_bytes), BYTES(0, 1e12)},
+    {"launch", IN(Level, links.launch_s), SECONDS(0, 10)},
+    {"latency", IN(Level, latency_s), SECONDS(0, 10)},
+    {LINKS(corrections), FORM("corrections"), .read = read_corrections},
+    {"base", FORM("links")},
+    {0},
+};
+
+static void read_links(Reader *reader, Node *links, const char *level_path, Level *level)
+{
+    const char *path = reader_format(reader, "%s.links", level_path);
+    read_fields(reader, resolve(reader, links, PRESET_LINKS, path), LINK_FIELDS, level);
+}
+
+enum { MAX_SIDE = 1024 };
+
+static const Field SLICES_FIELDS[] = {
+    {KEY(Torus, dimensions), WHOLE(1, MAX_TORUS_DIMS), REQUIRED},
+    {KEY(Torus, block_side), WHOLE(0, MAX_SIDE)},
+    {KEY(Torus, max_chips), WHOLE(1, MAX_DEVICES)},
+    {KEY(Torus, wrap_side), WHOLE(0, MAX_SIDE)},
+    {"listed", FORM("shapes")},
+    {0},
+};
+
+/* [4, 4, 8] or 4x4x8. Returns the number of sides. */
+static int read_shape(Reader *reader, const Node *node, SliceShape *shape)
+{
+    const Node *list = split_items(reader, node, "xX");
+    if (!list->first || node_count(list) > MAX_TORUS_DIMS) {
+        node_fail(reader, node,
+                  "is not a slice's shape; expected up to %d sides, such as [4, 4, 8]",
+                  MAX_TORUS_DIMS);
+    }
+    *shape = (SliceShape){{1, 1, 1}};
+    int count = 0;
+    for (const Node *side = list->first; side; side = side->next) {
+        shape->side[count++] = read_whole(reader, side, UNIT_NONE, 1, MAX_SIDE);
+    }
+    if (slice_chips(*shape) > MAX_DEVICES) {
+        node_fail(reader, node, "is too large; expected at most %d chips", MAX_DEVICES);
+    }
+    return count;
+}
+
+static void read_sides(Reader *reader, const Node *node, const Torus *torus, SliceShape *shape)
+{
+    int sides = read_shape(reader, node, shape);
+    for (int d = torus->dimensions; d < sides; d++) {
+        if (shape->side[d] > 1) {
+            node_clash(reader, node, "has %d sides; expected %d", sides, torus->dimensions);
+        }
+    }
+}
+
+static void read_slices(Reader *reader, const Node *map, Torus *torus)
+{
+    read_fields(reader, map, SLICES_FIELDS, torus);
+    const Node *listed = node_get(map, "listed");
+    for (const Node *item = first_item(listed); item; item = next_item(listed, item)) {
+        if (torus->listed_count == MAX_LISTED_SHAPES) {
+            node_fail(reader, listed, "is too long; expected at most %d shapes", MAX_LISTED_SHAPES);
+        }
+        read_sides(reader, item, torus, &torus->listed[torus->listed_count++]);
+    }
+    if (torus->block_side == 0) {
+        require_key(reader, map, "listed", "the shapes that can be had, or a block_side");
+    } else if (torus->max_chips == 0) {
+        torus->max_chips = MAX_DEVICES;
+    }
+}
+
+static const char *offered_slices(Reader *reader, const Torus *torus)
+{
+    const char *text = "";
+    for (int i = 0; i < torus->listed_count; i++) {
+        const int *side = torus->listed[i].side;
+        text = reader_format(reader, "%s%s%dx%d%s", text, i ? ", " : "", side[0], side[1],
+                             torus->dimensions == 3 ? reader_format(reader, "x%d", side[2]) : "");
+    }
+    if (torus->block_side) {
+        text = reader_format(reader, "%s%sup to %d chips with every side a multiple of %d", text,
+                             *text ? ", or " : "", torus->max_chips, torus->block_side);
+    }
+    return text;
+}
+
+/* Sets the level's size to the slice's if its keys fix it. Without `slices`, any box can be had,
+ * and all of it wraps. */
+static void read_torus(Reader *reader, const Node *map, Level *level, Torus *torus)
+{
+    const Node *shape = node_get(map, "shape");
+    const Node *size = node_get(map, "size");
+    shape = shape && !shape->overruled ? shape : NULL;
+    if (node_get(map, "slices")) {
+        read_slices(reader, node_get(map, "slices"), torus);
+    } else {
+        SliceShape unused;
+        int dimensions = shape ? read_shape(reader, shape, &unused) : MAX_TORUS_DIMS;
+        *torus = (Torus){.dimensions = dimensions, .block_side = 1, .max_chips = MAX_DEVICES};
+    }
+    if (shape) {
+        read_sides(reader, shape, torus, &torus->shape);
+        if (size && !size->overruled && level->size != slice_chips(torus->shape)) {
+            node_clash(reader, size, "%d is not the shape's size; expected %d", level->size,
+                       slice_chips(torus->shape));
+        }
+        level->size = slice_chips(torus->shape);
+    }
+    SliceShape any;
+    if (shape ? !torus_offers(torus, torus->shape)
+              : size && torus_shapes(torus, level->size, &any, 1) == 0) {
+        node_clash(reader, shape ? shape : size, "no such slice can be had; expected %s",
+                   offered_slices(reader, torus));
+    }
+}
 
 #define FIBRE_S_PER_METRE 4.9e-9 /* light in glass of refractive index 1.47 */
 #define SWITCH_LATENCY_S 0.6e-6  /* one InfiniBand HDR switch (stas00/ml-engineering) */
@@ -30,10 +192,29 @@ const Field LEVEL_FIELDS[] = {
     {0},
 };
 
-/* Links of one device: two per dimension of a torus, one per peer in a mesh. */
-static double links_per_device(Reader *reader, const Node *map, const Cluster *cluster,
-                               const Level *level)
+void list_level_names(const Cluster *cluster, const char **names)
 {
+    for (int level = 0; level < cluster->level_count; level++) {
+        names[level] = cluster->levels[level].name;
+    }
+}
+
+double devices_per(const Cluster *cluster, const char *word)
+{
+    double devices = 1;
+    for (int level = 0; level < cluster->level_count; level++) {
+        devices *= cluster->levels[level].size;
+        if (strcasecmp(word, cluster->levels[level].name) == 0) {
+            return devices;
+        }
+    }
+    return name_index(NAMES("device", "gpu", "chip"), word) >= 0 ? 1 : -1;
+}
+
+/* Links of one device: two per dimension of a torus, one per peer in a mesh. */
+static double links_per_device(Reader *reader, const Node *map, const Cluster *cluster)
+{
+    const Level *level = &cluster->levels[cluster->level_count];
     if (level->kind == LEVEL_TORUS) {
         return 2 * cluster->torus.dimensions;
     }
@@ -48,40 +229,27 @@ static double links_per_device(Reader *reader, const Node *map, const Cluster *c
 /* What one device gets of a bandwidth that is "per" this word. */
 static double share_per(Reader *reader, const Node *map, const Cluster *cluster, const char *word)
 {
-    static const char *const devices[] = {"device", "gpu", "chip", NULL};
-    const Level *level = &cluster->levels[cluster->level_count];
     const Node *node = node_get(map, "bandwidth");
-    const char *names[MAX_LEVELS + 4] = {"device", "link"};
-    double sharing = 1;
-    for (int inner = 0; inner < cluster->level_count; inner++) {
-        sharing *= cluster->levels[inner].size;
-        names[2 + inner] = cluster->levels[inner].name;
-        if (strcasecmp(word, cluster->levels[inner].name) == 0) {
-            if (sharing == 0) {
-                node_clash(
-                    reader, node,
-                    "is per %s, but not every level up to that has a size; expected their sizes",
-                    word);
-            }
-            return 1 / sharing;
-        }
+    double devices = devices_per(cluster, word);
+    if (devices == 0) {
+        node_clash(reader, node,
+                   "is per %s, but not every level up to that has a size; expected their sizes",
+                   word);
     }
-    if (strcasecmp(word, "link") == 0) {
-        return links_per_device(reader, map, cluster, level);
-    }
-    if (name_index(devices, word) < 0) {
+    if (devices < 0 && strcasecmp(word, "link") != 0) {
+        const char *names[MAX_LEVELS + 4] = {"device", "link"};
         char list[MAX_MESSAGE / 2];
+        list_level_names(cluster, names + 2);
         node_clash(reader, node, "cannot be per '%.60s'; expected per %s", word,
                    join_names(names, ~0U, list, sizeof list));
     }
-    return 1;
+    return devices < 0 ? links_per_device(reader, map, cluster) : 1 / devices;
 }
 
 Bandwidth read_bandwidth_words(Reader *reader, const Node *node, bool may_be_total,
                                const char *expected)
 {
     static const char *const ways[] = {"bidirectional", "bidi", "one-way", "unidirectional", NULL};
-    static const char *const totals[] = {"aggregate", "total", NULL};
     Bandwidth bandwidth = {0};
     Node words = *node;
     const char *problem = parse_leading_quantity(read_text(reader, node), UNIT_RATE,
@@ -96,7 +264,8 @@ Bandwidth read_bandwidth_words(Reader *reader, const Node *node, bool may_be_tot
         if (way < 0 && name_index(ways, word->text) >= 0) {
             way = name_index(ways, word->text);
             bandwidth.bytes_per_s /= way < 2 ? 2 : 1;
-        } else if (!scoped && may_be_total && name_index(totals, word->text) >= 0) {
+        } else if (!scoped && may_be_total &&
+                   name_index(NAMES("aggregate", "total"), word->text) >= 0) {
             bandwidth.total = true;
         } else if (!scoped && strcasecmp(word->text, "per") == 0) {
             word = word->next;
@@ -176,9 +345,7 @@ static void check_level_name(Reader *reader, const Node *map, const Cluster *clu
                              const Level *level)
 {
     const char *names[MAX_LEVELS + 1] = {NULL};
-    for (int i = 0; i < cluster->level_count; i++) {
-        names[i] = cluster->levels[i].name;
-    }
+    list_level_names(cluster, names);
     if (name_index(names, level->name) >= 0) {
         node_clash(reader, map, "is given twice; expected one level of each name");
     }

@@ -1,7 +1,6 @@
 #include "inputs/job/overlay.h"
 
 #include "inputs/huggingface/config.h"
-#include "inputs/syntax/fields.h"
 #include "inputs/syntax/names.h"
 #include "inputs/syntax/yaml_tree.h"
 
@@ -15,13 +14,6 @@ typedef struct {
 } Merge;
 
 static void merge_maps(const Merge *merge, Node *under, Node *over);
-
-static void replace(Node *under, const Node *over)
-{
-    Node *next = under->next;
-    *under = *over;
-    under->next = next;
-}
 
 /* Keys of a level that say the same thing in two ways: the later layer's stands. */
 static const char *const RIVALS[][2] = {{"bandwidth", "oversubscription"}, {"size", "shape"}};
@@ -46,15 +38,13 @@ static void merge_levels(const Merge *merge, Node *under, Node *over)
     for (Node *level = over->first, *next; level; level = next) {
         next = level->next;
         Node *name = node_get(level, "name");
-        Node *twin = under->first;
-        int i = 0;
-        for (; name && i < base_count; i++, twin = twin->next) {
-            if (node_get(twin, "name") &&
-                strcasecmp(node_get(twin, "name")->text, name->text) == 0) {
-                break;
-            }
+        Node *twin = NULL;
+        Node *known = under->first;
+        for (int i = 0; name && !twin && i < base_count; i++, known = known->next) {
+            const Node *other = node_get(known, "name");
+            twin = other && strcasecmp(other->text, name->text) == 0 ? known : NULL;
         }
-        if (name && i < base_count) {
+        if (twin) {
             name->text = node_get(twin, "name")->text; /* in the base's letter case */
             overrule(twin, level);
             merge_maps(merge, twin, level);
@@ -64,10 +54,13 @@ static void merge_levels(const Merge *merge, Node *under, Node *over)
     }
 }
 
-static void merge_value(const Merge *merge, Node *under, Node *over)
+static void merge_value(const Merge *merge, Node *map, Node *over)
 {
+    Node *under = node_find(map, over->key);
     bool mergeable = over != merge->replacing && !node_get(over, "base");
-    if (mergeable && over->kind == NODE_MAP && under->kind == NODE_MAP) {
+    if (!under) {
+        node_append(map, over->key, over);
+    } else if (mergeable && over->kind == NODE_MAP && under->kind == NODE_MAP) {
         merge_maps(merge, under, over);
     } else if (over != merge->replacing && over->kind == NODE_LIST && under->kind == NODE_LIST &&
                strcmp(over->key, "levels") == 0) {
@@ -77,7 +70,7 @@ static void merge_value(const Merge *merge, Node *under, Node *over)
             name_index(PRESET_KEYS, over->key) >= 0) {
             node_append(over, "base", node_copy(merge->reader, under, 0));
         }
-        replace(under, over);
+        node_replace(under, over);
     }
 }
 
@@ -85,19 +78,14 @@ static void merge_maps(const Merge *merge, Node *under, Node *over)
 {
     for (Node *child = over->first, *next; child; child = next) {
         next = child->next;
-        Node *twin = node_find(under, child->key);
-        if (twin) {
-            merge_value(merge, twin, child);
-        } else {
-            node_append(under, child->key, child);
-        }
+        merge_value(merge, under, child);
     }
 }
 
 Node *parse_preset(Reader *reader, const Preset *preset)
 {
-    TextFile file = {reader_format(reader, "%s", preset->text),
-                     {.file = reader_format(reader, "preset %s", preset->name), .folder = ""}};
+    TextFile file =
+        text_in_memory(reader, preset->text, reader_format(reader, "preset %s", preset->name));
     return parse_yaml(reader, &file, true);
 }
 
@@ -123,16 +111,10 @@ static void name_after_file(Reader *reader, Node *map, const char *path)
         usable &= (unsigned char)path[at] >= ' ' && path[at] != 0x7f;
     }
     if (usable && map->kind == NODE_MAP && !node_find(map, "name")) {
-        char *stem =
-            decode_text(reader, (const unsigned char *)path + start, end - start, map->origin);
-        node_append(map, "name", node_scalar(reader, stem, map->origin));
+        const char *stem = reader_format(reader, "%.*s", (int)(end - start), path + start);
+        node_append(map, "name",
+                    node_scalar(reader, text_in_memory(reader, stem, path).text, map->origin));
     }
-}
-
-static const char *path_named(Reader *reader, const Node *name)
-{
-    return reader_format(reader, "%s%s", name->text[0] == '/' ? "" : name->origin.folder,
-                         name->text);
 }
 
 struct KeptStream {
@@ -156,8 +138,7 @@ static TextFile read_or_recall(Reader *reader, const char *path, const Node *nam
     bool standard = strcmp(path, "-") == 0;
     for (const KeptStream *kept = streams ? *streams : NULL; kept; kept = kept->next) {
         if (strcmp(kept->path, path) == 0) {
-            return (TextFile){reader_format(reader, "%s", kept->text),
-                              {.file = standard ? "<stdin>" : path, .folder = ""}};
+            return text_in_memory(reader, kept->text, standard ? "<stdin>" : path);
         }
     }
     TextFile file = read_text_file(reader, path, name->origin, name->path);
@@ -176,7 +157,7 @@ static TextFile read_or_recall(Reader *reader, const char *path, const Node *nam
 
 static Node *load_file(Reader *reader, const Node *name, PresetKind kind)
 {
-    const char *path = path_named(reader, name);
+    const char *path = node_file(reader, name);
     bool standard = strcmp(path, "-") == 0;
     FileKind found = standard ? FILE_STREAM : file_kind(reader, path);
     if (found == FILE_MISSING && kind != PRESET_JOB && !strchr(name->text, '/') &&
@@ -269,7 +250,7 @@ static void inline_files(Reader *reader, Node *node, PresetKind kind, const char
         bool names_file = child->kind == NODE_SCALAR && (base || section >= 0) &&
                           !find_preset(named, child->text) &&
                           (strcmp(child->text, "-") == 0 ||
-                           file_kind(reader, path_named(reader, child)) != FILE_MISSING);
+                           file_kind(reader, node_file(reader, child)) != FILE_MISSING);
         if (!names_file) {
             inline_files(reader, child, named, child->path, depth);
             continue;
@@ -278,8 +259,7 @@ static void inline_files(Reader *reader, Node *node, PresetKind kind, const char
         Node *file = load_file(reader, child, named);
         inline_files(reader, file, named, child->path, depth + 1);
         if (base) {
-            file->key = child->key;
-            replace(child, file);
+            node_replace(child, file);
         } else {
             become_layer_over(child, file); /* so that it replaces a base's, as its name did */
         }
@@ -334,7 +314,7 @@ static Node *setting_value(Reader *reader, const Setting *setting, Origin origin
     if (!structured && !null && name_index(PRESET_KEYS, last_key) >= 0) {
         return node_scalar(reader, value, origin);
     }
-    char *text = decode_text(reader, (const unsigned char *)value, strlen(value), origin);
+    char *text = text_in_memory(reader, value, origin.file).text;
     bool list = !structured && strchr(value, ',') &&
                 (strncmp(setting->key, "layout.", 7) == 0 || strcmp(last_key, "targets") == 0 ||
                  strcmp(last_key, "shape") == 0);

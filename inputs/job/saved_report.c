@@ -84,16 +84,8 @@ static const Node *find_plan(Reader *reader, const Node *report, int rank)
 /* Gives the mapping the plan's value for the key, if both are there. */
 static void pin(Reader *reader, Node *map, const Node *plan, const char *key)
 {
-    if (!map || map->kind != NODE_MAP || !node_find(plan, key)) {
-        return;
-    }
-    Node *value = node_copy(reader, node_find(plan, key), 0);
-    Node *own = node_find(map, key);
-    if (own) {
-        value->next = own->next;
-        *own = *value;
-    } else {
-        node_append(map, key, value);
+    if (map && map->kind == NODE_MAP && node_find(plan, key)) {
+        node_set(map, key, node_copy(reader, node_find(plan, key), 0));
     }
 }
 

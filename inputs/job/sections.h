@@ -7,14 +7,18 @@
 
 enum { MAX_EXPERTS = 1 << 14 };
 
+#define LONGEST_S 1e15 /* of any time in a run */
+
 void read_model(Reader *reader, const Node *map, Model *model);
-void read_accelerator(Reader *reader, Node *node, Accelerator *accelerator);
 void read_cluster(Reader *reader, Node *map, Cluster *cluster);
 
 /* These also read the parts of the job that come before them here. */
 void read_software(Reader *reader, const Node *map, Job *job);
 void read_training(Reader *reader, const Node *map, Job *job);
 void read_layout(Reader *reader, const Node *map, Job *job);
+
+/* Reads `objective`, and checks that the job says enough to price its checkpoints. */
+void read_objective(Reader *reader, const Node *root, const Node *cluster, Job *job);
 
 /* The same for a serving job. `layout` may be NULL. */
 void read_engine(Reader *reader, const Node *map, Job *job);
@@ -25,7 +29,27 @@ void read_serving_layout(Reader *reader, const Node *map, Job *job);
 void read_choices(Reader *reader, const Node *map, const Model *model,
                   Choice choices[CHOICE_KEY_COUNT]);
 
-void read_links(Reader *reader, Node *links, const char *level_path, Level *level);
+/* levels.c: a cluster's `levels`, with their bandwidths as one-way per device. */
+void read_levels(Reader *reader, const Node *list, Cluster *cluster);
+void list_level_names(const Cluster *cluster, const char **names);
+
+/* "900 GB/s bidirectional per node", or "2 TB/s aggregate" */
+typedef struct {
+    double bytes_per_s; /* one-way */
+    const char *per;    /* NULL if it does not say */
+    bool total;
+} Bandwidth;
+
+/* `expected` lists the words that may follow the number. */
+Bandwidth read_bandwidth_words(Reader *reader, const Node *node, bool may_be_total,
+                               const char *expected);
+
+/* The devices that share a bandwidth which is per a level or per device. Returns 0 if some level up
+ * to that has no size, and -1 for another word. */
+double devices_per(const Cluster *cluster, const char *word);
+
+/* Gives one of a cluster's outer levels the links of the one before it, a switch further away. */
+void follow_level_below(Level *level);
 
 /* Gives the job the rules of the `generic` profile, and leaves its speeds and switches. Returns
  * false if memory ran out. */
@@ -33,9 +57,8 @@ bool lift_framework_limits(Job *job);
 
 /* The keys of a job, and of each of its mappings. */
 extern const Field JOB_FIELDS[], MODEL_FIELDS[], MOE_FIELDS[], MLA_FIELDS[], WINDOW_FIELDS[],
-    CLUSTER_FIELDS[], ACCELERATOR_FIELDS[], LEVEL_FIELDS[], SLICES_FIELDS[], NETWORK_FIELDS[],
-    FAILURE_FIELDS[], SOFTWARE_FIELDS[], SERVING_SOFTWARE_FIELDS[], TRAINING_FIELDS[],
-    SERVING_FIELDS[];
+    CLUSTER_FIELDS[], ACCELERATOR_FIELDS[], LEVEL_FIELDS[], NETWORK_FIELDS[], SOFTWARE_FIELDS[],
+    SERVING_SOFTWARE_FIELDS[], TRAINING_FIELDS[], SERVING_FIELDS[];
 
 /* Those that hold constants fitted to measurements. ENGINE_FIELDS are within Software. */
 extern const Field KERNEL_FIELDS[], LINK_FIELDS[], TUNING_FIELDS[], ENGINE_FIELDS[];

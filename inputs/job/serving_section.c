@@ -1,5 +1,4 @@
 #include "inputs/job/key_rows.h"
-#include "inputs/syntax/names.h"
 
 #include "costmodel/serving/pools.h"
 

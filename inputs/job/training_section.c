@@ -1,5 +1,4 @@
 #include "inputs/job/key_rows.h"
-#include "inputs/job/run_keys.h"
 #include "inputs/syntax/names.h"
 
 #include <math.h>
@@ -31,7 +30,7 @@ static double read_sequences(Reader *reader, const Node *node, int sequence)
 static Range read_batch(Reader *reader, const Node *node, int sequence)
 {
     if (node->kind == NODE_MAP) {
-        check_keys(reader, node, (const char *const[]){"min", "max", NULL});
+        check_keys(reader, node, NAMES("min", "max"));
         const Node *least = node_get(node, "min");
         Range range = {least ? (int)ceil(read_sequences(reader, least, sequence)) : 1,
                        (int)read_sequences(reader,
@@ -81,8 +80,7 @@ static void read_targets(Reader *reader, const Node *node, void *member)
 
 static void read_base_precision(Reader *reader, const Node *node, void *member)
 {
-    bool four_bits =
-        name_index((const char *const[]){"int4", "fp4", NULL}, read_text(reader, node)) >= 0;
+    bool four_bits = name_index(NAMES("int4", "fp4"), read_text(reader, node)) >= 0;
     *(Precision *)member =
         four_bits ? PRECISION_NF4 : (Precision)read_name(reader, node, PRECISION_NAMES, ~0U);
 }
@@ -154,4 +152,25 @@ void read_training(Reader *reader, const Node *map, Job *job)
     if (training->lora.rank && !training->lora.targets) {
         training->lora.targets = ALL_TARGETS;
     }
+}
+
+void read_objective(Reader *reader, const Node *root, const Node *cluster, Job *job)
+{
+    job->objective = (Objective)read_key(reader, root, JOB_FIELDS, "objective", OBJECTIVE_STEP);
+    const Checkpointing *checkpoint = &job->training.checkpoint;
+    const Node *asking = checkpoint->interval_s > 0
+                             ? node_get(node_get(root, "training"), "checkpoint")
+                         : job->cluster.failures.device_mtbf_s > 0 ? node_get(cluster, "failures")
+                                                                   : NULL;
+    if (!asking || job_serves(job) || job->cluster.storage.described || checkpoint->stall_s > 0) {
+        return;
+    }
+    if (job->cluster.host.link_bytes_per_s == 0) {
+        node_clash(reader, asking,
+                   "needs the time of a checkpoint; expected cluster.storage, such as 200 Gb/s per "
+                   "host, or training.checkpoint.stall");
+    }
+    reader_warn(reader, asking->origin, asking->path,
+                "the cluster has no storage, so checkpoints are priced only as far as the hosts' "
+                "memory; set cluster.storage, such as 200 Gb/s per host");
 }

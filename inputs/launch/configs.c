@@ -6,16 +6,6 @@
 
 enum { LONGEST_KEY = 400 };
 
-void check_config_size(const Import *import, const TextFile *file)
-{
-    if (strlen(file->text) > MAX_FILE_BYTES) {
-        reader_fail(import->reader, file->origin, NULL,
-                    "is no log of %s's settings, and too large for a script or a config; expected "
-                    "at most %d MiB",
-                    import->framework->title, MAX_FILE_BYTES >> 20);
-    }
-}
-
 const char *first_statement(const char *text)
 {
     for (text += strspn(text, " \t\r\n");
@@ -26,16 +16,16 @@ const char *first_statement(const char *text)
     return text;
 }
 
-void gather_tree(Options *options, const Node *map, const char *prefix)
+void gather_tree(Import *import, const Node *map, const char *prefix)
 {
-    Reader *reader = options->reader;
+    Reader *reader = import->reader;
     for (const Node *node = map->kind == NODE_MAP ? map->first : NULL; node; node = node->next) {
         const char *name =
             reader_format(reader, "%.*s%.*s", LONGEST_KEY, prefix, LONGEST_KEY, node->key);
         if (node->kind == NODE_MAP) {
-            gather_tree(options, node, reader_format(reader, "%s.", name));
+            gather_tree(import, node, reader_format(reader, "%s.", name));
         } else {
-            option_add(options, name,
+            option_add(import, name,
                        node->kind == NODE_SCALAR ? node->text : yaml_line(reader, node),
                        node->key_origin);
         }
@@ -43,7 +33,7 @@ void gather_tree(Options *options, const Node *map, const char *prefix)
 }
 
 typedef struct {
-    Options *options;
+    Import *import;
     const TextFile *file;
     const char *c;
     const char *counted; /* `line` is that of this place */
@@ -52,7 +42,7 @@ typedef struct {
 
 static _Noreturn void fail(const Toml *toml, const char *at, const char *key, const char *message)
 {
-    reader_fail(toml->options->reader, origin_in_text(toml->file, at), key, "%s", message);
+    reader_fail(toml->import->reader, origin_in_text(toml->file, at), key, "%s", message);
 }
 
 static void skip_blanks(Toml *toml, const char *blanks)
@@ -74,7 +64,7 @@ static const char *take_string(Toml *toml)
         }
     }
     toml->c = c + quotes;
-    return reader_format(toml->options->reader, "%.*s", (int)(c - start - (long)quotes),
+    return reader_format(toml->import->reader, "%.*s", (int)(c - start - (long)quotes),
                          start + quotes);
 }
 
@@ -82,7 +72,7 @@ static const char *take_string(Toml *toml)
 static const char *take_key(Toml *toml, const char *prefix)
 {
     static const char bare[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-";
-    Reader *reader = toml->options->reader;
+    Reader *reader = toml->import->reader;
     for (const char *key = prefix;; toml->c++) {
         toml->c += strspn(toml->c, " \t");
         size_t length = strspn(toml->c, bare);
@@ -118,7 +108,7 @@ static const char *take_array(Toml *toml, const char *key)
             toml->c += *toml->c == '#' ? strcspn(toml->c, "\n") : 1;
         }
     }
-    char *text = reader_format(toml->options->reader, "%.*s", (int)(toml->c - start), start);
+    char *text = reader_format(toml->import->reader, "%.*s", (int)(toml->c - start), start);
     for (char *c = text; (c = strchr(c, '#'));) {
         memset(c, ' ', strcspn(c, "\n"));
     }
@@ -128,7 +118,7 @@ static const char *take_array(Toml *toml, const char *key)
 /* key = value, where the value may be { key = value, ... } */
 static void take_pair(Toml *toml, const char *section)
 {
-    Reader *reader = toml->options->reader;
+    Reader *reader = toml->import->reader;
     const char *start = toml->c;
     for (; toml->counted < start; toml->counted++) {
         toml->line += *toml->counted == '\n';
@@ -153,20 +143,20 @@ static void take_pair(Toml *toml, const char *section)
                         : *toml->c == '[' ? take_array(toml, key)
                                           : take_string(toml);
     toml->c += length;
-    const Option *earlier = option_as_written(toml->options, option_name(reader, key));
+    const Option *earlier = option_as_written(toml->import, option_name(reader, key));
     if (earlier && earlier->origin.file == toml->file->origin.file) {
         fail(toml, start, key, "is given twice; expected it once");
     }
-    option_add(toml->options, key, value, (Origin){toml->file->origin.file, "", toml->line, 1});
+    option_add(toml->import, key, value, (Origin){toml->file->origin.file, "", toml->line, 1});
 }
 
-void gather_toml(Options *options, const TextFile *file)
+void gather_toml(Import *import, const TextFile *file)
 {
-    TextFile clean = without_paste_marks(options->reader, file);
+    TextFile clean = without_paste_marks(import->reader, file);
     for (char *c = clean.text; (c = strchr(c, '\r')); c++) {
         *c = c[1] == '\n' ? ' ' : '\n';
     }
-    Toml toml = {options, &clean, clean.text, clean.text, 1};
+    Toml toml = {import, &clean, clean.text, clean.text, 1};
     const char *section = "";
     int tables = 0;
     for (skip_blanks(&toml, " \t\n"); *toml.c; skip_blanks(&toml, " \t\n")) {
@@ -179,7 +169,7 @@ void gather_toml(Options *options, const TextFile *file)
             }
             toml.c += brackets;
             section =
-                brackets > 1 ? reader_format(options->reader, "%s.%d", section, tables++) : section;
+                brackets > 1 ? reader_format(import->reader, "%s.%d", section, tables++) : section;
         } else {
             take_pair(&toml, section);
         }

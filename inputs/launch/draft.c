@@ -8,8 +8,7 @@
 
 void pin(Import *import, const char *key, const char *option, const char *value)
 {
-    apply_setting(import->reader, import->job,
-                  &(Setting){key, value, import->options.files[0]->origin.file});
+    apply_setting(import->reader, import->job, &(Setting){key, value, import->origin.file});
     Pin *record = reader_take(import->reader, sizeof *record);
     *record = (Pin){key, option, import->pins};
     import->pins = record;
@@ -22,7 +21,7 @@ void pin_whole(Import *import, const char *key, const char *option, long long va
 
 int pin_degree(Import *import, const char *key, const char *option, int absent)
 {
-    int degree = option_whole(&import->options, option, 1, MAX_DEVICES, absent);
+    int degree = option_whole(import, option, 1, MAX_DEVICES, absent);
     pin_whole(import, key, option, degree);
     return degree;
 }
@@ -44,7 +43,7 @@ void pin_split(Import *import, const char *option, const Split *split)
     }
     *end = ']';
     if (import->known.model.layers > 0 && sum != import->known.model.layers) {
-        option_fail(&import->options, option, "places %d layers; expected the model's %d", sum,
+        option_fail(import, option, "places %d layers; expected the model's %d", sum,
                     import->known.model.layers);
     }
     if (!split_is_even(split)) {
@@ -134,11 +133,8 @@ void set_profile(Import *import, const char *profile, Origin origin)
     if (!software || software->kind != NODE_MAP) {
         apply_setting(import->reader, import->job,
                       &(Setting){"software.base", profile, origin.file});
-    } else if (node_find(software, "base")) {
-        Node *base = node_find(software, "base");
-        *base = (Node){NODE_SCALAR, profile, "base", .origin = origin, .next = base->next};
     } else {
-        node_append(software, "base", node_scalar(import->reader, profile, origin));
+        node_set(software, "base", node_scalar(import->reader, profile, origin));
     }
 }
 

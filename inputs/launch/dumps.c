@@ -1,6 +1,7 @@
 /* What the frameworks print of their settings when they start. A line may follow any prefix: a
  * rank, a host, a time, a logger's name. Where a log holds several starts, the last one stands. */
 #include "inputs/launch/import.h"
+#include "inputs/syntax/names.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -9,16 +10,11 @@
 enum { LONGEST_LINE = 4096 };
 
 typedef struct {
-    Options *options;
+    Import *import;
     const char *rest;
-    Origin origin;
+    int number;
     char text[LONGEST_LINE]; /* without white space at its end; what does not fit is cut off */
 } Line;
-
-static Line first_line(Import *import, const TextFile *file)
-{
-    return (Line){&import->options, file->text, {file->origin.file, "", 0, 1}, ""};
-}
 
 static bool next_line(Line *line)
 {
@@ -33,18 +29,19 @@ static bool next_line(Line *line)
     memcpy(line->text, line->rest, length);
     line->text[length] = '\0';
     line->rest += whole + (line->rest[whole] == '\n');
-    line->origin.line++;
+    line->number++;
     return true;
 }
 
 /* Every rank may print the same lines, so a repeat takes no memory. */
 static void add(const Line *line, const char *name, const char *value, size_t length)
 {
-    const Option *earlier = option_as_written(line->options, name);
+    const Option *earlier = option_as_written(line->import, name);
     if (!earlier || strlen(earlier->value) != length ||
         strncmp(earlier->value, value, length) != 0) {
-        option_add(line->options, name,
-                   reader_format(line->options->reader, "%.*s", (int)length, value), line->origin);
+        option_add(line->import, name,
+                   reader_format(line->import->reader, "%.*s", (int)length, value),
+                   (Origin){line->import->origin.file, "", line->number, 1});
     }
 }
 
@@ -58,11 +55,6 @@ static void add_after(const Line *line, const char *phrase, const char *name)
     }
 }
 
-static bool is_name_character(char c)
-{
-    return isalnum((unsigned char)c) || c == '_';
-}
-
 /* name ........ value */
 static bool add_dotted(Line *line)
 {
@@ -72,7 +64,7 @@ static bool add_dotted(Line *line)
         return false;
     }
     char *name = dots;
-    while (name > line->text && is_name_character(name[-1])) {
+    while (name > line->text && (isalnum((unsigned char)name[-1]) || name[-1] == '_')) {
         name--;
     }
     *dots = '\0';
@@ -85,15 +77,12 @@ static bool add_dotted(Line *line)
 
 bool gather_megatron_dump(Import *import, const TextFile *file)
 {
-    static const char *const signs[] = {"num_layers ....", "hidden_size ....",
-                                        "micro_batch_size ....", "tensor_model_parallel_size ...."};
-    bool found = false;
-    for (size_t i = 0; i < sizeof signs / sizeof *signs; i++) {
-        found |= strstr(file->text, signs[i]) != NULL;
-    }
+    bool found =
+        find_part(file->text, NAMES("num_layers ....", "hidden_size ....", "micro_batch_size ....",
+                                    "tensor_model_parallel_size ...."));
     /* DeepSpeed prints its own settings in the same way, outside these lines. */
     bool inside = !strstr(file->text, "- arguments -");
-    for (Line line = first_line(import, file); found && next_line(&line);) {
+    for (Line line = {import, file->text, .number = 0}; found && next_line(&line);) {
         if (strstr(line.text, "- arguments -") || strstr(line.text, "- end of arguments -")) {
             inside = !strstr(line.text, "- end of ");
         } else if (!inside || !add_dotted(&line)) {
@@ -101,14 +90,14 @@ bool gather_megatron_dump(Import *import, const TextFile *file)
             add_after(&line, "padded vocab (size: ", "tokenizer_vocab_size");
         }
     }
-    return import->options.is_dump = found;
+    return found;
 }
 
 bool gather_maxtext_dump(Import *import, const TextFile *file)
 {
     static const char sign[] = "Config param ";
     bool found = strstr(file->text, sign) != NULL;
-    for (Line line = first_line(import, file); found && next_line(&line);) {
+    for (Line line = {import, file->text, .number = 0}; found && next_line(&line);) {
         char *name = strstr(line.text, sign);
         char *colon = name ? strchr(name, ':') : NULL;
         if (colon) {
@@ -119,7 +108,7 @@ bool gather_maxtext_dump(Import *import, const TextFile *file)
             add_after(&line, "Num_devices: ", "num_target_devices");
         }
     }
-    return import->options.is_dump = found;
+    return found;
 }
 
 static const struct {
@@ -187,8 +176,7 @@ static void add_sentences(const Line *line)
         add_after(line, "Using pipeline schedule ", "parallelism.pipeline_parallel_schedule");
         add_after(line, " with ", "parallelism.num_pp_microbatches");
         add_after(line, "microbatches and ", "pipeline_stages");
-    } else if (strstr(text, "Float8") &&
-               (strstr(text, "training active") || strstr(text, "Swapped to"))) {
+    } else if (strstr(text, "Float8") && find_part(text, NAMES("training active", "Swapped to"))) {
         add(line, "model.converters", "float8", strlen("float8"));
     }
 }
@@ -229,10 +217,9 @@ static void add_printed_config(Line *line)
 
 bool gather_torchtitan_log(Import *import, const TextFile *file)
 {
-    bool found = strstr(file->text, "device mesh with") ||
-                 strstr(file->text, "Running with configs: {") ||
-                 strstr(file->text, "Running with args: {");
-    for (Line line = first_line(import, file); found && next_line(&line);) {
+    bool found = find_part(
+        file->text, NAMES("device mesh with", "Running with configs: {", "Running with args: {"));
+    for (Line line = {import, file->text, .number = 0}; found && next_line(&line);) {
         const char *config = strstr(line.text, "Running with ");
         if (config && line.text[strlen(line.text) - 1] == '{') {
             add_printed_config(&line);
@@ -240,5 +227,5 @@ bool gather_torchtitan_log(Import *import, const TextFile *file)
             add_sentences(&line);
         }
     }
-    return import->options.is_dump = found;
+    return found;
 }

@@ -39,28 +39,20 @@ static double launched(const Import *import, const char *option, const char *let
     return count_of(value ? value : variable_text(import->variables, variable));
 }
 
-static double gpus_per_node(const Import *import, double tasks_per_node)
-{
-    double gpus = launched(import, "--gpus-per-node", NULL, "SLURM_GPUS_ON_NODE");
-    return gpus > 0 ? gpus
-                    : fmax(1, tasks_per_node) *
-                          launched(import, "--gpus-per-task", NULL, "SLURM_GPUS_PER_TASK");
-}
-
 /* torchrun and deepspeed start several processes on a node; srun and mpirun, one for each task. */
 static double launched_devices(const Import *import)
 {
     double nodes = launched(import, "--nodes", "-N", "SLURM_NNODES");
     double tasks_per_node = launched(import, "--ntasks-per-node", NULL, "SLURM_NTASKS_PER_NODE");
-    double gpus = gpus_per_node(import, tasks_per_node);
+    double gpus_per_task = launched(import, "--gpus-per-task", NULL, "SLURM_GPUS_PER_TASK");
+    double gpus = launched(import, "--gpus-per-node", NULL, "SLURM_GPUS_ON_NODE");
+    gpus = gpus > 0 ? gpus : fmax(1, tasks_per_node) * gpus_per_task;
     double usual = gpus > 0 ? gpus : import->known.cluster.host.devices;
     const char *per_node = launcher_value(import, "--nproc-per-node", NULL);
     const char *node_count = launcher_value(import, "--nnodes", NULL);
     if (per_node || node_count) {
-        return (node_count ? count_of(node_count) : 1) * (!per_node ? 1
-                                                          : count_of(per_node) > 0
-                                                              ? count_of(per_node)
-                                                              : usual);
+        double processes = !per_node ? 1 : count_of(per_node) > 0 ? count_of(per_node) : usual;
+        return (node_count ? count_of(node_count) : 1) * processes;
     }
     if (launcher_value(import, "--num-gpus", NULL)) {
         node_count = launcher_value(import, "--num-nodes", NULL);
@@ -71,15 +63,10 @@ static double launched_devices(const Import *import)
     tasks = tasks > 0 ? tasks : count_of(launcher_value(import, "--ntasks", "-n"));
     tasks = tasks > 0 ? tasks : nodes * tasks_per_node;
     tasks = tasks > 0 ? tasks : count_of(variable_text(import->variables, "SLURM_NTASKS"));
-    const double counts[] = {tasks > nodes ? tasks : 0,
-                             launched(import, "--gpus", "-G", "SLURM_GPUS"), nodes * usual,
-                             count_of(variable_text(import->variables, "WORLD_SIZE"))};
-    for (size_t i = 0; i < sizeof counts / sizeof *counts; i++) {
-        if (counts[i] > 0) {
-            return counts[i];
-        }
-    }
-    return count_of(variable_text(import->variables, "NGPU"));
+    double devices = tasks > nodes ? tasks : launched(import, "--gpus", "-G", "SLURM_GPUS");
+    devices = devices > 0 ? devices : nodes * usual;
+    devices = devices > 0 ? devices : count_of(variable_text(import->variables, "WORLD_SIZE"));
+    return devices > 0 ? devices : count_of(variable_text(import->variables, "NGPU"));
 }
 
 /* A TPU slice, as xpk and MaxText name it; or the GPU that sbatch asks for. */
@@ -88,18 +75,17 @@ static void find_cluster(Import *import)
     static const char *const gpus[][2] = {{"gb200", "gb200-nvl72"}, {"h100", "dgx-h100"},
                                           {"h200", "dgx-h200"},     {"a100", "dgx-a100"},
                                           {"b200", "dgx-b200"},     {"mi300x", "mi300x"}};
-    const Option *topology = option_peek(&import->options, "compile_topology");
-    const char *slice = topology && topology->value && *topology->value ? topology->value
-                        : launcher_value(import, "--tpu-type", NULL)
-                            ? launcher_value(import, "--tpu-type", NULL)
-                            : launcher_value(import, "--device-type", NULL);
+    const Option *topology = option_peek(import, "compile_topology");
+    const char *slice = topology ? topology->value : NULL;
+    slice = slice && *slice ? slice : launcher_value(import, "--tpu-type", NULL);
+    slice = slice ? slice : launcher_value(import, "--device-type", NULL);
     Notes *notes = inner_notes(import->reader);
     if (slice && strchr("vt", *slice) && !strpbrk(slice, "/.") && !find_mark(slice) &&
         read_hardware(
             &(JobSource){.settings = &(Setting){"cluster", slice, ""}, .setting_count = 1},
             &import->known, notes)) {
         pin(import, "cluster", NULL, slice);
-        option_find(&import->options, "compile_topology");
+        option_find(import, "compile_topology");
         return;
     }
     const char *type = variable_text(import->variables, "SLURM_GPU_TYPE");
@@ -168,7 +154,6 @@ static void read_given_devices(Import *import, const Setting *given)
 
 void read_launch_hardware(Import *import)
 {
-    Options *options = &import->options;
     if (!node_get(import->job, "cluster")) {
         find_cluster(import);
     }
@@ -179,12 +164,12 @@ void read_launch_hardware(Import *import)
     const Node *hinted = node_get(import->hints, "devices");
     if (import->framework == &MAXTEXT_FRAMEWORK) {
         slices =
-            fmax(slices, option_whole(options, "compile_topology_num_slices", -1, MAX_DEVICES, -1));
-        slices = fmax(slices, option_whole(options, "num_slices", -1, MAX_DEVICES, -1));
+            fmax(slices, option_whole(import, "compile_topology_num_slices", -1, MAX_DEVICES, -1));
+        slices = fmax(slices, option_whole(import, "num_slices", -1, MAX_DEVICES, -1));
     }
-    const double counts[] = {option_whole(options, "world_size", 1, MAX_DEVICES, 0),
+    const double counts[] = {option_whole(import, "world_size", 1, MAX_DEVICES, 0),
                              slice_chips * fmax(1, slices),
-                             floor(option_number(options, "num_target_devices", 1, MAX_DEVICES, 0) /
+                             floor(option_number(import, "num_target_devices", 1, MAX_DEVICES, 0) /
                                    devices_per_chip(import)),
                              import->known.cluster.torus.dimensions ? 0 : launched_devices(import),
                              count_of(hinted ? hinted->text : NULL)};
@@ -201,7 +186,7 @@ void fit_devices(Import *import, double multiple, bool exactly)
 {
     ParallelConfig *config = &import->config;
     if (multiple > MAX_DEVICES) {
-        reader_fail(import->reader, import->options.files[0]->origin, NULL,
+        reader_fail(import->reader, import->origin, NULL,
                     "the degrees need %.0f devices; expected at most %d", multiple, MAX_DEVICES);
     }
     bool fits = exactly ? config->devices == multiple : config->devices % (int)multiple == 0;
@@ -236,7 +221,7 @@ void pin_sharding(Import *import, int zero, const char *option, int replicas,
     config->shard = config->zero == 0 ? 1 : config->dp * config->cp / replicas;
     pin_whole(import, "layout.zero", option, zero);
     if (config->zero > 0 && config->dp * config->cp % replicas != 0) {
-        option_fail(&import->options, replica_option,
+        option_fail(import, replica_option,
                     "%d does not divide dp x cp, which is %d; expected a divisor", replicas,
                     config->dp * config->cp);
     }

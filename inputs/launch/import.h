@@ -5,8 +5,22 @@
 
 #include "costmodel/job.h"
 #include "inputs/launch/launch.h"
-#include "inputs/launch/options.h"
+#include "inputs/launch/shell/shell.h"
 #include "inputs/presets/catalogue.h"
+
+enum { MAX_OPTIONS = 16384, MAX_OPTION_FILES = 2 * MAX_SHELL_FILES };
+
+/* One of a framework's options, from whatever form it was written in. Names go without their
+ * leading dashes, and with _ for -. */
+typedef struct {
+    const char *name;
+    const char *spelled;
+    const char *value;    /* its words, with spaces between; NULL for a bare switch */
+    const char *doubt;    /* a mark, if only running would tell whether it is given */
+    const char *replaced; /* an earlier value that differs */
+    Origin origin;        /* without a file, it is searched for in the scripts */
+    bool used;
+} Option;
 
 typedef struct Import Import;
 
@@ -20,14 +34,14 @@ typedef struct {
 /* Lists end with NULL. */
 typedef struct {
     const char *title;
-    const char *profile;
     const char *expected;         /* the forms that it reads, for a file that is none of them */
     bool dashed;                  /* --name value, and not name=value */
     const char *const *landmarks; /* options by which the training command is known */
     const char *const *unpriced;  /* options that change time or memory, and have no job key */
     const StandIn *stand_ins;
-    void (*gather)(Import *import, const TextFile *file);
-    bool (*read_model)(Import *import, Model *model); /* false if the options give none */
+    bool (*gather_log)(Import *import, const TextFile *file); /* false if the file is none */
+    void (*gather)(Import *import, const TextFile *file);     /* from a script or a config */
+    bool (*read_model)(Import *import, Model *model);         /* false if the options give none */
     void (*read_run)(Import *import);
 } Framework;
 
@@ -44,9 +58,15 @@ struct Pin {
 
 struct Import {
     Reader *reader;
+    Origin origin; /* of the user's own file */
     const LaunchSource *source;
     const Framework *framework;
-    Options options;
+    const TextFile *files[MAX_OPTION_FILES]; /* all that were read, the user's own first */
+    int file_count;
+    bool is_dump; /* the file lists every option, given or not */
+    NameSet option_names;
+    Option *options;             /* one for each name, and then one without a name */
+    int mentions;                /* of options, with their repeats */
     const ShellTrace *trace;     /* NULL without a script */
     const ShellCommand *command; /* that trains; NULL if the script only sets options */
     int program;                 /* the place in it of the first word after the launcher's */
@@ -56,12 +76,52 @@ struct Import {
     const Pin *pins;
     Words remarks;
     Words missing;
+    Words ignored; /* the options that nothing asked for */
     /* As far as it is known: its model's layers and its cluster's level_count may be 0. Its pins
      * are those of the hints. */
     Job known;
     ParallelConfig config; /* the devices, 0 if unknown, and the degrees */
     bool devices_given;    /* by a flag */
 };
+
+/* options.c: an import that has no options yet. */
+Import *new_import(Reader *reader, const TextFile *file);
+
+/* A later value replaces an earlier. */
+Option *option_add(Import *import, const char *spelled, const char *value, Origin origin);
+
+/* The spelling without its leading dashes and marks, and with _ for -. */
+char *option_name(Reader *reader, const char *spelled);
+
+/* NULL if it is absent, or None. Asking for an option takes it off the list of the ignored;
+ * option_peek() does not count as asking. */
+const Option *option_find(Import *import, const char *name);
+const Option *option_peek(const Import *import, const char *name);
+
+/* The same, but None counts. */
+Option *option_as_written(const Import *import, const char *name);
+
+/* Each returns `absent` if the option is, and fails if its value is unknown or of another kind. */
+const char *option_text(Import *import, const char *name, const char *absent);
+bool option_on(Import *import, const char *name, bool absent);
+double option_number(Import *import, const char *name, double least, double most, double absent);
+int option_whole(Import *import, const char *name, int least, int most, int absent);
+
+/* The first word, as Python may print it: torch.bfloat16, ['p2p'] or AttnBackend.auto. */
+const char *option_word(Import *import, const char *name, const char *absent);
+bool option_is(Import *import, const char *name, const char *word);
+
+/* The word's place among the names. */
+int option_choice(Import *import, const char *name, const char *const *names, int absent);
+
+/* Whether it is there and not false, zero or empty, without failing if it is unknown. */
+bool option_is_set(const Option *option);
+
+Origin option_origin(const Import *import, const char *name);
+
+/* An option that is absent is blamed on the file. */
+_Noreturn void option_fail(Import *import, const char *name, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
 
 /* script.c: the options of the command that trains. */
 void gather_script(Import *import, const TextFile *file);
@@ -72,17 +132,14 @@ void gather_arguments(Import *import);
 /* A config or a script that the user's file names; NULL if it cannot be found. */
 const TextFile *open_named_file(Import *import, const char *path);
 
-/* dumps.c: each returns false if the text holds no such thing. */
+/* dumps.c */
 bool gather_megatron_dump(Import *import, const TextFile *file);
 bool gather_torchtitan_log(Import *import, const TextFile *file);
 bool gather_maxtext_dump(Import *import, const TextFile *file);
 
 /* configs.c: nested keys are joined by dots. */
-void gather_tree(Options *options, const Node *map, const char *prefix);
-void gather_toml(Options *options, const TextFile *file);
-
-/* Only a log may be larger than MAX_FILE_BYTES. */
-void check_config_size(const Import *import, const TextFile *file);
+void gather_tree(Import *import, const Node *map, const char *prefix);
+void gather_toml(Import *import, const TextFile *file);
 
 /* What follows blank lines, comments and a Markdown fence. */
 const char *first_statement(const char *text);
@@ -135,7 +192,6 @@ const char *list_words(Reader *reader, const Words *words, int most);
 
 /* job_text.c */
 const char *job_text(const Import *import);
-Words ignored_options(const Import *import);
 
 /* megatron_model.c and maxtext_model.c */
 bool read_megatron_model(Import *import, Model *model);
@@ -159,7 +215,7 @@ void read_maxtext_mesh(Import *import);
 
 /* A Python expression such as [0]*3+[1]*58, of at most MAX_LAYERS zeros and ones, as a string of
  * those digits. */
-const char *option_layer_list(Options *options, const char *name);
+const char *option_layer_list(Import *import, const char *name);
 
 /* megatron_stages.c: pins the chunks, the schedule and the layers of each chunk. */
 void read_megatron_stages(Import *import, int pp);

@@ -6,6 +6,9 @@
 
 enum { PAGE_COLUMNS = 100, COMMENT_COLUMN = 28 };
 
+static const Words ORDER = {
+    (const char *[]){"name", "model", "cluster", "devices", "software", "training"}, .count = 6};
+
 /* Comments quote the user's text, which must stay inside them: only printable ASCII is kept. */
 static void add_comment(Reader *reader, Words *lines, const char *text)
 {
@@ -36,7 +39,7 @@ static const char *source_of(const Import *import, const char *key)
     if (setting || !pin || !pin->option) {
         return setting && pin ? "given to meshplan" : NULL;
     }
-    const Option *option = option_peek(&import->options, pin->option);
+    const Option *option = option_peek(import, pin->option);
     return option ? option->spelled : "default";
 }
 
@@ -63,39 +66,13 @@ static void add_key(const Import *import, Words *lines, const Node *node, const 
               source ? reader_format(reader, "%-*s # %s", COMMENT_COLUMN, line, source) : line);
 }
 
-static void add_ignored(const Import *import, Words *lines)
-{
-    Reader *reader = import->reader;
-    Words ignored = ignored_options(import);
-    if (ignored.count > 0) {
-        add_comment(
-            reader, lines,
-            import->options.is_dump
-                ? reader_format(reader, "Ignored: the log's other %d options.", ignored.count)
-                : reader_format(reader, "Ignored: %s", list_words(reader, &ignored, MAX_OPTIONS)));
-    }
-}
-
-Words ignored_options(const Import *import)
-{
-    Words ignored = {0};
-    for (const Option *option = import->options.first; option; option = option->next) {
-        if (!option->used) {
-            words_add(import->reader, &ignored, option->spelled);
-        }
-    }
-    return ignored;
-}
-
 const char *job_text(const Import *import)
 {
-    static const char *const order[] = {"name",     "model",    "cluster", "devices",
-                                        "software", "training", NULL};
     Reader *reader = import->reader;
     Words lines = {0};
     Words files = {0};
-    for (int i = 0; i < import->options.file_count; i++) {
-        words_add(reader, &files, import->options.files[i]->origin.file);
+    for (int i = 0; i < import->file_count; i++) {
+        words_add(reader, &files, import->files[i]->origin.file);
     }
     add_comment(reader, &lines,
                 reader_format(reader, "A %s job, imported from %s.", import->framework->title,
@@ -103,27 +80,23 @@ const char *job_text(const Import *import)
     for (int i = 0; i < import->remarks.count; i++) {
         add_comment(reader, &lines, import->remarks.items[i]);
     }
-    Words written = {0};
-    for (const char *const *key = order; *key; key++) {
+    for (const char **key = ORDER.items; key < ORDER.items + ORDER.count; key++) {
         if (node_get(import->job, *key)) {
             add_key(import, &lines, node_get(import->job, *key), "");
         }
-        words_add(reader, &written, *key);
     }
     for (const Node *node = import->job->first; node; node = node->next) {
-        if (!words_hold(&written, node->key)) {
+        if (!words_hold(&ORDER, node->key)) {
             add_key(import, &lines, node, "");
         }
     }
-    add_ignored(import, &lines);
-    size_t bytes = 1;
-    for (int i = 0; i < lines.count; i++) {
-        bytes += strlen(lines.items[i]) + 1;
+    const Words *ignored = &import->ignored;
+    if (ignored->count > 0) {
+        add_comment(
+            reader, &lines,
+            import->is_dump
+                ? reader_format(reader, "Ignored: the log's other %d options.", ignored->count)
+                : reader_format(reader, "Ignored: %s", list_words(reader, ignored, MAX_OPTIONS)));
     }
-    char *text = reader_take(reader, bytes);
-    char *end = text;
-    for (int i = 0; i < lines.count; i++) {
-        end = stpcpy(stpcpy(end, lines.items[i]), "\n");
-    }
-    return text;
+    return reader_format(reader, "%s\n", joined(reader, lines.items, lines.count, "\n"));
 }

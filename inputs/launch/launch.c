@@ -19,19 +19,6 @@ typedef struct {
     char *job;
 } Request;
 
-static TextFile read_source(Reader *reader, const LaunchSource *source)
-{
-    const char *path = source->path ? source->path : "<launch>";
-    const char *slash = strrchr(path, '/');
-    LogText log = source->text ? (LogText){.origin = {.file = path}} : read_log_text(reader, path);
-    if (source->text) {
-        log.text = decode_text(reader, (const unsigned char *)source->text, strlen(source->text),
-                               log.origin);
-    }
-    log.origin.folder = reader_format(reader, "%.*s", slash ? (int)(slash - path + 1) : 0, path);
-    return (TextFile){(char *)log.text, log.origin}; /* the reader's own memory */
-}
-
 /* `# meshplan: KEY=VALUE`, for what a framework's options cannot say. The model, the devices and
  * the placement are held back, to be checked against the options. */
 static void read_hints(Import *import, const TextFile *file)
@@ -66,16 +53,27 @@ static void read_hints(Import *import, const TextFile *file)
     }
 }
 
-static void check_framework(Import *import)
+static void gather_options(Import *import, const TextFile *file)
 {
     const Framework *framework = import->framework;
+    import->is_dump = framework->gather_log(import, file);
+    if (import->is_dump) {
+        gather_arguments(import);
+    } else if (strlen(file->text) <= MAX_FILE_BYTES) {
+        framework->gather(import, file);
+    } else {
+        reader_fail(import->reader, import->origin, NULL,
+                    "is no log of %s's settings, and too large for a script or a config; expected "
+                    "at most %d MiB",
+                    framework->title, MAX_FILE_BYTES >> 20);
+    }
     for (const char *const *name = framework->landmarks; *name; name++) {
-        if (option_as_written(&import->options, *name)) {
+        if (option_as_written(import, *name)) {
             return;
         }
     }
-    reader_fail(import->reader, import->options.files[0]->origin, NULL,
-                "holds no options of %s; expected %s", framework->title, framework->expected);
+    reader_fail(import->reader, import->origin, NULL, "holds no options of %s; expected %s",
+                framework->title, framework->expected);
 }
 
 static void apply_stand_ins(Import *import)
@@ -84,9 +82,9 @@ static void apply_stand_ins(Import *import)
         const Setting *setting = find_setting(import, stand_in->key);
         double count = 0;
         if (setting && !parse_quantity(setting->value, UNIT_COUNT, &count)) {
-            Option *option = option_add(&import->options, stand_in->option,
-                                        reader_format(import->reader, "%.15g", count),
-                                        (Origin){.file = setting->flag});
+            Option *option =
+                option_add(import, stand_in->option, reader_format(import->reader, "%.15g", count),
+                           (Origin){.file = setting->flag});
             option->replaced = NULL;
         }
     }
@@ -161,16 +159,17 @@ static void import_model(Import *import)
 static void report_options(Import *import)
 {
     Reader *reader = import->reader;
-    Options *options = &import->options;
     Words unpriced = {0};
     Words changed = {0};
-    for (Option *option = options->first; option; option = option->next) {
-        if (option->used && option->replaced && options->is_dump) {
+    for (Option *option = import->options; option->name; option++) {
+        if (option->used && option->replaced && import->is_dump) {
             words_add(reader, &changed, option->spelled);
         }
         if (!option->used && name_index(import->framework->unpriced, option->name) >= 0 &&
-            option_is_set(option_find(options, option->name))) {
+            option_is_set(option_find(import, option->name))) {
             words_add(reader, &unpriced, option->spelled);
+        } else if (!option->used) {
+            words_add(reader, &import->ignored, option->spelled);
         }
     }
     if (changed.count > 0) {
@@ -186,10 +185,9 @@ static void report_options(Import *import)
                "The file does not say %s. Give what is missing to `import`, or to `eval`.",
                list_words(reader, &import->missing, MOST_LISTED));
     }
-    Words ignored = ignored_options(import);
-    if (ignored.count > 0 && !options->is_dump) {
+    if (import->ignored.count > 0 && !import->is_dump) {
         notes_warn(reader->notes, "Ignored, and listed at the end of the job: %s.",
-                   list_words(reader, &ignored, MOST_LISTED));
+                   list_words(reader, &import->ignored, MOST_LISTED));
     }
 }
 
@@ -214,7 +212,7 @@ static void check_job(Import *import)
         return;
     }
     const Place *place = &notes->error_place;
-    Origin origin = import->options.files[0]->origin;
+    Origin origin = import->origin;
     bool own = strcmp(place->file, mark) == 0;
     if (own && import->missing.count > 0 && notes->error_code == ERROR_MISSING) {
         return; /* the user has been told what is missing */
@@ -225,7 +223,7 @@ static void check_job(Import *import)
     }
     for (const Pin *pin = import->pins; pin; pin = pin->earlier) {
         if (pin->option && strncmp(place->key, pin->key, strlen(pin->key)) == 0) {
-            origin = option_origin(&import->options, pin->option);
+            origin = option_origin(import, pin->option);
         }
     }
     for (int i = 0; i < import->source->setting_count; i++) {
@@ -240,18 +238,17 @@ static void check_job(Import *import)
 static void run_import(Reader *reader, void *argument)
 {
     Request *request = argument;
-    Import *import = reader_take(reader, sizeof *import);
-    TextFile *file = reader_take(reader, sizeof *file);
-    *file = read_source(reader, request->source);
-    import->reader = import->options.reader = reader;
-    import->source = request->source;
-    import->framework = FRAMEWORKS[request->source->framework];
-    import->options.files[import->options.file_count++] = file;
-    import->job = node_new(reader, NODE_MAP, file->origin);
-    import->hints = node_new(reader, NODE_MAP, file->origin);
-    import->framework->gather(import, file);
-    check_framework(import);
-    read_hints(import, file);
+    const LaunchSource *source = request->source;
+    const char *path = source->path ? source->path : "<launch>";
+    TextFile file =
+        source->text ? text_in_memory(reader, source->text, path) : read_log_text(reader, path);
+    Import *import = new_import(reader, &file);
+    import->source = source;
+    import->framework = FRAMEWORKS[source->framework];
+    import->job = node_new(reader, NODE_MAP, file.origin);
+    import->hints = node_new(reader, NODE_MAP, file.origin);
+    gather_options(import, &file);
+    read_hints(import, &file);
     apply_stand_ins(import);
     read_launch_hardware(import);
     if (!node_get(import->job, "cluster")) {
@@ -260,7 +257,7 @@ static void run_import(Reader *reader, void *argument)
     import_model(import);
     const Node *software = node_get(import->job, "software");
     if (!software || (software->kind == NODE_MAP && !node_get(software, "base"))) {
-        set_profile(import, import->framework->profile, file->origin);
+        set_profile(import, LAUNCH_FRAMEWORK_NAMES[source->framework], file.origin);
     }
     import->framework->read_run(import);
     apply_flags(import, "");
@@ -269,7 +266,7 @@ static void run_import(Reader *reader, void *argument)
     check_job(import);
     request->job = strdup(text);
     if (!request->job) {
-        reader_fail(reader, file->origin, NULL, "out of memory");
+        reader_fail(reader, file.origin, NULL, "out of memory");
     }
 }
 

@@ -1,45 +1,39 @@
 /* MaxText's keys as a job.
  * Source: AI-Hypercomputer/maxtext e591f30c (configs/base.yml, pyconfig.py, types.py). */
 #include "inputs/launch/import.h"
+#include "inputs/syntax/names.h"
 #include "inputs/syntax/yaml_tree.h"
 
 #include <ctype.h>
 #include <math.h>
 #include <string.h>
 
-/* base.yml holds the defaults, which are known here. */
-static bool is_base(const char *path)
-{
-    return strcmp(strrchr(path, '/') ? strrchr(path, '/') + 1 : path, "base.yml") == 0;
-}
-
 static void gather_config(Import *import, const TextFile *file, int depth);
 
 static void gather_named_config(Import *import, const char *path, int depth)
 {
-    const TextFile *file =
-        depth < MAX_BASES && !is_base(path) ? open_named_file(import, path) : NULL;
-    if (file) {
-        gather_config(import, file, depth + 1);
-    } else if (!is_base(path)) {
-        reader_fail(import->reader, import->options.files[import->options.file_count - 1]->origin,
-                    NULL, "cannot find the config %.200s%s; expected it there, or beside this file",
+    if (strcmp(strrchr(path, '/') ? strrchr(path, '/') + 1 : path, "base.yml") == 0) {
+        return; /* it holds the defaults, which are known here */
+    }
+    const TextFile *file = depth < MAX_BASES ? open_named_file(import, path) : NULL;
+    if (!file) {
+        reader_fail(import->reader, import->files[import->file_count - 1]->origin, NULL,
+                    "cannot find the config %.200s%s; expected it there, or beside this file",
                     import->trace ? with_reasons(import->trace->shell, path) : path,
                     depth < MAX_BASES ? "" : " at the end of so long a chain");
     }
+    gather_config(import, file, depth + 1);
 }
 
 /* A key that is already there wins, as it comes from a later layer. */
 static void gather_config(Import *import, const TextFile *file, int depth)
 {
-    Reader *reader = import->reader;
-    Options *own = reader_take(reader, sizeof *own);
-    *own = (Options){.reader = reader, .files = {file}, .file_count = 1};
-    gather_tree(own, parse_yaml(reader, file, true), "");
+    Import *own = new_import(import->reader, file);
+    gather_tree(own, parse_yaml(import->reader, file, true), "");
     const char *base = option_text(own, "base_config", NULL);
-    for (const Option *option = own->first; option; option = option->next) {
-        if (!option->used && !option_as_written(&import->options, option->name)) {
-            option_add(&import->options, option->spelled, option->value, option->origin);
+    for (const Option *option = own->options; option->name; option++) {
+        if (!option->used && !option_as_written(import, option->name)) {
+            option_add(import, option->spelled, option->value, option->origin);
         }
     }
     if (base) {
@@ -56,8 +50,8 @@ static void gather_environment(Import *import)
             for (char *c = name; *c; c++) {
                 *c = (char)tolower((unsigned char)*c);
             }
-            if (!option_as_written(&import->options, name)) {
-                option_add(&import->options, name, variable->value.items[0], (Origin){0});
+            if (!option_as_written(import, name)) {
+                option_add(import, name, variable->value.items[0], (Origin){0});
             }
         }
     }
@@ -71,11 +65,6 @@ static bool has_yaml_ending(const char *path)
 
 static void gather(Import *import, const TextFile *file)
 {
-    if (gather_maxtext_dump(import, file)) {
-        gather_arguments(import);
-        return;
-    }
-    check_config_size(import, file);
     const char *start = first_statement(file->text);
     if (has_yaml_ending(file->origin.file) ||
         start[strspn(start, "abcdefghijklmnopqrstuvwxyz0123456789_")] == ':' ||
@@ -95,19 +84,18 @@ static void gather(Import *import, const TextFile *file)
 
 static void read_batch(Import *import)
 {
-    Options *options = &import->options;
     const ParallelConfig *config = &import->config;
     static const char per_device[] = "per_device_batch_size";
     pin_whole(import, "training.sequence", "max_target_length",
-              option_whole(options, "max_target_length", 1, MAX_SEQUENCE, 2048));
+              option_whole(import, "max_target_length", 1, MAX_SEQUENCE, 2048));
     double share =
-        option_number(options, per_device, 1e-9, MAX_BATCH, 12) * devices_per_chip(import);
-    int steps = option_whole(options, "gradient_accumulation_steps", 1, MAX_BATCH, 1);
+        option_number(import, per_device, 1e-9, MAX_BATCH, 12) * devices_per_chip(import);
+    int steps = option_whole(import, "gradient_accumulation_steps", 1, MAX_BATCH, 1);
     int count = 1;
     if (config->pp > 1) {
-        int usual = config->pp *
-                    (option_on(options, "pipeline_delay_activation_forwarding", false) ? 2 : 1);
-        count = option_whole(options, "num_pipeline_microbatches", -1, MAX_BATCH, -1);
+        int usual =
+            config->pp * (option_on(import, "pipeline_delay_activation_forwarding", false) ? 2 : 1);
+        count = option_whole(import, "num_pipeline_microbatches", -1, MAX_BATCH, -1);
         count = count > 0 ? count : usual;
     }
     /* The batch of one pass is rounded down. */
@@ -115,7 +103,7 @@ static void read_batch(Import *import)
     double micro_batch = config->devices > 0 ? pass / config->dp / count
                                              : share * config->tp * config->cp * config->pp / count;
     if (micro_batch < 1 || micro_batch != floor(micro_batch) || pass * steps > MAX_BATCH) {
-        option_fail(options, per_device,
+        option_fail(import, per_device,
                     "%.15g gives each replica %.4g sequences in a micro-batch; expected a whole "
                     "number, and at most %d in a step",
                     share, micro_batch, MAX_BATCH);
@@ -134,12 +122,11 @@ static void read_batch(Import *import)
 
 static void read_pipeline(Import *import)
 {
-    Options *options = &import->options;
     int layers = import->known.model.layers;
     int per_chunk = maxtext_layers_in_a_block(import) *
-                    option_whole(options, "num_layers_per_pipeline_stage", 1, MAX_LAYERS, 1);
-    int chunks = option_whole(options, "num_pipeline_repeats", -1, MAX_CHUNKS, -1);
-    int piped = option_whole(options, "pipeline_parallel_layers", -1, MAX_LAYERS, -1);
+                    option_whole(import, "num_layers_per_pipeline_stage", 1, MAX_LAYERS, 1);
+    int chunks = option_whole(import, "num_pipeline_repeats", -1, MAX_CHUNKS, -1);
+    int piped = option_whole(import, "pipeline_parallel_layers", -1, MAX_LAYERS, -1);
     chunks = chunks > 0 ? chunks : (piped > 0 ? piped : layers) / per_chunk / import->config.pp;
     if (layers == 0 && chunks == 0) {
         note_missing(import, "the chunks, without the model", "--chunks");
@@ -152,37 +139,35 @@ static void read_pipeline(Import *import)
     }
     pin(import, "layout.schedule", NULL, chunks > 1 ? "interleaved" : "gpipe");
     pin_whole(import, "layout.chunks",
-              option_peek(options, "num_pipeline_repeats") ? "num_pipeline_repeats"
-                                                           : "num_layers_per_pipeline_stage",
+              option_peek(import, "num_pipeline_repeats") ? "num_pipeline_repeats"
+                                                          : "num_layers_per_pipeline_stage",
               chunks > 0 ? chunks : 1);
 }
 
 /* `custom` says of each tensor whether it is kept, offloaded or computed again. */
-static Recompute read_custom_policy(Options *options, bool *offloads)
+static Recompute read_custom_policy(Import *import, bool *offloads)
 {
     static const char *const tensors[] = {"mlpwi_0",  "mlpwi_1",    "mlpwo",   "query_proj",
                                           "key_proj", "value_proj", "out_proj"};
     enum { TENSORS = sizeof tensors / sizeof *tensors };
     int kept = 0;
-    *offloads = option_is(options, "decoder_layer_input", "offload");
+    *offloads = option_is(import, "decoder_layer_input", "offload");
     for (int i = 0; i < TENSORS; i++) {
-        *offloads |= option_is(options, tensors[i], "offload");
-        kept +=
-            option_is(options, tensors[i], "offload") || option_is(options, tensors[i], "device");
+        *offloads |= option_is(import, tensors[i], "offload");
+        kept += option_is(import, tensors[i], "offload") || option_is(import, tensors[i], "device");
     }
     return 2 * kept > TENSORS ? RECOMPUTE_SELECTIVE : RECOMPUTE_FULL;
 }
 
 static void read_memory(Import *import)
 {
-    Options *options = &import->options;
-    const char *policy = option_as_written(options, "remat_policy")
-                             ? option_word(options, "remat_policy", "none")
+    const char *policy = option_as_written(import, "remat_policy")
+                             ? option_word(import, "remat_policy", "none")
                              : "full";
     bool offloads = strstr(policy, "offloaded") != NULL;
     bool is_minimal = strncmp(policy, "minimal", strlen("minimal")) == 0;
     Recompute recompute = strcmp(policy, "none") == 0     ? RECOMPUTE_NONE
-                          : strcmp(policy, "custom") == 0 ? read_custom_policy(options, &offloads)
+                          : strcmp(policy, "custom") == 0 ? read_custom_policy(import, &offloads)
                           : is_minimal || strstr(policy, "mlpwi") ? RECOMPUTE_SELECTIVE
                                                                   : RECOMPUTE_FULL;
     pin(import, "layout.recompute", "remat_policy", RECOMPUTE_NAMES[recompute]);
@@ -191,40 +176,35 @@ static void read_memory(Import *import)
                "remat_policy %.40s lies between selective and full, and is priced as %s.", policy,
                RECOMPUTE_NAMES[recompute]);
     }
-    bool optimizer = option_on(options, "optimizer_memory_host_offload", false);
+    bool optimizer = option_on(import, "optimizer_memory_host_offload", false);
     pin(import, "layout.offload", offloads ? "remat_policy" : "optimizer_memory_host_offload",
         OFFLOAD_NAMES[offloads * OFFLOAD_ACTIVATIONS + optimizer * OFFLOAD_OPTIMIZER]);
 }
 
 static void read_formats(Import *import)
 {
-    static const char *const formats[] = {"nvfp4", "mxfp8", "fp8", "int8", NULL};
-    Options *options = &import->options;
-    const char *dtype = option_word(options, "dtype", "bfloat16");
-    const char *quantization = option_word(options, "quantization", "");
-    const char *const *format = formats;
-    while (*format && !strstr(quantization, *format)) {
-        format++;
-    }
-    const char *precision = *format ? *format : strcmp(dtype, "float16") == 0 ? "fp16" : "bf16";
-    pin(import, "training.precision", *format ? "quantization" : "dtype", precision);
-    if (!*format &&
-        (option_is_set(option_peek(options, "quantization")) ? strcmp(quantization, "none") != 0
-                                                             : strcmp(dtype, "float32") == 0)) {
+    const char *dtype = option_word(import, "dtype", "bfloat16");
+    const char *quantization = option_word(import, "quantization", "");
+    const char *format = find_part(quantization, NAMES("nvfp4", "mxfp8", "fp8", "int8"));
+    const char *precision = format ? format : strcmp(dtype, "float16") == 0 ? "fp16" : "bf16";
+    pin(import, "training.precision", format ? "quantization" : "dtype", precision);
+    if (!format &&
+        (option_is_set(option_peek(import, "quantization")) ? strcmp(quantization, "none") != 0
+                                                            : strcmp(dtype, "float32") == 0)) {
         remark(import, true, "The run computes in %.40s, and is priced in %s.",
                *quantization ? quantization : dtype, precision);
     }
-    const char *gradients = option_word(options, "grad_dtype", "float32");
+    const char *gradients = option_word(import, "grad_dtype", "float32");
     if (strstr(gradients, "16")) {
         pin(import, "training.grad_precision", "grad_dtype", *gradients == 'b' ? "bf16" : "fp16");
     }
-    if (option_is(options, "weight_dtype", "bfloat16")) {
+    if (option_is(import, "weight_dtype", "bfloat16")) {
         pin(import, "software.behaviour.weights", "weight_dtype", "bf16");
         remark(import, false,
                "With weight_dtype bfloat16 there is no copy in fp32, so the run needs less memory "
                "than the job shows.");
     }
-    const char *optimizer = option_word(options, "opt_type", "adamw");
+    const char *optimizer = option_word(import, "opt_type", "adamw");
     pin(import, "training.optimizer", "opt_type", strcmp(optimizer, "muon") == 0 ? "muon" : "adam");
     if (strcmp(optimizer, "muon") != 0 && !strstr(optimizer, "adam")) {
         remark(import, true, "The %.40s optimizer is priced as adam.", optimizer);
@@ -234,12 +214,11 @@ static void read_formats(Import *import)
 static void read_kernels(Import *import)
 {
     static const char *const strategies[] = {"ring", "all_gather", "ulysses", "usp", NULL};
-    Options *options = &import->options;
     pin_flag(import, "software.flash_attention", "attention",
-             !option_is(options, "attention", "dot_product"));
+             !option_is(import, "attention", "dot_product"));
     if (import->config.cp > 1) {
         int strategy =
-            option_choice(options, "context_parallel_strategy", strategies, CP_ALL_GATHER);
+            option_choice(import, "context_parallel_strategy", strategies, CP_ALL_GATHER);
         pin(import, "layout.cp_mode", "context_parallel_strategy",
             CP_MODE_NAMES[strategy % CP_MODE_COUNT]);
         if (strategy == CP_MODE_COUNT) {
@@ -248,7 +227,7 @@ static void read_kernels(Import *import)
     }
     if (import->config.ep > 1) {
         pin(import, "layout.moe_dispatcher", "use_ring_of_experts",
-            option_on(options, "use_ring_of_experts", false) ? "allgather" : "alltoall");
+            option_on(import, "use_ring_of_experts", false) ? "allgather" : "alltoall");
     }
 }
 
@@ -294,12 +273,12 @@ static const char *const UNPRICED[] = {"activations_in_float32",
 
 const Framework MAXTEXT_FRAMEWORK = {
     .title = "MaxText",
-    .profile = "maxtext",
     .expected = "a script with keys such as per_device_batch_size=4, a YAML config, or a log with "
                 "its `Config param` lines",
     .landmarks = LANDMARKS,
     .unpriced = UNPRICED,
     .stand_ins = (const StandIn[]){{"training.sequence", "max_target_length"}, {0}},
+    .gather_log = gather_maxtext_dump,
     .gather = gather,
     .read_model = read_maxtext_model,
     .read_run = read_run,

@@ -35,14 +35,13 @@ typedef struct {
 
 static Degrees read_degrees(Import *import, const char *prefix, const char *open_by_default)
 {
-    Options *options = &import->options;
     Degrees degrees = {{1, 1, 1, 1, 1, 1}, .product = 1};
     for (size_t i = 0; i < sizeof AXES / sizeof *AXES; i++) {
         const char *key = reader_format(import->reader, "%s_%s_parallelism", prefix, AXES[i].name);
-        int size = option_whole(options, key, -1, MAX_DEVICES,
+        int size = option_whole(import, key, -1, MAX_DEVICES,
                                 strcmp(AXES[i].name, open_by_default) == 0 ? -1 : 1);
         if (size == 0 || (size < 0 && degrees.open)) {
-            option_fail(options, option_peek(options, key) ? key : degrees.open,
+            option_fail(import, option_peek(import, key) ? key : degrees.open,
                         "cannot use %d; expected a count, or -1 for one %s axis only "
                         "(%s_%s_parallelism is -1 by default)",
                         size, prefix, prefix, open_by_default);
@@ -51,7 +50,7 @@ static Degrees read_degrees(Import *import, const char *prefix, const char *open
             degrees.open = key;
             degrees.open_axis = AXES[i].axis;
         } else if ((degrees.product *= size) > MAX_DEVICES) {
-            option_fail(options, key, "makes the mesh too large; expected at most %d devices",
+            option_fail(import, key, "makes the mesh too large; expected at most %d devices",
                         MAX_DEVICES);
         } else {
             degrees.sizes[AXES[i].axis] *= size;
@@ -66,8 +65,8 @@ static int slice_devices(Import *import, const Degrees *ici, const Degrees *dcn)
 {
     const Cluster *cluster = &import->known.cluster;
     int devices = import->config.devices;
-    int slices = dcn->open ? option_whole(&import->options, "num_slices", -1, MAX_DEVICES, -1)
-                           : (int)dcn->product;
+    int slices =
+        dcn->open ? option_whole(import, "num_slices", -1, MAX_DEVICES, -1) : (int)dcn->product;
     int domain = cluster->levels[0].size;
     if (!ici->open) {
         return ceil_div((int)ici->product, devices_per_chip(import));
@@ -85,14 +84,14 @@ static void fill_degrees(Import *import, Degrees *ici, Degrees *dcn)
     int slice = slice_devices(import, ici, dcn);
     const Cluster *cluster = &import->known.cluster;
     if (cluster->torus.dimensions && cluster->levels[0].size && slice > cluster->levels[0].size) {
-        reader_fail(import->reader, import->options.files[0]->origin, NULL,
+        reader_fail(import->reader, import->origin, NULL,
                     "the mesh has slices of %d chips, and the cluster of %d; expected a cluster "
                     "with such slices",
                     slice, cluster->levels[0].size);
     }
     int cores = devices_per_chip(import);
     if (slice * cores % (int)ici->product != 0) {
-        option_fail(&import->options, ici->open ? ici->open : "ici_fsdp_parallelism",
+        option_fail(import, ici->open ? ici->open : "ici_fsdp_parallelism",
                     "a slice of %d devices is no multiple of the other ici degrees, %.0f; expected "
                     "degrees that divide it",
                     slice * cores, ici->product);
@@ -114,7 +113,7 @@ static void fill_degrees(Import *import, Degrees *ici, Degrees *dcn)
 /* Outermost first. Under a pipeline, MaxText swaps stage with data to put it outside. */
 static void read_axis_order(Import *import, Mesh *mesh)
 {
-    const char *list = option_text(&import->options, "mesh_axes", "");
+    const char *list = option_text(import, "mesh_axes", "");
     int count = 0;
     unsigned seen = 0;
     for (const char *c = list; *(c += strcspn(c, "abcdefghijklmnopqrstuvwxyz"));) {
@@ -216,9 +215,9 @@ static void pin_by_tier(Import *import, const char *key, Group group, const int 
     Node *map = node_new(reader, NODE_MAP, import->job->origin);
     for (int tier = 0; tier < tiers; tier++) {
         if (values[tier] > 1) {
-            node_append(
-                map, tier_name(&import->known.cluster, tier, reader_take(reader, MAX_TIER_NAME)),
-                node_scalar(reader, reader_format(reader, "%d", values[tier]), map->origin));
+            node_append(map,
+                        tier_name(&import->known.cluster, tier, reader_take(reader, MAX_TIER_NAME)),
+                        node_whole(reader, values[tier], map->origin));
         }
     }
     apply_value(reader, import->job, reader_format(reader, "layout.%s.%s", key, GROUP_NAMES[group]),
@@ -291,33 +290,25 @@ static void place_mesh(Import *import, Mesh *mesh, int slices)
     }
 }
 
-/* Returns the number of slices. */
-static int read_mesh(Import *import, Degrees *ici, Mesh *mesh)
-{
-    Degrees dcn = read_degrees(import, "dcn", "data");
-    fill_degrees(import, ici, &dcn);
-    int slices = 1;
-    for (MeshAxis axis = 0; axis < MESH_AXES; axis++) {
-        mesh->ici[axis] = ici->sizes[axis];
-        mesh->dcn[axis] = dcn.sizes[axis];
-        slices *= dcn.sizes[axis];
-    }
-    read_axis_order(import, mesh);
-    mesh->rings = strstr(option_word(&import->options, "custom_mesh", ""), "ring") != NULL;
-    option_find(&import->options, "allow_split_physical_axes");
-    if (devices_per_chip(import) > 1) {
-        fold_cores(import, mesh, slices);
-    }
-    return slices;
-}
-
 void read_maxtext_mesh(Import *import)
 {
-    Options *options = &import->options;
     ParallelConfig *config = &import->config;
     Degrees ici = read_degrees(import, "ici", "fsdp");
+    Degrees dcn = read_degrees(import, "dcn", "data");
+    fill_degrees(import, &ici, &dcn);
     Mesh mesh = {0};
-    int slices = read_mesh(import, &ici, &mesh);
+    int slices = 1;
+    for (MeshAxis axis = 0; axis < MESH_AXES; axis++) {
+        mesh.ici[axis] = ici.sizes[axis];
+        mesh.dcn[axis] = dcn.sizes[axis];
+        slices *= dcn.sizes[axis];
+    }
+    read_axis_order(import, &mesh);
+    mesh.rings = strstr(option_word(import, "custom_mesh", ""), "ring") != NULL;
+    option_find(import, "allow_split_physical_axes");
+    if (devices_per_chip(import) > 1) {
+        fold_cores(import, &mesh, slices);
+    }
     int sizes[MESH_AXES];
     for (MeshAxis axis = 0; axis < MESH_AXES; axis++) {
         sizes[axis] = mesh.ici[axis] * mesh.dcn[axis];
@@ -339,7 +330,7 @@ void read_maxtext_mesh(Import *import)
     /* The weights are sharded over fsdp, context and expert. */
     bool sharded = sizes[MESH_FSDP] * sizes[MESH_CONTEXT] * sizes[MESH_EXPERT] > 1 ||
                    (config->devices == 0 && ici.open && ici.open_axis == MESH_FSDP);
-    bool state = option_on(options, "shard_optimizer_over_data", false) &&
+    bool state = option_on(import, "shard_optimizer_over_data", false) &&
                  sizes[MESH_FSDP] * sizes[MESH_EXPERT] == 1;
     pin_sharding(import,
                  state     ? 1
@@ -347,7 +338,7 @@ void read_maxtext_mesh(Import *import)
                            : 0,
                  state ? "shard_optimizer_over_data" : NULL, state ? 1 : sizes[MESH_DATA], NULL);
     pin_flag(import, "layout.sequence_parallel", NULL,
-             option_whole(options, "ici_tensor_sequence_parallelism", -1, MAX_DEVICES, 1) != 1 ||
-                 option_whole(options, "dcn_tensor_sequence_parallelism", -1, MAX_DEVICES, 1) != 1);
+             option_whole(import, "ici_tensor_sequence_parallelism", -1, MAX_DEVICES, 1) != 1 ||
+                 option_whole(import, "dcn_tensor_sequence_parallelism", -1, MAX_DEVICES, 1) != 1);
     place_mesh(import, &mesh, slices);
 }

@@ -8,76 +8,80 @@
 
 enum { MOST_SCALE = 1 << 20 };
 
-static void read_experts(Options *options, Model *model)
+/* Lays the key, if the file has it, over what the named model has. */
+static void override(Import *import, const char *key, int least, int most, int *count)
+{
+    *count = option_whole(import, key, least, most, *count);
+}
+
+static void read_experts(Import *import, Model *model)
 {
     Moe *moe = &model->moe;
-    int experts = option_whole(options, "num_experts", 1, MAX_EXPERTS, moe->experts);
-    int dense = option_whole(options, "first_num_dense_layers", 0, MAX_LAYERS, moe->dense_layers);
+    int experts = option_whole(import, "num_experts", 1, MAX_EXPERTS, moe->experts);
+    int dense = option_whole(import, "first_num_dense_layers", 0, MAX_LAYERS, moe->dense_layers);
     if (experts <= 1 || dense >= model->layers) {
         *moe = (Moe){0};
         return;
     }
-    int width = option_whole(options, "base_moe_mlp_dim", -1, MAX_WIDTH, moe->expert_ffn);
+    int width = option_whole(import, "base_moe_mlp_dim", -1, MAX_WIDTH, moe->expert_ffn);
     moe->experts = experts;
     moe->dense_layers = dense;
     moe->top_k =
-        option_whole(options, "num_experts_per_tok", 1, experts, moe->top_k ? moe->top_k : 1);
+        option_whole(import, "num_experts_per_tok", 1, experts, moe->top_k ? moe->top_k : 1);
     moe->expert_ffn = width > 0 ? width : model->ffn;
-    moe->shared_experts =
-        option_whole(options, "shared_experts", 0, MAX_EXPERTS, moe->shared_experts);
-    moe->every = option_whole(options, "interleave_moe_layer_step", 1, MAX_LAYERS,
+    override(import, "shared_experts", 0, MAX_EXPERTS, &moe->shared_experts);
+    moe->every = option_whole(import, "interleave_moe_layer_step", 1, MAX_LAYERS,
                               moe->every ? moe->every : 1);
-    moe->groups = option_whole(options, "n_routing_groups", -1, experts, moe->groups);
-    moe->top_groups = option_whole(options, "topk_routing_group", -1, experts, moe->top_groups);
+    override(import, "n_routing_groups", -1, experts, &moe->groups);
+    override(import, "topk_routing_group", -1, experts, &moe->top_groups);
     moe->groups = moe->top_groups > 0 ? moe->groups : 0;
 }
 
 /* The family of layers decides which of them have the window. */
-static void read_window(Options *options, const char *block, Model *model)
+static void read_window(Import *import, const char *block, Model *model)
 {
     static const char *const blocks[] = {"gemma2", "gpt_oss", "gemma3", "olmo3", "llama4", NULL};
     static const int periods[] = {2, 2, 6, 4, 0};
     SlidingWindow *window = &model->window;
     int family = name_index(blocks, block);
     window->chunked |=
-        option_is(options, "attention_type", "chunk") || name_index(blocks + 4, block) == 0;
+        option_is(import, "attention_type", "chunk") || name_index(blocks + 4, block) == 0;
     if (family < 0 && !window->chunked && !window->size &&
-        !option_is(options, "attention_type", "local_sliding")) {
+        !option_is(import, "attention_type", "local_sliding")) {
         return;
     }
-    window->size =
-        option_whole(options, window->chunked ? "chunk_attn_window_size" : "sliding_window_size", 0,
-                     MAX_SEQUENCE, window->size);
+    override(import, window->chunked ? "chunk_attn_window_size" : "sliding_window_size", 0,
+             MAX_SEQUENCE, &window->size);
     window->full_every = family >= 0 && periods[family] ? periods[family] : window->full_every;
     if (window->chunked) {
         int period =
-            option_whole(options, "nope_layer_interval", -1, MAX_LAYERS, window->full_every);
+            option_whole(import, "nope_layer_interval", -1, MAX_LAYERS, window->full_every);
         window->full_every = period > 0 ? period : 0;
     }
 }
 
-static void read_latent_attention(Options *options, Mla *mla)
+static void read_latent_attention(Import *import, Mla *mla)
 {
-    if (option_peek(options, "attention_type") ? !option_is(options, "attention_type", "mla")
-                                               : mla->kv_rank == 0) {
+    if (option_peek(import, "attention_type") ? !option_is(import, "attention_type", "mla")
+                                              : mla->kv_rank == 0) {
         *mla = (Mla){0};
         return;
     }
     *mla =
         mla->kv_rank ? *mla : (Mla){.kv_rank = 512, .rope_dim = 64, .nope_dim = 128, .v_dim = 128};
-    mla->q_rank = option_whole(options, "q_lora_rank", 0, MAX_WIDTH, mla->q_rank);
-    mla->kv_rank = option_whole(options, "kv_lora_rank", 1, MAX_WIDTH, mla->kv_rank);
-    mla->rope_dim = option_whole(options, "qk_rope_head_dim", 0, MAX_WIDTH, mla->rope_dim);
-    mla->nope_dim = option_whole(options, "qk_nope_head_dim", 1, MAX_WIDTH, mla->nope_dim);
-    mla->v_dim = option_whole(options, "v_head_dim", 1, MAX_WIDTH, mla->v_dim);
+    override(import, "q_lora_rank", 0, MAX_WIDTH, &mla->q_rank);
+    override(import, "kv_lora_rank", 1, MAX_WIDTH, &mla->kv_rank);
+    override(import, "qk_rope_head_dim", 0, MAX_WIDTH, &mla->rope_dim);
+    override(import, "qk_nope_head_dim", 1, MAX_WIDTH, &mla->nope_dim);
+    override(import, "v_head_dim", 1, MAX_WIDTH, &mla->v_dim);
 }
 
 /* Each doubling goes in step to the heads and the MLP, to the width, and to the layers. */
-static void scale_model(Options *options, Model *model)
+static void scale_model(Import *import, Model *model)
 {
-    int scale = option_whole(options, "global_parameter_scale", 1, MOST_SCALE, 1);
+    int scale = option_whole(import, "global_parameter_scale", 1, MOST_SCALE, 1);
     if (scale & (scale - 1)) {
-        option_fail(options, "global_parameter_scale", "cannot use %d; expected a power of two",
+        option_fail(import, "global_parameter_scale", "cannot use %d; expected a power of two",
                     scale);
     }
     int *const doubled[][4] = {
@@ -94,8 +98,8 @@ static void scale_model(Options *options, Model *model)
 
 int maxtext_layers_in_a_block(Import *import)
 {
-    return option_is(&import->options, "decoder_block", "gemma2") ||
-                   strncmp(option_text(&import->options, "model_name", ""), "gemma2", 6) == 0
+    return option_is(import, "decoder_block", "gemma2") ||
+                   strncmp(option_text(import, "model_name", ""), "gemma2", 6) == 0
                ? 2
                : 1;
 }
@@ -103,44 +107,41 @@ int maxtext_layers_in_a_block(Import *import)
 bool read_maxtext_model(Import *import, Model *model)
 {
     static const char *const hybrids[] = {"qwen3_next", "qwen3_5", "deepseek4", NULL};
-    Options *options = &import->options;
-    const char *name = option_text(options, "model_name", "default");
-    const char *block = option_word(options, "decoder_block", "");
+    const char *name = option_text(import, "model_name", "default");
+    const char *block = option_word(import, "decoder_block", "");
     if (name_index(hybrids, block) >= 0) {
-        option_fail(options, "decoder_block",
+        option_fail(import, "decoder_block",
                     "%s has linear or compressed attention; expected a decoder-only transformer",
                     block);
     }
     find_known_model(import->reader, "default", model);
     *model->name = '\0';
     if (strcmp(name, "default") != 0 && !find_known_model(import->reader, name, model) &&
-        !(option_peek(options, "base_emb_dim") &&
-          option_peek(options, "base_num_decoder_layers"))) {
+        !(option_peek(import, "base_emb_dim") && option_peek(import, "base_num_decoder_layers"))) {
         remark(import, true,
                "meshplan does not know the shape of %.60s; the run's log would give it.", name);
         return false;
     }
     Model named = *model;
     int pair = maxtext_layers_in_a_block(import);
-    model->layers = pair * option_whole(options, "base_num_decoder_layers", 1, MAX_LAYERS,
-                                        model->layers / pair);
-    model->hidden = option_whole(options, "base_emb_dim", 1, MAX_WIDTH, model->hidden);
-    model->heads = option_whole(options, "base_num_query_heads", 1, MAX_WIDTH, model->heads);
-    model->kv_heads = option_whole(options, "base_num_kv_heads", 1, MAX_WIDTH, model->kv_heads);
-    model->head_dim = option_whole(options, "head_dim", 1, MAX_WIDTH, model->head_dim);
-    model->ffn = option_whole(options, "base_mlp_dim", 1, MAX_WIDTH, model->ffn);
-    model->vocab = option_whole(options, "vocab_size", 1, MAX_WIDTH, model->vocab);
-    model->positions =
-        option_whole(options, "trainable_position_size", -1, MAX_WIDTH, model->positions);
+    model->layers =
+        pair * option_whole(import, "base_num_decoder_layers", 1, MAX_LAYERS, model->layers / pair);
+    override(import, "base_emb_dim", 1, MAX_WIDTH, &model->hidden);
+    override(import, "base_num_query_heads", 1, MAX_WIDTH, &model->heads);
+    override(import, "base_num_kv_heads", 1, MAX_WIDTH, &model->kv_heads);
+    override(import, "head_dim", 1, MAX_WIDTH, &model->head_dim);
+    override(import, "base_mlp_dim", 1, MAX_WIDTH, &model->ffn);
+    override(import, "vocab_size", 1, MAX_WIDTH, &model->vocab);
+    override(import, "trainable_position_size", -1, MAX_WIDTH, &model->positions);
     model->positions = model->positions > 0 ? model->positions : 0;
-    model->mtp_layers = option_whole(options, "mtp_num_layers", 0, MAX_LAYERS, model->mtp_layers);
-    model->tied_embeddings = option_on(options, "logits_via_embedding", model->tied_embeddings);
+    override(import, "mtp_num_layers", 0, MAX_LAYERS, &model->mtp_layers);
+    model->tied_embeddings = option_on(import, "logits_via_embedding", model->tied_embeddings);
     model->gated =
-        strchr(option_text(options, "mlp_activations", model->gated ? "," : ""), ',') != NULL;
-    read_experts(options, model);
-    read_latent_attention(options, &model->mla);
-    read_window(options, block, model);
-    scale_model(options, model);
+        strchr(option_text(import, "mlp_activations", model->gated ? "," : ""), ',') != NULL;
+    read_experts(import, model);
+    read_latent_attention(import, &model->mla);
+    read_window(import, block, model);
+    scale_model(import, model);
     if (!same_model_shape(model, &named)) {
         *model->name = '\0';
     }

@@ -6,24 +6,15 @@
 
 #include <string.h>
 
-static void gather(Import *import, const TextFile *file)
-{
-    if (gather_megatron_dump(import, file)) {
-        gather_arguments(import);
-    } else {
-        gather_script(import, file);
-    }
-}
-
 /* The first of two names that the file has; otherwise the first. */
-static const char *either(const Options *options, const char *name, const char *other)
+static const char *either(const Import *import, const char *name, const char *other)
 {
-    return !option_peek(options, name) && option_peek(options, other) ? other : name;
+    return !option_peek(import, name) && option_peek(import, other) ? other : name;
 }
 
 static bool pin_switch(Import *import, const char *key, const char *option)
 {
-    bool on = option_on(&import->options, option, false);
+    bool on = option_on(import, option, false);
     pin_flag(import, key, option, on);
     return on;
 }
@@ -32,12 +23,11 @@ static void read_dispatcher(Import *import)
 {
     static const char *const types[] = {"alltoall", "allgather", "flex", "alltoall_seq", NULL};
     static const char *const backends[] = {"deepep", "hybridep", "ncclep", NULL};
-    Options *options = &import->options;
-    int type = option_choice(options, "moe_token_dispatcher_type", types, DISPATCH_ALL_GATHER);
+    int type = option_choice(import, "moe_token_dispatcher_type", types, DISPATCH_ALL_GATHER);
     const char *name = type == DISPATCH_ALL_GATHER ? "allgather" : "alltoall";
     if (strcmp(types[type], "flex") == 0) {
-        int backend = option_choice(options, "moe_flex_dispatcher_backend", backends, 0);
-        backend = option_on(options, "moe_enable_deepep", false) ? 0 : backend;
+        int backend = option_choice(import, "moe_flex_dispatcher_backend", backends, 0);
+        backend = option_on(import, "moe_enable_deepep", false) ? 0 : backend;
         name = backends[backend % 2];
         if (backend == 2) {
             remark(import, true, "The ncclep dispatcher is priced as deepep.");
@@ -52,22 +42,20 @@ static void read_degrees(Import *import)
                                            "allgather", "a2a+p2p",    NULL};
     static const CpMode cp_modes[] = {CP_RING, CP_ALL_GATHER, CP_ALL_TO_ALL, CP_ALL_GATHER,
                                       CP_RING};
-    Options *options = &import->options;
     ParallelConfig *config = &import->config;
-    config->tp =
-        pin_degree(import, "layout.tp",
-                   either(options, "tensor_model_parallel_size", "model_parallel_size"), 1);
+    config->tp = pin_degree(import, "layout.tp",
+                            either(import, "tensor_model_parallel_size", "model_parallel_size"), 1);
     config->cp = pin_degree(import, "layout.cp", "context_parallel_size", 1);
     config->pp = pin_degree(import, "layout.pp", "pipeline_model_parallel_size", 1);
     config->ep = config->etp = 1;
     if (config->pp > MAX_CHUNKS) {
-        option_fail(options, "pipeline_model_parallel_size", "is too large; expected at most %d",
+        option_fail(import, "pipeline_model_parallel_size", "is too large; expected at most %d",
                     MAX_CHUNKS);
     }
     double dense = (double)config->tp * config->cp * config->pp;
     double routed = 1;
     if (model_has_experts(&import->known.model) ||
-        (!import->known.model.layers && option_peek(options, "expert_model_parallel_size"))) {
+        (!import->known.model.layers && option_peek(import, "expert_model_parallel_size"))) {
         config->ep = pin_degree(import, "layout.ep", "expert_model_parallel_size", 1);
         config->etp = pin_degree(import, "layout.etp", "expert_tensor_parallel_size", config->tp);
         routed = (double)config->etp * config->ep * config->pp;
@@ -76,36 +64,34 @@ static void read_degrees(Import *import)
     bool small = dense <= MAX_DEVICES && routed <= MAX_DEVICES;
     fit_devices(import, dense * routed / (small ? int_gcd((int)dense, (int)routed) : 1), false);
     pin_flag(import, "layout.sequence_parallel", "sequence_parallel",
-             option_on(options, "sequence_parallel", false) && config->tp > 1);
+             option_on(import, "sequence_parallel", false) && config->tp > 1);
     if (config->cp > 1) {
-        int type = option_choice(options, "cp_comm_type", cp_types, 0);
+        int type = option_choice(import, "cp_comm_type", cp_types, 0);
         pin(import, "layout.cp_mode", "cp_comm_type", CP_MODE_NAMES[cp_modes[type]]);
     }
     pin(import, "layout.order", "use_tp_pp_dp_mapping",
-        option_on(options, "use_tp_pp_dp_mapping", false) ? "[tp, cp, pp, dp]"
-                                                          : "[tp, cp, dp, pp]");
+        option_on(import, "use_tp_pp_dp_mapping", false) ? "[tp, cp, pp, dp]" : "[tp, cp, dp, pp]");
 }
 
 /* The last entry of a schedule such as "0:16 2.4B:320" is the batch that the run settles at. */
 static int scheduled_batch(Import *import)
 {
-    const char *schedule = option_text(&import->options, "step_batch_size_schedule", "");
+    const char *schedule = option_text(import, "step_batch_size_schedule", "");
     const char *last = strrchr(schedule, ':');
     if (last) {
-        option_add(&import->options, "the schedule's last batch", last + 1,
-                   option_origin(&import->options, "step_batch_size_schedule"));
+        option_add(import, "the schedule's last batch", last + 1,
+                   option_origin(import, "step_batch_size_schedule"));
     }
-    return option_whole(&import->options, "the schedule's last batch", 1, MAX_BATCH, 0);
+    return option_whole(import, "the schedule's last batch", 1, MAX_BATCH, 0);
 }
 
 static void read_batch(Import *import)
 {
-    Options *options = &import->options;
-    const char *length = either(options, "seq_length", "encoder_seq_length");
-    const char *micro = either(options, "micro_batch_size", "batch_size");
-    int sequence = option_whole(options, length, 1, MAX_SEQUENCE, 0);
-    int micro_batch = option_whole(options, micro, 1, MAX_BATCH, 0);
-    int batch = option_whole(options, "global_batch_size", 1, MAX_BATCH, scheduled_batch(import));
+    const char *length = either(import, "seq_length", "encoder_seq_length");
+    const char *micro = either(import, "micro_batch_size", "batch_size");
+    int sequence = option_whole(import, length, 1, MAX_SEQUENCE, 0);
+    int micro_batch = option_whole(import, micro, 1, MAX_BATCH, 0);
+    int batch = option_whole(import, "global_batch_size", 1, MAX_BATCH, scheduled_batch(import));
     long long sequences = batch > 0 ? batch : (long long)micro_batch * import->config.dp;
     pin_or_miss(import, "training.sequence", length, sequence, "the sequence length", "--sequence");
     pin_or_miss(import, "training.global_batch", "global_batch_size", sequences, "the global batch",
@@ -116,12 +102,12 @@ static void read_batch(Import *import)
         remark(import, true,
                "The file gives no micro-batch, so `eval` will choose one; --micro-batch pins it.");
     }
-    const char *length_option = either(options, "train_samples", "train_iters");
-    const Option *run = option_peek(options, length_option);
-    if (run && !option_is_set(option_peek(options, "mock_data")) && run->value &&
+    const char *length_option = either(import, "train_samples", "train_iters");
+    const Option *run = option_peek(import, length_option);
+    if (run && !option_is_set(option_peek(import, "mock_data")) && run->value &&
         !find_mark(run->value) && !run->doubt && sequence > 0 && sequences > 0 &&
         !node_get(node_get(import->job, "training"), "total_tokens")) {
-        double tokens = option_number(options, length_option, 0, 1e15, 0) * sequence *
+        double tokens = option_number(import, length_option, 0, 1e15, 0) * sequence *
                         (strcmp(length_option, "train_iters") == 0 ? (double)sequences : 1);
         if (tokens >= 1 && tokens <= 1e21) {
             pin(import, "training.total_tokens", length_option,
@@ -132,19 +118,18 @@ static void read_batch(Import *import)
 
 static void read_precision(Import *import)
 {
-    Options *options = &import->options;
-    bool half = option_on(options, "fp16", false);
-    bool brain = option_on(options, "bf16", false);
-    const char *eight = either(options, "fp8_format", "fp8");
-    const char *four = either(options, "fp4_format", "fp4");
-    if (option_is_set(option_find(options, four))) {
-        option_text(options, four, NULL);
-        option_find(options, "fp4_recipe");
+    bool half = option_on(import, "fp16", false);
+    bool brain = option_on(import, "bf16", false);
+    const char *eight = either(import, "fp8_format", "fp8");
+    const char *four = either(import, "fp4_format", "fp4");
+    if (option_is_set(option_find(import, four))) {
+        option_text(import, four, NULL);
+        option_find(import, "fp4_recipe");
         pin(import, "training.precision", four, "nvfp4");
-    } else if (option_is_set(option_find(options, eight))) {
-        option_text(options, eight, NULL);
+    } else if (option_is_set(option_find(import, eight))) {
+        option_text(import, eight, NULL);
         pin(import, "training.precision", eight,
-            option_is(options, "fp8_recipe", "mxfp8") ? "mxfp8" : "fp8");
+            option_is(import, "fp8_recipe", "mxfp8") ? "mxfp8" : "fp8");
     } else {
         pin(import, "training.precision",
             half    ? "fp16"
@@ -158,12 +143,12 @@ static void read_precision(Import *import)
         }
     }
     const char *option = half ? "accumulate_allreduce_grads_in_fp32" : "grad_reduce_in_bf16";
-    bool asks_fp32 = option_on(options, "accumulate_allreduce_grads_in_fp32", false);
-    bool narrow = half ? !asks_fp32 : option_on(options, "grad_reduce_in_bf16", false);
-    const char *dtype = option_on(options, "use_megatron_fsdp", false)
+    bool asks_fp32 = option_on(import, "accumulate_allreduce_grads_in_fp32", false);
+    bool narrow = half ? !asks_fp32 : option_on(import, "grad_reduce_in_bf16", false);
+    const char *dtype = option_on(import, "use_megatron_fsdp", false)
                             ? "megatron_fsdp_main_grads_dtype"
                             : "main_grads_dtype";
-    const char *kept = option_word(options, dtype, "auto");
+    const char *kept = option_word(import, dtype, "auto");
     if (strstr(kept, "16")) {
         option = dtype;
         narrow = true;
@@ -173,11 +158,10 @@ static void read_precision(Import *import)
 
 static void read_optimizer(Import *import)
 {
-    Options *options = &import->options;
-    const char *name = option_word(options, "optimizer", "adam");
-    bool small = option_on(options, "use_precision_aware_optimizer", false) &&
-                 strchr(option_word(options, "exp_avg_dtype", "fp32"), '8') &&
-                 strchr(option_word(options, "exp_avg_sq_dtype", "fp32"), '8');
+    const char *name = option_word(import, "optimizer", "adam");
+    bool small = option_on(import, "use_precision_aware_optimizer", false) &&
+                 strchr(option_word(import, "exp_avg_dtype", "fp32"), '8') &&
+                 strchr(option_word(import, "exp_avg_sq_dtype", "fp32"), '8');
     pin(import, "training.optimizer", "optimizer",
         strstr(name, "muon") ? "muon"
         : small              ? "adam_8bit"
@@ -192,22 +176,21 @@ static int read_sharding(Import *import)
 {
     static const char *const strategies[] = {"no_shard", "optim", "optim_grads",
                                              "optim_grads_params", NULL};
-    Options *options = &import->options;
     const char *option = "use_distributed_optimizer";
-    int zero = option_on(options, option, false) || option_is(options, "optimizer", "dist_muon") ||
-               option_on(options, "use_layer_wise_distributed_optimizer", false);
-    if (option_on(options, "use_megatron_fsdp", false) ||
-        option_on(options, "use_custom_fsdp", false)) {
-        option = either(options, "data_parallel_sharding_strategy", "use_megatron_fsdp");
-        zero = option_choice(options, "data_parallel_sharding_strategy", strategies, 3);
-    } else if (option_on(options, "use_torch_fsdp2", false)) {
+    int zero = option_on(import, option, false) || option_is(import, "optimizer", "dist_muon") ||
+               option_on(import, "use_layer_wise_distributed_optimizer", false);
+    if (option_on(import, "use_megatron_fsdp", false) ||
+        option_on(import, "use_custom_fsdp", false)) {
+        option = either(import, "data_parallel_sharding_strategy", "use_megatron_fsdp");
+        zero = option_choice(import, "data_parallel_sharding_strategy", strategies, 3);
+    } else if (option_on(import, "use_torch_fsdp2", false)) {
         option = "use_torch_fsdp2";
-        bool keeps = option_on(options, "torch_fsdp2_no_reshard_after_forward", false) ||
-                     !option_on(options, "torch_fsdp2_reshard_after_forward", true);
+        bool keeps = option_on(import, "torch_fsdp2_no_reshard_after_forward", false) ||
+                     !option_on(import, "torch_fsdp2_reshard_after_forward", true);
         zero = keeps ? 2 : 3;
     }
     static const char instances[] = "num_distributed_optimizer_instances";
-    pin_sharding(import, zero, option, option_whole(options, instances, 1, MAX_DEVICES, 1),
+    pin_sharding(import, zero, option, option_whole(import, instances, 1, MAX_DEVICES, 1),
                  instances);
     return zero;
 }
@@ -215,14 +198,13 @@ static int read_sharding(Import *import)
 static void read_activations(Import *import)
 {
     static const char *const granularities[] = {"none", "selective", "full", NULL};
-    Options *options = &import->options;
     const char *option = "recompute_granularity";
-    Recompute recompute = (Recompute)option_choice(options, option, granularities, RECOMPUTE_NONE);
-    const char *method = either(options, "recompute_method", "activations_checkpoint_method");
-    if (option_on(options, "recompute_activations", false)) {
+    Recompute recompute = (Recompute)option_choice(import, option, granularities, RECOMPUTE_NONE);
+    const char *method = either(import, "recompute_method", "activations_checkpoint_method");
+    if (option_on(import, "recompute_activations", false)) {
         option = "recompute_activations";
         recompute = RECOMPUTE_SELECTIVE;
-    } else if (option_on(options, "checkpoint_activations", false) ||
+    } else if (option_on(import, "checkpoint_activations", false) ||
                (*method == 'a' && recompute == RECOMPUTE_NONE)) {
         option = *method == 'a' ? method : "checkpoint_activations";
         recompute = RECOMPUTE_FULL;
@@ -230,15 +212,15 @@ static void read_activations(Import *import)
     pin(import, "layout.recompute", option, RECOMPUTE_NAMES[recompute]);
     if (recompute == RECOMPUTE_FULL && !find_setting(import, "layout.recompute")) {
         const char *count =
-            either(options, "recompute_num_layers", "activations_checkpoint_num_layers");
+            either(import, "recompute_num_layers", "activations_checkpoint_num_layers");
         int all = import->known.model.layers;
-        int layers = option_whole(options, count, 1, MAX_LAYERS, 1);
-        if (option_is(options, method, "block") && layers < (all > 0 ? all : MAX_LAYERS)) {
+        int layers = option_whole(import, count, 1, MAX_LAYERS, 1);
+        if (option_is(import, method, "block") && layers < (all > 0 ? all : MAX_LAYERS)) {
             pin_whole(import, "layout.recompute_layers", count, layers);
         }
     }
     const char *modules = recompute == RECOMPUTE_SELECTIVE
-                              ? option_text(options, "recompute_modules", "core_attn")
+                              ? option_text(import, "recompute_modules", "core_attn")
                               : "";
     if (*modules) {
         remark(import, false,
@@ -246,31 +228,30 @@ static void read_activations(Import *import)
                "recomputes %.80s.",
                modules);
     }
-    bool activations = option_on(options, "fine_grained_activation_offloading", false) ||
-                       option_whole(options, "cpu_offloading_num_layers", 0, MAX_LAYERS, 0) > 0;
-    bool optimizer = option_on(options, "optimizer_cpu_offload", false);
+    bool activations = option_on(import, "fine_grained_activation_offloading", false) ||
+                       option_whole(import, "cpu_offloading_num_layers", 0, MAX_LAYERS, 0) > 0;
+    bool optimizer = option_on(import, "optimizer_cpu_offload", false);
     pin(import, "layout.offload",
         optimizer
             ? "optimizer_cpu_offload"
-            : either(options, "fine_grained_activation_offloading", "cpu_offloading_num_layers"),
+            : either(import, "fine_grained_activation_offloading", "cpu_offloading_num_layers"),
         OFFLOAD_NAMES[activations * OFFLOAD_ACTIVATIONS + optimizer * OFFLOAD_OPTIMIZER]);
 }
 
 static void read_switches(Import *import, int zero)
 {
-    Options *options = &import->options;
-    bool plain = option_is(options, "attention_backend", "unfused") ||
-                 option_is(options, "attention_backend", "local");
-    bool flash = option_on(options, "use_flash_attn", false) ||
-                 option_on(options, "use_flash_attn_v2", false);
-    bool local = option_is(options, "transformer_impl", "local");
+    bool plain = option_is(import, "attention_backend", "unfused") ||
+                 option_is(import, "attention_backend", "local");
+    bool flash =
+        option_on(import, "use_flash_attn", false) || option_on(import, "use_flash_attn_v2", false);
+    bool local = option_is(import, "transformer_impl", "local");
     pin_flag(import, "software.flash_attention",
-             local ? "transformer_impl" : either(options, "attention_backend", "use_flash_attn"),
+             local ? "transformer_impl" : either(import, "attention_backend", "use_flash_attn"),
              !plain && (flash || !local));
     bool gradients = pin_switch(import, "software.dp_overlap", "overlap_grad_reduce");
     bool parameters = pin_switch(import, "software.param_overlap", "overlap_param_gather");
     if (parameters && !gradients && zero < 2) {
-        option_fail(options, "overlap_param_gather",
+        option_fail(import, "overlap_param_gather",
                     "makes Megatron stop when it stands alone; expected --overlap-grad-reduce too");
     }
     if (zero >= 2 && !gradients) {
@@ -283,11 +264,11 @@ static void read_switches(Import *import, int zero)
     if (model_has_experts(&import->known.model) || import->config.ep > 1) {
         pin_switch(import, "software.ep_overlap", "overlap_moe_expert_parallel_comm");
     }
-    bool graphs = option_on(options, "enable_cuda_graph", false) ||
-                  option_on(options, "external_cuda_graph", false);
+    bool graphs = option_on(import, "enable_cuda_graph", false) ||
+                  option_on(import, "external_cuda_graph", false);
     pin_flag(import, "software.cuda_graphs", graphs ? NULL : "cuda_graph_impl",
-             strcmp(option_word(options, "cuda_graph_impl", "none"), "none") != 0 || graphs);
-    int multiple = option_whole(options, "make_vocab_size_divisible_by", 1, MAX_WIDTH, 128);
+             strcmp(option_word(import, "cuda_graph_impl", "none"), "none") != 0 || graphs);
+    int multiple = option_whole(import, "make_vocab_size_divisible_by", 1, MAX_WIDTH, 128);
     if (multiple != 128) {
         pin_whole(import, "software.behaviour.vocab_multiple", "make_vocab_size_divisible_by",
                   int_min(multiple, 4096));
@@ -372,14 +353,14 @@ static const StandIn STAND_INS[] = {
 
 const Framework MEGATRON_FRAMEWORK = {
     .title = "Megatron",
-    .profile = "megatron",
     .expected = "a script with options such as --tensor-model-parallel-size, or a log with its "
                 "list of arguments",
     .dashed = true,
     .landmarks = LANDMARKS,
     .unpriced = UNPRICED,
     .stand_ins = STAND_INS,
-    .gather = gather,
+    .gather_log = gather_megatron_dump,
+    .gather = gather_script,
     .read_model = read_megatron_model,
     .read_run = read_run,
 };

@@ -10,7 +10,7 @@ enum { MOST_SYMBOLS = MAX_LAYERS + 2 * MAX_CHUNKS };
 
 /* Both languages repeat what stands before *N, and group with round brackets. */
 typedef struct {
-    Options *options;
+    Import *import;
     const char *name;
     const char *symbols; /* that stand for themselves */
     const char *fillers; /* that stand for nothing */
@@ -22,8 +22,8 @@ typedef struct {
 
 static _Noreturn void refuse(const Pattern *pattern)
 {
-    option_fail(pattern->options, pattern->name, "cannot use '%.60s'; expected %s",
-                option_text(pattern->options, pattern->name, ""), pattern->expected);
+    option_fail(pattern->import, pattern->name, "cannot use '%.60s'; expected %s",
+                option_text(pattern->import, pattern->name, ""), pattern->expected);
 }
 
 /* Repeats what follows `start` until it stands there `times` times. */
@@ -31,7 +31,7 @@ static void repeat(Pattern *pattern, size_t start, long times)
 {
     size_t length = pattern->length - start;
     if (times > MOST_SYMBOLS || start + length * (size_t)times > MOST_SYMBOLS) {
-        option_fail(pattern->options, pattern->name, "lists too much; expected at most %d layers",
+        option_fail(pattern->import, pattern->name, "lists too much; expected at most %d layers",
                     MAX_LAYERS);
     }
     for (size_t i = 1; i < (size_t)times; i++) {
@@ -67,31 +67,31 @@ static void expand(Pattern *pattern, char closing, int depth)
 
 static const char *expanded(Pattern *pattern)
 {
-    pattern->c = option_text(pattern->options, pattern->name, "");
+    pattern->c = option_text(pattern->import, pattern->name, "");
     expand(pattern, '\0', 0);
-    return reader_format(pattern->options->reader, "%.*s", (int)pattern->length, pattern->text);
+    return reader_format(pattern->import->reader, "%.*s", (int)pattern->length, pattern->text);
 }
 
-const char *option_layer_list(Options *options, const char *name)
+const char *option_layer_list(Import *import, const char *name)
 {
-    return expanded(&(Pattern){options, name, "01", "+, '\"",
+    return expanded(&(Pattern){import, name, "01", "+, '\"",
                                .expected = "a number, or a list such as [0]*3+[1]*58"});
 }
 
 /* Et*7|t*9|t*9|t*7L: the embedding, layers, prediction layers and the loss, chunk by chunk. */
-static Split read_layout_string(Options *options, const char *name, int pp)
+static Split read_layout_string(Import *import, const char *name, int pp)
 {
-    const char *layout = expanded(&(Pattern){options, name, "EtmL|", ", '\"\\",
+    const char *layout = expanded(&(Pattern){import, name, "EtmL|", ", '\"\\",
                                              .expected = "a layout such as Et*7|t*9|t*9|t*7L"});
     Split split = {.count = 1};
     for (; *layout; layout++) {
         if (*layout == '|' && ++split.count > MAX_CHUNKS) {
-            option_fail(options, name, "has too many chunks; expected at most %d", MAX_CHUNKS);
+            option_fail(import, name, "has too many chunks; expected at most %d", MAX_CHUNKS);
         }
         split.layers[split.count - 1] = (short)(split.layers[split.count - 1] + (*layout == 't'));
     }
     if (split.count % pp != 0) {
-        option_fail(options, name, "has %d chunks; expected a multiple of the %d pipeline ranks",
+        option_fail(import, name, "has %d chunks; expected a multiple of the %d pipeline ranks",
                     split.count, pp);
     }
     return split;
@@ -108,13 +108,13 @@ typedef struct {
     const char *option; /* that makes it uneven */
 } StageOptions;
 
-static StageOptions read_stage_options(Options *options, int pp, int layers)
+static StageOptions read_stage_options(Import *import, int pp, int layers)
 {
     StageOptions stages = {.pp = pp, .layers = layers};
-    stages.embedding = option_on(options, "account_for_embedding_in_pipeline_split", false);
-    stages.loss = option_on(options, "account_for_loss_in_pipeline_split", false);
-    stages.first = option_whole(options, "decoder_first_pipeline_num_layers", 0, MAX_LAYERS, -1);
-    stages.last = option_whole(options, "decoder_last_pipeline_num_layers", 0, MAX_LAYERS, -1);
+    stages.embedding = option_on(import, "account_for_embedding_in_pipeline_split", false);
+    stages.loss = option_on(import, "account_for_loss_in_pipeline_split", false);
+    stages.first = option_whole(import, "decoder_first_pipeline_num_layers", 0, MAX_LAYERS, -1);
+    stages.last = option_whole(import, "decoder_last_pipeline_num_layers", 0, MAX_LAYERS, -1);
     stages.option = stages.first >= 0  ? "decoder_first_pipeline_num_layers"
                     : stages.last >= 0 ? "decoder_last_pipeline_num_layers"
                     : stages.embedding ? "account_for_embedding_in_pipeline_split"
@@ -153,23 +153,23 @@ static Split split_layers(Import *import, const StageOptions *stages)
 }
 
 /* Returns the option that gives the chunks. */
-static const char *read_chunks(Options *options, StageOptions *stages)
+static const char *read_chunks(Import *import, StageOptions *stages)
 {
     static const char per_chunk[] = "num_layers_per_virtual_pipeline_stage";
-    const char *name = option_peek(options, "num_virtual_stages_per_pipeline_rank")
+    const char *name = option_peek(import, "num_virtual_stages_per_pipeline_rank")
                            ? "num_virtual_stages_per_pipeline_rank"
                            : "virtual_pipeline_model_parallel_size";
-    stages->chunks = option_whole(options, name, 1, MAX_CHUNKS, 1);
-    int layers = option_whole(options, per_chunk, 1, MAX_LAYERS, 0);
+    stages->chunks = option_whole(import, name, 1, MAX_CHUNKS, 1);
+    int layers = option_whole(import, per_chunk, 1, MAX_LAYERS, 0);
     int slots = stages->layers + stages->embedding + stages->loss;
     if (layers > 0 && (stages->layers == 0 || slots % (stages->pp * layers) != 0)) {
-        option_fail(options, per_chunk,
+        option_fail(import, per_chunk,
                     "%d does not divide the layers of a rank, %d over %d; expected a divisor%s",
                     layers, slots, stages->pp, stages->layers ? "" : ", and the model (--model)");
     }
     stages->chunks = layers > 0 ? slots / stages->pp / layers : stages->chunks;
     if (stages->pp * stages->chunks > MAX_CHUNKS) {
-        option_fail(options, layers > 0 ? per_chunk : name,
+        option_fail(import, layers > 0 ? per_chunk : name,
                     "gives too many chunks; expected at most %d in all", MAX_CHUNKS);
     }
     return layers > 0 ? per_chunk : name;
@@ -178,19 +178,18 @@ static const char *read_chunks(Options *options, StageOptions *stages)
 void read_megatron_stages(Import *import, int pp)
 {
     static const char layout[] = "pipeline_model_parallel_layout";
-    Options *options = &import->options;
     if (pp == 1 || find_setting(import, "layout.stage_layers")) {
         return;
     }
-    StageOptions stages = read_stage_options(options, pp, import->known.model.layers);
+    StageOptions stages = read_stage_options(import, pp, import->known.model.layers);
     const char *chunks_option = layout;
     Split split = {0};
-    if (option_find(options, layout)) {
-        split = read_layout_string(options, layout, pp);
+    if (option_find(import, layout)) {
+        split = read_layout_string(import, layout, pp);
         stages.chunks = split.count / pp;
         stages.option = layout;
     } else {
-        chunks_option = read_chunks(options, &stages);
+        chunks_option = read_chunks(import, &stages);
         split = stages.layers > 0 ? split_layers(import, &stages) : split;
     }
     pin(import, "layout.schedule", NULL, stages.chunks > 1 ? "interleaved" : "1f1b");
@@ -200,8 +199,8 @@ void read_megatron_stages(Import *import, int pp)
     } else if (stages.layers == 0 && strcmp(stages.option, "pipeline_model_parallel_size") != 0) {
         note_missing(import, "the layers of each chunk, without the model", "--stage-layers");
     }
-    if (stages.chunks > 1 && (option_on(options, "no_overlap_p2p_communication", false) ||
-                              !option_on(options, "overlap_p2p_comm", true))) {
+    if (stages.chunks > 1 && (option_on(import, "no_overlap_p2p_communication", false) ||
+                              !option_on(import, "overlap_p2p_comm", true))) {
         pin_flag(import, "software.behaviour.pipeline_send_overlap", NULL, false);
     }
 }

@@ -1,4 +1,4 @@
-#include "inputs/launch/options.h"
+#include "inputs/launch/import.h"
 
 #include "inputs/syntax/names.h"
 #include "inputs/syntax/units.h"
@@ -12,23 +12,18 @@
 static const char *const TRUE_WORDS[] = {"true", "1", "yes", "on", NULL};
 static const char *const FALSE_WORDS[] = {"false", "0", "no", "off", NULL};
 
-/* FNV-1a */
-static size_t bucket_of(const char *name)
+Import *new_import(Reader *reader, const TextFile *file)
 {
-    unsigned hash = 2166136261U;
-    for (; *name; name++) {
-        hash = (hash ^ (unsigned char)*name) * 16777619U;
-    }
-    return hash % OPTION_BUCKETS;
+    Import *import = reader_take(reader, sizeof *import);
+    *import = (Import){reader, file->origin, .files = {file}, .file_count = 1,
+                       .options = reader_take(reader, (MAX_OPTIONS + 1) * sizeof(Option))};
+    return import;
 }
 
-Option *option_as_written(const Options *options, const char *name)
+Option *option_as_written(const Import *import, const char *name)
 {
-    Option *option = options->buckets[bucket_of(name)];
-    while (option && strcmp(option->name, name) != 0) {
-        option = option->next_in_bucket;
-    }
-    return option;
+    int number = name_set_find(&import->option_names, name);
+    return number < 0 ? NULL : &import->options[number];
 }
 
 char *option_name(Reader *reader, const char *spelled)
@@ -40,23 +35,17 @@ char *option_name(Reader *reader, const char *spelled)
     return name;
 }
 
-Option *option_add(Options *options, const char *spelled, const char *value, Origin origin)
+Option *option_add(Import *import, const char *spelled, const char *value, Origin origin)
 {
-    Reader *reader = options->reader;
+    Reader *reader = import->reader;
     const char *name = option_name(reader, spelled);
-    Option *option = option_as_written(options, name);
     const char *doubt = find_mark(spelled);
-    if (++options->count > MAX_OPTIONS) {
-        reader_fail(reader, options->files[0]->origin, NULL,
-                    "holds too many options; expected at most %d", MAX_OPTIONS);
+    if (++import->mentions > MAX_OPTIONS) {
+        reader_fail(reader, import->origin, NULL, "holds too many options; expected at most %d",
+                    MAX_OPTIONS);
     }
-    if (!option) {
-        option = reader_take(reader, sizeof *option);
-        option->next_in_bucket = options->buckets[bucket_of(name)];
-        options->buckets[bucket_of(name)] = option;
-        *(options->last ? &options->last->next : &options->first) = option;
-        options->last = option;
-    } else if (!value && !option->value && !option->doubt) {
+    Option *option = &import->options[name_set_add(reader, &import->option_names, name)];
+    if (option->name && !value && !option->value && !option->doubt) {
         doubt = NULL; /* the switch is on either way */
     } else if (value && option->value && strcmp(value, option->value) != 0) {
         option->replaced = option->value;
@@ -69,22 +58,22 @@ Option *option_add(Options *options, const char *spelled, const char *value, Ori
     return option;
 }
 
-const Option *option_peek(const Options *options, const char *name)
+const Option *option_peek(const Import *import, const char *name)
 {
-    const Option *option = option_as_written(options, name);
+    const Option *option = option_as_written(import, name);
     /* In a script, `none` is a value like any other. */
     bool empty = option && option->value &&
                  (strcmp(option->value, "None") == 0 || strcmp(option->value, "null") == 0);
     return empty ? NULL : option;
 }
 
-const Option *option_find(Options *options, const char *name)
+const Option *option_find(Import *import, const char *name)
 {
-    Option *option = option_as_written(options, name);
+    Option *option = option_as_written(import, name);
     if (option) {
         option->used = true;
     }
-    return option_peek(options, name);
+    return option_peek(import, name);
 }
 
 /* The last place, outside comments, where the file spells the option; better one with its value. */
@@ -110,89 +99,89 @@ static const char *find_spelling(const char *text, const Option *option)
     return best;
 }
 
-Origin option_origin(const Options *options, const char *name)
+Origin option_origin(const Import *import, const char *name)
 {
-    const Option *option = option_as_written(options, name);
+    const Option *option = option_as_written(import, name);
     if (option && option->origin.file) {
         return option->origin;
     }
-    for (int i = 0; option && i < options->file_count; i++) {
-        const char *at = find_spelling(options->files[i]->text, option);
+    for (int i = 0; option && i < import->file_count; i++) {
+        const char *at = find_spelling(import->files[i]->text, option);
         if (at) {
-            return origin_in_text(options->files[i], at);
+            return origin_in_text(import->files[i], at);
         }
     }
-    return options->files[0]->origin;
+    return import->origin;
 }
 
-void option_fail(Options *options, const char *name, const char *format, ...)
+void option_fail(Import *import, const char *name, const char *format, ...)
 {
     char message[MAX_MESSAGE];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
-    const Option *option = option_as_written(options, name);
-    reader_fail(options->reader, option_origin(options, name), option ? option->spelled : name,
-                "%s", message);
+    const Option *option = option_as_written(import, name);
+    reader_fail(import->reader, option_origin(import, name), option ? option->spelled : name, "%s",
+                message);
 }
 
-static _Noreturn void fail_unknown(Options *options, const char *name, const char *mark)
+static _Noreturn void fail_unknown(Import *import, const char *name, const char *mark)
 {
-    const char *reason = mark_reason(options->shell, mark);
-    if (!mark_is_unset(options->shell, mark)) {
-        option_fail(options, name,
+    const char *reason = mark_reason(import->trace->shell, mark);
+    if (!mark_is_unset(import->trace->shell, mark)) {
+        option_fail(import, name,
                     "depends on %s, which only running the script would tell; expected --env "
                     "NAME=VALUE for the variable that holds it, or the run's log",
                     reason);
     }
     if (isdigit((unsigned char)reason[1])) {
-        option_fail(options, name,
+        option_fail(import, name,
                     "depends on the script's argument %s; expected its arguments after the file, "
                     "behind --",
                     reason);
     }
-    option_fail(options, name,
+    option_fail(import, name,
                 "depends on %s, which the script does not set; expected --env %s=VALUE", reason,
                 reason + 1);
 }
 
 /* An unknown word after the value, as in `--seq-length 4096 $EXTRA`, is taken to be empty. */
-static const char *known_value(Options *options, const Option *option)
+static const char *known_value(Import *import, const Option *option)
 {
     const char *value = option->value;
-    const char *mark = value && options->shell ? find_mark(value) : NULL;
-    if (option->doubt && options->shell) {
-        fail_unknown(options, option->name, option->doubt);
+    const char *mark = value && import->trace ? find_mark(value) : NULL;
+    if (option->doubt && import->trace) {
+        fail_unknown(import, option->name, option->doubt);
     }
     if (mark && (mark == value || mark[-1] != ' ')) {
-        fail_unknown(options, option->name, mark);
+        fail_unknown(import, option->name, mark);
     }
-    return mark ? reader_format(options->reader, "%.*s", (int)(mark - value - 1), value) : value;
+    return mark ? reader_format(import->reader, "%.*s", (int)(mark - value - 1), value) : value;
 }
 
-const char *option_text(Options *options, const char *name, const char *absent)
+const char *option_text(Import *import, const char *name, const char *absent)
 {
-    const Option *option = option_find(options, name);
-    const char *value = option ? known_value(options, option) : absent;
+    const Option *option = option_find(import, name);
+    const char *value = option ? known_value(import, option) : absent;
     if (option && !value) {
-        option_fail(options, name, "has no value; expected one after it");
+        option_fail(import, name, "has no value; expected one after it");
     }
     return value;
 }
 
-bool option_on(Options *options, const char *name, bool absent)
+bool option_on(Import *import, const char *name, bool absent)
 {
-    const Option *option = option_find(options, name);
+    const Option *option = option_find(import, name);
     if (!option) {
         return absent;
     }
     bool bare =
         option->spelled[0] == '-' && option->value && find_mark(option->value) == option->value;
     const char *value =
-        known_value(options, bare ? &(Option){.name = name, .doubt = option->doubt} : option);
+        known_value(import, bare ? &(Option){.name = name, .doubt = option->doubt} : option);
     if (value && name_index(TRUE_WORDS, value) < 0 && name_index(FALSE_WORDS, value) < 0) {
-        option_fail(options, name, "cannot use '%.60s'; expected %s", value,
+        option_fail(import, name, "cannot use '%.60s'; expected %s", value,
                     option->spelled[0] == '-' ? "no value, as it is a switch" : "true or false");
     }
     return !value || name_index(TRUE_WORDS, value) >= 0;
@@ -205,35 +194,35 @@ bool option_is_set(const Option *option)
                                          name_index(empty, option->value) < 0));
 }
 
-double option_number(Options *options, const char *name, double least, double most, double absent)
+double option_number(Import *import, const char *name, double least, double most, double absent)
 {
-    const char *text = option_text(options, name, NULL);
+    const char *text = option_text(import, name, NULL);
     double number = absent;
     if (text && (parse_quantity(text, UNIT_NONE, &number) || number < least || number > most)) {
-        option_fail(options, name, "cannot use '%.60s'; expected a number from %.15g to %.15g",
-                    text, least, most);
+        option_fail(import, name, "cannot use '%.60s'; expected a number from %.15g to %.15g", text,
+                    least, most);
     }
     return number;
 }
 
-int option_whole(Options *options, const char *name, int least, int most, int absent)
+int option_whole(Import *import, const char *name, int least, int most, int absent)
 {
-    double number = option_number(options, name, least, most, absent);
+    double number = option_number(import, name, least, most, absent);
     if (number != floor(number)) {
-        option_fail(options, name, "cannot use %.15g; expected a whole number", number);
+        option_fail(import, name, "cannot use %.15g; expected a whole number", number);
     }
     return (int)number;
 }
 
-const char *option_word(Options *options, const char *name, const char *absent)
+const char *option_word(Import *import, const char *name, const char *absent)
 {
-    const char *text = option_text(options, name, NULL);
+    const char *text = option_text(import, name, NULL);
     if (!text) {
         return absent;
     }
     text += strncmp(text, "<class ", 7) == 0 ? 7 : 0;
     text += strspn(text, "[(<'\" ");
-    char *word = reader_format(options->reader, "%.*s", (int)strcspn(text, "])>'\", :"), text);
+    char *word = reader_format(import->reader, "%.*s", (int)strcspn(text, "])>'\", :"), text);
     char *dot = strrchr(word, '.');
     if (!dot || !isalpha((unsigned char)dot[1])) {
         return word;
@@ -244,18 +233,18 @@ const char *option_word(Options *options, const char *name, const char *absent)
     return dot + 1;
 }
 
-bool option_is(Options *options, const char *name, const char *word)
+bool option_is(Import *import, const char *name, const char *word)
 {
-    return name_index((const char *const[]){word, NULL}, option_word(options, name, "")) == 0;
+    return name_index(NAMES(word), option_word(import, name, "")) == 0;
 }
 
-int option_choice(Options *options, const char *name, const char *const *names, int absent)
+int option_choice(Import *import, const char *name, const char *const *names, int absent)
 {
-    const char *word = option_word(options, name, NULL);
+    const char *word = option_word(import, name, NULL);
     int index = word ? name_index(names, word) : absent;
     if (word && index < 0) {
         char hint[MAX_MESSAGE / 2];
-        option_fail(options, name, "cannot use '%.60s'; %s", word,
+        option_fail(import, name, "cannot use '%.60s'; %s", word,
                     suggest_name(names, word, hint, sizeof hint));
     }
     return index;

@@ -15,9 +15,9 @@ static size_t option_length(const Framework *framework, const char *word)
         return 0;
     }
     if (framework->dashed) {
-        static const char subcommand[] =
-            "checkpoint:"; /* torchtitan's activation-checkpoint:full */
-        const char *colon = strncmp(word, "activation", 10) == 0 ? strstr(word, subcommand) : NULL;
+        /* torchtitan's activation-checkpoint:full */
+        static const char subcommand[] = "checkpoint:";
+        const char *colon = starts_with(word, "activation") ? strstr(word, subcommand) : NULL;
         return strncmp(word, "--", 2) == 0 && isalpha((unsigned char)word[2]) ? length
                : colon ? (size_t)(colon - word) + strlen(subcommand) - 1
                        : 0;
@@ -44,20 +44,6 @@ static int count_landmarks(const Framework *framework, const Words *words)
     return count;
 }
 
-static char *joined(Reader *reader, const char *first, const Words *words, int from, int to)
-{
-    size_t bytes = strlen(first) + 1;
-    for (int i = from; i < to; i++) {
-        bytes += strlen(words->items[i]) + 1;
-    }
-    char *text = reader_take(reader, bytes);
-    char *end = stpcpy(text, first);
-    for (int i = from; i < to; i++) {
-        end = stpcpy(stpcpy(end, i > from || *first ? " " : ""), words->items[i]);
-    }
-    return text;
-}
-
 static void gather_words(Import *import, const Words *words, int from)
 {
     Reader *reader = import->reader;
@@ -74,42 +60,41 @@ static void gather_words(Import *import, const Words *words, int from)
                option_length(framework, words->items[end]) == 0) {
             end++;
         }
-        const char *value = joined(reader, word + length + attached, words, i + 1, end);
+        const char *own = word + length + attached;
+        const char *value = reader_format(reader, "%s%s%s", own, *own && end > i + 1 ? " " : "",
+                                          joined(reader, words->items + i + 1, end - i - 1, " "));
         /* A YAML file of options writes `--name: value`. */
         char *spelled =
             reader_format(reader, "%.*s", (int)(length - (word[length - 1] == ':')), word);
         /* tyro turns a switch off as --section.no-name. */
-        char *negation =
-            strstr(spelled, ".no-") ? strstr(spelled, ".no-") : strstr(spelled, ".no_");
+        char *negation = strstr(spelled, strstr(spelled, ".no-") ? ".no-" : ".no_");
         if (negation && !*value) {
             memmove(negation + 1, negation + 4, strlen(negation + 4) + 1);
             value = "false";
         }
-        option_add(&import->options, spelled, *value || attached ? value : NULL, (Origin){0});
+        option_add(import, spelled, *value || attached ? value : NULL, (Origin){0});
     }
 }
 
-static Words script_arguments(const Import *import)
+static Words unmarked(Reader *reader, const char *const *given, int count)
 {
-    Words arguments = {0};
-    for (int i = 0; i < import->source->argument_count; i++) {
-        words_add(import->reader, &arguments,
-                  without_marks(import->reader, import->source->arguments[i]));
+    Words words = {0};
+    for (int i = 0; i < count; i++) {
+        words_add(reader, &words, without_marks(reader, given[i]));
     }
-    return arguments;
+    return words;
 }
 
 const TextFile *open_named_file(Import *import, const char *path)
 {
-    Options *options = &import->options;
-    const char *folder = options->files[options->file_count - 1]->origin.folder;
+    const char *folder = import->files[import->file_count - 1]->origin.folder;
     path = import->source->text ? NULL : find_named_file(import->reader, folder, path);
-    if (!path || options->file_count == MAX_OPTION_FILES) {
+    if (!path || import->file_count == MAX_OPTION_FILES) {
         return NULL;
     }
     TextFile *file = reader_take(import->reader, sizeof *file);
-    *file = read_text_file(import->reader, path, options->files[0]->origin, NULL);
-    options->files[options->file_count++] = file;
+    *file = read_text_file(import->reader, path, import->origin, NULL);
+    import->files[import->file_count++] = file;
     return file;
 }
 
@@ -185,18 +170,17 @@ static void choose_command(Import *import)
 /* Says what the command holds that cannot be known, since that may be more options. */
 static void report_unknown_words(Import *import, const Words *words, int from)
 {
-    Shell *shell = import->trace->shell;
     Words reasons = {0};
     for (int i = from; i < words->count && reasons.count <= MOST_NAMED; i++) {
         const char *word = words->items[i];
         if (find_mark(word) != word || *without_marks(import->reader, word)) {
             continue;
         }
-        const char *reason = mark_reason(shell, word);
+        const char *reason = mark_reason(import->trace->shell, word);
         bool could_be_value = i > 0 && import->framework->dashed &&
                               option_length(import->framework, words->items[i - 1]) > 0 &&
-                              !strchr(words->items[i - 1], '=') && !strstr(reason, "ARG") &&
-                              !strstr(reason, "OPT") && !strstr(reason, "EXTRA");
+                              !strchr(words->items[i - 1], '=') &&
+                              !find_part(reason, NAMES("ARG", "OPT", "EXTRA"));
         if (!could_be_value && !words_hold(&reasons, reason)) {
             words_add(import->reader, &reasons, reason);
         }
@@ -224,15 +208,6 @@ static void gather_command(Import *import)
     }
 }
 
-static void split_into(Reader *reader, const char *text, Words *words)
-{
-    char *state = NULL;
-    for (const char *word = strtok_r(reader_format(reader, "%s", text), " \t\n", &state); word;
-         word = strtok_r(NULL, " \t\n", &state)) {
-        words_add(reader, words, word);
-    }
-}
-
 /* A file without a command: options on lines of their own, or in variables for another script. */
 static void gather_loose_options(Import *import)
 {
@@ -252,12 +227,12 @@ static void gather_loose_options(Import *import)
         const Variable *variable = latest[i];
         Words words = {0};
         for (int item = 0; item < variable->value.count; item++) {
-            split_into(reader, variable->value.items[item], &words);
+            words_split(reader, &words, variable->value.items[item], " \t\n");
         }
         if (words.count > 0 && option_length(framework, words.items[0]) > 0) {
             gather_words(import, &words, 0);
         } else if (!framework->dashed && islower((unsigned char)*variable->name)) {
-            option_add(&import->options, variable->name, joined(reader, "", &words, 0, words.count),
+            option_add(import, variable->name, joined(reader, words.items, words.count, " "),
                        (Origin){0});
         }
     }
@@ -308,21 +283,15 @@ static void report_trace(Import *import)
 void gather_script(Import *import, const TextFile *file)
 {
     Reader *reader = import->reader;
-    Options *options = &import->options;
-    check_config_size(import, file);
     ShellSource *source = reader_take(reader, sizeof *source);
-    *source = (ShellSource){traced_lines(reader, file), script_arguments(import),
-                            .reads_files = !import->source->text};
-    for (int i = 0; i < import->source->environment_count; i++) {
-        words_add(reader, &source->environment,
-                  without_marks(reader, import->source->environment[i]));
-    }
+    const LaunchSource *given = import->source;
+    *source = (ShellSource){traced_lines(reader, file),
+                            unmarked(reader, given->arguments, given->argument_count),
+                            unmarked(reader, given->environment, given->environment_count),
+                            .reads_files = !given->text};
     const ShellTrace *trace = import->trace = trace_shell(reader, source);
-    options->shell = trace->shell;
-    options->file_count = 0;
-    for (int i = 0; i < trace->file_count; i++) {
-        options->files[options->file_count++] = trace->files[i];
-    }
+    memcpy(import->files, trace->files, sizeof trace->files);
+    import->file_count = trace->file_count;
     import->variables = trace->variables;
     choose_command(import);
     if (import->command) {
@@ -338,13 +307,13 @@ void gather_script(Import *import, const TextFile *file)
 
 void gather_arguments(Import *import)
 {
-    Words arguments = script_arguments(import);
+    Words arguments =
+        unmarked(import->reader, import->source->arguments, import->source->argument_count);
     if (arguments.count > 0 && option_length(import->framework, arguments.items[0]) == 0) {
         reader_fail(import->reader, (Origin){.file = "command line"}, NULL,
                     "%.100s takes no arguments such as '%.100s'; expected one file, and then only "
                     "options of %s",
-                    import->options.files[0]->origin.file, arguments.items[0],
-                    import->framework->title);
+                    import->origin.file, arguments.items[0], import->framework->title);
     }
     gather_words(import, &arguments, 0);
 }

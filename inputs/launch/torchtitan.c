@@ -15,7 +15,7 @@ static const char *parallelism(Import *import, const char *key)
     static const char *const sections[] = {"parallelism", "training", "experimental"};
     for (size_t i = 0; i < sizeof sections / sizeof *sections; i++) {
         const char *name = reader_format(import->reader, "%s.%s", sections[i], key);
-        if (option_peek(&import->options, name)) {
+        if (option_peek(import, name)) {
             return name;
         }
     }
@@ -23,25 +23,24 @@ static const char *parallelism(Import *import, const char *key)
 }
 
 /* Batches were counted in sequences until Python functions took the place of TOML. */
-static bool counts_tokens(const Options *options)
+static bool counts_tokens(const Import *import)
 {
     static const char *const older[] = {"training.seq_len",    "training.local_batch_size",
                                         "training.batch_size", "training.global_batch_size",
                                         "job.config_file",     "job.dump_folder"};
-    bool tokens = option_peek(options, "config") ||
-                  option_peek(options, "training.max_context_length") ||
-                  option_peek(options, "training.num_tokens_per_microbatch_per_dp_rank");
+    bool tokens = option_peek(import, "config") ||
+                  option_peek(import, "training.max_context_length") ||
+                  option_peek(import, "training.num_tokens_per_microbatch_per_dp_rank");
     for (size_t i = 0; i < sizeof older / sizeof *older; i++) {
-        tokens &= !option_peek(options, older[i]);
+        tokens &= !option_peek(import, older[i]);
     }
     return tokens;
 }
 
 static bool read_model(Import *import, Model *model)
 {
-    Options *options = &import->options;
-    const char *name = option_text(options, "model.name", "llama3");
-    const char *flavor = option_text(options, "model.flavor", NULL);
+    const char *name = option_text(import, "model.name", "llama3");
+    const char *flavor = option_text(import, "model.flavor", NULL);
     if (!flavor) {
         return false;
     }
@@ -50,13 +49,12 @@ static bool read_model(Import *import, Model *model)
         remark(import, true, "meshplan does not know the shape of %.40s %.40s.", name, flavor);
         return false;
     }
-    model->mtp_layers = option_whole(options, "model.num_mtp_layers", 0, MAX_LAYERS, 0);
+    model->mtp_layers = option_whole(import, "model.num_mtp_layers", 0, MAX_LAYERS, 0);
     return true;
 }
 
 static void read_experts(Import *import)
 {
-    Options *options = &import->options;
     ParallelConfig *config = &import->config;
     static const char backend[] = PARALLELISM "expert_parallel_comm_backend";
     config->ep = pin_degree(import, "layout.ep", parallelism(import, "expert_parallel_degree"), 1);
@@ -65,9 +63,9 @@ static void read_experts(Import *import)
     if (config->etp > 1) { /* v0.2 had it */
         pin(import, "software.rules.expert_tp", NULL, "any");
     }
-    bool fused = option_is(options, backend, "deepep") || option_is(options, backend, "hybridep");
-    if (option_peek(options, "model.flavor") ||
-        option_peek(options, backend)) { /* else the config is unknown */
+    bool fused = option_is(import, backend, "deepep") || option_is(import, backend, "hybridep");
+    if (option_peek(import, "model.flavor") ||
+        option_peek(import, backend)) { /* else the config is unknown */
         pin(import, "layout.moe_dispatcher", backend,
             fused && config->ep > 1 ? "deepep" : "alltoall");
     }
@@ -75,7 +73,6 @@ static void read_experts(Import *import)
 
 static void read_degrees(Import *import)
 {
-    Options *options = &import->options;
     ParallelConfig *config = &import->config;
     config->tp = pin_degree(import, "layout.tp", parallelism(import, "tensor_parallel_degree"), 1);
     config->cp = pin_degree(import, "layout.cp", parallelism(import, "context_parallel_degree"), 1);
@@ -84,26 +81,26 @@ static void read_degrees(Import *import)
     config->ep = config->etp = 1;
     if (model_has_experts(&import->known.model) ||
         (!import->known.model.layers &&
-         option_peek(options, PARALLELISM "expert_parallel_degree"))) {
+         option_peek(import, PARALLELISM "expert_parallel_degree"))) {
         read_experts(import);
     }
     const char *replica_option = parallelism(import, "data_parallel_replicate_degree");
-    int replicas = option_whole(options, replica_option, 1, MAX_DEVICES, 1);
-    int shards = option_whole(options, parallelism(import, "data_parallel_shard_degree"), -1,
+    int replicas = option_whole(import, replica_option, 1, MAX_DEVICES, 1);
+    int shards = option_whole(import, parallelism(import, "data_parallel_shard_degree"), -1,
                               MAX_DEVICES, -1);
     /* A log names every axis that is longer than 1. */
-    shards = option_peek(options, "mesh_is_whole") && shards < 0 ? 1 : shards;
-    option_find(options, "mesh_is_whole");
+    shards = option_peek(import, "mesh_is_whole") && shards < 0 ? 1 : shards;
+    option_find(import, "mesh_is_whole");
     fit_devices(import,
                 (double)config->tp * config->cp * config->pp * replicas * int_max(1, shards),
                 shards > 0);
     static const char *const policies[] = {"default", "always", "never", NULL};
     const char *policy = parallelism(import, "fsdp_reshard_after_forward");
-    bool keeps = option_choice(options, policy, policies, 0) == 2;
+    bool keeps = option_choice(import, policy, policies, 0) == 2;
     bool sharded = config->devices == 0 || config->dp * config->cp > replicas;
     pin_sharding(import, !sharded ? 0 : keeps ? 2 : 3, policy, replicas, replica_option);
     pin_flag(import, "layout.sequence_parallel", PARALLELISM "enable_sequence_parallel",
-             option_on(options, PARALLELISM "enable_sequence_parallel", true) && config->tp > 1);
+             option_on(import, PARALLELISM "enable_sequence_parallel", true) && config->tp > 1);
     if (config->cp > 1) {
         pin(import, "layout.cp_mode", NULL, "all_gather");
     }
@@ -113,11 +110,10 @@ static void read_degrees(Import *import)
 /* A count of tokens as whole sequences; 0 if the option is absent or -1. */
 static int in_sequences(Import *import, const char *option, double absent, int sequence)
 {
-    double tokens =
-        option_number(&import->options, option, -1, (double)MAX_BATCH * sequence, absent);
+    double tokens = option_number(import, option, -1, (double)MAX_BATCH * sequence, absent);
     long long sequences = tokens > 0 ? (long long)tokens / sequence : 0;
     if (tokens > 0 && (double)(sequences * sequence) != tokens) {
-        option_fail(&import->options, option,
+        option_fail(import, option,
                     "%.15g tokens are no whole number of sequences; expected a multiple of %d",
                     tokens, sequence);
     }
@@ -126,34 +122,33 @@ static int in_sequences(Import *import, const char *option, double absent, int s
 
 static void read_batch(Import *import)
 {
-    Options *options = &import->options;
     const ParallelConfig *config = &import->config;
-    bool tokens = counts_tokens(options);
-    const char *length = tokens || !option_peek(options, "training.seq_len")
+    bool tokens = counts_tokens(import);
+    const char *length = tokens || !option_peek(import, "training.seq_len")
                              ? "training.max_context_length"
                              : "training.seq_len";
-    int sequence = option_whole(options, length, 1, MAX_SEQUENCE, 2048);
+    int sequence = option_whole(import, length, 1, MAX_SEQUENCE, 2048);
     const char *micro = tokens ? "training.num_tokens_per_microbatch_per_dp_rank"
-                        : option_peek(options, "training.batch_size") ? "training.batch_size"
-                                                                      : "training.local_batch_size";
+                        : option_peek(import, "training.batch_size") ? "training.batch_size"
+                                                                     : "training.local_batch_size";
     const char *whole =
         tokens ? "training.num_tokens_per_train_step" : "training.global_batch_size";
     int count = config->pp > 1
-                    ? option_whole(options, PARALLELISM "num_pp_microbatches", 1, MAX_BATCH, 0)
+                    ? option_whole(import, PARALLELISM "num_pp_microbatches", 1, MAX_BATCH, 0)
                     : 0;
     /* What a replica takes between two runs of the pipeline. */
     long long local =
-        !tokens ? option_whole(options, micro, 1, MAX_BATCH, 8)
-        : option_peek(options, "tokens_per_dp_rank")
+        !tokens ? option_whole(import, micro, 1, MAX_BATCH, 8)
+        : option_peek(import, "tokens_per_dp_rank")
             ? in_sequences(import, "tokens_per_dp_rank", 0, sequence)
             : (long long)in_sequences(import, micro, 16384, sequence) * int_max(1, count);
     long long micro_batch = local / int_max(1, count);
     if (!tokens && config->pp > 1 && count == 0) {
         micro = PARALLELISM "pipeline_parallel_microbatch_size";
-        micro_batch = option_whole(options, micro, 1, MAX_BATCH, 1);
+        micro_batch = option_whole(import, micro, 1, MAX_BATCH, 1);
     }
     long long batch = tokens ? in_sequences(import, whole, -1, sequence)
-                             : option_whole(options, whole, -1, MAX_BATCH, -1);
+                             : option_whole(import, whole, -1, MAX_BATCH, -1);
     local = local < MAX_BATCH ? local : MAX_BATCH;
     pin_whole(import, "training.sequence", length, sequence);
     pin_or_miss(import, "training.global_batch", whole, batch > 0 ? batch : local * config->dp,
@@ -169,14 +164,14 @@ static void read_batch(Import *import)
 }
 
 /* One list of modules for each chunk: words with commas on a command line, lists in a config. */
-static Split listed_split(Options *options, const char *option)
+static Split listed_split(Import *import, const char *option)
 {
-    const char *text = option_text(options, option, "");
+    const char *text = option_text(import, option, "");
     bool nested = *text == '[';
     Split split = {.count = !nested};
     for (const char *c = text + nested; *c; c++) {
         if (*c == (nested ? '[' : ' ') && ++split.count > MAX_CHUNKS) {
-            option_fail(options, option, "has too many chunks; expected at most %d", MAX_CHUNKS);
+            option_fail(import, option, "has too many chunks; expected at most %d", MAX_CHUNKS);
         }
         if (split.count > 0 && strncmp(c, "layers.", strlen("layers.")) == 0 &&
             split.layers[split.count - 1] < MAX_LAYERS) {
@@ -191,18 +186,17 @@ static Split listed_split(Options *options, const char *option)
 static Split even_split(Import *import, int chunks_by_default)
 {
     static const char per_chunk[] = PARALLELISM "pipeline_parallel_layers_per_stage";
-    Options *options = &import->options;
-    int first = option_whole(options, PARALLELISM "pipeline_parallel_first_stage_less_layers", 0,
+    int first = option_whole(import, PARALLELISM "pipeline_parallel_first_stage_less_layers", 0,
                              MAX_LAYERS, 1);
-    int last = option_whole(options, PARALLELISM "pipeline_parallel_last_stage_less_layers", 0,
+    int last = option_whole(import, PARALLELISM "pipeline_parallel_last_stage_less_layers", 0,
                             MAX_LAYERS, 1);
     int total = import->known.model.layers + first + last;
-    int most = option_whole(options, per_chunk, 1, 3 * MAX_LAYERS, 0);
+    int most = option_whole(import, per_chunk, 1, 3 * MAX_LAYERS, 0);
     int count =
-        option_whole(options, "pipeline_stages", 1, MAX_CHUNKS,
+        option_whole(import, "pipeline_stages", 1, MAX_CHUNKS,
                      most > 0 ? ceil_div(total, most) : import->config.pp * chunks_by_default);
     if (count > MAX_CHUNKS || total / count < int_max(1, int_max(first, last))) {
-        option_fail(options, most > 0 ? per_chunk : PARALLELISM "pipeline_parallel_degree",
+        option_fail(import, most > 0 ? per_chunk : PARALLELISM "pipeline_parallel_degree",
                     "gives %d chunks, too many for %d layers; expected fewer", count,
                     import->known.model.layers);
     }
@@ -220,9 +214,8 @@ static void read_pipeline(Import *import)
         "1F1B",          "Interleaved1F1B", "GPipe",     "InterleavedZeroBubble",
         "ZBVZeroBubble", "DualPipeV",       "LoopedBFS", NULL};
     static const char listed[] = PARALLELISM "module_fqns_per_model_part";
-    Options *options = &import->options;
     const char *option = parallelism(import, "pipeline_parallel_schedule");
-    int schedule = option_choice(options, option, names, SCHEDULE_1F1B);
+    int schedule = option_choice(import, option, names, SCHEDULE_1F1B);
     if (schedule > SCHEDULE_DUALPIPE_V) {
         schedule = SCHEDULE_INTERLEAVED;
         remark(import, true,
@@ -230,7 +223,7 @@ static void read_pipeline(Import *import)
                "activations.");
     }
     pin(import, "layout.schedule", option, SCHEDULE_NAMES[schedule]);
-    bool is_listed = option_is_set(option_find(options, listed));
+    bool is_listed = option_is_set(option_find(import, listed));
     if (!is_listed && import->known.model.layers == 0) {
         note_missing(import, "the layers of each chunk, without the model", "--stage-layers");
         return;
@@ -238,12 +231,11 @@ static void read_pipeline(Import *import)
     const char *source = is_listed ? listed : PARALLELISM "pipeline_parallel_layers_per_stage";
     Split split =
         is_listed
-            ? listed_split(options, listed)
+            ? listed_split(import, listed)
             : even_split(import, schedule == SCHEDULE_1F1B || schedule == SCHEDULE_GPIPE ? 1 : 2);
     if (split.count == 0 || split.count % import->config.pp != 0) {
-        option_fail(options, source,
-                    "gives %d chunks; expected a multiple of the %d pipeline ranks", split.count,
-                    import->config.pp);
+        option_fail(import, source, "gives %d chunks; expected a multiple of the %d pipeline ranks",
+                    split.count, import->config.pp);
     }
     pin_whole(import, "layout.chunks", source, split.count / import->config.pp);
     pin_split(import, source, &split);
@@ -255,21 +247,19 @@ static void read_recomputation(Import *import)
                                         "memory_budget", "NoAC",           "SelectiveAC",
                                         "FullAC",        "MemoryBudgetAC", NULL};
     enum { MODES = 4 };
-    Options *options = &import->options;
-    const char *option = option_peek(options, "activation_checkpoint.mode")
+    const char *option = option_peek(import, "activation_checkpoint.mode")
                              ? "activation_checkpoint.mode"
                              : "activation_checkpoint";
     /* A log has a line for every mode but none. */
-    bool silent = option_peek(options, "mesh_is_whole") && !option_peek(options, option);
+    bool silent = option_peek(import, "mesh_is_whole") && !option_peek(import, option);
     int mode =
-        option_choice(options, option, modes, silent ? RECOMPUTE_NONE : RECOMPUTE_SELECTIVE) %
-        MODES;
+        option_choice(import, option, modes, silent ? RECOMPUTE_NONE : RECOMPUTE_SELECTIVE) % MODES;
     if (mode == RECOMPUTE_COUNT) {
         mode = RECOMPUTE_SELECTIVE;
         remark(import, true, "Recomputation by a memory budget is priced as selective.");
     }
-    const char *every = option_word(options, "activation_checkpoint.selective_ac_option",
-                                    counts_tokens(options) || options->is_dump ? "op" : "2");
+    const char *every = option_word(import, "activation_checkpoint.selective_ac_option",
+                                    counts_tokens(import) || import->is_dump ? "op" : "2");
     if (mode == RECOMPUTE_SELECTIVE && strcmp(every, "1") == 0) {
         mode = RECOMPUTE_FULL;
     } else if (mode == RECOMPUTE_SELECTIVE && isdigit((unsigned char)*every)) {
@@ -280,31 +270,30 @@ static void read_recomputation(Import *import)
     }
     pin(import, "layout.recompute", option, RECOMPUTE_NAMES[mode]);
     pin(import, "layout.offload", "training.enable_cpu_offload",
-        option_on(options, "training.enable_cpu_offload", false) ? "optimizer" : "none");
+        option_on(import, "training.enable_cpu_offload", false) ? "optimizer" : "none");
 }
 
 static void read_formats(Import *import)
 {
-    Options *options = &import->options;
-    const char *converters = option_text(options, "model.converters", "");
+    const char *converters = option_text(import, "model.converters", "");
     bool eight =
-        strstr(converters, "float8") || option_on(options, "float8.enable_float8_linear", false);
+        strstr(converters, "float8") || option_on(import, "float8.enable_float8_linear", false);
     const char *precision = strstr(converters, "nvfp4") ? "nvfp4"
                             : strstr(converters, "mx")  ? "mxfp8"
                             : eight                     ? "fp8"
                                                         : "bf16";
     /* A config that is not known may choose the format, and then only a hint can say. */
-    if (option_peek(options, "model.flavor") || eight ||
+    if (option_peek(import, "model.flavor") || eight ||
         !node_get(node_get(import->job, "training"), "precision")) {
         pin(import, "training.precision", "model.converters", precision);
     }
-    if (option_is(options, "training.mixed_precision_param", "float32")) {
+    if (option_is(import, "training.mixed_precision_param", "float32")) {
         remark(import, true,
                "The run computes in fp32, which is far slower than the %s that the job has.",
                precision);
     }
-    option_find(options, "training.mixed_precision_reduce");
-    if (option_is(options, "training.dtype", "bfloat16") &&
+    option_find(import, "training.mixed_precision_reduce");
+    if (option_is(import, "training.dtype", "bfloat16") &&
         !node_get(node_get(import->job, "training"), "lora")) {
         pin(import, "software.behaviour.weights", "training.dtype", "bf16");
         pin(import, "software.behaviour.gradients", "training.dtype", "bf16");
@@ -316,17 +305,16 @@ static void read_formats(Import *import)
 
 static void read_switches(Import *import)
 {
-    Options *options = &import->options;
-    const char *async = option_peek(options, "compile.enable_async_tensor_parallel")
+    const char *async = option_peek(import, "compile.enable_async_tensor_parallel")
                             ? "compile.enable_async_tensor_parallel"
                             : parallelism(import, "enable_async_tensor_parallel");
-    pin_flag(import, "software.tp_overlap", async, option_on(options, async, false));
+    pin_flag(import, "software.tp_overlap", async, option_on(import, async, false));
     pin_flag(import, "software.cuda_graphs", "training.disable_cuda_graphs",
-             !option_on(options, "training.disable_cuda_graphs", false) && counts_tokens(options) &&
+             !option_on(import, "training.disable_cuda_graphs", false) && counts_tokens(import) &&
                  import->config.pp == 1 && import->config.ep == 1);
-    bool compiled = option_on(options, "compile.enable", false) ||
-                    option_on(options, "training.compile", false);
-    if (!compiled || !strstr(option_text(options, "compile.components", "model"), "model")) {
+    bool compiled =
+        option_on(import, "compile.enable", false) || option_on(import, "training.compile", false);
+    if (!compiled || !strstr(option_text(import, "compile.components", "model"), "model")) {
         remark(
             import, false,
             "The file does not compile the model; the profile is fitted mostly to runs that do.");
@@ -385,12 +373,12 @@ static const StandIn STAND_INS[] = {
 
 const Framework TORCHTITAN_FRAMEWORK = {
     .title = "torchtitan",
-    .profile = "torchtitan",
     .expected = "a script with --config or --job.config_file, a TOML config, or a log",
     .dashed = true,
     .landmarks = LANDMARKS,
     .unpriced = UNPRICED,
     .stand_ins = STAND_INS,
+    .gather_log = gather_torchtitan_log,
     .gather = gather_torchtitan,
     .read_model = read_model,
     .read_run = read_run,

@@ -7,12 +7,12 @@
 
 #include <string.h>
 
-/* The command line wins over the config, so this leaves alone what is there. */
+/* The command line wins over the config, so this leaves alone what is there. `value` may be NULL.
+ */
 static void add_under(Import *import, const char *name, const char *value, const char *source)
 {
-    if (!option_as_written(&import->options, name)) {
-        Option *option =
-            option_add(&import->options, name, value, import->options.files[0]->origin);
+    if (value && !option_as_written(import, name)) {
+        Option *option = option_add(import, name, value, import->origin);
         option->spelled = source;
         option->used = true;
     }
@@ -34,10 +34,9 @@ static bool add_shipped_config(Import *import, const char *name)
         if (format > 0) {
             add_under(import, "model.converters", formats[format] + 1, source);
         }
-        Options *own = reader_take(reader, sizeof *own);
-        own->reader = reader;
+        Import *own = new_import(reader, import->files[0]);
         gather_tree(own, config, "");
-        for (const Option *option = own->first; option; option = option->next) {
+        for (const Option *option = own->options; option->name; option++) {
             add_under(import, option->name, option->value, source);
         }
         return true;
@@ -78,24 +77,19 @@ static bool add_written_config(Import *import, const char *module)
     }
     add_under(import, "model.converters", format, ending);
     add_under(import, "model.flavor", flavor, ending);
-    if (strstr(text, "num_mtp_layers=")) {
-        add_under(import, "model.num_mtp_layers", word_after(reader, text, "num_mtp_layers="),
-                  ending);
-    }
-    if (strstr(text, "moe_comm_backend=")) {
-        add_under(import, "parallelism.expert_parallel_comm_backend",
-                  word_after(reader, text, "moe_comm_backend="), ending);
-    }
+    add_under(import, "model.num_mtp_layers", word_after(reader, text, "num_mtp_layers="), ending);
+    add_under(import, "parallelism.expert_parallel_comm_backend",
+              word_after(reader, text, "moe_comm_backend="), ending);
     return add_shipped_config(import, base);
 }
 
 /* run_train.sh takes these from the environment. */
 static const char *option_or_variable(Import *import, const char *option, const char *variable)
 {
-    const Option *given = option_find(&import->options, option);
+    const Option *given = option_find(import, option);
     const char *value = given ? given->value : variable_text(import->variables, variable);
     if (!given && value) {
-        option_add(&import->options, option, value, (Origin){0})->used = true;
+        option_add(import, option, value, (Origin){0})->used = true;
     }
     return value;
 }
@@ -104,16 +98,15 @@ static void add_named_toml(Import *import, const char *path)
 {
     const TextFile *file = open_named_file(import, path);
     if (!file) {
-        option_fail(&import->options, "job.config_file",
+        option_fail(import, "job.config_file",
                     "cannot find %.200s; expected it there, or beside the script",
                     with_reasons(import->trace->shell, path));
     }
-    Options *own = reader_take(import->reader, sizeof *own);
-    *own = (Options){.reader = import->reader, .files = {file}, .file_count = 1};
+    Import *own = new_import(import->reader, file);
     gather_toml(own, file);
-    for (const Option *option = own->first; option; option = option->next) {
-        if (!option_as_written(&import->options, option->name)) {
-            option_add(&import->options, option->spelled, option->value, option->origin);
+    for (const Option *option = own->options; option->name; option++) {
+        if (!option_as_written(import, option->name)) {
+            option_add(import, option->spelled, option->value, option->origin);
         }
     }
 }
@@ -148,18 +141,13 @@ static bool looks_like_toml(const TextFile *file)
 
 void gather_torchtitan(Import *import, const TextFile *file)
 {
-    if (gather_torchtitan_log(import, file)) {
-        gather_arguments(import);
-        return;
-    }
-    check_config_size(import, file);
     if (looks_like_toml(file)) {
-        gather_toml(&import->options, file);
+        gather_toml(import, file);
         gather_arguments(import);
     } else if (*first_statement(file->text) == '{' && strstr(file->text, "\"parallelism\"")) {
-        gather_tree(&import->options, parse_yaml(import->reader, file, true), "");
+        gather_tree(import, parse_yaml(import->reader, file, true), "");
         gather_arguments(import);
-        import->options.is_dump = true;
+        import->is_dump = true;
     } else {
         gather_script(import, file);
         add_config(import);

@@ -8,7 +8,11 @@
  *     # Avg bus bandwidth : X
  *
  * A row is printed in three pieces, and other output can land between them. */
-#include "inputs/measurements/nccl_log.h"
+#include "inputs/measurements/nccl_run.h"
+
+#include "costmodel/integers.h"
+#include "inputs/syntax/lists.h"
+#include "inputs/syntax/names.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -67,11 +71,6 @@ static Draft *draft_for(Parser *parser, TablePart part)
     return draft;
 }
 
-static bool starts_with(const char *word, const char *start)
-{
-    return strncmp(word, start, strlen(start)) == 0;
-}
-
 /* Bytes of one element, or 0. Other output may be stuck to the end of the word. */
 static int type_bytes(const char *word)
 {
@@ -91,12 +90,11 @@ static int type_bytes(const char *word)
 
 static bool is_reduction(const char *word)
 {
-    static const char *const operators[] = {"sum", "prod", "max", "min", "avg", "mulsum"};
-    bool found = false;
-    for (size_t i = 0; i < sizeof operators / sizeof *operators; i++) {
-        found |= starts_with(word, operators[i]);
+    const char *const *name = NAMES("sum", "prod", "max", "min", "avg", "mulsum");
+    while (*name && !starts_with(word, *name)) {
+        name++;
     }
-    return found;
+    return *name != NULL;
 }
 
 /* NAN unless the word is a number without a sign. */
@@ -161,12 +159,6 @@ static void abandon_waiting_row(Draft *draft)
     }
 }
 
-/* Whether nothing but figures follow, so that the row was not broken into by other output. */
-static bool looks_whole(const LogLine *line, int at)
-{
-    return line->count >= at + 7 && has_timing(line, at + 4);
-}
-
 static void read_row(Parser *parser, int type_at)
 {
     const LogLine *line = &parser->line;
@@ -185,7 +177,8 @@ static void read_row(Parser *parser, int type_at)
     at += row->has_operator;
     row->rooted = is_digits(word_at(line, at)) && has_timing(line, at + 1);
     at += row->rooted || starts_with(word_at(line, at), "-1");
-    if (!has_timing(line, at) && !looks_whole(line, at)) {
+    /* If only figures follow, no other output broke into the row. */
+    if (!has_timing(line, at) && !has_timing(line, at + 4)) {
         draft->waiting = row;
     } else if (has_timing(line, at) && read_timing(line, at, row)) {
         add_row(draft, line, at, row);
@@ -225,12 +218,9 @@ static void read_rank(Parser *parser, int at)
                        reader_format(parser->reader, "%s", word_at(line, host_at))};
     table->ranks = rank;
     if (!table->device) {
-        table->device = word_at(line, host_at + 4);
-        for (int word = host_at + 5; word < line->count && word < host_at + 10; word++) {
-            table->device =
-                reader_format(parser->reader, "%s %s", table->device, line->words[word]);
-        }
-        table->device = reader_format(parser->reader, "%s", table->device);
+        int first = int_min(host_at + 4, line->count);
+        table->device =
+            joined(parser->reader, line->words + first, int_min(6, line->count - first), " ");
     }
 }
 
@@ -246,16 +236,16 @@ static void read_header(Parser *parser)
     }
 }
 
-static bool words_are(const LogLine *line, int at, const char *first, const char *second)
+static bool words_are(const LogLine *line, int at, const char *const *words)
 {
-    return word_is(line, at, first) && word_is(line, at + 1, second);
+    return !*words || (word_is(line, at, *words) && words_are(line, at + 1, words + 1));
 }
 
 /* Returns whether the words from `at` on are one of the known lines. */
 static bool read_words(Parser *parser, int at)
 {
     const LogLine *line = &parser->line;
-    if (words_are(line, at, "test", "starting:") && word_is(line, at - 1, "Collective")) {
+    if (words_are(line, at - 1, NAMES("Collective", "test", "starting:"))) {
         draft_for(parser, PART_NAME)->table.program =
             reader_format(parser->reader, "%s", word_at(line, at + 2));
     } else if (word_is(line, at, "nThread") && word_is(line, at + 2, "nGpus")) {
@@ -263,14 +253,14 @@ static bool read_words(Parser *parser, int at)
     } else if (word_is(line, at, "Rank") && is_digits(word_at(line, at + 1)) &&
                (word_is(line, at + 2, "Pid") || word_is(line, at + 4, "Pid"))) {
         read_rank(parser, at);
-    } else if (words_are(line, at, "size", "count") && word_is(line, at + 2, "type")) {
+    } else if (words_are(line, at, NAMES("size", "count", "type"))) {
         read_header(parser);
     } else if (is_digits(word_at(line, at)) && is_digits(word_at(line, at + 1)) &&
                type_bytes(word_at(line, at + 2)) > 0 &&
                (parser->last || has_timing(line, at + 3) || has_timing(line, at + 4) ||
                 has_timing(line, at + 5))) {
         read_row(parser, at + 2);
-    } else if (words_are(line, at, "Avg", "bus") && parser->last) {
+    } else if (words_are(line, at, NAMES("Avg", "bus")) && parser->last) {
         draft_for(parser, PART_END);
     } else if (word_is(line, at, "Test") && parser->last &&
                (word_is(line, at + 1, "failure") || word_is(line, at + 2, "failure"))) {

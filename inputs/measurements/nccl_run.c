@@ -11,29 +11,24 @@
 #include "inputs/measurements/nccl_run.h"
 
 #include "costmodel/integers.h"
+#include "inputs/syntax/lists.h"
 #include "inputs/syntax/names.h"
 
 #include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { MEASURED_OPS = OP_SEND_RECV + 1 };
 
 Op op_named(const char *name)
 {
-    static const char *const joined[] = {"allreduce", "allgather", "reducescatter",
-                                         "alltoall",  "sendrecv",  NULL};
+    static const char *const run_together[] = {"allreduce", "allgather", "reducescatter",
+                                               "alltoall",  "sendrecv",  NULL};
     const char *suffix = strstr(name, "_perf");
     char stem[MAX_NAME];
     snprintf(stem, sizeof stem, "%.*s", suffix ? (int)(suffix - name) : MAX_NAME - 1, name);
-    int op = int_max(name_index(OP_NAMES, stem), name_index(joined, stem));
+    int op = int_max(name_index(OP_NAMES, stem), name_index(run_together, stem));
     return op >= 0 && op < MEASURED_OPS ? (Op)op : OP_COUNT;
-}
-
-static int compare_hosts(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
 /* With NCCL_TESTS_SPLIT, several groups run side by side, and the first stands for them all. An
@@ -51,20 +46,16 @@ static NcclRun read_rank_list(Reader *reader, const NcclTable *table)
         return (NcclRun){.ranks = highest + 1};
     }
     NcclRun run = {0};
-    const char **hosts = reader_take(reader, (size_t)listed * sizeof *hosts);
+    NameSet hosts = {0};
+    int *counts = numbers_filled(reader, listed, 0);
     for (const NcclRank *rank = table->ranks; rank; rank = rank->next) {
         if (rank->group == first_group) {
-            hosts[run.ranks++] = rank->host;
+            run.ranks++;
+            run.per_host =
+                int_max(run.per_host, ++counts[name_set_add(reader, &hosts, rank->host)]);
         }
     }
-    qsort(hosts, (size_t)run.ranks, sizeof *hosts, compare_hosts);
-    for (int at = 1, start = 0; at <= run.ranks; at++) {
-        if (at == run.ranks || strcmp(hosts[at], hosts[start]) != 0) {
-            run.uneven |= start > 0 && at - start != run.per_host;
-            run.per_host = int_max(run.per_host, at - start);
-            start = at;
-        }
-    }
+    run.uneven = run.ranks != (long long)run.per_host * hosts.count;
     return run;
 }
 
@@ -167,20 +158,15 @@ static void check_rows(Reader *reader, const NcclTable *table, Op op, int ranks)
     }
 }
 
-static const char *why_empty(Reader *reader, const NcclTable *table)
-{
-    if (table->failure.line) {
-        return reader_format(reader, "the run failed, on line %d, before it measured anything",
-                             table->failure.line);
-    }
-    return "the run has no row with a size and a time";
-}
-
 const char *identify_nccl_run(Reader *reader, const NcclTable *table, NcclHints hints, NcclRun *run)
 {
     const NcclRow *fastest = table->rows; /* its ratio has the most digits */
     if (!fastest) {
-        return why_empty(reader, table);
+        return table->failure.line
+                   ? reader_format(reader,
+                                   "the run failed, on line %d, before it measured anything",
+                                   table->failure.line)
+                   : "the run has no row with a size and a time";
     }
     for (const NcclRow *row = table->rows; row; row = row->next) {
         fastest = row->algorithm_bytes_per_s > fastest->algorithm_bytes_per_s ? row : fastest;

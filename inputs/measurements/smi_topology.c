@@ -19,6 +19,7 @@ static const char *const PCIE_PATHS[] = {"PIX", "PXB", "PHB", "NODE", "SYS", "SO
 
 typedef struct {
     int links[MAX_GPUS][MAX_GPUS];
+    bool linked[MAX_GPUS][MAX_GPUS]; /* by NVLink, through any other GPUs */
     bool nic_is_near[MAX_WORDS];
 } Matrix;
 
@@ -61,6 +62,7 @@ static void read_cell(Reader *reader, const LogLine *line, const char *cell, int
         return;
     }
     matrix->links[gpu][column] = nvlink ? (int)strtol(cell + 2, NULL, 10) : 0;
+    matrix->linked[gpu][column] = matrix->links[gpu][column] > 0;
     topology->crosses_cpu |= path >= NEAR_PATHS;
     if (column < gpu && matrix->links[gpu][column] != matrix->links[column][gpu]) {
         reader_fail(reader, line->origin, NULL,
@@ -90,28 +92,21 @@ static void read_rows(Reader *reader, const LogText *log, LogLine *line, NodeTop
     }
 }
 
-/* Names each GPU's island by its lowest member. */
-static void find_islands(const Matrix *matrix, int gpus, int island_of[MAX_GPUS])
+/* Warshall's closure. */
+static void find_islands(Matrix *matrix, int gpus)
 {
-    for (int gpu = 0; gpu < gpus; gpu++) {
-        island_of[gpu] = gpu;
-    }
-    for (int pass = 0; pass < gpus; pass++) {
+    for (int via = 0; via < gpus; via++) {
         for (int pair = 0; pair < gpus * gpus; pair++) {
-            int a = pair / gpus;
-            int b = pair % gpus;
-            if (matrix->links[a][b] > 0) {
-                island_of[a] = int_min(island_of[a], island_of[b]);
-            }
+            bool *from = matrix->linked[pair / gpus];
+            from[pair % gpus] |= from[via] && matrix->linked[via][pair % gpus];
         }
     }
 }
 
 /* A switch shows all of a GPU's links to every peer, which adds up to more than any GPU has. */
-static void classify(const Matrix *matrix, NodeTopology *topology)
+static void classify(Matrix *matrix, NodeTopology *topology)
 {
-    int island_of[MAX_GPUS] = {0};
-    find_islands(matrix, topology->gpus, island_of);
+    find_islands(matrix, topology->gpus);
     int fewest = INT_MAX; /* links between two GPUs of an island */
     int most = 0;
     topology->links = INT_MAX;
@@ -119,7 +114,7 @@ static void classify(const Matrix *matrix, NodeTopology *topology)
         int members = 1;
         int links = 0;
         for (int b = 0; b < topology->gpus; b++) {
-            if (b != a && island_of[a] == island_of[b]) {
+            if (b != a && matrix->linked[a][b]) {
                 members++;
                 links += matrix->links[a][b];
                 fewest = int_min(fewest, matrix->links[a][b]);
@@ -144,13 +139,11 @@ static void classify(const Matrix *matrix, NodeTopology *topology)
 
 bool read_smi_topology(Reader *reader, const LogText *log, LogLine *line, NodeTopology *topology)
 {
-    bool found = false;
-    while (!found && next_log_line(log, line)) {
-        found = read_header(line, topology);
-    }
-    if (!found) {
-        return false;
-    }
+    do {
+        if (!next_log_line(log, line)) {
+            return false;
+        }
+    } while (!read_header(line, topology));
     if (topology->gpus > MAX_GPUS) {
         reader_fail(reader, line->origin, NULL, "has %d GPUs; expected at most %d in one host",
                     topology->gpus, MAX_GPUS);

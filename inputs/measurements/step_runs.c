@@ -1,13 +1,12 @@
 #include "inputs/measurements/step_runs.h"
 
 #include "inputs/syntax/fields.h"
+#include "inputs/syntax/names.h"
 #include "inputs/syntax/yaml_tree.h"
-
-#include <string.h>
 
 static StepRun read_run(Reader *reader, const Node *map, int number)
 {
-    check_keys(reader, map, (const char *const[]){"job", "step_time", "name", NULL});
+    check_keys(reader, map, NAMES("job", "step_time", "name"));
     const Node *job = require_key(reader, map, "job", "a job file's path, or a job");
     const Node *time = require_key(reader, map, "step_time", "the measured time, such as 4.2 s");
     StepRun run = {.name = reader_format(reader, "run %d", number),
@@ -39,7 +38,7 @@ int read_step_runs(Reader *reader, const char *path, StepRun runs[MAX_STEP_RUNS]
     tree_name_paths(reader, root, root->kind == NODE_LIST ? "runs" : "");
     const Node *list = root;
     if (root->kind == NODE_MAP) {
-        check_keys(reader, root, (const char *const[]){"runs", NULL});
+        check_keys(reader, root, NAMES("runs"));
         list = require_key(reader, root, "runs", "a list of runs");
     }
     if (list->kind != NODE_LIST || !list->first || node_count(list) > MAX_STEP_RUNS) {

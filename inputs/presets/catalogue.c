@@ -23,7 +23,7 @@ const Node *read_catalogue(Reader *reader, const char *name, const char *key)
 static const Node *find_entry(const Node *map, const char *name)
 {
     const Node *entry = map->first;
-    while (entry && name_index((const char *const[]){entry->key, NULL}, name) != 0) {
+    while (entry && name_index(NAMES(entry->key), name) != 0) {
         entry = entry->next;
     }
     return entry;
@@ -81,8 +81,8 @@ int tokenizer_vocabulary(Reader *reader, const char *name)
         }
     }
     int vocabulary = 0;
-    const char *latest =
-        plain; /* of several names in a path, the last is nearest to the tokenizer */
+    /* Of several names in a path, the last is nearest to the tokenizer. */
+    const char *latest = plain;
     for (const Node *entry = read_catalogue(reader, "known_models", "tokenizers")->first; entry;
          entry = entry->next) {
         if (strstr(latest, entry->key)) {

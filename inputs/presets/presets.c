@@ -14,7 +14,7 @@ PresetKind preset_kind(const Preset *preset)
 const Preset *find_preset(PresetKind kind, const char *name)
 {
     for (const Preset *preset = PRESETS; preset->name; preset++) {
-        if (name_index((const char *const[]){preset->name, NULL}, name) == 0 &&
+        if (name_index(NAMES(preset->name), name) == 0 &&
             (kind == PRESET_KINDS || preset_kind(preset) == kind)) {
             return preset;
         }

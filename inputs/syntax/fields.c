@@ -1,12 +1,12 @@
 #include "inputs/syntax/fields.h"
 
 #include "costmodel/integers.h"
+#include "inputs/syntax/lists.h"
 #include "inputs/syntax/names.h"
 
 #include <ctype.h>
 #include <jansson.h>
 #include <math.h>
-#include <stdio.h>
 #include <string.h>
 
 const char *read_text(Reader *reader, const Node *node)
@@ -82,7 +82,7 @@ int read_name(Reader *reader, const Node *node, const char *const *names, unsign
 
 const Node *first_item(const Node *node)
 {
-    return node->kind == NODE_LIST ? node->first : node;
+    return node && node->kind == NODE_LIST ? node->first : node;
 }
 
 const Node *next_item(const Node *node, const Node *item)
@@ -93,10 +93,10 @@ const Node *next_item(const Node *node, const Node *item)
 const Node *split_items(Reader *reader, const Node *node, const char *separators)
 {
     Node *list = node_copy(reader, node, 0);
-    char *state = NULL;
-    for (char *word = strtok_r(reader_format(reader, "%s", node->text), separators, &state); word;
-         word = strtok_r(NULL, separators, &state)) {
-        node_append(list, NULL, node_scalar(reader, word, node->origin));
+    Words words = {0};
+    words_split(reader, &words, node->text, separators);
+    for (int i = 0; i < words.count; i++) {
+        node_append(list, NULL, node_scalar(reader, words.items[i], node->origin));
         list->last->path = node->path;
     }
     return list;
@@ -218,15 +218,12 @@ static void store(Reader *reader, const Node *node, const Field *field, void *me
 
 void read_fields(Reader *reader, const Node *map, const Field *fields, void *target)
 {
-    size_t count = 0;
-    while (fields[count].key) {
-        count++;
+    Words keys = {0};
+    for (const Field *field = fields; field->key; field++) {
+        words_add(reader, &keys, field->key);
     }
-    const char **keys = reader_take(reader, (count + 1) * sizeof *keys);
-    for (size_t i = 0; i < count; i++) {
-        keys[i] = fields[i].key;
-    }
-    check_keys(reader, map, keys);
+    words_add(reader, &keys, NULL);
+    check_keys(reader, map, keys.items);
     for (const Field *field = fields; field->key; field++) {
         const Node *node = field->expected ? require_key(reader, map, field->key, field->expected)
                                            : node_get(map, field->key);

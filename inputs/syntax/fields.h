@@ -13,7 +13,7 @@ bool read_boolean(Reader *reader, const Node *node);
 /* One of the names whose bit is set in `allowed`. */
 int read_name(Reader *reader, const Node *node, const char *const *names, unsigned allowed);
 
-/* A value on its own counts as a list of one. */
+/* A value on its own counts as a list of one, and NULL as an empty one. */
 const Node *first_item(const Node *node);
 const Node *next_item(const Node *node, const Node *item);
 

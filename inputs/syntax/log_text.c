@@ -1,7 +1,5 @@
 #include "inputs/syntax/log_text.h"
 
-#include "inputs/syntax/text_file.h"
-
 #include <stdio.h>
 #include <string.h>
 
@@ -16,15 +14,15 @@ static const char *skip_escape(const char *c)
     return c + (*c >= '0' && *c <= '~');
 }
 
-/* Returns false as soon as there are too many lines. */
-static bool clean(char *text)
+LogText read_log_text(Reader *reader, const char *path)
 {
-    char *out = text;
+    TextFile file = read_text_up_to(reader, path, (Origin){0}, NULL, MAX_LOG_BYTES);
+    char *out = file.text;
     int lines = 0;
-    for (const char *c = text; *c && lines <= MAX_LOG_LINES;) {
+    for (const char *c = file.text; *c;) {
         if (*c == '\033') {
             c = skip_escape(c);
-        } else if (*c == '\r') {
+        } else if (*c == '\r' || *c == '\n') {
             c += strspn(c, "\r");
             c += *c == '\n';
             *out++ = '\n';
@@ -33,23 +31,15 @@ static bool clean(char *text)
             c += 2;
             *out++ = ' ';
         } else {
-            lines += *c == '\n';
             *out++ = *c++;
+        }
+        if (lines > MAX_LOG_LINES) {
+            reader_fail(reader, file.origin, NULL, "has too many lines; expected at most %d",
+                        MAX_LOG_LINES);
         }
     }
     *out = '\0';
-    return lines <= MAX_LOG_LINES;
-}
-
-LogText read_log_text(Reader *reader, const char *path)
-{
-    TextFile file = read_text_up_to(reader, path, (Origin){0}, NULL, MAX_LOG_BYTES);
-    file.origin.folder = "";
-    if (!clean(file.text)) {
-        reader_fail(reader, file.origin, NULL, "has too many lines; expected at most %d",
-                    MAX_LOG_LINES);
-    }
-    return (LogText){file.text, file.origin};
+    return file;
 }
 
 /* Blanks each [job,rank]<stdout>: and keeps the first as the label. */

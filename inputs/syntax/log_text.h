@@ -2,15 +2,13 @@
 #ifndef INPUTS_SYNTAX_LOG_TEXT_H
 #define INPUTS_SYNTAX_LOG_TEXT_H
 
-#include "inputs/syntax/reader.h"
+#include "inputs/syntax/text_file.h"
 
 /* NCCL_DEBUG=INFO writes about 20 kB for each rank, in lines of about 100 bytes. */
 enum { MAX_LOG_BYTES = 256 << 20, MAX_LOG_LINES = 4000000 };
 
-typedef struct {
-    const char *text; /* without terminal codes; lines end in \n alone */
-    Origin origin;
-} LogText;
+/* Without terminal codes; lines end in \n alone. */
+typedef TextFile LogText;
 
 /* "-" is standard input. */
 LogText read_log_text(Reader *reader, const char *path);

@@ -7,6 +7,19 @@
 
 enum { MAX_COMPARED = 64 };
 
+bool starts_with(const char *text, const char *start)
+{
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
+const char *find_part(const char *text, const char *const *parts)
+{
+    while (*parts && !strstr(text, *parts)) {
+        parts++;
+    }
+    return *parts;
+}
+
 static int folded(char c)
 {
     return c == '-' ? '_' : c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; /* whatever the locale */

@@ -2,7 +2,15 @@
 #ifndef INPUTS_SYNTAX_NAMES_H
 #define INPUTS_SYNTAX_NAMES_H
 
+#include <stdbool.h>
 #include <stddef.h>
+
+#define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+bool starts_with(const char *text, const char *start);
+
+/* The first of the parts that the text holds, or NULL. */
+const char *find_part(const char *text, const char *const *parts);
 
 /* Ignores letter case, and takes - for _. Returns -1 if it is not there. */
 int name_index(const char *const *names, const char *word);

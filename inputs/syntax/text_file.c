@@ -41,10 +41,11 @@ static char *decode_in_place(Reader *reader, char *text, size_t length, Origin o
     return strncmp(text, "\xEF\xBB\xBF", 3) == 0 ? text + 3 : text;
 }
 
-char *decode_text(Reader *reader, const unsigned char *bytes, size_t length, Origin origin)
+TextFile text_in_memory(Reader *reader, const char *text, const char *name)
 {
-    return decode_in_place(reader, memcpy(reader_take(reader, length + 1), bytes, length), length,
-                           origin);
+    Origin origin = {.file = name, .folder = ""};
+    return (TextFile){
+        decode_in_place(reader, reader_format(reader, "%s", text), strlen(text), origin), origin};
 }
 
 static void blank_fence(char *line)

@@ -29,8 +29,8 @@ TextFile read_text_file(Reader *reader, const char *path, Origin named_at, const
 TextFile read_text_up_to(Reader *reader, const char *path, Origin named_at, const char *key,
                          size_t most_bytes);
 
-/* The same for bytes that are already in memory. */
-char *decode_text(Reader *reader, const unsigned char *bytes, size_t length, Origin origin);
+/* The same for a text that is already in memory, and goes by this name in messages. */
+TextFile text_in_memory(Reader *reader, const char *text, const char *name);
 
 /* The origin of the character at `at`. */
 Origin origin_in_text(const TextFile *file, const char *at);

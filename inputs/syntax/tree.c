@@ -21,6 +21,11 @@ Node *node_scalar(Reader *reader, const char *text, Origin origin)
     return node;
 }
 
+Node *node_whole(Reader *reader, long long value, Origin origin)
+{
+    return node_scalar(reader, reader_format(reader, "%lld", value), origin);
+}
+
 Node *node_copy(Reader *reader, const Node *node, int depth)
 {
     if (depth > MAX_NESTING) {
@@ -41,6 +46,13 @@ void node_append(Node *parent, const char *key, Node *child)
     child->next = NULL;
     *(parent->last ? &parent->last->next : &parent->first) = child;
     parent->last = child;
+}
+
+void node_replace(Node *old, Node *value)
+{
+    value->key = old->key;
+    value->next = old->next;
+    *old = *value;
 }
 
 int node_count(const Node *node)
@@ -67,6 +79,21 @@ Node *node_get(const Node *map, const char *key)
 {
     Node *child = node_find(map, key);
     return child && child->kind > NODE_NULL ? child : NULL;
+}
+
+void node_set(Node *map, const char *key, Node *value)
+{
+    Node *own = node_find(map, key);
+    if (own) {
+        node_replace(own, value);
+    } else {
+        node_append(map, key, value);
+    }
+}
+
+const char *node_file(Reader *reader, const Node *node)
+{
+    return reader_format(reader, "%s%s", *node->text == '/' ? "" : node->origin.folder, node->text);
 }
 
 void tree_name_paths(Reader *reader, Node *node, const char *path)

@@ -29,8 +29,10 @@ struct Node {
 
 Node *node_new(Reader *reader, NodeKind kind, Origin origin);
 Node *node_scalar(Reader *reader, const char *text, Origin origin);
+Node *node_whole(Reader *reader, long long value, Origin origin);
 Node *node_copy(Reader *reader, const Node *node, int depth);
 void node_append(Node *parent, const char *key, Node *child);
+void node_replace(Node *old, Node *value); /* which takes its key and its place */
 int node_count(const Node *node);
 
 /* The child with this key, whatever its kind; NULL if there is none, or no mapping. */
@@ -38,6 +40,12 @@ Node *node_find(const Node *map, const char *key);
 
 /* The same, but NULL for an empty or null value too. */
 Node *node_get(const Node *map, const char *key);
+
+/* Gives the key this value, in its place if the mapping has it already. */
+void node_set(Node *map, const char *key, Node *value);
+
+/* The file that a scalar names, as a path from the working folder. */
+const char *node_file(Reader *reader, const Node *node);
 
 /* Sets `path` throughout. An item of a list goes by its `name`, if it has one. */
 void tree_name_paths(Reader *reader, Node *node, const char *path);

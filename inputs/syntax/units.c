@@ -22,11 +22,6 @@ static const char *const EXPECTED[] = {
     [UNIT_FLOP_RATE] = "expected a rate with its unit, such as 989 TFLOP/s",
 };
 
-static bool is_digit(char c)
-{
-    return c >= '0' && c <= '9';
-}
-
 /* Spaces include the no-break space that comes with text copied from a page. */
 static const char *skip_spaces(const char *text)
 {
@@ -44,12 +39,13 @@ static const char *scan_number(const char *text, double *value)
     const char *at = text;
     for (; count + 1 < sizeof digits; at++) {
         bool exponent = (*at == 'e' || *at == 'E') && count > 0 &&
-                        (is_digit(at[1]) || ((at[1] == '-' || at[1] == '+') && is_digit(at[2])));
+                        (isdigit((unsigned char)at[1]) ||
+                         ((at[1] == '-' || at[1] == '+') && isdigit((unsigned char)at[2])));
         bool sign =
             (*at == '-' || *at == '+') && (count == 0 || tolower((unsigned char)at[-1]) == 'e');
-        if (is_digit(*at) || *at == '.' || exponent || sign) {
+        if (isdigit((unsigned char)*at) || *at == '.' || exponent || sign) {
             digits[count++] = *at;
-        } else if (*at != '_' || count == 0 || !is_digit(at[1])) {
+        } else if (*at != '_' || count == 0 || !isdigit((unsigned char)at[1])) {
             break;
         }
     }
@@ -129,32 +125,20 @@ static double unit_scale(const char *word, Unit unit, double number)
                                     {"d", 86400},        {NULL, 0}};
     static const Scale metres[] = {{"m", 1}, {"km", 1e3}, {NULL, 0}};
     static const Scale flops[] = {{"flop/s", 1}, {"flops", 1}, {"op/s", 1}, {"ops", 1}, {NULL, 0}};
+    static const Scale *const listed[] = {
+        [UNIT_SHARE] = shares,    [UNIT_COUNT] = counts,  [UNIT_TOTAL] = totals,
+        [UNIT_SECONDS] = seconds, [UNIT_METRES] = metres, [UNIT_FLOP_RATE] = flops};
     if (number == 0 && !*word) {
         return 1;
     }
-    switch (unit) {
-    case UNIT_SHARE:
-        return look_up(shares, word);
-    case UNIT_COUNT:
-        return look_up(counts, word);
-    case UNIT_TOTAL:
-        return look_up(totals, word);
-    case UNIT_BYTES:
-    case UNIT_MESSAGE:
+    if (unit == UNIT_BYTES || unit == UNIT_MESSAGE) {
         return size_scale(word, unit == UNIT_MESSAGE);
-    case UNIT_RATE:
+    }
+    if (unit == UNIT_RATE) {
         return rate_scale(word);
-    case UNIT_SECONDS:
-        return look_up(seconds, word);
-    case UNIT_METRES:
-        return look_up(metres, word);
-    case UNIT_FLOP_RATE: {
-        double scale = take_prefix(&word, 1000);
-        return scale * look_up(flops, word);
     }
-    default:
-        return !*word;
-    }
+    double prefix = unit == UNIT_FLOP_RATE ? take_prefix(&word, 1000) : 1;
+    return listed[unit] ? prefix * look_up(listed[unit], word) : !*word;
 }
 
 const char *parse_leading_quantity(const char *text, Unit unit, double *value, const char **rest)
@@ -164,7 +148,7 @@ const char *parse_leading_quantity(const char *text, Unit unit, double *value, c
     if (!at) {
         return EXPECTED[unit];
     }
-    if (*at == ',' && is_digit(at[1])) {
+    if (*at == ',' && isdigit((unsigned char)at[1])) {
         return "a comma in a number is ambiguous; write 1024 or 1_024, and 0.5 for a half";
     }
     if (unit == UNIT_RATIO && *skip_spaces(at) == ':') {

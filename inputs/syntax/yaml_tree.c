@@ -18,10 +18,7 @@ typedef struct {
     bool json;
     yaml_parser_t parser;
     yaml_event_t event;
-    struct {
-        const char *name;
-        const Node *node;
-    } anchors[MAX_ANCHORS];
+    Node anchors; /* a mapping from names to what they last marked */
     int anchor_count;
 } Parse;
 
@@ -134,27 +131,22 @@ static size_t text_bytes(const Node *node)
 }
 
 /* A copy shares its text, but whatever writes the tree out repeats it. */
-static Node *expand_alias(Reader *reader, const Node *anchored, Origin origin, int depth)
+static Node *parse_alias(const Parse *parse, Origin origin, int depth)
 {
+    Reader *reader = parse->reader;
+    const char *name = (const char *)parse->event.data.alias.anchor;
+    const Node *anchored = node_find(&parse->anchors, name);
+    if (!anchored) {
+        reader_fail(reader, origin, NULL,
+                    "unknown alias *%.60s; expected a value marked &%.60s to end before it", name,
+                    name);
+    }
     reader->alias_bytes += text_bytes(anchored);
     if (reader->alias_bytes > MAX_FILE_BYTES) {
         reader_fail(reader, origin, NULL, "aliases repeat too much text; expected at most %d MiB",
                     MAX_FILE_BYTES >> 20);
     }
     return node_copy(reader, anchored, depth);
-}
-
-static Node *parse_alias(const Parse *parse, Origin origin, int depth)
-{
-    const char *name = (const char *)parse->event.data.alias.anchor;
-    for (int i = parse->anchor_count - 1; i >= 0; i--) {
-        if (strcmp(parse->anchors[i].name, name) == 0) {
-            return expand_alias(parse->reader, parse->anchors[i].node, origin, depth);
-        }
-    }
-    reader_fail(parse->reader, origin, NULL,
-                "unknown alias *%.60s; expected a value marked &%.60s to end before it", name,
-                name);
 }
 
 static void add_key(Reader *reader, Node *map, const char *key, Node *value)
@@ -272,12 +264,11 @@ static Node *parse_node(Parse *parse, int depth)
     }
     if (anchor && !parse->json) {
         check_length(parse->reader, anchor, origin);
-        if (parse->anchor_count == MAX_ANCHORS) {
+        if (++parse->anchor_count > MAX_ANCHORS) {
             reader_fail(parse->reader, origin, NULL, "too many anchors; expected at most %d",
                         MAX_ANCHORS);
         }
-        parse->anchors[parse->anchor_count].name = anchor;
-        parse->anchors[parse->anchor_count++].node = node_copy(parse->reader, node, depth);
+        node_set(&parse->anchors, anchor, node_copy(parse->reader, node, depth));
     }
     return node;
 }
@@ -285,10 +276,7 @@ static Node *parse_node(Parse *parse, int depth)
 static Node *parse_text(Reader *reader, TextFile file, bool has_lines, bool json)
 {
     Parse *parse = reader_take(reader, sizeof *parse);
-    parse->reader = reader;
-    parse->file = file;
-    parse->has_lines = has_lines;
-    parse->json = json;
+    *parse = (Parse){reader, file, has_lines, json, .anchors.kind = NODE_MAP};
     check_directives(reader, &file);
     if (!yaml_parser_initialize(&parse->parser)) {
         reader_fail(reader, file.origin, NULL, "out of memory");

@@ -29,59 +29,38 @@ static const char *text_anywhere(Reader *reader, const Node *node)
     if (!names_file || node->text[0] == '/' || find_preset(PRESET_KINDS, node->text)) {
         return node->text;
     }
-    const char *absolute =
-        absolute_path(reader, reader_format(reader, "%s%s", node->origin.folder, node->text));
+    const char *absolute = absolute_path(reader, node_file(reader, node));
     return absolute ? absolute : node->text;
 }
 
-typedef struct {
-    Reader *reader;
-    yaml_emitter_t emitter;
-    yaml_event_t event;
-    bool failed;
-} Writer;
-
-/* `made` is the result of the call that filled in the writer's event. */
-static void emit(Writer *writer, int made)
+/* Each returns the node's number in the document, or 0 if the text is not UTF-8. */
+static int add_scalar(yaml_document_t *document, const char *text, bool plain)
 {
-    if (made && writer->failed) {
-        yaml_event_delete(&writer->event);
-    }
-    writer->failed =
-        writer->failed || !made || !yaml_emitter_emit(&writer->emitter, &writer->event);
+    return yaml_document_add_scalar(document, NULL, (yaml_char_t *)text, -1,
+                                    plain ? YAML_PLAIN_SCALAR_STYLE
+                                          : YAML_DOUBLE_QUOTED_SCALAR_STYLE);
 }
 
-static void emit_scalar(Writer *writer, const char *text, bool plain)
+static int add_node(Reader *reader, yaml_document_t *document, const Node *node)
 {
-    emit(writer, yaml_scalar_event_initialize(
-                     &writer->event, NULL, NULL, (yaml_char_t *)text, -1, 1, 1,
-                     plain ? YAML_PLAIN_SCALAR_STYLE : YAML_DOUBLE_QUOTED_SCALAR_STYLE));
-}
-
-static void emit_node(Writer *writer, const Node *node)
-{
-    yaml_event_t *event = &writer->event;
     if (node->kind <= NODE_SCALAR) {
-        const char *text = node->kind == NODE_SCALAR ? text_anywhere(writer->reader, node) : NULL;
-        emit_scalar(writer, text ? text : "null", !text || is_plain(text));
-        return;
+        const char *text = node->kind == NODE_SCALAR ? text_anywhere(reader, node) : NULL;
+        return add_scalar(document, text ? text : "null", !text || is_plain(text));
     }
     bool map = node->kind == NODE_MAP;
-    emit(
-        writer,
-        map ? yaml_mapping_start_event_initialize(event, NULL, NULL, 1, YAML_FLOW_MAPPING_STYLE)
-            : yaml_sequence_start_event_initialize(event, NULL, NULL, 1, YAML_FLOW_SEQUENCE_STYLE));
-    for (const Node *child = node->first; child; child = child->next) {
+    int own = map ? yaml_document_add_mapping(document, NULL, YAML_FLOW_MAPPING_STYLE)
+                  : yaml_document_add_sequence(document, NULL, YAML_FLOW_SEQUENCE_STYLE);
+    for (const Node *child = node->first; child && own; child = child->next) {
         if (map && child->kind == NODE_EMPTY) {
             continue;
         }
-        if (map) {
-            emit_scalar(writer, child->key, is_plain(child->key));
-        }
-        emit_node(writer, child);
+        int key = map ? add_scalar(document, child->key, is_plain(child->key)) : own;
+        int value = key ? add_node(reader, document, child) : 0;
+        bool added = value && (map ? yaml_document_append_mapping_pair(document, own, key, value)
+                                   : yaml_document_append_sequence_item(document, own, value));
+        own = added ? own : 0;
     }
-    emit(writer, map ? yaml_mapping_end_event_initialize(event)
-                     : yaml_sequence_end_event_initialize(event));
+    return own;
 }
 
 const char *yaml_line(Reader *reader, const Node *node)
@@ -89,21 +68,21 @@ const char *yaml_line(Reader *reader, const Node *node)
     char *bytes = NULL;
     size_t length = 0;
     FILE *out = open_memstream(&bytes, &length);
-    Writer writer = {.reader = reader};
-    writer.failed = !yaml_emitter_initialize(&writer.emitter) || !out;
-    if (out) {
-        yaml_emitter_set_output_file(&writer.emitter, out);
-        yaml_emitter_set_width(&writer.emitter, -1);
-        yaml_emitter_set_unicode(&writer.emitter, 1);
-        emit(&writer, yaml_stream_start_event_initialize(&writer.event, YAML_UTF8_ENCODING));
-        emit(&writer, yaml_document_start_event_initialize(&writer.event, NULL, NULL, NULL, 1));
-        emit_node(&writer, node);
-        emit(&writer, yaml_document_end_event_initialize(&writer.event, 1));
-        writer.failed |= fclose(out) != 0;
+    yaml_emitter_t emitter;
+    yaml_document_t document = {0};
+    bool written = yaml_emitter_initialize(&emitter) && out &&
+                   yaml_document_initialize(&document, NULL, NULL, NULL, 1, 1) &&
+                   add_node(reader, &document, node);
+    if (written) {
+        yaml_emitter_set_output_file(&emitter, out);
+        yaml_emitter_set_width(&emitter, -1);
+        yaml_emitter_set_unicode(&emitter, 1);
+        written = yaml_emitter_dump(&emitter, &document); /* which leaves the document zeroed */
     }
-    yaml_emitter_delete(&writer.emitter);
-    char *line =
-        writer.failed ? NULL : reader_format(reader, "%.*s", (int)strcspn(bytes, "\n"), bytes);
+    yaml_document_delete(&document);
+    yaml_emitter_delete(&emitter);
+    written &= out && fclose(out) == 0;
+    char *line = written ? reader_format(reader, "%.*s", (int)strcspn(bytes, "\n"), bytes) : NULL;
     free(bytes);
     if (!line) {
         node_fail(reader, node, "cannot be written as YAML; expected names and paths in UTF-8");

@@ -23,7 +23,7 @@ typedef struct {
 static void read_all(Reader *reader, void *argument)
 {
     Reading *reading = argument;
-    LogText log = {reading->text, {.file = "log", .folder = ""}};
+    LogText log = {(char *)reading->text, {.file = "log", .folder = ""}};
     for (const NcclTable *table = read_nccl_tables(reader, &log); table; table = table->next) {
         int at = reading->count++;
         cr_assert(at < MOST_RUNS);

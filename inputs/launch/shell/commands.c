@@ -2,7 +2,6 @@
  * and any script that it is handed is followed. */
 #include "inputs/launch/shell/state.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 static bool is_one_of(const char *word, const char *const *names)

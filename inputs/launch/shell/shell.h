@@ -6,6 +6,7 @@
 #ifndef INPUTS_LAUNCH_SHELL_SHELL_H
 #define INPUTS_LAUNCH_SHELL_SHELL_H
 
+#include "inputs/syntax/lists.h"
 #include "inputs/syntax/text_file.h"
 
 enum {
@@ -15,12 +16,6 @@ enum {
     MAX_SHELL_FILES = 32,
     MAX_SHELL_ROUNDS = 1024, /* of one loop; what later rounds change is unknown */
 };
-
-typedef struct {
-    const char **items;
-    int count;
-    int room;
-} Words;
 
 typedef struct Variable Variable;
 struct Variable {
@@ -64,9 +59,6 @@ typedef struct {
 } ShellTrace;
 
 const ShellTrace *trace_shell(Reader *reader, const ShellSource *source);
-
-void words_add(Reader *reader, Words *words, const char *word);
-bool words_hold(const Words *words, const char *word);
 
 /* The last value that the words give an option, as --name VALUE, --name=VALUE or -nVALUE; or NULL.
  * A _ may stand for a - in the name. `letter` may be NULL. */

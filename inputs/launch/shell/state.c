@@ -62,33 +62,10 @@ char *shell_copy(Shell *shell, const char *text, size_t length)
     return memcpy(shell_take(shell, length + 1), text, length);
 }
 
-void words_add(Reader *reader, Words *words, const char *word)
-{
-    if (words->count >= words->room) {
-        words->room = 2 * words->count + 2;
-        const char **items = reader_take(reader, (size_t)words->room * sizeof *items);
-        for (int i = 0; i < words->count; i++) {
-            items[i] = words->items[i];
-        }
-        words->items = items;
-    }
-    words->items[words->count++] = word;
-}
-
 void shell_add_word(Shell *shell, Words *words, const char *word)
 {
     count_bytes(shell, 0);
     words_add(shell->reader, words, word);
-}
-
-bool words_hold(const Words *words, const char *word)
-{
-    for (int i = 0; i < words->count; i++) {
-        if (strcmp(words->items[i], word) == 0) {
-            return true;
-        }
-    }
-    return false;
 }
 
 void text_add(Shell *shell, Text *text, const char *more, size_t length)

@@ -1,5 +1,5 @@
 /* Host lists: alone, and as the flag or the file that names an allocation. */
-#include "inputs/hosts/given_hosts.h"
+#include "inputs/hosts/topology.h"
 #include "tests/fuzz/harness.h"
 
 static void read_alone(Reader *reader, void *text)

@@ -1,18 +1,23 @@
-#include "inputs/hosts/name_set.h"
+#include "inputs/syntax/lists.h"
 
 #include <stdint.h>
 #include <string.h>
 
+/* Returns the items, with room for one more. */
+static void *with_room(Reader *reader, void *items, size_t item_bytes, int count, int *room)
+{
+    if (count < *room) {
+        return items;
+    }
+    *room = 2 * count + 2;
+    void *more = reader_take(reader, (size_t)*room * item_bytes);
+    return count > 0 ? memcpy(more, items, (size_t)count * item_bytes) : more;
+}
+
 void numbers_add(Reader *reader, Numbers *numbers, int value)
 {
-    if (numbers->count == numbers->room) {
-        numbers->room = 2 * numbers->room + 4;
-        int *items = reader_take(reader, (size_t)numbers->room * sizeof *items);
-        for (int i = 0; i < numbers->count; i++) {
-            items[i] = numbers->items[i];
-        }
-        numbers->items = items;
-    }
+    numbers->items =
+        with_room(reader, numbers->items, sizeof value, numbers->count, &numbers->room);
     numbers->items[numbers->count++] = value;
 }
 
@@ -23,6 +28,45 @@ int *numbers_filled(Reader *reader, int count, int value)
         items[i] = value;
     }
     return items;
+}
+
+void words_add(Reader *reader, Words *words, const char *word)
+{
+    words->items = with_room(reader, words->items, sizeof word, words->count, &words->room);
+    words->items[words->count++] = word;
+}
+
+bool words_hold(const Words *words, const char *word)
+{
+    for (int i = 0; i < words->count; i++) {
+        if (strcmp(words->items[i], word) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+void words_split(Reader *reader, Words *words, const char *text, const char *separators)
+{
+    char *state = NULL;
+    for (const char *word = strtok_r(reader_format(reader, "%s", text), separators, &state); word;
+         word = strtok_r(NULL, separators, &state)) {
+        words_add(reader, words, word);
+    }
+}
+
+const char *joined(Reader *reader, const char *const *words, int count, const char *separator)
+{
+    size_t bytes = 1;
+    for (int i = 0; i < count; i++) {
+        bytes += strlen(words[i]) + strlen(separator);
+    }
+    char *text = reader_take(reader, bytes);
+    char *end = text;
+    for (int i = 0; i < count; i++) {
+        end = stpcpy(stpcpy(end, i > 0 ? separator : ""), words[i]);
+    }
+    return text;
 }
 
 /* The slot that holds the name, or the free one where it belongs. The hash is FNV-1a. */

@@ -1,16 +1,22 @@
-/* Distinct names, numbered in the order that they first came. The Reader owns the memory. */
-#ifndef INPUTS_HOSTS_NAME_SET_H
-#define INPUTS_HOSTS_NAME_SET_H
+/* Lists that grow. All zero is an empty one, and the Reader owns the memory. */
+#ifndef INPUTS_SYNTAX_LISTS_H
+#define INPUTS_SYNTAX_LISTS_H
 
 #include "inputs/syntax/reader.h"
 
-/* All zero is an empty one, for both. */
 typedef struct {
     int *items;
     int count;
     int room;
 } Numbers;
 
+typedef struct {
+    const char **items;
+    int count;
+    int room;
+} Words;
+
+/* Distinct names, numbered in the order that they first came. */
 typedef struct {
     const char **names; /* ends with NULL, unless it is empty */
     int *slots;         /* of a hash table: a name's number plus one */
@@ -22,6 +28,13 @@ void numbers_add(Reader *reader, Numbers *numbers, int value);
 
 /* `count` times the same value. */
 int *numbers_filled(Reader *reader, int count, int value);
+
+void words_add(Reader *reader, Words *words, const char *word);
+bool words_hold(const Words *words, const char *word);
+
+/* Adds each run of the text that lies between separators. */
+void words_split(Reader *reader, Words *words, const char *text, const char *separators);
+const char *joined(Reader *reader, const char *const *words, int count, const char *separator);
 
 /* The name's number, or -1. */
 int name_set_find(const NameSet *set, const char *name);
