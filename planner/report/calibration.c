@@ -9,12 +9,9 @@
 
 Figure show_ranks(const Span *span)
 {
-    Figure figure = show_count(span->members);
-    if (span->top > 0) {
-        snprintf(figure.text, sizeof figure.text, "%d (%d x %d)", span->members,
-                 ceil_div(span->members, span->per_domain), span->per_domain);
-    }
-    return figure;
+    return span->top > 0 ? figure_of("%d (%d x %d)", span->members,
+                                     ceil_div(span->members, span->per_domain), span->per_domain)
+                         : show_count(span->members);
 }
 
 static double mean_step_error(const Calibration *calibration, bool after)
@@ -27,31 +24,30 @@ static double mean_step_error(const Calibration *calibration, bool after)
     return sum / calibration->step_count;
 }
 
-static void begin_sweep_row(Table *table, const Sweep *sweep, int size)
+static void begin_sweep_row(Page *page, const Sweep *sweep, int size)
 {
-    table_cell(table, "collective", "%s", OP_NAMES[sweep->op]);
-    table_cell(table, ">ranks", "%s", show_ranks(&sweep->span).text);
-    table_cell(table, ">size", "%s", show_bytes(sweep->bytes[size]).text);
+    table_cell(page, "collective", "%s", OP_NAMES[sweep->op]);
+    table_figure(page, ">ranks", show_ranks(&sweep->span));
+    table_figure(page, ">size", show_bytes(sweep->bytes[size]));
 }
 
 static void put_bandwidths(Page *page, const Calibration *calibration)
 {
     page_heading(page, "Bus bandwidth at the largest size, and the median error over all sizes");
-    Table table = {0};
     for (int i = 0; i < calibration->sweep_count; i++) {
         const Sweep *sweep = &calibration->sweeps[i];
         int size = sweep->count - 1;
         const SweepOutcome *outcome = &calibration->sweep_outcomes[i];
         double times_s[] = {outcome->ideal_s, sweep->time_s[size], outcome->largest_s};
-        begin_sweep_row(&table, sweep, size);
+        begin_sweep_row(page, sweep, size);
         for (int column = 0; column < 3; column++) {
-            table_cell(&table, (const char *[]){">peak", ">measured", ">fitted"}[column], "%s",
-                       show_bandwidth(outcome->bus_bytes / times_s[column]).text);
+            table_figure(page, (const char *[]){">peak", ">measured", ">fitted"}[column],
+                         show_bandwidth(outcome->bus_bytes / times_s[column]));
         }
-        table_cell(&table, ">before", "%s", show_percent(outcome->error_before).text);
-        table_cell(&table, ">after", "%s", show_percent(outcome->error_after).text);
+        table_figure(page, ">before", show_percent(outcome->error_before));
+        table_figure(page, ">after", show_percent(outcome->error_after));
     }
-    page_table(page, &table);
+    page_table(page);
     page_paragraph(page, "The peak is the best algorithm's on perfect links. The errors are at the "
                          "sizes that were fitted; other sizes and groups will be further off.");
 }
@@ -83,35 +79,32 @@ static void explain_bus_bandwidths(Page *page, const Calibration *calibration)
 static void put_latencies(Page *page, const Calibration *calibration)
 {
     page_heading(page, "Time at the smallest size");
-    Table table = {0};
     for (int i = 0; i < calibration->sweep_count; i++) {
         const Sweep *sweep = &calibration->sweeps[i];
-        begin_sweep_row(&table, sweep, 0);
-        table_cell(&table, ">measured", "%s", show_seconds(sweep->time_s[0]).text);
-        table_cell(&table, ">fitted", "%s",
-                   show_seconds(calibration->sweep_outcomes[i].smallest_s).text);
+        begin_sweep_row(page, sweep, 0);
+        table_figure(page, ">measured", show_seconds(sweep->time_s[0]));
+        table_figure(page, ">fitted", show_seconds(calibration->sweep_outcomes[i].smallest_s));
     }
-    page_table(page, &table);
+    page_table(page);
 }
 
 static void put_steps(Page *page, const Calibration *calibration)
 {
     page_heading(page, "Step times");
-    Table table = {0};
     for (int i = 0; i < calibration->step_count; i++) {
         const StepOutcome *step = &calibration->steps[i];
         Phrase name = phrase("%s", step->name);
         for (char *c = name.text; *c; c++) { /* the user's text must not steer the terminal */
             *c = (char)((unsigned char)*c < ' ' || *c == 0x7f ? '?' : *c);
         }
-        table_cell(&table, "~run", "%s", name.text);
-        table_cell(&table, ">measured", "%s", show_seconds(step->measured_s).text);
-        table_cell(&table, ">before", "%s", show_seconds(step->before_s).text);
-        table_cell(&table, ">error", "%+.1f%%", 100 * (step->before_s / step->measured_s - 1));
-        table_cell(&table, ">after", "%s", show_seconds(step->after_s).text);
-        table_cell(&table, ">error", "%+.1f%%", 100 * (step->after_s / step->measured_s - 1));
+        table_cell(page, "~run", "%s", name.text);
+        table_figure(page, ">measured", show_seconds(step->measured_s));
+        table_figure(page, ">before", show_seconds(step->before_s));
+        table_cell(page, ">error", "%+.1f%%", 100 * (step->before_s / step->measured_s - 1));
+        table_figure(page, ">after", show_seconds(step->after_s));
+        table_cell(page, ">error", "%+.1f%%", 100 * (step->after_s / step->measured_s - 1));
     }
-    page_table(page, &table);
+    page_table(page);
     page_paragraph(page, "Mean error: %s before, %s after.",
                    show_percent(mean_step_error(calibration, false)).text,
                    show_percent(mean_step_error(calibration, true)).text);
@@ -141,12 +134,7 @@ bool write_calibration_tables(const Output *output, const Calibration *calibrati
 static void put_comment(FILE *out, const char *text)
 {
     while (*text) {
-        size_t length = strlen(text);
-        if (length > PAGE_COLUMNS - 2) {
-            for (length = PAGE_COLUMNS - 2; length > 1 && text[length] != ' ';) {
-                length--;
-            }
-        }
+        size_t length = text_line_length(text, PAGE_COLUMNS - 2);
         fprintf(out, "# %.*s\n", (int)length, text);
         text += length + strspn(text + length, " ");
     }

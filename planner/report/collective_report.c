@@ -74,30 +74,27 @@ static bool write_page(const Output *output, const CollectiveReport *report)
                  report->cluster->name, show_seconds(study->best.time_s).text,
                  ALGORITHM_NAMES[study->best.algorithm]);
     put_algorithm_bars(&page, study);
-    Table table = {0};
     for (Algorithm algorithm = 0; algorithm < ALGORITHM_COUNT; algorithm++) {
         if (study->algorithm_s[algorithm] > 0) {
-            table_cell(&table, "algorithm", "%s", ALGORITHM_NAMES[algorithm]);
-            table_cell(&table, ">time", "%s", show_seconds(study->algorithm_s[algorithm]).text);
-            table_cell(&table, ">bus bandwidth", "%s",
-                       show_bandwidth(bus_bytes_per_s(study, study->algorithm_s[algorithm])).text);
+            table_cell(&page, "algorithm", "%s", ALGORITHM_NAMES[algorithm]);
+            table_figure(&page, ">time", show_seconds(study->algorithm_s[algorithm]));
+            table_figure(&page, ">bus bandwidth",
+                         show_bandwidth(bus_bytes_per_s(study, study->algorithm_s[algorithm])));
         }
     }
-    page_table(&page, &table);
-    table = (Table){0};
+    page_table(&page);
     for (int level = 0; level < report->cluster->level_count; level++) {
         const LevelUse *use = &study->levels[level];
         if (use->bytes > 0) {
-            table_cell(&table, "~level", "%s", report->cluster->levels[level].name);
-            table_cell(&table, ">hops", "%d", use->hops);
-            table_cell(&table, ">bytes per device", "%s", show_bytes(use->bytes).text);
-            table_cell(&table, ">one-way per device", "%s",
-                       show_bandwidth(use->bandwidth_bytes_per_s).text);
-            table_cell(&table, ">cut bound", "%s", show_seconds(use->bound_s).text);
-            table_cell(&table, ">time", "%s", show_seconds(use->time_s).text);
+            table_cell(&page, "~level", "%s", report->cluster->levels[level].name);
+            table_cell(&page, ">hops", "%d", use->hops);
+            table_figure(&page, ">bytes per device", show_bytes(use->bytes));
+            table_figure(&page, ">one-way per device", show_bandwidth(use->bandwidth_bytes_per_s));
+            table_figure(&page, ">cut bound", show_seconds(use->bound_s));
+            table_figure(&page, ">time", show_seconds(use->time_s));
         }
     }
-    page_table(&page, &table);
+    page_table(&page);
     page_paragraph(&page,
                    "The slowest level sets the pace, and latency is %s of the time. The group's "
                    "bisection bandwidth is %s, one-way.",

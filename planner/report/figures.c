@@ -24,21 +24,29 @@ void phrase_add(Phrase *to, const char *format, ...)
     va_end(arguments);
 }
 
+Figure figure_of(const char *format, ...)
+{
+    Figure made;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(made.text, sizeof made.text, format, arguments);
+    va_end(arguments);
+    return made;
+}
+
 Figure show_count(double count)
 {
-    char digits[24];
-    Figure figure = {""};
     if (count >= 1e18) {
-        snprintf(figure.text, sizeof figure.text, "%.3g", count);
-        return figure;
+        return figure_of("%.3g", count);
     }
-    snprintf(digits, sizeof digits, "%.0f", count);
-    size_t length = strlen(digits);
+    Figure digits = figure_of("%.0f", count);
+    Figure figure = {""};
+    size_t length = strlen(digits.text);
     for (size_t in = 0, out = 0; in < length; in++) {
         if (in > 0 && (length - in) % 3 == 0) {
             figure.text[out++] = ',';
         }
-        figure.text[out++] = digits[in];
+        figure.text[out++] = digits.text[in];
     }
     return figure;
 }
@@ -47,19 +55,16 @@ Figure show_count(double count)
  * number under 1000. With `trimmed`, a round number has no decimals. */
 static Figure scaled(double value, const char *const *units, bool trimmed)
 {
-    Figure figure;
     for (; value >= 999.5 && units[1]; units++) {
         value /= 1000;
     }
     if (value >= 1e9) {
-        snprintf(figure.text, sizeof figure.text, "%.3g%s", value, *units);
-        return figure;
+        return figure_of("%.3g%s", value, *units);
     }
     int decimals = value >= 99.95 || (trimmed && fabs(value - round(value)) < 1e-6) ? 0
                    : value >= 9.995                                                 ? 1
                                                                                     : 2;
-    snprintf(figure.text, sizeof figure.text, "%.*f%s", decimals, value, *units);
-    return figure;
+    return figure_of("%.*f%s", decimals, value, *units);
 }
 
 Figure show_amount(double amount)
@@ -84,23 +89,15 @@ Figure show_duration(double time_s)
     if (time_s < 120) {
         return show_seconds(time_s);
     }
-    Figure figure;
     double hours = time_s / 3600;
-    snprintf(figure.text, sizeof figure.text, hours < 1e9 ? "%.1f %s" : "%.3g %s",
-             hours < 2    ? hours * 60
-             : hours < 48 ? hours
-                          : hours / 24,
-             hours < 2    ? "min"
-             : hours < 48 ? "hours"
-                          : "days");
-    return figure;
+    return hours < 2    ? figure_of("%.1f min", hours * 60)
+           : hours < 48 ? figure_of("%.1f hours", hours)
+                        : figure_of(hours < 1e9 ? "%.1f days" : "%.3g days", hours / 24);
 }
 
 Figure show_money(double amount)
 {
-    Figure figure;
-    snprintf(figure.text, sizeof figure.text, amount < 0.1 ? "%.3g" : "%.2f", amount);
-    return amount < 1000 ? figure : show_count(amount);
+    return amount < 1000 ? figure_of(amount < 0.1 ? "%.3g" : "%.2f", amount) : show_count(amount);
 }
 
 Figure show_energy(double energy_j)
@@ -122,9 +119,12 @@ Figure show_bytes(double bytes)
 
 Figure show_memory(double bytes)
 {
-    Figure figure;
-    snprintf(figure.text, sizeof figure.text, "%.1f GiB", bytes / (1 << 30));
-    return figure;
+    return figure_of("%.1f GiB", bytes / (1 << 30));
+}
+
+Figure show_gibibytes(double bytes)
+{
+    return figure_of("%.1f", bytes / (1 << 30));
 }
 
 Figure show_bandwidth(double bytes_per_s)
@@ -136,9 +136,7 @@ Figure show_bandwidth(double bytes_per_s)
 
 Figure show_percent(double share)
 {
-    Figure figure;
-    snprintf(figure.text, sizeof figure.text, "%.1f%%", 100 * share);
-    return figure;
+    return figure_of("%.1f%%", 100 * share);
 }
 
 const char *show_boolean(bool value)

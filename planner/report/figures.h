@@ -17,6 +17,8 @@ typedef struct {
 Phrase phrase(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void phrase_add(Phrase *to, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
+Figure figure_of(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
 Figure show_count(double count);           /* 16,384 */
 Figure show_amount(double amount);         /* 4.19M */
 Figure show_parameters(double count);      /* 70.6B */
@@ -27,6 +29,7 @@ Figure show_energy(double energy_j);       /* 21.6 MWh */
 Figure show_power(double power_w);         /* 11.5 MW */
 Figure show_bytes(double bytes);           /* 1.07 GB */
 Figure show_memory(double bytes);          /* 79.6 GiB */
+Figure show_gibibytes(double bytes);       /* 79.6 */
 Figure show_bandwidth(double bytes_per_s); /* 50 GB/s */
 Figure show_percent(double share);         /* 42.5% */
 const char *show_boolean(bool value);

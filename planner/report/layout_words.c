@@ -3,18 +3,21 @@
 #include "costmodel/integers.h"
 #include "costmodel/serving/instance.h"
 
-#include <stdio.h>
-
-Phrase show_degrees(const ParallelConfig *config)
+Phrase show_degrees_as(const ParallelConfig *config, const char *gap, const char *separator)
 {
     Phrase words = {""};
     for (LayoutKey key = KEY_TP; key <= KEY_ETP; key++) {
         if (config_value(config, key) > 1 || key == KEY_DP) {
-            phrase_add(&words, "%s%s %d", *words.text ? ", " : "", LAYOUT_KEY_NAMES[key],
+            phrase_add(&words, "%s%s%s%d", *words.text ? separator : "", LAYOUT_KEY_NAMES[key], gap,
                        config_value(config, key));
         }
     }
     return words;
+}
+
+Phrase show_degrees(const ParallelConfig *config)
+{
+    return show_degrees_as(config, " ", ", ");
 }
 
 Phrase show_order(RankOrder order)
@@ -55,16 +58,21 @@ bool key_matters(const Job *job, const ParallelConfig *config, LayoutKey key)
     }
 }
 
-Phrase show_options(const Job *job, const ParallelConfig *config)
+Phrase show_keys(const Job *job, const ParallelConfig *config, unsigned keys)
 {
     Phrase words = {""};
-    for (LayoutKey key = KEY_ZERO; key < CONFIG_KEY_COUNT; key++) {
-        if (key_matters(job, config, key)) {
+    for (LayoutKey key = 0; key < CONFIG_KEY_COUNT; key++) {
+        if (mask_has(keys, (int)key) && key_matters(job, config, key)) {
             phrase_add(&words, "%s%s %s", *words.text ? ", " : "", LAYOUT_KEY_NAMES[key],
                        show_layout_value(config, key).text);
         }
     }
     return words;
+}
+
+Phrase show_options(const Job *job, const ParallelConfig *config)
+{
+    return show_keys(job, config, ~(BIT(KEY_ZERO) - 1));
 }
 
 Phrase show_placement(const Cluster *cluster, const Plan *plan)
@@ -91,17 +99,17 @@ Phrase show_placement(const Cluster *cluster, const Plan *plan)
     return words;
 }
 
-Phrase show_row(const Cluster *cluster, const LevelFactors *row)
+Phrase show_row(const Cluster *cluster, const LevelFactors *factors)
 {
     Phrase words = {""};
     for (int tier = 0; tier < cluster_tiers(cluster); tier++) {
         char name[MAX_TIER_NAME];
-        if (row->factor[tier] > 1) {
+        if (factors->factor[tier] > 1) {
             phrase_add(&words, "%s%s %d", *words.text ? " x " : "", tier_name(cluster, tier, name),
-                       row->factor[tier]);
+                       factors->factor[tier]);
         }
-        if (tier < cluster->torus.dimensions && row->stride[tier] > 1) {
-            phrase_add(&words, " (stride %d)", row->stride[tier]);
+        if (tier < cluster->torus.dimensions && factors->stride[tier] > 1) {
+            phrase_add(&words, " (stride %d)", factors->stride[tier]);
         }
     }
     return words;
@@ -147,15 +155,11 @@ Phrase show_level(const Cluster *cluster, int level)
 
 Figure show_layout_value(const ParallelConfig *config, LayoutKey key)
 {
-    Figure figure;
     int value = config_value(config, key);
     const char *const *names = layout_key_values(key);
-    if (names || key == KEY_SEQUENCE_PARALLEL) {
-        snprintf(figure.text, sizeof figure.text, "%s", names ? names[value] : show_boolean(value));
-    } else {
-        snprintf(figure.text, sizeof figure.text, "%d", value);
-    }
-    return figure;
+    return names || key == KEY_SEQUENCE_PARALLEL
+               ? figure_of("%s", names ? names[value] : show_boolean(value))
+               : figure_of("%d", value);
 }
 
 static Phrase show_unpinned_keys(const Change *change)
@@ -175,25 +179,15 @@ static Phrase show_unpinned_keys(const Change *change)
 
 Phrase show_change(const Change *change)
 {
-    Phrase words;
-    switch (change->kind) {
-    case CHANGE_UNPIN:
-        words = phrase("Unpin %s", show_unpinned_keys(change).text);
-        break;
-    case CHANGE_OFFLOAD:
-        words = phrase("Offload to the host (--offload %s)", OFFLOAD_NAMES[change->config.offload]);
-        break;
-    case CHANGE_DEVICES:
-        words = phrase("Use %d devices (--devices %d)", change->value, change->value);
-        break;
-    case CHANGE_BATCH:
-        words =
-            phrase("Use a batch of %d sequences (--global-batch %d)", change->value, change->value);
-        break;
-    default:
-        words = phrase("Use sequences of %d tokens (--sequence %d)", change->value, change->value);
-        break;
-    }
+    int value = change->value;
+    Phrase words =
+        change->kind == CHANGE_UNPIN ? phrase("Unpin %s", show_unpinned_keys(change).text)
+        : change->kind == CHANGE_OFFLOAD
+            ? phrase("Offload to the host (--offload %s)", OFFLOAD_NAMES[change->config.offload])
+        : change->kind == CHANGE_DEVICES ? phrase("Use %d devices (--devices %d)", value, value)
+        : change->kind == CHANGE_BATCH
+            ? phrase("Use a batch of %d sequences (--global-batch %d)", value, value)
+            : phrase("Use sequences of %d tokens (--sequence %d)", value, value);
     if (change->keys && change->kind != CHANGE_UNPIN) {
         phrase_add(&words, " and unpin %s", show_unpinned_keys(change).text);
     }

@@ -8,8 +8,14 @@
 Phrase show_degrees(const ParallelConfig *config); /* tp 8, pp 4, dp 32 */
 Phrase show_order(RankOrder order);                /* tp-cp-dp-pp */
 
-/* Whether the key has any effect on this shape, as cp_mode has none with cp 1. */
+/* The degrees with `gap` after each name, and `separator` between them. */
+Phrase show_degrees_as(const ParallelConfig *config, const char *gap, const char *separator);
+
+/* Whether the key has any effect on this config, as cp_mode has none with cp 1. */
 bool key_matters(const Job *job, const ParallelConfig *config, LayoutKey key);
+
+/* Those of a mask of keys that matter, with their values. */
+Phrase show_keys(const Job *job, const ParallelConfig *config, unsigned keys);
 
 /* The keys that matter, other than the degrees: zero 1, shard 64, micro_batch 2. */
 Phrase show_options(const Job *job, const ParallelConfig *config);
@@ -18,7 +24,7 @@ Phrase show_options(const Job *job, const ParallelConfig *config);
 Phrase show_placement(const Cluster *cluster, const Plan *plan);
 
 /* One group's factors: node 2 x leaf 32. */
-Phrase show_row(const Cluster *cluster, const LevelFactors *row);
+Phrase show_row(const Cluster *cluster, const LevelFactors *factors);
 
 /* Runs of equal chunks: 3, 4 (18 times), 5. */
 Phrase show_split(const Split *split);

@@ -1,40 +1,118 @@
 #include "planner/report/page.h"
 
+#include "costmodel/integers.h"
 #include "planner/report/html/document.h"
-#include "planner/report/html/picture.h"
-#include "planner/report/typesetting.h"
+#include "planner/report/html/svg.h"
 
+#include <ctype.h>
+#include <math.h>
 #include <stdarg.h>
 #include <string.h>
 
-enum { MAX_PARAGRAPH = 4096 };
+enum { GAP = 2, NARROWEST = 16, BAR_COLUMNS = 40 };
+
+#define BOLD "\033[1m"
+#define PLAIN "\033[0m"
 
 Page page_open(const Output *output)
 {
     return (Page){.out = output->file,
                   .format = output->format,
+                  .reader = output->reader,
                   .svg_pictures = 1,
+                  .sheet = output->format == FORMAT_SVG ? sheet_open(output->reader, WIDE_PICTURE)
+                                                        : NULL,
                   .colour = output->colour && output->format == FORMAT_TEXT};
 }
 
-bool page_finish(const Page *page)
+bool page_finish(Page *page)
 {
     if (page->format == FORMAT_HTML) {
         html_finish(page);
+    } else if (page->format == FORMAT_SVG) {
+        sheet_finish(page);
     }
-    return (page->format != FORMAT_SVG || sheet_finish(page)) && !page->failed;
+    return !ferror(page->out);
 }
 
-typedef enum { BLOCK_HEADING, BLOCK_PARAGRAPH, BLOCK_ITEM } TextBlock;
+const char *page_keep(Page *page, Phrase words)
+{
+    return reader_format(page->reader, "%s", words.text);
+}
 
-static void put_block(Page *page, TextBlock block, const char *format, va_list arguments)
+/* Columns that a byte of UTF-8 adds. East Asian scripts (U+3000 to U+DFFF) and emoji take two. */
+static int columns_of(char c)
+{
+    unsigned char byte = (unsigned char)c;
+    bool wide = (byte >= 0xE3 && byte <= 0xED) || byte >= 0xF0;
+    return (byte & 0xC0) == 0x80 ? 0 : 1 + wide;
+}
+
+/* The columns that `length` bytes take on a terminal. */
+static int text_width(const char *text, size_t length)
+{
+    int width = 0;
+    for (size_t i = 0; i < length; i++) {
+        width += columns_of(text[i]);
+    }
+    return width;
+}
+
+size_t text_line_length(const char *text, int width)
+{
+    size_t at = 0;
+    size_t last_space = 0;
+    for (int used = 0; text[at]; at++) {
+        last_space = text[at] == ' ' ? at : last_space;
+        used += columns_of(text[at]);
+        if (used > width && last_space) {
+            return last_space;
+        }
+    }
+    return at;
+}
+
+static bool is_markup(const char *text, const char *c, bool starts_block)
+{
+    if (*c == '_') { /* it means nothing inside a word */
+        return c == text || !isalnum((unsigned char)c[-1]) || !isalnum((unsigned char)c[1]);
+    }
+    bool opens = starts_block && c == text && strchr("#+-=", *c);
+    bool closes_heading = *c == '#' && c > text && c[-1] == ' ';
+    return opens || closes_heading || strchr("\\`*[]|~$", *c);
+}
+
+/* Escapes the text, so that Markdown shows it as it is. */
+static void put_markdown(FILE *out, const char *text, bool starts_block)
+{
+    for (const char *c = text; *c; c++) {
+        if (*c == '<' || *c == '>' || *c == '&') {
+            fputs(*c == '<' ? "&lt;" : *c == '>' ? "&gt;" : "&amp;", out);
+        } else {
+            fprintf(out, "%s%c", is_markup(text, c, starts_block) ? "\\" : "", *c);
+        }
+    }
+}
+
+/* Leaves a blank line, except between the items of a list. */
+static void text_begin_block(Page *page, bool item)
+{
+    if (page->started && !(item && page->in_list)) {
+        fputc('\n', page->out);
+    }
+    page->started = true;
+    page->in_list = item;
+}
+
+void page_block(Page *page, TextBlock block, const char *format, ...)
 {
     char buffer[MAX_PARAGRAPH];
+    va_list arguments;
+    va_start(arguments, format);
     vsnprintf(buffer, sizeof buffer, format, arguments);
+    va_end(arguments);
     if (page->format == FORMAT_HTML) {
-        (block == BLOCK_HEADING ? html_heading
-         : block == BLOCK_ITEM  ? html_item
-                                : html_paragraph)(page, buffer);
+        html_block(page, block, buffer);
         return;
     }
     if (page->format == FORMAT_SVG) {
@@ -59,26 +137,189 @@ static void put_block(Page *page, TextBlock block, const char *format, va_list a
     }
 }
 
-void page_heading(Page *page, const char *format, ...)
+void table_cell(Page *page, const char *header, const char *format, ...)
 {
+    Table *table = &page->table;
+    if (table->cell_count == table->column_count &&
+        (table->cell_count == 0 || strcmp(header, table->headers[0]) != 0)) {
+        table->headers[table->column_count++] = page_keep(page, phrase("%s", header));
+    }
+    if (table->cell_count == table->capacity) {
+        table->capacity = 2 * table->capacity + MAX_TABLE_COLUMNS;
+        const char **cells = reader_take(page->reader, (size_t)table->capacity * sizeof *cells);
+        table->cells = table->cells
+                           ? memcpy(cells, table->cells, (size_t)table->cell_count * sizeof *cells)
+                           : cells;
+    }
+    Phrase cell;
     va_list arguments;
     va_start(arguments, format);
-    put_block(page, BLOCK_HEADING, format, arguments);
+    vsnprintf(cell.text, sizeof cell.text, format, arguments);
     va_end(arguments);
+    table->cells[table->cell_count++] = page_keep(page, cell);
 }
 
-void page_paragraph(Page *page, const char *format, ...)
+void table_figure(Page *page, const char *header, Figure figure)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    put_block(page, BLOCK_PARAGRAPH, format, arguments);
-    va_end(arguments);
+    table_cell(page, header, "%s", figure.text);
 }
 
-void page_item(Page *page, const char *format, ...)
+void table_bar(Page *page, const char *header, double share)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    put_block(page, BLOCK_ITEM, format, arguments);
-    va_end(arguments);
+    char bar[BAR_COLUMNS + 1] = "";
+    memset(bar, '#', (size_t)lround(fmax(0, fmin(1, share)) * BAR_COLUMNS));
+    table_cell(page, header, "%s", bar);
+    page->table.has_bars[(page->table.cell_count - 1) % page->table.column_count] = true;
+}
+
+static const char *title_of(const char *header)
+{
+    return header + (header[0] == '>' || header[0] == '~');
+}
+
+const char *table_text(const Table *table, int row, int column)
+{
+    return row < 0 ? title_of(table->headers[column])
+                   : table->cells[row * table->column_count + column];
+}
+
+static int row_count(const Table *table)
+{
+    return table->cell_count / table->column_count;
+}
+
+static int longest_word(const char *text)
+{
+    int longest = 0;
+    for (; *text; text += strspn(text, " ")) {
+        longest = int_max(longest, text_width(text, strcspn(text, " ")));
+        text += strcspn(text, " ");
+    }
+    return longest;
+}
+
+/* The columns that are printed side by side. */
+typedef struct {
+    int count;
+    int columns[MAX_TABLE_COLUMNS];
+    int widths[MAX_TABLE_COLUMNS];
+    int least[MAX_TABLE_COLUMNS]; /* widths, wrapped as far as they may be */
+} Panel;
+
+static int total_width(const int *widths, int count)
+{
+    int total = GAP * (count - 1);
+    for (int i = 0; i < count; i++) {
+        total += widths[i];
+    }
+    return total;
+}
+
+/* `room` is the most that the column could ever have; one that is wider must wrap. */
+static void panel_add(Panel *panel, const Table *table, int column, int room)
+{
+    int width = 0;
+    int word = 0;
+    for (int row = -1; row < row_count(table); row++) {
+        const char *cell = table_text(table, row, column);
+        width = int_max(width, text_width(cell, strlen(cell)));
+        word = int_max(word, longest_word(cell));
+    }
+    int wrapped = table->headers[column][0] == '~' ? NARROWEST : room;
+    panel->columns[panel->count] = column;
+    panel->widths[panel->count] = width;
+    panel->least[panel->count++] = int_max(word, int_min(width, wrapped));
+}
+
+/* The first column, and as many from `*next` on as fit beside it; the widest are wrapped first. */
+static Panel next_panel(const Table *table, int *next)
+{
+    Panel panel = {0};
+    panel_add(&panel, table, 0, PAGE_COLUMNS / 2);
+    for (; *next < table->column_count; ++*next) {
+        panel_add(&panel, table, *next, PAGE_COLUMNS - GAP - panel.least[0]);
+        if (panel.count > 2 && total_width(panel.least, panel.count) > PAGE_COLUMNS) {
+            panel.count--;
+            break;
+        }
+    }
+    while (total_width(panel.widths, panel.count) > PAGE_COLUMNS) {
+        int widest = -1;
+        for (int i = 0; i < panel.count; i++) {
+            bool wider = widest < 0 || panel.widths[i] > panel.widths[widest];
+            widest = wider && panel.widths[i] > panel.least[i] ? i : widest;
+        }
+        if (widest < 0) {
+            break;
+        }
+        panel.widths[widest]--;
+    }
+    return panel;
+}
+
+static void put_text_row(const Page *page, const Table *table, const Panel *panel, int row)
+{
+    bool bold = row < 0 && page->colour;
+    size_t written[MAX_TABLE_COLUMNS] = {0};
+    for (bool more = true; more;) {
+        int owed = 0; /* spaces, which are written only before text */
+        more = false;
+        fputs(bold ? BOLD : "", page->out);
+        for (int i = 0; i < panel->count; i++) {
+            const char *rest = table_text(table, row, panel->columns[i]) + written[i];
+            size_t length = text_line_length(rest, panel->widths[i]);
+            int padding = panel->widths[i] - text_width(rest, length);
+            bool right = table->headers[panel->columns[i]][0] == '>';
+            owed += right ? padding : 0;
+            if (length > 0) {
+                fprintf(page->out, "%*s%.*s", owed, "", (int)length, rest);
+                owed = 0;
+            }
+            owed += GAP + (right ? 0 : padding);
+            length += strspn(rest + length, " ");
+            written[i] += length;
+            more |= rest[length] != '\0';
+        }
+        fprintf(page->out, "%s\n", bold ? PLAIN : "");
+    }
+}
+
+static void put_text_table(Page *page, const Table *table)
+{
+    int next = 1;
+    do {
+        Panel panel = next_panel(table, &next);
+        text_begin_block(page, false);
+        for (int row = -1; row < row_count(table); row++) {
+            put_text_row(page, table, &panel, row);
+        }
+    } while (next < table->column_count);
+}
+
+static void put_markdown_table(Page *page, const Table *table)
+{
+    text_begin_block(page, false);
+    for (int row = -1; row < row_count(table); row++) {
+        for (int c = 0; c < table->column_count; c++) {
+            fputs("| ", page->out);
+            put_markdown(page->out, table_text(table, row, c), false);
+            fputc(' ', page->out);
+        }
+        fputs("|\n", page->out);
+        for (int c = 0; row < 0 && c < table->column_count; c++) {
+            fputs(table->headers[c][0] == '>' ? "|--:" : "|---", page->out);
+        }
+        fputs(row < 0 ? "|\n" : "", page->out);
+    }
+}
+
+void page_table(Page *page)
+{
+    const Table *table = &page->table;
+    if (table->cell_count > 0 && page->format != FORMAT_SVG) {
+        (page->format == FORMAT_HTML       ? html_table
+         : page->format == FORMAT_MARKDOWN ? put_markdown_table
+                                           : put_text_table)(page, table);
+    }
+    page->table = (Table){0};
 }

@@ -47,18 +47,17 @@ bool write_listing(const Output *output, PresetKind only)
         page_heading(&page, "The presets of meshplan");
     }
     for (PresetKind kind = 0; kind < PRESET_KINDS; kind++) {
-        Table table = {0};
         for (const Preset *preset = PRESETS; preset->name; preset++) {
             if (is_listed(only, preset, kind) && output->format == FORMAT_CSV) {
                 fprintf(out, "%s,%s,", PRESET_KEYS[kind], preset->name);
                 csv_quote(out, summary(preset).text);
                 fputc('\n', out);
             } else if (is_listed(only, preset, kind)) {
-                table_cell(&table, PRESET_FOLDERS[kind], "%s", preset->name);
-                table_cell(&table, "~", "%s", summary(preset).text);
+                table_cell(&page, PRESET_FOLDERS[kind], "%s", preset->name);
+                table_cell(&page, "~", "%s", summary(preset).text);
             }
         }
-        page_table(&page, &table);
+        page_table(&page);
     }
     return page_finish(&page);
 }

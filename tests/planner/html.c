@@ -1,7 +1,7 @@
 /* tests/browser/check.py uses the pages in a browser. These read their markup. */
 #include "costmodel/training/timeline.h"
 #include "planner/report/html/charts.h"
-#include "planner/report/html/lanes.h"
+#include "planner/report/html/hardware.h"
 #include "planner/report/html/plan_charts.h"
 #include "tests/solver/random_jobs.h"
 #include "tests/support/command.h"
@@ -27,9 +27,8 @@ Test(html, words_stay_text)
     page_heading(&page, MARKUP);
     page_item(&page, MARKUP);
     page_item(&page, "cut \xE2\x82, \x01, \xC0\xBC and whole \xE2\x82\xAC");
-    Table table = {0};
-    table_cell(&table, ">" MARKUP, MARKUP);
-    page_table(&page, &table);
+    table_cell(&page, ">" MARKUP, MARKUP);
+    page_table(&page);
     const char *html = close_page(&page);
     assert_contains(html, "<title>" ESCAPED "</title>");
     assert_contains(
@@ -46,8 +45,7 @@ static void put_charts(Page *page, const char *name, double value)
     ChartRule rule = {value, name};
     Series series = {.name = name, .points = &(ChartPoint){1, value, name, name, true}, .count = 1};
     page_line_chart(page, &(LineChart){name, name, names, numbers, &series, 1, &rule, 1});
-    page_heat_map(page,
-                  &(HeatMap){name, name, names, names, numbers, &(HeatCell){value, name, name}});
+    page_heat_map(page, &(HeatMap){name, names, names, numbers, &(HeatCell){value, name, name}});
     page_stacked_bars(page, &(StackedBars){name,
                                            name,
                                            {.label = name},

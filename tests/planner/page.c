@@ -10,11 +10,10 @@
 static const char *print_table(Format format, const char *const *headers, const char *const *cells)
 {
     Page page = open_page(format, false);
-    Table table = {0};
     for (int column = 0; *cells; cells++, column = headers[column + 1] ? column + 1 : 0) {
-        table_cell(&table, headers[column], "%s", *cells);
+        table_cell(&page, headers[column], "%s", *cells);
     }
-    page_table(&page, &table);
+    page_table(&page);
     return close_page(&page);
 }
 

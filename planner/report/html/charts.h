@@ -1,10 +1,40 @@
-/* Charts on a Page; picture.h says in which formats they appear. Every text may be a user's. Names,
+/* Charts on a Page; svg.h says in which formats they appear. Every text may be a user's. Names,
  * notes and tips may be NULL; titles and axis labels may not. Nothing is kept after the call. */
 #ifndef PLANNER_REPORT_HTML_CHARTS_H
 #define PLANNER_REPORT_HTML_CHARTS_H
 
-#include "planner/report/html/picture.h"
-#include "planner/report/html/scale.h"
+#include "planner/report/html/svg.h"
+
+/* An axis of a chart. Its Scale maps values to pixels, with ticks at round values. */
+typedef struct {
+    const char *label;            /* with the unit, unless `show` prints that */
+    Figure (*show)(double value); /* show_seconds, show_amount...; NULL for show_plain */
+    bool log;                     /* ignored if a value is not positive */
+    /* Categories instead of numbers: value i is named names[i]. */
+    const char *const *names;
+    int name_count;
+} ChartAxis;
+
+Figure show_plain(double value); /* 0.25, 16,384 */
+
+enum { MAX_TICKS = 64 };
+
+typedef struct {
+    const ChartAxis *axis;
+    bool log;
+    double low, high; /* values */
+    double from, to;  /* pixels; the caller sets them */
+    double ticks[MAX_TICKS];
+    int tick_count;
+} Scale;
+
+/* Holds low to high, with about `wanted` ticks. A linear scale of numbers starts at 0. */
+Scale scale_new(const ChartAxis *axis, double low, double high, int wanted);
+double scale_at(const Scale *scale, double value);
+Phrase scale_show(const Scale *scale, double value);
+
+/* Grid lines from `top` down to svg->y, and below that the ticks that have room, and the label. */
+void scale_draw_across(Svg *svg, const Scale *scale, double top);
 
 typedef struct {
     double x, y;       /* a y of NAN, as where nothing fits, is a cross on the floor and a gap */
@@ -21,7 +51,7 @@ typedef struct {
     bool scattered; /* markers without a line */
 } Series;
 
-/* A vertical line with a few words: a turning point, or a limit. */
+/* A vertical line with a few words: a breakpoint, or a limit. */
 typedef struct {
     double x;
     const char *label;
@@ -47,7 +77,6 @@ typedef struct {
 
 typedef struct {
     const char *title;
-    const char *note;
     ChartAxis columns, rows; /* both have names */
     ChartAxis value;
     const HeatCell *cells; /* row by row */

@@ -1,14 +1,52 @@
 #include "planner/report/html/document.h"
 
 #include "planner/report/html/assets.h"
-#include "planner/report/html/markup.h"
 
+#include <jansson.h>
 #include <string.h>
+
+/* Bytes of the character at `c`, or 0 if XML has no such character. */
+static size_t character_length(const unsigned char *c)
+{
+    if (*c < 0x80) {
+        return *c >= ' ' || *c == '\n' || *c == '\t';
+    }
+    size_t length = *c >= 0xF0 ? 4 : *c >= 0xE0 ? 3 : 2;
+    json_t *decoded = json_stringn((const char *)c, length); /* NULL unless it is UTF-8 */
+    bool valid = decoded && !(c[0] == 0xEF && c[1] == 0xBF && c[2] >= 0xBE); /* U+FFFE, U+FFFF */
+    json_decref(decoded);
+    return valid ? length : 0;
+}
+
+void markup_text(FILE *out, const char *text)
+{
+    static const char SPECIAL[] = "<>&\"'";
+    static const char *const ENTITIES[] = {"&lt;", "&gt;", "&amp;", "&quot;", "&#39;"};
+    while (*text) {
+        size_t length = character_length((const unsigned char *)text);
+        const char *special = strchr(SPECIAL, *text);
+        if (special || length == 0) {
+            fputs(special ? ENTITIES[special - SPECIAL] : "\uFFFD", out);
+        } else {
+            fwrite(text, 1, length, out);
+        }
+        text += length ? length : 1;
+    }
+}
+
+void markup_element(FILE *out, const char *tag, const char *text)
+{
+    fprintf(out, "<%s>", tag);
+    markup_text(out, text);
+    fprintf(out, "</%s>", tag);
+}
 
 /* The policy lets the file load nothing, whatever is in it. The empty icon keeps a browser from
  * asking a server for one. */
-static void put_head(FILE *out, const char *title)
+static void put_head(Page *page, const char *title)
 {
+    FILE *out = page->out;
+    page->started = true;
     fputs("<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
           "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
           "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
@@ -19,57 +57,35 @@ static void put_head(FILE *out, const char *title)
     fprintf(out, "\n<style>\n%s\n%s</style>\n</head>\n<body>\n<main>\n", PAGE_CSS, PICTURE_CSS);
 }
 
-static const char *list_end(const Page *page)
-{
-    return page->in_list ? "</ul>\n" : "";
-}
-
 void html_begin_block(Page *page)
 {
     if (!page->started) {
-        put_head(page->out, "meshplan");
+        put_head(page, "meshplan");
     }
-    fputs(list_end(page), page->out);
-    page->started = true;
+    fputs(page->in_list ? "</ul>\n" : "", page->out);
     page->in_list = false;
 }
 
-static void put_line(Page *page, const char *tag, const char *text)
+void html_block(Page *page, TextBlock block, const char *text)
 {
-    markup_element(page->out, tag, text);
-    fputc('\n', page->out);
-}
-
-void html_heading(Page *page, const char *text)
-{
-    bool first = !page->started;
-    if (first) {
-        put_head(page->out, text);
-        page->started = true;
+    static const char *const tags[] = {
+        [BLOCK_HEADING] = "h2", [BLOCK_PARAGRAPH] = "p", [BLOCK_ITEM] = "li"};
+    bool is_title = block == BLOCK_HEADING && !page->started;
+    if (is_title) {
+        put_head(page, text);
     }
-    html_begin_block(page);
-    put_line(page, first ? "h1" : "h2", text);
-}
-
-void html_paragraph(Page *page, const char *text)
-{
-    html_begin_block(page);
-    put_line(page, "p", text);
-}
-
-void html_item(Page *page, const char *text)
-{
-    if (!page->in_list) {
+    if (block != BLOCK_ITEM || !page->in_list) {
         html_begin_block(page);
-        fputs("<ul>\n", page->out);
-        page->in_list = true;
+        page->in_list = block == BLOCK_ITEM;
+        fputs(page->in_list ? "<ul>\n" : "", page->out);
     }
-    put_line(page, "li", text);
+    markup_element(page->out, is_title ? "h1" : tags[block], text);
+    fputc('\n', page->out);
 }
 
 static void put_cell(FILE *out, const Table *table, int row, int column)
 {
-    const char *header = table->headers[column].text;
+    const char *header = table->headers[column];
     const char *text = table_text(table, row, column);
     const char *tag = row < 0 ? "th" : "td";
     fprintf(out, "<%s%s>", tag,
@@ -100,13 +116,11 @@ void html_table(Page *page, const Table *table)
     fprintf(page->out, "</tbody></table></div>%s\n", folded ? "</details>" : "");
 }
 
-void html_finish(const Page *page)
+void html_finish(Page *page)
 {
-    if (!page->started) {
-        put_head(page->out, "meshplan");
-    }
+    html_begin_block(page);
     fprintf(page->out,
-            "%s<footer>Made by meshplan. A level's bandwidth is one-way and per device unless it "
+            "<footer>Made by meshplan. A level's bandwidth is one-way and per device unless it "
             "says otherwise.</footer>\n</main>\n<script>\n%s</script>\n</body>\n</html>\n",
-            list_end(page), PAGE_JS);
+            PAGE_JS);
 }

@@ -7,11 +7,16 @@
 /* Call before writing markup to page->out: it starts the document, or ends an open list. */
 void html_begin_block(Page *page);
 
-/* The page's first heading is its title. */
-void html_heading(Page *page, const char *text);
-void html_paragraph(Page *page, const char *text);
-void html_item(Page *page, const char *text);
+/* A heading that starts the page is also its title. */
+void html_block(Page *page, TextBlock block, const char *text);
 void html_table(Page *page, const Table *table);
-void html_finish(const Page *page);
+void html_finish(Page *page);
+
+/* Safe as an element's content and as a quoted attribute. What XML forbids (control characters,
+ * broken UTF-8, such as a name that was cut short) becomes U+FFFD. */
+void markup_text(FILE *out, const char *text);
+
+/* <tag>text</tag> */
+void markup_element(FILE *out, const char *tag, const char *text);
 
 #endif

@@ -3,16 +3,12 @@
 #include "planner/report/html/plan_charts.h"
 
 #include "costmodel/integers.h"
-#include "planner/report/html/lanes.h"
-#include "planner/report/html/picture.h"
-#include "planner/report/html/side_paths.h"
-#include "planner/report/html/torus_grid.h"
+#include "planner/report/html/hardware.h"
+#include "planner/report/html/svg.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 enum {
-
     MOST_CHILDREN = 72,
     WIRE = 18,
     CHILD = 16,
@@ -311,24 +307,17 @@ static void draw_hardware(Svg *svg, const void *subject)
 
 void page_hardware(Page *page, const HardwareView *views, int count)
 {
-    Picture *pictures = calloc((size_t)int_max(1, count), sizeof *pictures);
-    page->failed |= !pictures;
-    for (int i = 0; pictures && i < count; i++) {
-        pictures[i] = (Picture){views[i].title, NULL, draw_hardware, &views[i], false};
+    Phrase note = phrase("Each outlined box opens into the level below, down to one device. "
+                         "The lines follow that device's messages outwards, to its peers in "
+                         "the coloured boxes. Bytes are those of one %s.",
+                         job_serves(views->job) ? "output token of every request" : "step");
+    if (!views->plan->placement.factored) {
+        phrase_add(&note, " Some groups straddle domains, and the figures are the worst group's.");
     }
-    if (pictures && count == 1) {
-        Phrase note = phrase("Each outlined box opens into the level below, down to one device. "
-                             "The lines follow that device's messages outwards, to its peers in "
-                             "the coloured boxes. Bytes are those of one %s.",
-                             job_serves(views->job) ? "output token of every request" : "step");
-        if (!views->plan->placement.factored) {
-            phrase_add(&note,
-                       " Some groups straddle domains, and the figures are the worst group's.");
-        }
-        pictures->note = note.text;
-        page_picture(page, pictures);
-    } else if (pictures) {
-        page_pictures_abreast(page, pictures, count);
+    Picture *pictures = reader_take(page->reader, (size_t)count * sizeof *pictures);
+    for (int i = 0; i < count; i++) {
+        pictures[i] = (Picture){views[i].title, count == 1 ? note.text : NULL, draw_hardware,
+                                &views[i], false};
     }
-    free(pictures);
+    page_pictures(page, pictures, count);
 }

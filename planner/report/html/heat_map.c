@@ -96,6 +96,6 @@ static void draw_map(Svg *svg, const void *subject)
 
 void page_heat_map(Page *page, const HeatMap *map)
 {
-    page_picture(page,
-                 &(Picture){map->title, map->note, draw_map, map, map->columns.name_count > 8});
+    page_pictures(page, &(Picture){map->title, NULL, draw_map, map, map->columns.name_count > 8},
+                  1);
 }

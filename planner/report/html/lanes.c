@@ -1,4 +1,4 @@
-#include "planner/report/html/lanes.h"
+#include "planner/report/html/hardware.h"
 
 #include "costmodel/integers.h"
 

@@ -19,9 +19,7 @@ static Figure series_style(const LineChart *chart, int index, const char *manner
     for (int i = 0; i < index; i++) {
         colour += !chart->series[i].guide;
     }
-    Figure style;
-    snprintf(style.text, sizeof style.text, "series%d %s", colour % SERIES_COLOURS, manner);
-    return style;
+    return figure_of("series%d %s", colour % SERIES_COLOURS, manner);
 }
 
 /* Shapes tell the series apart where colours cannot. */
@@ -268,5 +266,5 @@ static void draw_chart(Svg *svg, const void *subject)
 
 void page_line_chart(Page *page, const LineChart *chart)
 {
-    page_picture(page, &(Picture){chart->title, chart->note, draw_chart, chart, false});
+    page_pictures(page, &(Picture){chart->title, chart->note, draw_chart, chart, false}, 1);
 }

@@ -1,15 +1,14 @@
-#include "planner/report/html/picture.h"
+#include "planner/report/html/svg.h"
 
 #include "planner/report/html/assets.h"
 #include "planner/report/html/document.h"
-#include "planner/report/html/markup.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 enum { MARGIN = 24, GUTTER = WIDE_PICTURE - 2 * NARROW_PICTURE };
 
-/* Drawing goes to memory, because the height is known only at its end. It must not move. */
+/* Drawing goes to memory, because the height is known only at its end.  */
 struct Sheet {
     Svg svg;
     char *bytes;
@@ -19,40 +18,46 @@ struct Sheet {
     int pictures;
 };
 
-static bool sheet_open(Sheet *sheet, double width)
+static void sheet_release(void *held)
 {
-    *sheet = (Sheet){.svg = {.width = width}};
-    sheet->svg.out = open_memstream(&sheet->bytes, &sheet->length);
-    return sheet->svg.out != NULL;
+    Sheet *sheet = held;
+    fclose(sheet->svg.out);
+    free(sheet->bytes);
 }
 
-/* Copies the drawing out, and frees it. */
-static bool sheet_close(Sheet *sheet, FILE *out)
+Sheet *sheet_open(Reader *reader, double width)
 {
-    bool whole = !ferror(sheet->svg.out);
-    whole = fclose(sheet->svg.out) == 0 && whole;
-    if (whole) {
-        fwrite(sheet->bytes, 1, sheet->length, out);
+    Sheet *sheet = reader_take(reader, sizeof *sheet);
+    sheet->svg = (Svg){open_memstream(&sheet->bytes, &sheet->length), width, 0};
+    if (!sheet->svg.out) {
+        reader_fail(reader, (Origin){0}, NULL, "out of memory");
     }
-    free(sheet->bytes);
-    return whole;
+    reader->held = sheet;
+    reader->release = sheet_release;
+    return sheet;
+}
+
+/* Copies the drawing to the page, and ends its <svg>. */
+static void sheet_close(const Page *page, const Sheet *sheet)
+{
+    if (fflush(sheet->svg.out) != 0 || ferror(sheet->svg.out) || !sheet->bytes) {
+        reader_fail(page->reader, (Origin){0}, NULL, "out of memory");
+    }
+    fwrite(sheet->bytes, 1, sheet->length, page->out);
+    fputs("</svg>\n", page->out);
+    reader_release(page->reader);
 }
 
 static void put_inline(Page *page, const Picture *picture, int width, const char *style)
 {
-    Sheet sheet;
-    if (!sheet_open(&sheet, width)) {
-        page->failed = true;
-        return;
-    }
-    picture->draw(&sheet.svg, picture->subject);
+    Sheet *sheet = sheet_open(page->reader, width);
+    picture->draw(&sheet->svg, picture->subject);
     fprintf(page->out,
             "<svg class=\"picture %s\" viewBox=\"0 0 %d %.0f\" role=\"img\" aria-label=\"", style,
-            width, ceil(sheet.svg.y));
+            width, ceil(sheet->svg.y));
     markup_text(page->out, picture->title);
     fputs("\">\n", page->out);
-    page->failed |= !sheet_close(&sheet, page->out);
-    fputs("</svg>\n", page->out);
+    sheet_close(page, sheet);
 }
 
 static void put_figure(Page *page, const Picture *picture, bool abreast)
@@ -76,20 +81,6 @@ static void put_figure(Page *page, const Picture *picture, bool abreast)
     fputs("</figure>\n", page->out);
 }
 
-/* The page's stand-alone SVG, or NULL if memory ran out. */
-static Sheet *sheet_of(Page *page)
-{
-    if (!page->sheet && !page->failed) {
-        page->sheet = malloc(sizeof *page->sheet);
-        if (!page->sheet || !sheet_open(page->sheet, WIDE_PICTURE)) {
-            free(page->sheet);
-            page->sheet = NULL;
-            page->failed = true;
-        }
-    }
-    return page->sheet;
-}
-
 /* Draws below what the sheet holds, and returns the new bottom. */
 static double put_on_sheet(const Sheet *sheet, const Picture *picture, int x, int width)
 {
@@ -105,8 +96,9 @@ static double put_on_sheet(const Sheet *sheet, const Picture *picture, int x, in
     return svg.y;
 }
 
-static void put_pictures(Page *page, const Picture *pictures, int count, bool abreast)
+void page_pictures(Page *page, const Picture *pictures, int count)
 {
+    bool abreast = count > 1;
     if (page->format == FORMAT_HTML) {
         html_begin_block(page);
         fputs(abreast ? "<div class=\"abreast\">\n" : "", page->out);
@@ -115,7 +107,7 @@ static void put_pictures(Page *page, const Picture *pictures, int count, bool ab
         }
         fputs(abreast ? "</div>\n" : "", page->out);
     }
-    Sheet *sheet = page->format == FORMAT_SVG ? sheet_of(page) : NULL;
+    Sheet *sheet = page->sheet;
     if (!sheet || sheet->pictures++ >= page->svg_pictures) {
         return;
     }
@@ -128,37 +120,24 @@ static void put_pictures(Page *page, const Picture *pictures, int count, bool ab
     sheet->svg.y = bottom;
 }
 
-void page_picture(Page *page, const Picture *picture)
-{
-    put_pictures(page, picture, 1, false);
-}
-
-void page_pictures_abreast(Page *page, const Picture *pictures, int count)
-{
-    put_pictures(page, pictures, count, true);
-}
-
 /* The first block heads the sheet. A later paragraph is kept only for a page without a picture,
  * where it says why there is none. */
 void sheet_words(Page *page, bool heading, const char *text)
 {
-    Sheet *sheet = sheet_of(page);
-    if (sheet && !page->started) {
+    Sheet *sheet = page->sheet;
+    if (!page->started) {
         sheet->title = phrase("%s", text);
         sheet->svg.y = svg_paragraph(&sheet->svg, "bold large",
                                      (Box){.width = WIDE_PICTURE * 12.0 / 14}, text);
-    } else if (sheet && !heading && !*sheet->remark.text) {
+    } else if (!heading && !*sheet->remark.text) {
         sheet->remark = phrase("%s", text);
     }
     page->started = true;
 }
 
-bool sheet_finish(const Page *page)
+void sheet_finish(const Page *page)
 {
     Sheet *sheet = page->sheet;
-    if (!sheet) {
-        return false;
-    }
     Svg *svg = &sheet->svg;
     if (sheet->pictures == 0) {
         svg->y =
@@ -174,8 +153,5 @@ bool sheet_finish(const Page *page)
     markup_element(page->out, "title", sheet->title.text);
     fprintf(page->out, "\n<style>\n%s</style>\n", PICTURE_CSS);
     svg_rect(&(Svg){.out = page->out}, "paper round", (Box){-MARGIN, -MARGIN, width, height}, NULL);
-    bool whole = sheet_close(sheet, page->out);
-    fputs("</svg>\n", page->out);
-    free(sheet);
-    return whole;
+    sheet_close(page, sheet);
 }

@@ -5,8 +5,6 @@
 #include "planner/report/layout_words.h"
 #include "planner/report/serving/words.h"
 
-#include <stdlib.h>
-
 /* A token's time is split by what decode waits for, and what is left of it. */
 enum { WAIT_PROMPTS = WAIT_COUNT };
 _Static_assert((int)WAIT_PROMPTS < PART_COUNT, "a bar has room for a token's parts");
@@ -50,9 +48,9 @@ void page_time_bars(Page *page, const char *title, const TimeBar *rows, int coun
     for (int part = 0; part < PART_COUNT; part++) {
         parts[part] = time_part(part, serves);
     }
-    Bar *bars = calloc((size_t)count + 1, sizeof *bars);
-    TimeValues *times = calloc((size_t)count + 1, sizeof *times);
-    for (int i = 0; bars && times && i < count; i++) {
+    Bar *bars = reader_take(page->reader, (size_t)count * sizeof *bars);
+    TimeValues *times = reader_take(page->reader, (size_t)count * sizeof *times);
+    for (int i = 0; i < count; i++) {
         times[i] = rows[i].plan ? time_values(rows[i].plan, serves, as_shares)
                                 : (TimeValues){.end = {"nothing fits"}};
         bars[i] = (Bar){rows[i].name, times[i].values, times[i].end.text, rows[i].rank};
@@ -68,12 +66,7 @@ void page_time_bars(Page *page, const char *title, const TimeBar *rows, int coun
         .part_count = PART_COUNT,
         .bars = bars,
         .bar_count = count};
-    if (bars && times) {
-        page_stacked_bars(page, &chart);
-    }
-    page->failed |= !bars || !times;
-    free(bars);
-    free(times);
+    page_stacked_bars(page, &chart);
 }
 
 int stages_shown(int stages, int kept, int ranks[MOST_STAGES_SHOWN])
@@ -88,7 +81,7 @@ int stages_shown(int stages, int kept, int ranks[MOST_STAGES_SHOWN])
     return count;
 }
 
-static Figure show_gibibytes(double gibibytes)
+static Figure show_memory_tick(double gibibytes)
 {
     return show_memory(gibibytes * (1 << 30));
 }
@@ -116,7 +109,7 @@ void page_memory_bars(Page *page, const Job *job, const Plan *plan, const Memory
         for (MemoryItem item = 0; item < MEMORY_ITEMS; item++) {
             memory->bytes[item] /= 1 << 30;
         }
-        snprintf(names[i].text, sizeof names[i].text, "stage %d", memory->rank);
+        names[i] = figure_of("stage %d", memory->rank);
         bars[i] = (Bar){plan->config.pp > 1 ? names[i].text : "device", memory->bytes, NULL, 0};
     }
     Phrase title = phrase("Peak memory of a device%s", stages > 1 ? " in each stage" : "");
@@ -131,7 +124,7 @@ void page_memory_bars(Page *page, const Job *job, const Plan *plan, const Memory
     Phrase full = phrase("capacity %s", show_memory(capacity).text);
     ChartRule rules[] = {{capacity / (1 << 30), full.text}, {limit_bytes / (1 << 30), limit.text}};
     page_stacked_bars(page, &(StackedBars){.title = title.text,
-                                           .value = {.label = "memory", .show = show_gibibytes},
+                                           .value = {.label = "memory", .show = show_memory_tick},
                                            .parts = parts,
                                            .part_count = MEMORY_ITEMS,
                                            .bars = bars,

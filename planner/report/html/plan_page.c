@@ -3,7 +3,6 @@
 
 #include "costmodel/integers.h"
 #include "planner/report/html/document.h"
-#include "planner/report/html/markup.h"
 #include "planner/report/html/plan_charts.h"
 #include "planner/report/layout_words.h"
 #include "planner/report/plan/sections.h"
@@ -166,9 +165,7 @@ static void put_html(Page *page, const Report *report)
     for (int i = 0; i < count; i++) {
         put_section(page, report, i);
     }
-    if (count > 0) {
-        put_closing(page, report);
-    }
+    put_closing(page, report);
 }
 
 static void put_svg(Page *page, const Report *report)

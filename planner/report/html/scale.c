@@ -1,13 +1,11 @@
-#include "planner/report/html/scale.h"
+#include "planner/report/html/charts.h"
 
 #include <math.h>
 #include <string.h>
 
 Figure show_plain(double value)
 {
-    Figure figure;
-    snprintf(figure.text, sizeof figure.text, "%.4g", value);
-    return value >= 1000 && value < 1e15 ? show_count(value) : figure;
+    return value >= 1000 && value < 1e15 ? show_count(value) : figure_of("%.4g", value);
 }
 
 static void add_tick(Scale *scale, double value)

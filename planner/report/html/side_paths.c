@@ -1,4 +1,4 @@
-#include "planner/report/html/side_paths.h"
+#include "planner/report/html/hardware.h"
 
 #include <math.h>
 

@@ -103,5 +103,5 @@ static void draw_bars(Svg *svg, const void *subject)
 
 void page_stacked_bars(Page *page, const StackedBars *chart)
 {
-    page_picture(page, &(Picture){chart->title, chart->note, draw_bars, chart, false});
+    page_pictures(page, &(Picture){chart->title, chart->note, draw_bars, chart, false}, 1);
 }

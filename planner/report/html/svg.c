@@ -1,6 +1,6 @@
 #include "planner/report/html/svg.h"
 
-#include "planner/report/html/markup.h"
+#include "planner/report/html/document.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -67,11 +67,7 @@ void svg_path_end(Svg *svg, const char *tip)
 
 void svg_group(Svg *svg, const char *axis)
 {
-    if (axis) {
-        svg_markup(svg, "<g data-axis=\"%s\">", axis);
-    } else {
-        svg_markup(svg, "<g>");
-    }
+    svg_markup(svg, "<g data-axis=\"%s\">", axis);
 }
 
 void svg_group_end(Svg *svg)

@@ -3,9 +3,7 @@
 #ifndef PLANNER_REPORT_HTML_SVG_H
 #define PLANNER_REPORT_HTML_SVG_H
 
-#include "planner/report/figures.h"
-
-#include <stdio.h>
+#include "planner/report/page.h"
 
 /* Each picture is drawn for a desk and again for a phone, so that its text keeps its size. */
 enum { WIDE_PICTURE = 840, NARROW_PICTURE = 400, TEXT_LINE = 16 };
@@ -37,7 +35,7 @@ void svg_markup(Svg *svg, const char *format, ...) __attribute__((format(printf,
 void svg_path_begin(Svg *svg, const char *style);
 void svg_path_end(Svg *svg, const char *tip);
 
-/* Groups nest. One that names an axis fades when the reader chooses another. */
+/* What a group holds fades when the reader chooses another parallel axis. Groups nest. */
 void svg_group(Svg *svg, const char *axis);
 void svg_group_end(Svg *svg);
 
@@ -63,5 +61,24 @@ typedef struct {
 Box legend_place(Legend *legend, const char *name);
 void legend_add(Legend *legend, const char *style, const char *name);
 void legend_end(Legend *legend);
+
+/* Pictures appear in HTML and SVG; text and Markdown skip them, so callers need not ask.
+ * `--format svg` prints only the page's first `Page.svg_pictures`, one below the other. */
+typedef struct {
+    const char *title;
+    const char *note; /* how to read it; may be NULL */
+    void (*draw)(Svg *svg, const void *subject);
+    const void *subject;
+    bool scrolls; /* too detailed to be drawn again for a phone */
+} Picture;
+
+/* One takes the page's width. Several stand two abreast, and together count as one picture. */
+void page_pictures(Page *page, const Picture *pictures, int count);
+
+/* For page.c: a stand-alone SVG's start, a line of the words that head it, and its end. The reader
+ * holds one open sheet at a time. */
+Sheet *sheet_open(Reader *reader, double width);
+void sheet_words(Page *page, bool heading, const char *text);
+void sheet_finish(const Page *page);
 
 #endif

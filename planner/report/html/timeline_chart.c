@@ -1,8 +1,8 @@
 
 #include "costmodel/integers.h"
-#include "planner/report/html/picture.h"
+#include "planner/report/html/charts.h"
 #include "planner/report/html/plan_charts.h"
-#include "planner/report/html/scale.h"
+#include "planner/report/html/svg.h"
 
 #include <math.h>
 
@@ -15,11 +15,6 @@ static const struct {
                     [TASK_INPUT_GRADIENT] = {"backward", NULL},
                     [TASK_WEIGHT_GRADIENT] = {"weights", "weight gradient"},
                     [MIXED] = {"mixed", "passes too short to tell apart"}};
-
-typedef struct {
-    const Plan *plan;
-    const Timeline *timeline;
-} Subject;
 
 typedef struct {
     Svg *svg;
@@ -241,15 +236,15 @@ static void draw_legend(const Chart *chart)
     legend_end(&legend);
 }
 
-static void draw_timeline(Svg *svg, const void *data)
+static void draw_timeline(Svg *svg, const void *subject)
 {
     static const ChartAxis TIME = {.label = "time from the start of the step",
                                    .show = show_seconds};
-    const Subject *subject = data;
-    const Plan *plan = subject->plan;
-    const Timeline *timeline = subject->timeline;
-    Chart chart = {svg, plan, timeline,
-                   scale_new(&TIME, 0, plan->step_s, svg_is_narrow(svg) ? 4 : 8), true};
+    Chart chart = *(const Chart *)subject;
+    const Plan *plan = chart.plan;
+    const Timeline *timeline = chart.timeline;
+    chart.svg = svg;
+    chart.scale = scale_new(&TIME, 0, plan->step_s, svg_is_narrow(svg) ? 4 : 8);
     chart.scale.from = 62;
     chart.scale.to = svg->width - 2;
     double width = chart.scale.to - chart.scale.from;
@@ -297,6 +292,6 @@ void page_timeline(Page *page, const Plan *plan, const Timeline *timeline)
         phrase_add(&note, " They are drawn at %s of their length, to end with the estimated step.",
                    show_percent(timeline->stretch).text);
     }
-    page_picture(
-        page, &(Picture){title.text, note.text, draw_timeline, &(Subject){plan, timeline}, false});
+    Chart chart = {.plan = plan, .timeline = timeline};
+    page_pictures(page, &(Picture){title.text, note.text, draw_timeline, &chart, false}, 1);
 }

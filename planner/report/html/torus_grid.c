@@ -1,4 +1,4 @@
-#include "planner/report/html/torus_grid.h"
+#include "planner/report/html/hardware.h"
 
 #include "costmodel/integers.h"
 
@@ -70,9 +70,9 @@ static void draw_wires(const Face *face, int direction)
  * experts, which reuse the other axes' links, are joined by arcs along the first line. */
 static void draw_group(const Face *face, int direction, int index)
 {
-    const LevelFactors *row = &face->plan->placement.rows[GROUPS[index]];
-    int factor = row->factor[face->dimension[direction]];
-    int stride = row->stride[face->dimension[direction]];
+    const LevelFactors *factors = &face->plan->placement.rows[GROUPS[index]];
+    int factor = factors->factor[face->dimension[direction]];
+    int stride = factors->stride[face->dimension[direction]];
     int last = face->shown[direction] - 1;
     const char *axis = PART_NAMES[AXES[index]];
     bool straight = stride == 1 && GROUPS[index] != GROUP_EP;

@@ -7,12 +7,20 @@
 
 #include <stdlib.h>
 
-/* Free it. */
-static char *folded(Page *page, const PlaceReport *report, const int *numbers, int count)
+typedef struct {
+    char text[MAX_PARAGRAPH];
+} HostList;
+
+static HostList folded(Page *page, const PlaceReport *report, const int *numbers, int count)
 {
     char *text = fold_hosts(report->hosts, numbers, count);
-    page->failed |= !text;
-    return text;
+    if (!text) {
+        reader_fail(page->reader, (Origin){0}, NULL, "out of memory");
+    }
+    HostList list;
+    snprintf(list.text, sizeof list.text, "%s", text);
+    free(text);
+    return list;
 }
 
 static void put_steps(Page *page, const PlaceReport *report)
@@ -22,17 +30,16 @@ static void put_steps(Page *page, const PlaceReport *report)
     const Plan *given = &ordering->given.plan;
     const Plan *plans[] = {given, placed};
     const char *names[] = {"given order", "new order"};
-    Table table = {0};
     Bar bars[2];
     for (int i = 0; i < 2; i++) {
-        table_cell(&table, "hosts in the", "%s", names[i]);
-        table_cell(&table, ">step", "%s", show_seconds(plans[i]->step_s).text);
-        table_cell(&table, ">tokens/s", "%s", show_amount(plans[i]->tokens_per_s).text);
-        table_cell(&table, ">MFU", "%s", show_percent(plans[i]->mfu).text);
-        table_cell(&table, "limit", "%s", show_limit(&report->job->cluster, plans[i]).text);
+        table_cell(page, "hosts in the", "%s", names[i]);
+        table_figure(page, ">step", show_seconds(plans[i]->step_s));
+        table_figure(page, ">tokens/s", show_amount(plans[i]->tokens_per_s));
+        table_figure(page, ">MFU", show_percent(plans[i]->mfu));
+        table_cell(page, "limit", "%s", show_limit(&report->job->cluster, plans[i]).text);
         bars[i] = (Bar){.name = names[i], .values = plans[i]->part_s};
     }
-    page_table(page, &table);
+    page_table(page);
     double saved = 1 - placed->step_s / given->step_s;
     if (placed->in_rank_order) {
         page_paragraph(page, "Keep the given order: %s.",
@@ -83,16 +90,15 @@ static void put_outliers(Page *page, const PlaceReport *report)
     const OutlierHosts *outliers = report->outliers;
     const Plan *plan = &report->ordering->placed.plan;
     bool one = outliers->count == 1;
-    char *names = folded(page, report, outliers->hosts, outliers->count);
+    HostList names = folded(page, report, outliers->hosts, outliers->count);
     page_heading(page, "%s every rank", one ? "A stray host slows" : "Stray hosts slow");
     if (one) {
-        page_paragraph(page, "%s is the job's only host under %s.", names ? names : "",
+        page_paragraph(page, "%s is the job's only host under %s.", names.text,
                        switch_above(report->hosts, outliers->level, outliers->hosts[0]));
     } else {
-        page_paragraph(page, "%s have few of the job's other hosts in their %s.",
-                       names ? names : "", report->job->cluster.levels[outliers->level].name);
+        page_paragraph(page, "%s have few of the job's other hosts in their %s.", names.text,
+                       report->job->cluster.levels[outliers->level].name);
     }
-    free(names);
     page_item(page, "Swapping %s would give %s a step, a gain of %s in tokens/s.",
               show_substitute(report).text, show_seconds(outliers->swapped_step_s).text,
               show_percent(plan->step_s / outliers->swapped_step_s - 1).text);
@@ -126,31 +132,28 @@ static void put_hosts(Page *page, const PlaceReport *report)
         last_level++;
     }
     page_heading(page, "Hosts in rank order");
-    Table table = {0};
     for (int start = 0, end = 0; start < ordering->used_count; start = end) {
         while (end < ordering->used_count &&
                leaf_of[ordering->hosts[end]] == leaf_of[ordering->hosts[start]]) {
             end++;
         }
-        table_cell(&table, ">node ranks", "%s", show_numbers(start, end - 1).text);
-        table_cell(&table, ">ranks", "%s",
+        table_cell(page, ">node ranks", "%s", show_numbers(start, end - 1).text);
+        table_cell(page, ">ranks", "%s",
                    show_numbers(start * ordering->per_host,
                                 (end - 1) * ordering->per_host + slot_devices(report, end - 1) - 1)
                        .text);
         for (int level = last_level; level >= tree->first_level; level--) {
-            table_cell(&table, phrase("~%s", report->job->cluster.levels[level].name).text, "%s",
+            table_cell(page, phrase("~%s", report->job->cluster.levels[level].name).text, "%s",
                        switch_above(report->hosts, level, ordering->hosts[start]));
         }
-        char *names = folded(page, report, ordering->hosts + start, end - start);
-        table_cell(&table, "~hosts", "%s", names ? names : "");
-        free(names);
+        table_cell(page, "~hosts", "%s",
+                   folded(page, report, ordering->hosts + start, end - start).text);
     }
-    page_table(page, &table);
+    page_table(page);
     if (tree->host_count > ordering->used_count) {
-        char *names = folded(page, report, ordering->hosts + ordering->used_count,
-                             tree->host_count - ordering->used_count);
-        page_paragraph(page, "Spare, and left out: %s.", names ? names : "");
-        free(names);
+        HostList names = folded(page, report, ordering->hosts + ordering->used_count,
+                                tree->host_count - ordering->used_count);
+        page_paragraph(page, "Spare, and left out: %s.", names.text);
     }
 }
 
@@ -158,20 +161,17 @@ static void put_cuts(Page *page, const PlaceReport *report)
 {
     const Cluster *cluster = &report->job->cluster;
     page_heading(page, "Cuts: what the narrowest member of each level sends to the rest in a step");
-    Table table = {0};
     for (int level = 0; level < cluster->level_count; level++) {
         const Cut *cuts[] = {&report->ordering->given.plan.cuts[level],
                              &report->ordering->placed.plan.cuts[level]};
-        table_cell(&table, "~level", "%s", cluster->levels[level].name);
+        table_cell(page, "~level", "%s", cluster->levels[level].name);
         for (int i = 0; i < 2; i++) {
-            table_cell(&table, i ? ">new order" : ">given order", "%s",
-                       show_bytes(cuts[i]->bytes).text);
-            table_cell(&table, ">least time", "%s", show_seconds(cuts[i]->bound_s).text);
+            table_figure(page, i ? ">new order" : ">given order", show_bytes(cuts[i]->bytes));
+            table_figure(page, ">least time", show_seconds(cuts[i]->bound_s));
         }
-        table_cell(&table, ">its bandwidth", "%s",
-                   show_bandwidth(cuts[1]->bandwidth_bytes_per_s).text);
+        table_figure(page, ">its bandwidth", show_bandwidth(cuts[1]->bandwidth_bytes_per_s));
     }
-    page_table(page, &table);
+    page_table(page);
 }
 
 static void put_crossings(Page *page, const PlaceReport *report)
@@ -179,25 +179,24 @@ static void put_crossings(Page *page, const PlaceReport *report)
     const Cluster *cluster = &report->job->cluster;
     const Ordering *ordering = report->ordering;
     const Span *spans = ordering->placed.plan.spans.of;
-    Table table = {0};
     for (Group group = 0; (int)group < NAMED_GROUPS; group++) {
         bool as_dp = group == GROUP_SHARD && spans[group].members == spans[GROUP_DP].members &&
                      spans[GROUP_CP].members == 1;
         for (int level = 0; level < cluster->level_count && !as_dp; level++) {
             if (ordering->given.crossings[group][level] + ordering->placed.crossings[group][level] >
                 0) {
-                table_cell(&table, "group", "%s", GROUP_NAMES[group]);
-                table_cell(&table, "~level", "%s", cluster->levels[level].name);
-                table_cell(&table, ">given order", "%d", ordering->given.crossings[group][level]);
-                table_cell(&table, ">new order", "%d", ordering->placed.crossings[group][level]);
+                table_cell(page, "group", "%s", GROUP_NAMES[group]);
+                table_cell(page, "~level", "%s", cluster->levels[level].name);
+                table_cell(page, ">given order", "%d", ordering->given.crossings[group][level]);
+                table_cell(page, ">new order", "%d", ordering->placed.crossings[group][level]);
             }
         }
     }
-    if (table.cell_count > 0) {
+    if (page->table.cell_count > 0) {
         page_heading(page,
                      "Crossings: how often a ring through the worst group crosses each level");
     }
-    page_table(page, &table);
+    page_table(page);
 }
 
 static void put_placed_plan(Page *page, const PlaceReport *report)

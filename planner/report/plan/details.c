@@ -1,24 +1,18 @@
 #include "planner/report/plan/sections.h"
 
+#include "costmodel/integers.h"
 #include "costmodel/step/launches.h"
 #include "planner/report/layout_words.h"
 
-bool key_was_chosen(const Job *job, LayoutKey key)
+unsigned chosen_keys(const Job *job)
 {
-    return key < CHOICE_KEY_COUNT ? job->pins.choices[key].count != 1 : !job_pins(job, key);
-}
-
-static Phrase keys_of(const Report *report, const ParallelConfig *config, bool chosen)
-{
-    Phrase words = {""};
-    for (LayoutKey key = 0; key < CONFIG_KEY_COUNT; key++) {
-        if (key_matters(report->job, config, key) &&
-            (!report->evaluates || key_was_chosen(report->job, key) == chosen)) {
-            phrase_add(&words, "%s%s %s", *words.text ? ", " : "", LAYOUT_KEY_NAMES[key],
-                       show_layout_value(config, key).text);
-        }
+    unsigned keys = 0;
+    for (LayoutKey key = 0; key < LAYOUT_KEY_COUNT; key++) {
+        bool chosen =
+            key < CHOICE_KEY_COUNT ? job->pins.choices[key].count != 1 : !job_pins(job, key);
+        keys |= chosen ? BIT(key) : 0;
     }
-    return words;
+    return keys;
 }
 
 Phrase where_axes_lie(const Cluster *cluster, const Plan *plan)
@@ -80,12 +74,13 @@ void put_layout(Page *page, const Report *report, const Plan *plan)
 {
     const ParallelConfig *config = &plan->config;
     put_plan_heading(page, report, plan);
-    Phrase given = keys_of(report, config, false);
-    Phrase chosen = keys_of(report, config, true);
+    unsigned keys = report->evaluates ? chosen_keys(report->job) : 0;
+    Phrase given = show_keys(report->job, config, ~keys);
+    Phrase chosen = show_keys(report->job, config, keys);
     if (*given.text) {
         page_item(page, "%s: %s.", report->evaluates ? "Pinned" : "Layout", given.text);
     }
-    if (report->evaluates && *chosen.text) {
+    if (*chosen.text) {
         page_item(page, "Chosen: %s.", chosen.text);
     }
     page_item(page, "Placement: %s", where_axes_lie(&report->job->cluster, plan).text);
@@ -104,17 +99,16 @@ void put_time(Page *page, const Plan *plan)
     page_heading(page, "Time: %s a step (likely %s to %s); traffic counts only where it is exposed",
                  show_seconds(plan->step_s).text, show_seconds(plan->step_range_s[0]).text,
                  show_seconds(plan->step_range_s[1]).text);
-    Table table = {0};
     for (Part part = 0; part < PART_COUNT; part++) {
         double share = plan->part_s[part] / plan->step_s;
         if (share > 1e-9) {
-            table_cell(&table, "part", "%s", PART_WORDS[part]);
-            table_cell(&table, ">time", "%s", show_seconds(plan->part_s[part]).text);
-            table_cell(&table, ">share", "%s", show_percent(share).text);
-            table_bar(&table, "", share);
+            table_cell(page, "part", "%s", PART_WORDS[part]);
+            table_figure(page, ">time", show_seconds(plan->part_s[part]));
+            table_figure(page, ">share", show_percent(share));
+            table_bar(page, "", share);
         }
     }
-    page_table(page, &table);
+    page_table(page);
 }
 
 void put_memory(Page *page, const Job *job, const Plan *plan)
@@ -125,16 +119,15 @@ void put_memory(Page *page, const Job *job, const Plan *plan)
                  show_memory(capacity_bytes).text,
                  plan->config.pp > 1 ? phrase(" on stage %d, the fullest", memory->rank).text : "",
                  show_memory_rule(job, plan).text, show_memory(plan_limit_bytes(job, plan)).text);
-    Table table = {0};
     for (MemoryItem item = 0; item < MEMORY_ITEMS; item++) {
         if (memory->bytes[item] > 0) {
-            table_cell(&table, "item", "%s", MEMORY_WORDS[item]);
-            table_cell(&table, ">size", "%s", show_memory(memory->bytes[item]).text);
-            table_bar(&table, "",
+            table_cell(page, "item", "%s", MEMORY_WORDS[item]);
+            table_figure(page, ">size", show_memory(memory->bytes[item]));
+            table_bar(page, "",
                       memory->bytes[item] / (plan->fits ? capacity_bytes : memory->peak_bytes));
         }
     }
-    page_table(page, &table);
+    page_table(page);
     if (memory->host_bytes > 0) {
         page_paragraph(page, "Each host holds %s of its %s.",
                        show_memory(memory->host_bytes * job->cluster.host.devices).text,
@@ -145,20 +138,18 @@ void put_memory(Page *page, const Job *job, const Plan *plan)
 static void put_cuts(Page *page, const Cluster *cluster, const Plan *plan)
 {
     page_heading(page, "Cuts: the links by which one member of each level reaches the rest");
-    Table table = {0};
     for (int level = 0; level < cluster->level_count; level++) {
         const Cut *cut = &plan->cuts[level];
-        table_cell(&table, "~level", "%s", cluster->levels[level].name);
-        table_cell(&table, ">one-way per device", "%s",
-                   show_bandwidth(cluster->levels[level].bandwidth_bytes_per_s).text);
-        table_cell(&table, ">latency", "%s", show_seconds(cluster->levels[level].latency_s).text);
-        table_cell(&table, ">bytes over a cut", "%s", show_bytes(cut->bytes).text);
-        table_cell(&table, ">aggregate one-way", "%s",
-                   show_bandwidth(cut->bandwidth_bytes_per_s).text);
-        table_cell(&table, ">least time", "%s", show_seconds(cut->bound_s).text);
-        table_cell(&table, ">load", "%s", show_percent(cut->bound_s / plan->step_s).text);
+        table_cell(page, "~level", "%s", cluster->levels[level].name);
+        table_figure(page, ">one-way per device",
+                     show_bandwidth(cluster->levels[level].bandwidth_bytes_per_s));
+        table_figure(page, ">latency", show_seconds(cluster->levels[level].latency_s));
+        table_figure(page, ">bytes over a cut", show_bytes(cut->bytes));
+        table_figure(page, ">aggregate one-way", show_bandwidth(cut->bandwidth_bytes_per_s));
+        table_figure(page, ">least time", show_seconds(cut->bound_s));
+        table_figure(page, ">load", show_percent(cut->bound_s / plan->step_s));
     }
-    page_table(page, &table);
+    page_table(page);
 }
 
 void put_traffic(Page *page, const Cluster *cluster, const Plan *plan)
@@ -168,20 +159,19 @@ void put_traffic(Page *page, const Cluster *cluster, const Plan *plan)
     }
     page_heading(page, "Traffic: what one device sends %s",
                  plan->serving.concurrency ? "for each token" : "in a step");
-    Table table = {0};
     for (int i = 0; i < plan->traffic_count; i++) {
         const Traffic *line = &plan->traffic[i];
-        table_cell(&table, "axis", "%s", PART_NAMES[line->axis]);
-        table_cell(&table, "collective", "%s", OP_NAMES[line->op]);
-        table_cell(&table, "~level", "%s",
+        table_cell(page, "axis", "%s", PART_NAMES[line->axis]);
+        table_cell(page, "collective", "%s", OP_NAMES[line->op]);
+        table_cell(page, "~level", "%s",
                    line->level < 0 ? "host" : cluster->levels[line->level].name);
-        table_cell(&table, ">hops", "%d", line->hops);
-        table_cell(&table, ">bytes", "%s", show_bytes(line->bytes).text);
-        table_cell(&table, ">calls", "%s", show_count(line->calls).text);
-        table_cell(&table, ">time", "%s", show_seconds(line->time_s).text);
-        table_cell(&table, ">exposed", "%s", show_seconds(line->exposed_s).text);
-        table_bar(&table, "", SMALL_BAR * line->exposed_s / plan->step_s);
+        table_cell(page, ">hops", "%d", line->hops);
+        table_figure(page, ">bytes", show_bytes(line->bytes));
+        table_figure(page, ">calls", show_count(line->calls));
+        table_figure(page, ">time", show_seconds(line->time_s));
+        table_figure(page, ">exposed", show_seconds(line->exposed_s));
+        table_bar(page, "", SMALL_BAR * line->exposed_s / plan->step_s);
     }
-    page_table(page, &table);
+    page_table(page);
     put_cuts(page, cluster, plan);
 }

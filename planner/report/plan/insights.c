@@ -56,15 +56,14 @@ static void put_shortfall(Page *page, const Report *report, const Plan *plan)
                             : "That is beyond its usual error: check the batch, the sequence, the "
                               "precision and the recomputation.",
                    shortfall->count > 0 ? " Each line below is one cause on its own." : "");
-    Table table = {0};
     for (int i = 0; i < shortfall->count; i++) {
         const Suspect *suspect = &shortfall->suspects[i];
-        table_cell(&table, "~what could account for it", "%s",
+        table_cell(page, "~what could account for it", "%s",
                    show_suspect(&report->job->cluster, suspect).text);
-        table_cell(&table, ">step", "%s", show_seconds(suspect->step_s).text);
-        table_cell(&table, ">explains", "%.0f%%", 100 * suspect->explained);
+        table_figure(page, ">step", show_seconds(suspect->step_s));
+        table_cell(page, ">explains", "%.0f%%", 100 * suspect->explained);
     }
-    page_table(page, &table);
+    page_table(page);
 }
 
 static Phrase show_key(const Cluster *cluster, const Plan *plan, LayoutKey key)
@@ -114,16 +113,15 @@ static void put_tweaks(Page *page, const Report *report, const Plan *plan)
     const Tweaks *tweaks = report->tweaks;
     page_heading(page,
                  "Single changes, by the time that each would save; the savings do not add up");
-    Table table = {0};
     for (int i = 0; i < tweaks->count; i++) {
         const Tweak *tweak = &tweaks->tweaks[i];
-        table_cell(&table, "~change", "%s", show_tweak(report->job, plan, tweak).text);
-        table_cell(&table, ">saves", "%s", show_seconds(tweak->saved_s).text);
-        table_cell(&table, ">step", "%s", show_seconds(tweak->plan.step_s).text);
-        table_cell(&table, ">GiB", "%.1f", tweak->plan.memory.peak_bytes / (1 << 30));
-        table_bar(&table, "", SMALL_BAR * tweak->saved_s / plan->step_s);
+        table_cell(page, "~change", "%s", show_tweak(report->job, plan, tweak).text);
+        table_figure(page, ">saves", show_seconds(tweak->saved_s));
+        table_figure(page, ">step", show_seconds(tweak->plan.step_s));
+        table_figure(page, ">GiB", show_gibibytes(tweak->plan.memory.peak_bytes));
+        table_bar(page, "", SMALL_BAR * tweak->saved_s / plan->step_s);
     }
-    page_table(page, &table);
+    page_table(page);
     if (tweaks->cut_short || tweaks->count == 0) {
         page_paragraph(page, "%s",
                        tweaks->cut_short
@@ -159,7 +157,6 @@ static void put_sensitivity(Page *page, const Report *report, const Plan *plan)
     const Cluster *cluster = &report->job->cluster;
     bool serves = job_serves(report->job);
     page_heading(page, "Sensitivity: the same layout on better hardware");
-    Table table = {0};
     Phrase idle = {""};
     for (int i = 0; i < report->sensitivity.count; i++) {
         const Upgrade *upgrade = &report->sensitivity.upgrades[i];
@@ -168,16 +165,16 @@ static void put_sensitivity(Page *page, const Report *report, const Plan *plan)
             phrase_add(&idle, "%s%s", *idle.text ? ", " : "", show_lever(cluster, upgrade).text);
             continue;
         }
-        table_cell(&table, "~with", "%s", show_upgrade(cluster, upgrade).text);
-        table_cell(&table, serves ? ">TTFT" : ">step", "%s",
-                   show_seconds(serves ? upgrade->serving.ttft_s : upgrade->step_s).text);
-        table_cell(
-            &table, serves ? ">TPOT" : ">saves", "%s",
-            show_seconds(serves ? upgrade->serving.tpot_s : plan->step_s - upgrade->step_s).text);
-        table_cell(&table, ">more tok/s", "%s", show_percent(fmax(0, upgrade->gain)).text);
-        table_bar(&table, "", SMALL_BAR * fmax(0, upgrade->gain));
+        table_cell(page, "~with", "%s", show_upgrade(cluster, upgrade).text);
+        table_figure(page, serves ? ">TTFT" : ">step",
+                     show_seconds(serves ? upgrade->serving.ttft_s : upgrade->step_s));
+        table_figure(
+            page, serves ? ">TPOT" : ">saves",
+            show_seconds(serves ? upgrade->serving.tpot_s : plan->step_s - upgrade->step_s));
+        table_figure(page, ">more tok/s", show_percent(fmax(0, upgrade->gain)));
+        table_bar(page, "", SMALL_BAR * fmax(0, upgrade->gain));
     }
-    page_table(page, &table);
+    page_table(page);
     if (*idle.text) {
         page_paragraph(page,
                        "Doubling a bandwidth or halving a latency gains under 0.05%% for: %s.",

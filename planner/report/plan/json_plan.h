@@ -11,11 +11,6 @@ json_t *json_layout(const Job *job, const Plan *plan);
 
 json_t *json_plan(const Job *job, const Plan *plan, const WholeRun *run, int rank);
 
-/* The keys of a layout that serving has; and with separate devices, those of both pools. */
-json_t *json_serving_degrees(const Job *job, const Plan *plan);
-
-void put_json_serving_plan(json_t **object, const Job *job, const Plan *plan);
-
 /* Adds `serving`, `front`, and `disaggregated` or `together`. */
 void put_json_serving_report(json_t **root, const Report *report);
 

@@ -1,3 +1,4 @@
+#include "costmodel/integers.h"
 #include "costmodel/serving/instance.h"
 #include "inputs/job/saved_report.h"
 #include "planner/report/layout_words.h"
@@ -26,7 +27,7 @@ static json_t *json_chosen_keys(const Job *job)
 {
     json_t *keys = json_array();
     for (LayoutKey key = 0; key < CHOICE_KEY_COUNT; key++) {
-        if (key_was_chosen(job, key) && (!job_serves(job) || serving_has_key(key))) {
+        if (mask_has(chosen_keys(job), (int)key) && (!job_serves(job) || serving_has_key(key))) {
             json_append(&keys, json_string(LAYOUT_KEY_NAMES[key]));
         }
     }

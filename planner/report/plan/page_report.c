@@ -37,15 +37,13 @@ void put_title(Page *page, const Report *report)
 static void put_rejections(Page *page, const Rejections *rejections)
 {
     page_heading(page, "What ruled the candidates out");
-    Table table = {0};
     for (Rejection reason = REJECT_COUNT - 1; reason > REJECT_NONE; reason--) {
         if (rejections->count[reason] > 0) {
-            table_cell(&table, ">candidates", "%s",
-                       show_count((double)rejections->count[reason]).text);
-            table_cell(&table, "~ruled out by", "%s", REJECTION_WORDS[reason]);
+            table_figure(page, ">candidates", show_count((double)rejections->count[reason]));
+            table_cell(page, "~ruled out by", "%s", REJECTION_WORDS[reason]);
         }
     }
-    page_table(page, &table);
+    page_table(page);
 }
 
 static void put_advice(Page *page, const Report *report)
@@ -101,35 +99,14 @@ static void put_training_verdict(Page *page, const Report *report)
     put_advice(page, report);
 }
 
-static void put_training_plan(Page *page, const Report *report, const Plan *plan)
-{
-    put_layout(page, report, plan);
-    put_explanation(page, report, plan);
-    put_time(page, plan);
-}
-
-/* The sections in which the pages of training and serving jobs differ. */
-typedef struct {
-    void (*ranking)(Page *page, const Report *report);
-    void (*verdict)(Page *page, const Report *report);
-    void (*plan)(Page *page, const Report *report, const Plan *plan);
-} Sections;
-
-static const Sections *sections_of(const Report *report)
-{
-    static const Sections training = {put_ranked_tables, put_training_verdict, put_training_plan};
-    static const Sections serving = {put_serving_ranking, put_serving_verdict, put_serving_plan};
-    return job_serves(report->job) ? &serving : &training;
-}
-
 void put_ranking(Page *page, const Report *report)
 {
-    sections_of(report)->ranking(page, report);
+    (job_serves(report->job) ? put_serving_ranking : put_ranked_tables)(page, report);
 }
 
 void put_verdict(Page *page, const Report *report)
 {
-    sections_of(report)->verdict(page, report);
+    (job_serves(report->job) ? put_serving_verdict : put_training_verdict)(page, report);
     if (report->result->plan_count == 0) {
         put_rejections(page, report->rejections);
         if (report->nearest) {
@@ -140,7 +117,13 @@ void put_verdict(Page *page, const Report *report)
 
 void put_plan(Page *page, const Report *report, const Plan *plan)
 {
-    sections_of(report)->plan(page, report, plan);
+    if (job_serves(report->job)) {
+        put_serving_plan(page, report, plan);
+    } else {
+        put_layout(page, report, plan);
+        put_explanation(page, report, plan);
+        put_time(page, plan);
+    }
     if (plan == report->result->plans) {
         put_insights(page, report, plan);
     } else {

@@ -42,33 +42,31 @@ static void put_figures(Page *page, const Report *report)
 {
     const Job *job = report->job;
     Phrase placement = placement_header(report);
-    Table table = {0};
     for (int i = 0; i < report->result->plan_count; i++) {
         const Plan *plan = &report->result->plans[i];
-        table_cell(&table, ">#", "%d", i + 1);
+        table_cell(page, ">#", "%d", i + 1);
         if (job->devices.min < job->devices.max) {
-            table_cell(&table, ">devices", "%d", plan->config.devices);
+            table_cell(page, ">devices", "%d", plan->config.devices);
         }
         if (job->training.global_batch.min < job->training.global_batch.max) {
-            table_cell(&table, ">batch", "%d", plan->config.global_batch);
+            table_cell(page, ">batch", "%d", plan->config.global_batch);
         }
         for (LayoutKey key = KEY_TP; key <= KEY_EP && key_matters(job, &plan->config, key); key++) {
-            table_cell(&table, phrase(">%s", LAYOUT_KEY_NAMES[key]).text, "%d",
+            table_cell(page, phrase(">%s", LAYOUT_KEY_NAMES[key]).text, "%d",
                        config_value(&plan->config, key));
         }
-        table_cell(&table, ">step", "%s", show_seconds(plan->step_s).text);
-        table_cell(&table, ">tok/s", "%s", show_amount(plan->tokens_per_s).text);
+        table_figure(page, ">step", show_seconds(plan->step_s));
+        table_figure(page, ">tok/s", show_amount(plan->tokens_per_s));
         if (objective_header(job)) {
-            table_cell(&table, objective_header(job), "%s",
-                       show_objective(job, &report->details[i].run).text);
+            table_figure(page, objective_header(job), show_objective(job, &report->details[i].run));
         }
-        table_cell(&table, ">MFU", "%s", show_percent(plan->mfu).text);
-        table_cell(&table, ">GiB", "%.1f", plan->memory.peak_bytes / (1 << 30));
-        table_cell(&table, "limit", "%s",
+        table_figure(page, ">MFU", show_percent(plan->mfu));
+        table_figure(page, ">GiB", show_gibibytes(plan->memory.peak_bytes));
+        table_cell(page, "limit", "%s",
                    plan->fits ? show_limit(&job->cluster, plan).text : "memory");
-        table_cell(&table, placement.text, "%s", show_placement(&job->cluster, plan).text);
+        table_cell(page, placement.text, "%s", show_placement(&job->cluster, plan).text);
     }
-    page_table(page, &table);
+    page_table(page);
 }
 
 static const struct {
@@ -108,18 +106,17 @@ static Phrase option_cell(const Job *job, const ParallelConfig *config, LayoutKe
 
 static void put_options(Page *page, const Report *report)
 {
-    Table table = {0};
     for (int i = 0; i < report->result->plan_count; i++) {
         const ParallelConfig *config = &report->result->plans[i].config;
-        table_cell(&table, ">#", "%d", i + 1);
+        table_cell(page, ">#", "%d", i + 1);
         for (size_t c = 0; c < sizeof OPTIONS / sizeof *OPTIONS; c++) {
             if (is_worth_a_column(report, OPTIONS[c].key)) {
-                table_cell(&table, OPTIONS[c].header, "%s",
+                table_cell(page, OPTIONS[c].header, "%s",
                            option_cell(report->job, config, OPTIONS[c].key).text);
             }
         }
     }
-    page_table(page, &table);
+    page_table(page);
 }
 
 /* A single plan's options are in its details, which follow. */

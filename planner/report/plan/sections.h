@@ -35,8 +35,8 @@ void put_traffic(Page *page, const Cluster *cluster, const Plan *plan);
 /* Each group's factors, and the rank order, as sentences. */
 Phrase where_axes_lie(const Cluster *cluster, const Plan *plan);
 
-/* Whether `eval` picked the key's value, since the job did not pin it to one. */
-bool key_was_chosen(const Job *job, LayoutKey key);
+/* A mask of the keys whose values `eval` picked, since the job did not pin them to one. */
+unsigned chosen_keys(const Job *job);
 
 /* With which put_layout() begins. */
 void put_plan_heading(Page *page, const Report *report, const Plan *plan);
@@ -69,9 +69,5 @@ void put_serving_verdict(Page *page, const Report *report);
 
 /* The layout, its two phases, and its latencies under load. */
 void put_serving_plan(Page *page, const Report *report, const Plan *plan);
-
-/* The front of tokens a second for each user against those for each device: a chart, and a table.
- */
-void put_front(Page *page, const Report *report);
 
 #endif

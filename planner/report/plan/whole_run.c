@@ -88,19 +88,17 @@ static void put_checkpoints(Page *page, const Job *job, const WholeRun *run)
 
 static void put_shares(Page *page, const WholeRun *run)
 {
-    Table table = {0};
     for (RunPart part = 0; part < RUN_PART_COUNT && run->share[RUN_STEPS] < 1; part++) {
         if (run->share[part] > 0) {
-            table_cell(&table, "wall-clock time", "%s", RUN_PART_WORDS[part]);
+            table_cell(page, "wall-clock time", "%s", RUN_PART_WORDS[part]);
             if (run->time_s > 0) {
-                table_cell(&table, ">time", "%s",
-                           show_duration(run->share[part] * run->time_s).text);
+                table_figure(page, ">time", show_duration(run->share[part] * run->time_s));
             }
-            table_cell(&table, ">share", "%s", show_percent(run->share[part]).text);
-            table_bar(&table, "", run->share[part]);
+            table_figure(page, ">share", show_percent(run->share[part]));
+            table_bar(page, "", run->share[part]);
         }
     }
-    page_table(page, &table);
+    page_table(page);
 }
 
 static Phrase show_shared(const Cluster *cluster, SharedLevels shared)
@@ -116,20 +114,18 @@ static Phrase show_shared(const Cluster *cluster, SharedLevels shared)
 
 static void put_paths(Page *page, const Cluster *cluster, const WholeRun *run)
 {
-    Table table = {0};
     for (Path path = 0; path < PATH_COUNT; path++) {
         const PathUse *use = &run->paths[path];
         if (use->described) {
-            table_cell(&table, "path", "%s", PATH_NAMES[path]);
-            table_cell(&table, ">one-way, aggregate", "%s",
-                       show_bandwidth(use->bandwidth_bytes_per_s).text);
-            table_cell(&table, ">a step", "%s", show_bytes(use->step_bytes).text);
-            table_cell(&table, ">a checkpoint", "%s", show_bytes(use->checkpoint_bytes).text);
-            table_cell(&table, ">load", "%s", show_percent(use->load).text);
-            table_cell(&table, "~shares", "%s", show_shared(cluster, use->shared).text);
+            table_cell(page, "path", "%s", PATH_NAMES[path]);
+            table_figure(page, ">one-way, aggregate", show_bandwidth(use->bandwidth_bytes_per_s));
+            table_figure(page, ">a step", show_bytes(use->step_bytes));
+            table_figure(page, ">a checkpoint", show_bytes(use->checkpoint_bytes));
+            table_figure(page, ">load", show_percent(use->load));
+            table_cell(page, "~shares", "%s", show_shared(cluster, use->shared).text);
         }
     }
-    page_table(page, &table);
+    page_table(page);
 }
 
 void put_whole_run(Page *page, const Job *job, const WholeRun *run)

@@ -1,48 +1,51 @@
 
+#include "costmodel/integers.h"
 #include "costmodel/serving/instance.h"
+#include "planner/report/html/charts.h"
 #include "planner/report/layout_words.h"
 #include "planner/report/plan/sections.h"
 #include "planner/report/serving/words.h"
 
-static void put_ranked_row(Table *table, const Report *report, const Plan *plan)
+#include <math.h>
+#include <string.h>
+
+static void put_ranked_row(Page *page, const Report *report, const Plan *plan)
 {
     const Job *job = report->job;
     const ParallelConfig *config = &plan->config;
     const Pool *prefill = &plan->serving.prefill_pool;
-    table_cell(table, ">#", "%td", plan - report->result->plans + 1);
+    table_cell(page, ">#", "%td", plan - report->result->plans + 1);
     if (job->devices.min < job->devices.max) {
-        table_cell(table, ">devices", "%s", show_count(config->devices).text);
+        table_figure(page, ">devices", show_count(config->devices));
     }
     if (job->serving.disaggregated) {
-        table_cell(table, "~prefill", "%d x (%s)", prefill->instances,
-                   show_instance(&prefill->config).text);
-        table_cell(table, "~decode", "%d x (%s)", config_instances(config),
-                   show_instance(config).text);
+        table_cell(page, "~prefill", "%s",
+                   show_replicas(prefill->instances, &prefill->config).text);
+        table_cell(page, "~decode", "%s", show_replicas(config_instances(config), config).text);
     } else {
-        table_cell(table, ">tp", "%d", config->tp);
-        table_cell(table, ">pp", "%d", config->pp);
-        table_cell(table, ">dp", "%d", config->dp);
+        table_cell(page, ">tp", "%d", config->tp);
+        table_cell(page, ">pp", "%d", config->pp);
+        table_cell(page, ">dp", "%d", config->dp);
         if (model_has_experts(&job->model)) {
-            table_cell(table, ">ep", "%d", config->ep);
+            table_cell(page, ">ep", "%d", config->ep);
         }
-        table_cell(table, ">replicas", "%d", config_instances(config));
+        table_cell(page, ">replicas", "%d", config_instances(config));
     }
-    table_cell(table, ">requests", "%s", show_count(plan->serving.concurrency).text);
-    table_cell(table, ">TTFT", "%s", show_seconds(plan->serving.ttft_s).text);
-    table_cell(table, ">TPOT", "%s", show_seconds(plan->serving.tpot_s).text);
-    table_cell(table, ">tok/s/dev", "%s", show_amount(plan_device_tokens_per_s(plan)).text);
-    table_cell(table, ">memory", "%s", show_memory(plan->memory.peak_bytes).text);
-    table_cell(table, "decode limit", "%s",
+    table_figure(page, ">requests", show_count(plan->serving.concurrency));
+    table_figure(page, ">TTFT", show_seconds(plan->serving.ttft_s));
+    table_figure(page, ">TPOT", show_seconds(plan->serving.tpot_s));
+    table_figure(page, ">tok/s/dev", show_amount(plan_device_tokens_per_s(plan)));
+    table_figure(page, ">memory", show_memory(plan->memory.peak_bytes));
+    table_cell(page, "decode limit", "%s",
                plan->fits ? WAIT_WORDS[plan->serving.decode.limit] : "memory");
 }
 
 void put_serving_ranking(Page *page, const Report *report)
 {
-    Table table = {0};
     for (int i = 0; i < report->result->plan_count; i++) {
-        put_ranked_row(&table, report, &report->result->plans[i]);
+        put_ranked_row(page, report, &report->result->plans[i]);
     }
-    page_table(page, &table);
+    page_table(page);
 }
 
 static Phrase show_gain(const Plan *other, const Plan *plan)
@@ -69,6 +72,77 @@ static void put_other_way(Page *page, const Report *report)
                      : "");
     } else if (findings->other_way.tried) {
         page_paragraph(page, "%s, no layout works.", way);
+    }
+}
+
+enum { TABLE_ROWS = 10 };
+
+/* The rows are spread evenly over the front's points, with both of its ends. */
+static void put_front_table(Page *page, const Job *job, const Front *front)
+{
+    bool limited = job->serving.max_ttft_s > 0 || job->serving.max_tpot_s > 0;
+    int rows = int_min(TABLE_ROWS, front->count);
+    for (int row = 0; row < rows; row++) {
+        const FrontPoint *point = &front->points[row * (front->count - 1) / int_max(1, rows - 1)];
+        table_figure(page, ">tok/s/user", show_amount(1 / point->tpot_s));
+        table_figure(page, ">tok/s/dev", show_amount(1 / point->device_s));
+
+        table_figure(page, ">requests", show_count(point->config.global_batch));
+        table_figure(page, ">TTFT", show_seconds(point->ttft_s));
+        table_cell(page, job->serving.disaggregated ? "~decode pool" : "~layout", "%s",
+                   show_replicas(config_instances(&point->config), &point->config).text);
+        if (limited) {
+            table_cell(page, "limits", "%s", point->meets_limits ? "met" : "missed");
+        }
+    }
+    page_table(page);
+}
+
+/* A point is labelled where the layout changes. */
+static void put_front_chart(Page *page, const Report *report, const Front *front)
+{
+    const Serving *asked = &report->job->serving;
+    ChartPoint points[MAX_FRONT];
+    const char *previous = "";
+    for (int i = 0; i < front->count; i++) {
+        const FrontPoint *point = &front->points[front->count - 1 - i];
+        const char *label = page_keep(page, show_instance(&point->config));
+        Phrase tip =
+            phrase("%s, %s", show_replicas(config_instances(&point->config), &point->config).text,
+                   show_many(point->config.global_batch, "request").text);
+        points[i] =
+            (ChartPoint){1 / point->tpot_s, 1 / point->device_s,
+                         strcmp(label, previous) != 0 ? label : NULL, page_keep(page, tip), false};
+        previous = label;
+    }
+    const Plan *first = report->result->plan_count > 0 ? report->result->plans : NULL;
+    ChartPoint chosen = {first ? 1 / first->serving.tpot_s : NAN,
+                         first ? plan_device_tokens_per_s(first) : NAN, NULL, NULL, true};
+    Series series[] = {{.name = "the front", .points = points, .count = front->count},
+                       {.name = report->evaluates ? "this layout" : "plan 1",
+                        .points = &chosen,
+                        .count = 1,
+                        .scattered = true}};
+    ChartRule limit = {asked->max_tpot_s > 0 ? 1 / asked->max_tpot_s : 0, "max_tpot"};
+    page_line_chart(
+        page, &(LineChart){.title = "Speed for each user against output for each device",
+                           .x = {.label = "tokens/s for each user", .show = show_amount},
+                           .y = {.label = "output tokens/s for each device", .show = show_amount},
+                           .series = series,
+                           .series_count = first ? 2 : 1,
+                           .rules = &limit,
+                           .rule_count = limit.x > 0});
+}
+
+/* The Pareto front of tokens a second for each user against those for each device. */
+static void put_front(Page *page, const Report *report)
+{
+    const Front *front = &report->serving.front;
+    if (front->count > 0) {
+        page_heading(
+            page, "The front: the most that a device can serve at each speed, at any concurrency");
+        put_front_chart(page, report, front);
+        put_front_table(page, report->job, front);
     }
 }
 
@@ -168,17 +242,16 @@ static void put_phases(Page *page, const Plan *plan)
     const Phase *phases[] = {&plan->serving.prefill, &plan->serving.decode};
     page_heading(page, "Phases: prefill is limited by %s, and decode by %s",
                  WAIT_WORDS[phases[0]->limit], WAIT_WORDS[phases[1]->limit]);
-    Table table = {0};
     for (Wait wait = 0; wait <= WAIT_COUNT; wait++) {
-        table_cell(&table, "~waits for", "%s", wait < WAIT_COUNT ? WAIT_WORDS[wait] : "in all");
+        table_cell(page, "~waits for", "%s", wait < WAIT_COUNT ? WAIT_WORDS[wait] : "in all");
         for (int i = 0; i < 2; i++) {
             double time_s = wait < WAIT_COUNT ? phases[i]->wait_s[wait] : phases[i]->time_s;
-            table_cell(&table, i ? ">decode" : ">prefill", "%s", show_seconds(time_s).text);
-            table_cell(&table, ">share", "%s", show_percent(time_s / phases[i]->time_s).text);
+            table_figure(page, i ? ">decode" : ">prefill", show_seconds(time_s));
+            table_figure(page, ">share", show_percent(time_s / phases[i]->time_s));
         }
-        table_bar(&table, "", wait < WAIT_COUNT ? phases[1]->wait_s[wait] / phases[1]->time_s : 0);
+        table_bar(page, "", wait < WAIT_COUNT ? phases[1]->wait_s[wait] / phases[1]->time_s : 0);
     }
-    page_table(page, &table);
+    page_table(page);
 }
 
 static void put_under_load(Page *page, const Job *job, const Plan *plan)

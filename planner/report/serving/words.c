@@ -23,16 +23,19 @@ Phrase show_instance(const ParallelConfig *config)
     return words;
 }
 
+Phrase show_replicas(int instances, const ParallelConfig *config)
+{
+    return phrase("%d x (%s)", instances, show_instance(config).text);
+}
+
 Phrase show_serving_layout(const Job *job, const Plan *plan)
 {
     const Pool *prefill = &plan->serving.prefill_pool;
-    Phrase words = job->serving.disaggregated
-                       ? phrase("prefill %d x (%s) + decode ", prefill->instances,
-                                show_instance(&prefill->config).text)
-                       : (Phrase){""};
-    phrase_add(&words, "%d x (%s)", config_instances(&plan->config),
-               show_instance(&plan->config).text);
-    return words;
+    Phrase decode = show_replicas(config_instances(&plan->config), &plan->config);
+    return job->serving.disaggregated
+               ? phrase("prefill %s + decode %s",
+                        show_replicas(prefill->instances, &prefill->config).text, decode.text)
+               : decode;
 }
 
 Phrase show_serving_outcome(const Job *job, const Plan *plan)

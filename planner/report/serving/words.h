@@ -9,7 +9,9 @@
 /* One instance: tp 4, attention dp 8, ep 32. */
 Phrase show_instance(const ParallelConfig *config);
 
-/* 2 x (tp 8); or with separate devices, prefill 1 x (tp 4) + decode 3 x (tp 4). */
+Phrase show_replicas(int instances, const ParallelConfig *config); /* 2 x (tp 8) */
+
+/* The replicas; or with separate devices, prefill 1 x (tp 4) + decode 3 x (tp 4). */
 Phrase show_serving_layout(const Job *job, const Plan *plan);
 
 /* That, with its concurrency, its latencies and its throughput. */

@@ -1,7 +1,6 @@
 /* Sweeps and comparisons as CSV: what tells the points apart, then the columns of `plan`, then the
  * reason where there is no plan. */
 #include "planner/report/study/report.h"
-#include "planner/report/study/words.h"
 
 #include <math.h>
 

@@ -1,8 +1,6 @@
-/* A sweep as a page: the turning points, then each point. */
+/* A sweep as a page: the breakpoints, then each point. */
 #include "planner/report/layout_words.h"
-#include "planner/report/study/measures.h"
 #include "planner/report/study/report.h"
-#include "planner/report/study/words.h"
 
 #include <math.h>
 
@@ -40,8 +38,9 @@ static int count_winner_changes(const Breakpoints *found, const Breakpoint *brea
     return count;
 }
 
-/* With two keys there is a line for every row and column, so their turns are told together. Beside
- * devices, the other key says little that they do not; but the reduction hides by the batch. */
+/* With two keys there is a line for every row and column, so their breakpoints are told together.
+ * Beside devices, the other key says little that they do not; but the reduction hides by the batch.
+ */
 static Phrase tell(const SweepReport *report, const Breakpoint *breakpoint)
 {
     const Sweep *sweep = report->sweep;
@@ -108,20 +107,20 @@ static void put_breakpoints(Page *page, const SweepReport *report)
 }
 
 /* A row starts with the swept keys. */
-static void put_keys(Table *table, const Sweep *sweep, const Point *point)
+static void put_keys(Page *page, const Sweep *sweep, const Point *point)
 {
     for (int axis = 0; axis < sweep->axis_count; axis++) {
         const Axis *swept = &sweep->axes[axis];
-        table_cell(table,
+        table_cell(page,
                    phrase("%c%s", swept->ordered ? '>' : '~', key_short_name(&swept->key)).text,
                    "%s", sweep_value(sweep, point, axis)->text);
     }
 }
 
-static void put_measures(Table *table, Measures measures)
+static void put_measures(Page *page, Measures measures)
 {
     for (const Measure *measure = measures.of; measure->header; measure++) {
-        table_cell(table, measure->header, "%s", measure->figure.text);
+        table_cell(page, measure->header, "%s", measure->figure.text);
     }
 }
 
@@ -167,35 +166,32 @@ static void put_points(Page *page, const Sweep *sweep)
     const Study *study = &sweep->study;
     bool serves = study_serves(study);
     Extras extras = extras_of(sweep);
-    Table table = {0};
     for (const Point *point = study->points; point < study->points + study->point_count; point++) {
         const Plan *plan = point_plan(point);
-        put_keys(&table, sweep, point);
-        table_cell(&table, serves ? "~best layout" : "best layout", "%s",
+        put_keys(page, sweep, point);
+        table_cell(page, serves ? "~best layout" : "best layout", "%s",
                    show_best_layout(point).text);
         if (extras.devices) {
-            table_cell(&table, ">in use", "%s",
-                       plan ? phrase("%d", plan->config.devices).text : "");
+            table_cell(page, ">in use", "%s", plan ? phrase("%d", plan->config.devices).text : "");
         }
         if (extras.batch) {
-            table_cell(&table, ">batch", "%s",
+            table_cell(page, ">batch", "%s",
                        plan ? phrase("%d", plan->config.global_batch).text : "");
         }
-        put_measures(&table, step_measures(study, point));
+        put_measures(page, step_measures(study, point));
         if (extras.scaling) {
             double efficiency = sweep_scaling_efficiency(sweep, point);
-            table_cell(&table, ">scaling", "%s",
-                       plan ? phrase("%.0f%%", 100 * efficiency).text : "");
+            table_cell(page, ">scaling", "%s", plan ? phrase("%.0f%%", 100 * efficiency).text : "");
         }
-        table_cell(&table, "limit", "%s", plan ? show_limit(&point->job.cluster, plan).text : "");
+        table_cell(page, "limit", "%s", plan ? show_limit(&point->job.cluster, plan).text : "");
         if (sweep->axis_count == 1 && !serves) {
-            table_bar(&table, "per device",
+            table_bar(page, "per device",
                       plan ? BAR_SHARE * plan->tokens_per_s / plan->config.devices /
                                  extras.most_per_device
                            : 0);
         }
     }
-    page_table(page, &table);
+    page_table(page);
     put_legend(page, sweep);
 }
 
@@ -209,18 +205,17 @@ static void put_grid(Page *page, const Sweep *sweep)
     }
     page_heading(page, "Tokens/s by %s (down) and %s (across)", key_short_name(&sweep->axes[0].key),
                  key_short_name(&columns->key));
-    Table table = {0};
     for (int i = 0; i < sweep->study.point_count; i++) {
         const Point *point = &sweep->study.points[i];
         const Plan *plan = point_plan(point);
         if (i % columns->count == 0) {
-            table_cell(&table, phrase(">%s", key_short_name(&sweep->axes[0].key)).text, "%s",
+            table_cell(page, phrase(">%s", key_short_name(&sweep->axes[0].key)).text, "%s",
                        sweep_value(sweep, point, 0)->text);
         }
-        table_cell(&table, phrase(">%s", sweep_value(sweep, point, 1)->text).text, "%s",
+        table_cell(page, phrase(">%s", sweep_value(sweep, point, 1)->text).text, "%s",
                    plan ? show_amount(plan->tokens_per_s).text : "-");
     }
-    page_table(page, &table);
+    page_table(page);
 }
 
 static void put_whole_runs(Page *page, const Sweep *sweep)
@@ -230,32 +225,29 @@ static void put_whole_runs(Page *page, const Sweep *sweep)
         return;
     }
     page_heading(page, "The whole run");
-    Table table = {0};
     for (const Point *point = study->points; point < study->points + study->point_count; point++) {
         if (point_plan(point)) {
-            put_keys(&table, sweep, point);
-            put_measures(&table, run_measures(study, point));
+            put_keys(page, sweep, point);
+            put_measures(page, run_measures(study, point));
         }
     }
-    page_table(page, &table);
+    page_table(page);
 }
 
 static void put_layouts(Page *page, const Sweep *sweep)
 {
     const Study *study = &sweep->study;
     page_heading(page, "Placement and options");
-    Table table = {0};
     for (const Point *point = study->points; point < study->points + study->point_count; point++) {
         const Plan *plan = point_plan(point);
         if (plan) {
-            put_keys(&table, sweep, point);
-            table_cell(&table, "placement, innermost first", "%s",
+            put_keys(page, sweep, point);
+            table_cell(page, "placement, innermost first", "%s",
                        show_placement(&point->job.cluster, plan).text);
-            table_cell(&table, "~options", "%s",
-                       show_short_options(&point->job, &plan->config).text);
+            table_cell(page, "~options", "%s", show_short_options(&point->job, &plan->config).text);
         }
     }
-    page_table(page, &table);
+    page_table(page);
 }
 
 static bool write_sweep_page(const Output *output, const SweepReport *report)

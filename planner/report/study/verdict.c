@@ -2,7 +2,6 @@
 #include "planner/report/layout_words.h"
 #include "planner/report/serving/words.h"
 #include "planner/report/study/report.h"
-#include "planner/report/study/words.h"
 
 #include <math.h>
 
@@ -88,15 +87,13 @@ static Phrase show_margin(const Point *winner, const Point *other)
 
 static Phrase show_loss(const Point *point, Part part, const Point *against)
 {
-    const Traffic *worst = plan_worst_traffic(point->result.plans, part);
-    return phrase(
-        "%s loses %s of its step to %s%s, where %s loses %s", point->label.text,
-        show_percent(share_of(point, part)).text, PART_WORDS[part],
-        worst ? phrase(" over %s", show_level(&point->job.cluster, worst->level).text).text : "",
-        against->label.text, show_percent(share_of(against, part)).text);
+    return phrase("%s loses %s of its step to %s%s, where %s loses %s", point->label.text,
+                  show_percent(share_of(point, part)).text, PART_WORDS[part],
+                  show_worst_level(point, part, " over").text, against->label.text,
+                  show_percent(share_of(against, part)).text);
 }
 
-/* Where the two MFUs part: the largest loss that each has over the other, and then the kernels. */
+/* Why the two MFUs differ: the largest loss that each has over the other, and then the kernels. */
 static Phrase show_losses(const Point *winner, const Point *other)
 {
     Part theirs = PART_RECOMPUTE;

@@ -1,8 +1,9 @@
-#include "planner/report/study/words.h"
+#include "planner/report/study/report.h"
 
 #include "planner/report/layout_words.h"
 #include "planner/report/serving/words.h"
 
+#include <math.h>
 #include <string.h>
 
 const Point *first_with_job(const Study *study)
@@ -29,56 +30,43 @@ static Phrase show_counts(Range range)
     return phrase("%s%s", range.min < range.max ? "up to " : "", show_count(range.max).text);
 }
 
-typedef enum {
-    FACT_MODEL,
-    FACT_CLUSTER,
-    FACT_DEVICES,
-    FACT_BATCH,
-    FACT_LENGTH,
-    FACT_PRECISION,
-    FACT_SOFTWARE,
-    FACT_COUNT
-} Fact;
+enum { FACT_COUNT = 7 };
 
-static Phrase show_fact(const Job *job, Fact fact)
+/* What a title may say of a job. */
+typedef struct {
+    Phrase of[FACT_COUNT];
+} Facts;
+
+static Facts facts_of(const Job *job)
 {
     const Serving *serving = &job->serving;
-    switch (fact) {
-    case FACT_MODEL:
-        return phrase("%s", job->model.name);
-    case FACT_CLUSTER:
-        return phrase("%s", job->cluster.name);
-    case FACT_DEVICES:
-        return phrase("%s device%s", show_counts(job->devices).text, plural(job->devices.max));
-    case FACT_BATCH:
-        return !job_serves(job) ? phrase("batch %s", show_counts(job->training.global_batch).text)
-               : serving->concurrency ? phrase("%s requests", show_count(serving->concurrency).text)
-                                      : phrase("serving");
-    case FACT_LENGTH:
-        return job_serves(job)
-                   ? phrase("%s tokens in and %s out", show_count(serving->input_tokens).text,
-                            show_count(serving->output_tokens).text)
-                   : phrase("sequence %s", show_count(job->training.sequence).text);
-    case FACT_PRECISION:
-        return phrase("%s", show_precision(job));
-    default:
-        return phrase("%s", job->software.name);
-    }
+    Phrase batch =
+        !job_serves(job)       ? phrase("batch %s", show_counts(job->training.global_batch).text)
+        : serving->concurrency ? phrase("%s requests", show_count(serving->concurrency).text)
+                               : phrase("serving");
+    Phrase length = job_serves(job)
+                        ? phrase("%s tokens in and %s out", show_count(serving->input_tokens).text,
+                                 show_count(serving->output_tokens).text)
+                        : phrase("sequence %s", show_count(job->training.sequence).text);
+    return (Facts){{phrase("%s", job->model.name), phrase("%s", job->cluster.name),
+                    phrase("%s device%s", show_counts(job->devices).text, plural(job->devices.max)),
+                    batch, length, phrase("%s", show_precision(job)),
+                    phrase("%s", job->software.name)}};
 }
 
 Phrase show_common_job(const Study *study)
 {
-    const Job *first = &first_with_job(study)->job;
+    Facts first = facts_of(&first_with_job(study)->job);
     Phrase words = {""};
-    for (Fact fact = 0; fact < FACT_COUNT; fact++) {
-        Phrase common = show_fact(first, fact);
+    for (int fact = 0; fact < FACT_COUNT; fact++) {
+        const char *common = first.of[fact].text;
         bool same = true;
         for (int i = 0; i < study->point_count && same; i++) {
             const Point *point = &study->points[i];
-            same = !point->has_job || strcmp(show_fact(&point->job, fact).text, common.text) == 0;
+            same = !point->has_job || strcmp(facts_of(&point->job).of[fact].text, common) == 0;
         }
         if (same) {
-            phrase_add(&words, "%s%s", *words.text ? ", " : "", common.text);
+            phrase_add(&words, "%s%s", *words.text ? ", " : "", common);
         }
     }
     return words;
@@ -90,14 +78,7 @@ static Phrase show_short_layout(const Job *job, const Plan *plan)
     if (job_serves(job)) {
         return show_serving_layout(job, plan);
     }
-    Phrase words = {""};
-    for (LayoutKey key = KEY_TP; key <= KEY_ETP; key++) {
-        int degree = config_value(&plan->config, key);
-        if (degree > 1 || key == KEY_DP) {
-            phrase_add(&words, "%s%s%d", *words.text ? " " : "", LAYOUT_KEY_NAMES[key], degree);
-        }
-    }
-    return words;
+    return show_degrees_as(&plan->config, "", " ");
 }
 
 Phrase show_best_layout(const Point *point)
@@ -144,6 +125,13 @@ Phrase show_short_options(const Job *job, const ParallelConfig *config)
     return words;
 }
 
+Phrase show_worst_level(const Point *point, Part part, const char *lead)
+{
+    const Traffic *worst = plan_worst_traffic(point->result.plans, part);
+    return worst ? phrase("%s %s", lead, show_level(&point->job.cluster, worst->level).text)
+                 : (Phrase){""};
+}
+
 Phrase show_merit(const Point *point)
 {
     const WholeRun *run = &point->details->run;
@@ -159,23 +147,22 @@ Phrase show_merit(const Point *point)
 
 void put_runners_up(Page *page, const Study *study, const char *header)
 {
-    Table table = {0};
     for (const Point *point = study->points; point < study->points + study->point_count; point++) {
         for (int i = 1; i < point->result.plan_count; i++) {
             const Plan *plan = &point->result.plans[i];
-            table_cell(&table, header, "%s", point->label.text);
-            table_cell(&table, ">#", "%d", i + 1);
-            table_cell(&table, "layout", "%s", show_short_layout(&point->job, plan).text);
-            table_cell(&table, ">tok/s", "%s", show_amount(plan->tokens_per_s).text);
-            table_cell(&table, ">of the best", "%s",
-                       show_percent(plan->tokens_per_s / point->result.plans[0].tokens_per_s).text);
-            table_cell(&table, "limit", "%s", show_limit(&point->job.cluster, plan).text);
+            table_cell(page, header, "%s", point->label.text);
+            table_cell(page, ">#", "%d", i + 1);
+            table_cell(page, "layout", "%s", show_short_layout(&point->job, plan).text);
+            table_figure(page, ">tok/s", show_amount(plan->tokens_per_s));
+            table_figure(page, ">of the best",
+                         show_percent(plan->tokens_per_s / point->result.plans[0].tokens_per_s));
+            table_cell(page, "limit", "%s", show_limit(&point->job.cluster, plan).text);
         }
     }
-    if (table.cell_count > 0) {
+    if (page->table.cell_count > 0) {
         page_heading(page, "Runners-up");
     }
-    page_table(page, &table);
+    page_table(page);
 }
 
 /* Neighbouring points often fail for the very same reason. */
@@ -210,4 +197,67 @@ void put_study_warnings(Page *page, const Study *study)
     for (int i = 0; i < study->notes->warning_count; i++) {
         page_item(page, "%s.", study->notes->warnings[i]);
     }
+}
+
+Measures step_measures(const Study *study, const Point *point)
+{
+    static const Plan no_plan;
+    const Plan *plan = point_plan(point) ? point_plan(point) : &no_plan;
+    Measures training = {{{">tok/s", show_amount(plan->tokens_per_s)},
+                          {">step", show_seconds(plan->step_s)},
+                          {">MFU", show_percent(plan->mfu)},
+                          {">GiB", show_gibibytes(plan->memory.peak_bytes)}}};
+    Measures serving = {{training.of[0],
+                         {">tok/s/dev", show_amount(plan_device_tokens_per_s(plan))},
+                         {">TTFT", show_seconds(plan->serving.ttft_s)},
+                         {">TPOT", show_seconds(plan->serving.tpot_s)},
+                         {">requests", show_count(plan->serving.concurrency)}}};
+    Measures measures = study_serves(study) ? serving : training;
+    for (Measure *measure = measures.of; measure->header && plan == &no_plan; measure++) {
+        measure->figure = (Figure){""};
+    }
+    return measures;
+}
+
+static const struct {
+    const char *header;
+    Figure (*show)(double value);
+} RUN_MEASURES[] = {
+    {">goodput", show_percent},   {">kept tok/s", show_amount},
+    {">run time", show_duration}, {">device-hours", show_amount},
+    {">energy", show_energy},     {">cost", show_money},
+    {">cost/1B tok", show_money}, {">device-hours/1B tok", show_amount},
+};
+
+/* The value of RUN_MEASURES[measure]; NAN where the job does not say enough to know. */
+static double run_value(const Point *point, size_t measure)
+{
+    if (!point_plan(point)) {
+        return NAN;
+    }
+    const WholeRun *run = &point->details->run;
+    bool unpriced = point->job.objective == OBJECTIVE_COST && run->billion_cost == 0;
+    const double values[] = {run->share[RUN_STEPS], run->tokens_per_s,
+                             run->time_s,           run->device_hours,
+                             run->energy_j,         run->cost,
+                             run->billion_cost,     unpriced ? run->billion_device_hours : 0};
+    return (measure < 2 ? run->share[RUN_STEPS] < 1 : values[measure] > 0) ? values[measure] : NAN;
+}
+
+Measures run_measures(const Study *study, const Point *point)
+{
+    Measures measures = {0};
+    Measure *next = measures.of;
+    for (size_t m = 0; m < sizeof RUN_MEASURES / sizeof *RUN_MEASURES; m++) {
+        int known = 0;
+        while (known < study->point_count && isnan(run_value(&study->points[known], m))) {
+            known++;
+        }
+        if (known < study->point_count) {
+            double value = run_value(point, m);
+            *next++ = (Measure){RUN_MEASURES[m].header,
+                                isnan(value) ? (Figure){"-"} : RUN_MEASURES[m].show(value)};
+        }
+    }
+    return measures;
 }
