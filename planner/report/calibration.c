@@ -14,14 +14,17 @@ Figure show_ranks(const Span *span)
                          : show_count(span->members);
 }
 
-static double mean_step_error(const Calibration *calibration, bool after)
+static Phrase show_mean_errors(const Calibration *calibration)
 {
-    double sum = 0;
+    double before = 0;
+    double after = 0;
     for (int i = 0; i < calibration->step_count; i++) {
         const StepOutcome *step = &calibration->steps[i];
-        sum += fabs((after ? step->after_s : step->before_s) / step->measured_s - 1);
+        before += fabs(step->before_s / step->measured_s - 1);
+        after += fabs(step->after_s / step->measured_s - 1);
     }
-    return sum / calibration->step_count;
+    return phrase("%s before, %s after", show_percent(before / calibration->step_count).text,
+                  show_percent(after / calibration->step_count).text);
 }
 
 static void begin_sweep_row(Page *page, const Sweep *sweep, int size)
@@ -38,12 +41,10 @@ static void put_bandwidths(Page *page, const Calibration *calibration)
         const Sweep *sweep = &calibration->sweeps[i];
         int size = sweep->count - 1;
         const SweepOutcome *outcome = &calibration->sweep_outcomes[i];
-        double times_s[] = {outcome->ideal_s, sweep->time_s[size], outcome->largest_s};
         begin_sweep_row(page, sweep, size);
-        for (int column = 0; column < 3; column++) {
-            table_figure(page, (const char *[]){">peak", ">measured", ">fitted"}[column],
-                         show_bandwidth(outcome->bus_bytes / times_s[column]));
-        }
+        table_figure(page, ">peak", show_bandwidth(outcome->bus_bytes / outcome->ideal_s));
+        table_figure(page, ">measured", show_bandwidth(outcome->bus_bytes / sweep->time_s[size]));
+        table_figure(page, ">fitted", show_bandwidth(outcome->bus_bytes / outcome->largest_s));
         table_figure(page, ">before", show_percent(outcome->error_before));
         table_figure(page, ">after", show_percent(outcome->error_after));
     }
@@ -105,9 +106,7 @@ static void put_steps(Page *page, const Calibration *calibration)
         table_cell(page, ">error", "%+.1f%%", 100 * (step->after_s / step->measured_s - 1));
     }
     page_table(page);
-    page_paragraph(page, "Mean error: %s before, %s after.",
-                   show_percent(mean_step_error(calibration, false)).text,
-                   show_percent(mean_step_error(calibration, true)).text);
+    page_paragraph(page, "Mean error: %s.", show_mean_errors(calibration).text);
 }
 
 bool write_calibration_tables(const Output *output, const Calibration *calibration)
@@ -154,10 +153,9 @@ static void put_heading(FILE *out, const Calibration *calibration)
                 show_percent(calibration->sweep_outcomes[i].error_after).text);
     }
     if (calibration->step_count > 0) {
-        fprintf(out, "# Fitted to %d measured step time%s: mean error %s before, %s after.\n",
+        fprintf(out, "# Fitted to %d measured step time%s: mean error %s.\n",
                 calibration->step_count, plural(calibration->step_count),
-                show_percent(mean_step_error(calibration, false)).text,
-                show_percent(mean_step_error(calibration, true)).text);
+                show_mean_errors(calibration).text);
     }
 }
 

@@ -42,7 +42,7 @@ static bool write_json(FILE *out, const CollectiveReport *report)
                                 levels, "warnings", json_warnings(report->notes)));
 }
 
-static void put_algorithm_bars(Page *page, const CollectiveStudy *study)
+static void put_algorithms(Page *page, const CollectiveStudy *study)
 {
     Bar bars[ALGORITHM_COUNT];
     int count = 0;
@@ -50,6 +50,10 @@ static void put_algorithm_bars(Page *page, const CollectiveStudy *study)
         if (study->algorithm_s[algorithm] > 0) {
             bars[count++] =
                 (Bar){.name = ALGORITHM_NAMES[algorithm], .values = &study->algorithm_s[algorithm]};
+            table_cell(page, "algorithm", "%s", ALGORITHM_NAMES[algorithm]);
+            table_figure(page, ">time", show_seconds(study->algorithm_s[algorithm]));
+            table_figure(page, ">bus bandwidth",
+                         show_bandwidth(bus_bytes_per_s(study, study->algorithm_s[algorithm])));
         }
     }
     page_stacked_bars(page, &(StackedBars){.title = "Each algorithm's time",
@@ -58,6 +62,7 @@ static void put_algorithm_bars(Page *page, const CollectiveStudy *study)
                                            .part_count = 1,
                                            .bars = bars,
                                            .bar_count = count});
+    page_table(page);
 }
 
 static bool write_page(const Output *output, const CollectiveReport *report)
@@ -73,16 +78,7 @@ static bool write_page(const Output *output, const CollectiveReport *report)
                  show_bytes(study->collective.bytes).text, show_count(study->span.members).text,
                  report->cluster->name, show_seconds(study->best.time_s).text,
                  ALGORITHM_NAMES[study->best.algorithm]);
-    put_algorithm_bars(&page, study);
-    for (Algorithm algorithm = 0; algorithm < ALGORITHM_COUNT; algorithm++) {
-        if (study->algorithm_s[algorithm] > 0) {
-            table_cell(&page, "algorithm", "%s", ALGORITHM_NAMES[algorithm]);
-            table_figure(&page, ">time", show_seconds(study->algorithm_s[algorithm]));
-            table_figure(&page, ">bus bandwidth",
-                         show_bandwidth(bus_bytes_per_s(study, study->algorithm_s[algorithm])));
-        }
-    }
-    page_table(&page);
+    put_algorithms(&page, study);
     for (int level = 0; level < report->cluster->level_count; level++) {
         const LevelUse *use = &study->levels[level];
         if (use->bytes > 0) {

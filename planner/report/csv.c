@@ -1,5 +1,7 @@
 #include "planner/report/csv.h"
 
+#include "planner/report/figures.h"
+
 #include <assert.h>
 #include <string.h>
 
@@ -29,6 +31,11 @@ bool csv_column(Csv *csv, const char *name)
         csv->names[csv->count++] = reader_format(csv->output->reader, "%s", name);
     }
     return false;
+}
+
+void csv_known(Csv *csv, const char *name, double value)
+{
+    csv_cell(csv, name, "%s", value > 0 ? phrase("%.15g", value).text : "");
 }
 
 void csv_end_row(Csv *csv)

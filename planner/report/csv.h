@@ -26,6 +26,9 @@ bool csv_column(Csv *csv, const char *name);
  * anything that would start a formula. */
 void csv_quote(FILE *out, const char *text);
 
+/* Empty unless it is positive, as for json_known(). */
+void csv_known(Csv *csv, const char *name, double value);
+
 #define csv_cell(csv, name, ...)                                                                   \
     (void)(csv_column(csv, name) && fprintf((csv)->output->file, __VA_ARGS__))
 #define csv_text(csv, name, text)                                                                  \

@@ -39,6 +39,11 @@ json_t *json_count(double count)
     return count < 1e18 ? json_integer(llround(count)) : json_real(count);
 }
 
+json_t *json_known(double value)
+{
+    return value > 0 ? json_real(value) : json_null();
+}
+
 json_t *json_warnings(const Notes *notes)
 {
     json_t *warnings = json_array();

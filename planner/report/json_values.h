@@ -18,6 +18,9 @@ json_t *json_text(const char *text);
 /* Rounded to an integer, if one can hold it. */
 json_t *json_count(double count);
 
+/* Null unless it is positive: 0 or NAN stands for what the job does not say enough to know. */
+json_t *json_known(double value);
+
 json_t *json_warnings(const Notes *notes);
 
 /* Returns false if the value is NULL. */

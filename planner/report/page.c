@@ -172,14 +172,10 @@ void table_bar(Page *page, const char *header, double share)
     page->table.has_bars[(page->table.cell_count - 1) % page->table.column_count] = true;
 }
 
-static const char *title_of(const char *header)
-{
-    return header + (header[0] == '>' || header[0] == '~');
-}
-
 const char *table_text(const Table *table, int row, int column)
 {
-    return row < 0 ? title_of(table->headers[column])
+    const char *header = table->headers[column];
+    return row < 0 ? header + (*header == '>' || *header == '~')
                    : table->cells[row * table->column_count + column];
 }
 

@@ -62,26 +62,16 @@ bool write_listing(const Output *output, PresetKind only)
     return page_finish(&page);
 }
 
-/* In single quotes, the only special character is the quote, which is doubled. */
-static void write_quoted(FILE *out, const char *text)
-{
-    fputc('\'', out);
-    for (; *text; text++) {
-        if (*text == '\'') {
-            fputc('\'', out);
-        }
-        fputc(*text, out);
-    }
-    fputc('\'', out);
-}
-
 bool write_model(FILE *out, const ModelReport *report)
 {
     const Model *m = &report->model;
-    fprintf(out, "# %s parameters, %s active for each token\nname: ",
+    fprintf(out, "# %s parameters, %s active for each token\nname: '",
             show_parameters(report->parameters).text,
             show_parameters(report->active_parameters).text);
-    write_quoted(out, m->name);
+    for (const char *c = m->name; *c; c++) { /* in single quotes, only a quote needs escaping */
+        fprintf(out, "%s%c", *c == '\'' ? "'" : "", *c);
+    }
+    fputc('\'', out);
     const struct {
         const char *key;
         int value;

@@ -26,26 +26,13 @@ static const unsigned FORMATS[] = {
     [RESULT_MODEL] = YAML_FORMATS,      [RESULT_YAML] = YAML_FORMATS,
 };
 
-static bool write_plans(const Output *output, const Report *report)
-{
-    switch (output->format) {
-    case FORMAT_JSON:
-        return write_json_report(output->file, report);
-    case FORMAT_CSV:
-        return write_csv_report(output, report);
-    case FORMAT_HTML:
-    case FORMAT_SVG:
-        return write_plan_page(output, report);
-    default:
-        return write_page_report(output, report);
-    }
-}
-
 static bool write_findings(const Output *output, ResultKind kind, const void *findings)
 {
     switch (kind) {
     case RESULT_PLANS:
-        return write_plans(output, findings);
+        return output->format == FORMAT_JSON  ? write_json_report(output->file, findings)
+               : output->format == FORMAT_CSV ? write_csv_report(output, findings)
+                                              : write_plan_page(output, findings);
     case RESULT_SWEEP:
         return write_sweep_report(output, findings);
     case RESULT_COMPARISON:

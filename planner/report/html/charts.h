@@ -1,5 +1,6 @@
 /* Charts on a Page; svg.h says in which formats they appear. Every text may be a user's. Names,
- * notes and tips may be NULL; titles and axis labels may not. Nothing is kept after the call. */
+ * notes and tips may be NULL; titles and the labels of axes and rules may not. Nothing is kept
+ * after the call. */
 #ifndef PLANNER_REPORT_HTML_CHARTS_H
 #define PLANNER_REPORT_HTML_CHARTS_H
 

@@ -1,7 +1,5 @@
 #include "planner/report/html/document.h"
 
-#include "planner/report/html/assets.h"
-
 #include <jansson.h>
 #include <string.h>
 

@@ -13,23 +13,18 @@ typedef struct {
     int taken_count;
 } Plot;
 
-static Figure series_style(const LineChart *chart, int index, const char *manner)
+static Figure series_style(int index, const char *manner)
 {
-    int colour = 0;
-    for (int i = 0; i < index; i++) {
-        colour += !chart->series[i].guide;
-    }
-    return figure_of("series%d %s", colour % SERIES_COLOURS, manner);
+    return figure_of("series%d %s", index % SERIES_COLOURS, manner);
 }
 
 /* Shapes tell the series apart where colours cannot. */
-static void draw_marker(Svg *svg, const LineChart *chart, int index, double x, double y,
-                        const char *tip)
+static void draw_marker(Svg *svg, int index, double x, double y, const char *tip)
 {
     static const char *const SHAPES[] = {"m-4 0a4 4 0 1 0 8 0a4 4 0 1 0-8 0", "m-3.5-3.5h7v7h-7z",
                                          "m0-5l5 8.5h-10z", "m0-5l5 5l-5 5l-5-5z",
                                          "m0 5l5-8.5h-10z"};
-    svg_path_begin(svg, series_style(chart, index, "marker").text);
+    svg_path_begin(svg, series_style(index, "marker").text);
     svg_markup(svg, "M%.1f %.1f%s", x, y, SHAPES[(size_t)index % (sizeof SHAPES / sizeof *SHAPES)]);
     svg_path_end(svg, tip);
 }
@@ -48,7 +43,7 @@ static void draw_legend(Svg *svg, const LineChart *chart)
             if (series->guide) {
                 svg_line(svg, "muted stroke dashed", at.x, at.y + 6, at.x + at.width, at.y + 6);
             } else {
-                draw_marker(svg, chart, i, at.x + 6, at.y + 6, NULL);
+                draw_marker(svg, i, at.x + 6, at.y + 6, NULL);
             }
         }
     }
@@ -116,9 +111,8 @@ static void take(Plot *plot, Box box)
 static void draw_line(Plot *plot, int index)
 {
     const Series *series = &plot->chart->series[index];
-    svg_path_begin(plot->svg, series->guide
-                                  ? "muted stroke dashed"
-                                  : series_style(plot->chart, index, "stroke thick").text);
+    svg_path_begin(plot->svg, series->guide ? "muted stroke dashed"
+                                            : series_style(index, "stroke thick").text);
     double last_x = NAN;
     double last_y = NAN;
     for (const ChartPoint *point = series->points; point < series->points + series->count;
@@ -145,8 +139,8 @@ static void draw_points(Plot *plot, int index)
          point++) {
         double x = scale_at(&plot->x, point->x);
         if (!isfinite(point->y)) {
-            svg_text(plot->svg, series_style(plot->chart, index, "bold large middle").text, x,
-                     plot->y.from - 3, "×");
+            svg_text(plot->svg, series_style(index, "bold large middle").text, x, plot->y.from - 3,
+                     "×");
             continue;
         }
         double y = scale_at(&plot->y, point->y);
@@ -158,7 +152,7 @@ static void draw_points(Plot *plot, int index)
                 phrase("%s%s%s: %s%s%s", series->name ? series->name : "", series->name ? ", " : "",
                        scale_show(&plot->x, point->x).text, scale_show(&plot->y, point->y).text,
                        point->tip ? "\n" : "", point->tip ? point->tip : "");
-            draw_marker(plot->svg, plot->chart, index, x, y, tip.text);
+            draw_marker(plot->svg, index, x, y, tip.text);
             take(plot, (Box){x - 5, y - 5, 10, 10});
         }
     }
@@ -213,7 +207,7 @@ void draw_rules(Svg *svg, const Scale *scale, const ChartRule *rules, int count,
     }
     for (int i = 0; i < count; i++, svg->y += TEXT_LINE) {
         double x = scale_at(scale, rules[i].x);
-        const char *label = rules[i].label ? rules[i].label : "";
+        const char *label = rules[i].label;
         bool left = x > fmin(svg->width / 2, svg_text_width(label) + 5);
         svg_text(svg, left ? "plain halo end" : "plain halo", x + (left ? -5 : 5), svg->y + 12,
                  svg_fit(label, (left ? x : svg->width - x) - 5).text);

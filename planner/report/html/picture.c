@@ -1,6 +1,5 @@
 #include "planner/report/html/svg.h"
 
-#include "planner/report/html/assets.h"
 #include "planner/report/html/document.h"
 
 #include <math.h>

@@ -9,24 +9,24 @@
 enum { WAIT_PROMPTS = WAIT_COUNT };
 _Static_assert((int)WAIT_PROMPTS < PART_COUNT, "a bar has room for a token's parts");
 
-typedef struct {
-    double values[PART_COUNT];
-    Figure end;
-} TimeValues;
-
-static TimeValues time_values(const Plan *plan, bool serves, bool as_shares)
+static Bar time_bar(Page *page, const TimeBar *row, bool serves, bool as_shares)
 {
+    const Plan *plan = row->plan;
+    double *values = reader_take(page->reader, PART_COUNT * sizeof *values);
+    if (!plan) {
+        return (Bar){row->name, values, "nothing fits", row->rank};
+    }
     const Phase *decode = &plan->serving.decode;
     double whole_s = serves ? plan->serving.tpot_s : plan->step_s;
-    TimeValues time = {.end = show_seconds(whole_s)};
     for (int part = 0; part < PART_COUNT; part++) {
         double time_s = !serves                ? plan->part_s[part]
                         : part < WAIT_COUNT    ? decode->wait_s[part]
                         : part == WAIT_PROMPTS ? whole_s - decode->time_s
                                                : 0;
-        time.values[part] = time_s / (as_shares ? whole_s : 1);
+        values[part] = time_s / (as_shares ? whole_s : 1);
     }
-    return time;
+    return (Bar){row->name, values, page_keep(page, phrase("%s", show_seconds(whole_s).text)),
+                 row->rank};
 }
 
 static BarPart time_part(int part, bool serves)
@@ -49,11 +49,8 @@ void page_time_bars(Page *page, const char *title, const TimeBar *rows, int coun
         parts[part] = time_part(part, serves);
     }
     Bar *bars = reader_take(page->reader, (size_t)count * sizeof *bars);
-    TimeValues *times = reader_take(page->reader, (size_t)count * sizeof *times);
     for (int i = 0; i < count; i++) {
-        times[i] = rows[i].plan ? time_values(rows[i].plan, serves, as_shares)
-                                : (TimeValues){.end = {"nothing fits"}};
-        bars[i] = (Bar){rows[i].name, times[i].values, times[i].end.text, rows[i].rank};
+        bars[i] = time_bar(page, &rows[i], serves, as_shares);
     }
     Phrase label =
         phrase("%s of one %s", as_shares ? "share" : "time", serves ? "output token" : "step");

@@ -7,7 +7,6 @@
 enum { MOST_SHOWN = 32 /* chips along a side */, SHOWN_OF_MORE = 12, FACE_GAP = 20, EDGE = 16 };
 
 static const Group GROUPS[] = {GROUP_TP, GROUP_CP, GROUP_DP, GROUP_PP, GROUP_EP};
-static const Part AXES[] = {PART_TP, PART_CP, PART_DP, PART_PP, PART_EP};
 enum { DRAWN_GROUPS = sizeof GROUPS / sizeof *GROUPS };
 
 /* Direction 0 runs across, and 1 down. */
@@ -74,7 +73,7 @@ static void draw_group(const Face *face, int direction, int index)
     int factor = factors->factor[face->dimension[direction]];
     int stride = factors->stride[face->dimension[direction]];
     int last = face->shown[direction] - 1;
-    const char *axis = PART_NAMES[AXES[index]];
+    const char *axis = GROUP_NAMES[GROUPS[index]];
     bool straight = stride == 1 && GROUPS[index] != GROUP_EP;
     if (factor < 2) {
         return;

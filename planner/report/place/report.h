@@ -8,8 +8,6 @@
 #include "planner/report/format.h"
 #include "solver/hosts/outliers.h"
 
-#include <stdio.h>
-
 typedef struct {
 
     const Job *job;
@@ -23,16 +21,8 @@ typedef struct {
     int tasks_per_host; /* lines of the hostfile for each host; 0 for one for each device */
 } PlaceReport;
 
-/* Each returns false if it ran out of memory. The first picks by the format. */
+/* Returns false if it ran out of memory. */
 bool write_place_report(const Output *output, const PlaceReport *report);
-
-bool write_place_page(const Output *output, const PlaceReport *report);
-
-/* The devices that the job uses in a slot. */
-int slot_devices(const PlaceReport *report, int slot);
-
-/* The switch above a host on a level; "" if the topology does not name it. */
-const char *switch_above(const HostSet *hosts, int level, int host);
 
 /* Hosts as Slurm would fold them, with a space after each comma: gpu[01-04], gpu07. Free it. NULL
  * if memory ran out. */

@@ -2,12 +2,6 @@
 #include "planner/report/layout_words.h"
 #include "planner/report/plan/report.h"
 
-/* What the job does not say enough to know is left empty. */
-static void put_known(Csv *csv, const char *name, double value)
-{
-    csv_cell(csv, name, "%s", value > 0 ? phrase("%.15g", value).text : "");
-}
-
 static void put_training(Csv *csv, const Job *job, const Plan *plan, const WholeRun *run)
 {
     const Cluster *cluster = &job->cluster;
@@ -38,14 +32,14 @@ static void put_training(Csv *csv, const Job *job, const Plan *plan, const Whole
         csv_cell(csv, phrase("%s_bytes", MEMORY_ITEM_NAMES[item]).text, "%.0f",
                  plan->memory.bytes[item]);
     }
-    put_known(csv, "goodput", run->share[RUN_STEPS]);
-    put_known(csv, "goodput_tokens_per_s", run->tokens_per_s);
-    put_known(csv, "checkpoint_interval_s", run->checkpoint.interval_s);
-    put_known(csv, "days", run->time_s / SECONDS_PER_DAY);
-    put_known(csv, "device_hours", run->device_hours);
-    put_known(csv, "energy_j", run->energy_j);
-    put_known(csv, "cost", run->cost);
-    put_known(csv, "cost_per_billion_tokens", run->billion_cost);
+    csv_known(csv, "goodput", run->share[RUN_STEPS]);
+    csv_known(csv, "goodput_tokens_per_s", run->tokens_per_s);
+    csv_known(csv, "checkpoint_interval_s", run->checkpoint.interval_s);
+    csv_known(csv, "days", run->time_s / SECONDS_PER_DAY);
+    csv_known(csv, "device_hours", run->device_hours);
+    csv_known(csv, "energy_j", run->energy_j);
+    csv_known(csv, "cost", run->cost);
+    csv_known(csv, "cost_per_billion_tokens", run->billion_cost);
 }
 
 static void put_pool(Csv *csv, const char *prefix, const ParallelConfig *config, int instances)

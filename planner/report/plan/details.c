@@ -63,17 +63,9 @@ static Phrase switches_of(const Job *job, const Plan *plan)
     return words;
 }
 
-void put_plan_heading(Page *page, const Report *report, const Plan *plan)
-{
-    page_heading(page, "%s",
-                 report->evaluates ? "The layout"
-                                   : phrase("Plan %td", plan - report->result->plans + 1).text);
-}
-
 void put_layout(Page *page, const Report *report, const Plan *plan)
 {
     const ParallelConfig *config = &plan->config;
-    put_plan_heading(page, report, plan);
     unsigned keys = report->evaluates ? chosen_keys(report->job) : 0;
     Phrase given = show_keys(report->job, config, ~keys);
     Phrase chosen = show_keys(report->job, config, keys);

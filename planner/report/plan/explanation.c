@@ -1,5 +1,6 @@
 #include "planner/report/plan/sections.h"
 
+#include "costmodel/integers.h"
 #include "planner/report/layout_words.h"
 
 #include <math.h>
@@ -128,10 +129,6 @@ static Phrase differences(const Plan *slower, const Plan *faster)
     return words;
 }
 
-/* Layouts predicted to be closer than this ran in the other order more than one time in three; see
- * docs/accuracy.md. */
-#define TOO_CLOSE_SHARE 0.05
-
 static void put_uncertainty(Page *page, const Report *report, const Plan *plan)
 {
     const SearchResult *result = report->result;
@@ -189,6 +186,23 @@ static void put_comparison(Page *page, const Report *report, const Plan *plan)
                   show_seconds(best->step_s).text, differences(plan, best).text);
         page_item(page, "The best layout has %s.", show_options(report->job, &best->config).text);
     }
+}
+
+/* What the framework's limits cost, if a plan that it cannot launch is clearly faster. */
+static void put_framework_limits(Page *page, const Report *report, const Plan *plan)
+{
+    const Plan *unlimited = report->unlimited;
+    if (!unlimited || plan != report->result->plans) {
+        return;
+    }
+    const ParallelConfig *config = &unlimited->config;
+    bool barred =
+        config->pp > 1 && !mask_has(report->job->software.rules.schedules, (int)config->schedule);
+    page_item(page, "%s's limits cost %s: under the generic profile's rules, %s%s%s takes %s.",
+              report->job->software.name,
+              show_percent(unlimited->tokens_per_s / plan->tokens_per_s - 1).text,
+              show_degrees(config).text, barred ? " with " : "",
+              barred ? SCHEDULE_NAMES[config->schedule] : "", show_seconds(unlimited->step_s).text);
 }
 
 void put_explanation(Page *page, const Report *report, const Plan *plan)

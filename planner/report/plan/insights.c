@@ -196,22 +196,6 @@ void put_insights(Page *page, const Report *report, const Plan *plan)
     put_whole_run(page, report->job, &report->details->run);
 }
 
-void put_framework_limits(Page *page, const Report *report, const Plan *plan)
-{
-    const Plan *unlimited = report->unlimited;
-    if (!unlimited || plan != report->result->plans) {
-        return;
-    }
-    const ParallelConfig *config = &unlimited->config;
-    bool barred =
-        config->pp > 1 && !mask_has(report->job->software.rules.schedules, (int)config->schedule);
-    page_item(page, "%s's limits cost %s: under the generic profile's rules, %s%s%s takes %s.",
-              report->job->software.name,
-              show_percent(unlimited->tokens_per_s / plan->tokens_per_s - 1).text,
-              show_degrees(config).text, barred ? " with " : "",
-              barred ? SCHEDULE_NAMES[config->schedule] : "", show_seconds(unlimited->step_s).text);
-}
-
 static json_t *json_level(const Cluster *cluster, int level)
 {
     return level < 0 ? json_null() : json_string(cluster->levels[level].name);
@@ -227,7 +211,7 @@ static json_t *json_shortfall(const Cluster *cluster, const Shortfall *shortfall
                                        SUSPECT_NAMES[suspect->kind], "text",
                                        json_text(show_suspect(cluster, suspect).text), "level",
                                        json_level(cluster, suspect->level), "value",
-                                       sized ? json_real(suspect->value) : json_null(), "assumed",
+                                       json_known(suspect->value), "assumed",
                                        sized ? json_real(suspect->assumed) : json_null(), "step_s",
                                        suspect->step_s, "explains", suspect->explained));
     }

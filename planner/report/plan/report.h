@@ -66,8 +66,7 @@ static inline const PlanDetails *details_of(const Report *report, const Plan *pl
 }
 
 /* Each returns false if it ran out of memory. */
-bool write_page_report(const Output *output, const Report *report);
-bool write_plan_page(const Output *output, const Report *report); /* with pictures: HTML or SVG */
+bool write_plan_page(const Output *output, const Report *report);
 bool write_json_report(FILE *out, const Report *report);
 bool write_csv_report(const Output *output, const Report *report);
 

@@ -1,4 +1,4 @@
-/* The sections of the report of `plan` and `eval`, which the text and the HTML pages arrange. */
+/* The sections of the report of `plan` and `eval`, which page_report.c arranges. */
 #ifndef PLANNER_REPORT_PLAN_SECTIONS_H
 #define PLANNER_REPORT_PLAN_SECTIONS_H
 
@@ -6,20 +6,6 @@
 #include "planner/report/json_values.h"
 #include "planner/report/page.h"
 #include "planner/report/plan/report.h"
-
-void put_title(Page *page, const Report *report);
-
-/* The plans side by side; there is at least one. */
-void put_ranking(Page *page, const Report *report);
-
-/* Why nothing fits, and the advice; without a plan, also the rejections and the leanest layout. */
-void put_verdict(Page *page, const Report *report);
-
-/* For any plan of the report's result. What only the first has is left out for the others. */
-void put_plan(Page *page, const Report *report, const Plan *plan);
-
-/* What the search did. */
-void put_closing(Page *page, const Report *report);
 
 /* The plans side by side, one line each: their degrees and figures, and then their options. */
 void put_ranked_tables(Page *page, const Report *report);
@@ -38,9 +24,6 @@ Phrase where_axes_lie(const Cluster *cluster, const Plan *plan);
 /* A mask of the keys whose values `eval` picked, since the job did not pin them to one. */
 unsigned chosen_keys(const Job *job);
 
-/* With which put_layout() begins. */
-void put_plan_heading(Page *page, const Report *report, const Plan *plan);
-
 /* A few plain sentences on why a plan wins, or what an evaluated layout loses by. */
 void put_explanation(Page *page, const Report *report, const Plan *plan);
 
@@ -50,9 +33,6 @@ void put_insights(Page *page, const Report *report, const Plan *plan);
 
 /* Adds `measured`, `changes`, `sensitivity` and `framework_limits` likewise. */
 void put_json_insights(json_t **root, const Report *report, const Plan *plan);
-
-/* One line on what the framework's limits cost, if the report has it. */
-void put_framework_limits(Page *page, const Report *report, const Plan *plan);
 
 /* The whole run. Writes nothing for a job that says nothing about its run. */
 void put_whole_run(Page *page, const Job *job, const WholeRun *run);
@@ -64,10 +44,10 @@ json_t *json_side_paths(const Cluster *cluster);
 /* The rest stand in the place of a training job's. */
 void put_serving_ranking(Page *page, const Report *report);
 
-/* Why nothing works and what would, the other way of arranging the phases, and the front. */
+/* What would work, the other way of arranging prefill and decode, and the front. */
 void put_serving_verdict(Page *page, const Report *report);
 
 /* The layout, its two phases, and its latencies under load. */
-void put_serving_plan(Page *page, const Report *report, const Plan *plan);
+void put_serving_plan(Page *page, const Job *job, const Plan *plan);
 
 #endif

@@ -157,12 +157,6 @@ void put_whole_run(Page *page, const Job *job, const WholeRun *run)
     }
 }
 
-/* Null stands for what the job does not say enough to know. */
-static json_t *json_known(double value)
-{
-    return value > 0 ? json_real(value) : json_null();
-}
-
 static json_t *json_shared(const Cluster *cluster, SharedLevels shared)
 {
     json_t *names = json_array();

@@ -149,13 +149,6 @@ static void put_front(Page *page, const Report *report)
 void put_serving_verdict(Page *page, const Report *report)
 {
     const ServingFindings *findings = &report->serving;
-    if (*report->reason) {
-        page_paragraph(page, "%s %s.",
-                       report->result->plan_count > 0 ? "This layout fails on"
-                       : report->nearest              ? "Every layout fails on"
-                                                      : "Nothing fits:",
-                       report->reason);
-    }
     if (report->best && report->result->plan_count > 0) {
         bool same = plan_device_tokens_per_s(report->best) <=
                     plan_device_tokens_per_s(report->result->plans) * (1 + 1e-9);
@@ -215,11 +208,9 @@ static void put_pools(Page *page, const Job *job, const Plan *plan)
                   : "");
 }
 
-static void put_serving_layout(Page *page, const Report *report, const Plan *plan)
+static void put_serving_layout(Page *page, const Job *job, const Plan *plan)
 {
-    const Job *job = report->job;
     const ParallelConfig *config = &plan->config;
-    put_plan_heading(page, report, plan);
     if (job->serving.disaggregated) {
         put_pools(page, job, plan);
     } else {
@@ -280,9 +271,9 @@ static void put_under_load(Page *page, const Job *job, const Plan *plan)
               plan->config.shard > 1 ? "attention group" : "instance");
 }
 
-void put_serving_plan(Page *page, const Report *report, const Plan *plan)
+void put_serving_plan(Page *page, const Job *job, const Plan *plan)
 {
-    put_serving_layout(page, report, plan);
+    put_serving_layout(page, job, plan);
     put_phases(page, plan);
-    put_under_load(page, report->job, plan);
+    put_under_load(page, job, plan);
 }

@@ -50,7 +50,9 @@ typedef struct {
     Page *page;
     const Breakpoints *found;
     const Sweep *sweep;
-    int across; /* the axis that runs along x */
+    int across;           /* the axis that runs along x */
+    const Quantity *unit; /* that axis's last value, in whose unit its numbers are drawn */
+    double scale;         /* the SI value of one of that unit */
     const char *names[MAX_AXES][MAX_POINTS];
     ChartPoint points[MAX_POINTS];
     HeatCell cells[MAX_POINTS];
@@ -70,22 +72,9 @@ static ChartAxis named_axis(Charts *charts, int axis)
                        .name_count = swept->count};
 }
 
-/* Numbers are drawn in the unit of the axis's last value. */
-static const Quantity *drawn_unit(const Charts *charts)
-{
-    const Axis *swept = &charts->sweep->axes[charts->across];
-    return &swept->values[swept->count - 1].quantity;
-}
-
-static double drawn_number(const Charts *charts, double number)
-{
-    const Quantity *unit = drawn_unit(charts);
-    return unit->plain ? number : number / unit->scale;
-}
-
 static double x_of(const Charts *charts, const Point *point)
 {
-    return drawn_number(charts, sweep_value(charts->sweep, point, charts->across)->quantity.number);
+    return sweep_value(charts->sweep, point, charts->across)->quantity.number / charts->scale;
 }
 
 static ChartAxis x_axis(Charts *charts)
@@ -94,7 +83,7 @@ static ChartAxis x_axis(Charts *charts)
     if (!swept->ordered) {
         return named_axis(charts, charts->across);
     }
-    const Quantity *unit = drawn_unit(charts);
+    const Quantity *unit = charts->unit;
     Phrase label = phrase("%s", key_short_name(&swept->key));
     if (!unit->plain && (*unit->unit || *unit->words)) {
         Phrase words = phrase("%s%s", unit->unit, unit->words);
@@ -163,9 +152,8 @@ static int rules_of(const Charts *charts, ChartRule rules[MOST_RULES])
                             : ties                                      ? "tie"
                                                                         : NULL;
         if (label && count < MOST_RULES) {
-            rules[count++] = (ChartRule){ties ? drawn_number(charts, breakpoint->tie)
-                                              : x_of(charts, breakpoint->from),
-                                         label};
+            rules[count++] = (ChartRule){
+                ties ? breakpoint->tie / charts->scale : x_of(charts, breakpoint->from), label};
         }
     }
     return count;
@@ -192,7 +180,6 @@ static void put_line_chart(Page *page, Charts *charts, Metric metric, bool leads
     bool single = sweep->axis_count == 1;
     int count = sweep_line_count(sweep, charts->across);
     Series series[MOST_SERIES + 1];
-    Phrase names[MOST_SERIES];
     ChartRule rules[MOST_RULES];
     ChartPoint ends[2];
     LineChart chart = {.title = METRICS[metric].title,
@@ -202,10 +189,9 @@ static void put_line_chart(Page *page, Charts *charts, Metric metric, bool leads
     for (int held = 0; held < count; held++) {
         const Axis *other = &sweep->axes[single ? 0 : 1 - charts->across];
         series[held] = series_of(charts, metric, held, single && leads);
-        names[held] = single
-                          ? phrase("the best plan")
-                          : phrase("%s %s", key_short_name(&other->key), other->values[held].text);
-        series[held].name = names[held].text;
+        series[held].name = single ? "the best plan"
+                                   : page_keep(page, phrase("%s %s", key_short_name(&other->key),
+                                                            other->values[held].text));
     }
     bool scales =
         sweep_axis(sweep, "devices") == charts->across && sweep->axes[charts->across].ordered;
@@ -282,6 +268,9 @@ void put_sweep_charts(Page *page, const SweepReport *report)
     charts->found = &report->found;
     charts->sweep = sweep;
     charts->across = axis_across(sweep);
+    const Axis *across = &sweep->axes[charts->across];
+    charts->unit = &across->values[across->count - 1].quantity;
+    charts->scale = charts->unit->plain ? 1 : charts->unit->scale;
     const Job *job = &first_with_job(&sweep->study)->job;
     Metric first = job->objective == OBJECTIVE_STEP || job_serves(job) ? THROUGHPUT : GOODPUT;
     Metric second = job_serves(job)                          ? PER_DEVICE
@@ -289,8 +278,7 @@ void put_sweep_charts(Page *page, const SweepReport *report)
                     : job->cluster.price_per_device_hour > 0 ? COST
                                                              : HOURS;
     /* Degrees are alternatives, with no trend from one to the next for a line to show. */
-    bool of_degrees =
-        sweep->axis_count > 1 && key_is_under(sweep->axes[charts->across].key.path, "layout");
+    bool of_degrees = sweep->axis_count > 1 && key_is_under(across->key.path, "layout");
     page->svg_pictures = of_degrees ? 1 : 2;
     if (!of_degrees && sweep_line_count(sweep, charts->across) <= MOST_SERIES) {
         put_line_chart(page, charts, first, true);

@@ -267,7 +267,7 @@ static void put_title(Page *page, const Comparison *comparison)
                  common.text);
 }
 
-static bool write_comparison_page(const Output *output, const Comparison *comparison)
+bool write_comparison_page(const Output *output, const Comparison *comparison)
 {
     const Study *study = &comparison->study;
     Page page = page_open(output);
@@ -283,15 +283,6 @@ static bool write_comparison_page(const Output *output, const Comparison *compar
         put_mapping(&page, comparison);
         put_parts(&page, comparison);
     }
-    put_runners_up(&page, study, "side");
-    put_reasons(&page, study);
-    put_study_warnings(&page, study);
+    put_study_closing(&page, study, "side");
     return page_finish(&page);
-}
-
-bool write_comparison_report(const Output *output, const Comparison *comparison)
-{
-    return output->format == FORMAT_JSON  ? write_comparison_json(output->file, comparison)
-           : output->format == FORMAT_CSV ? write_comparison_csv(output, comparison)
-                                          : write_comparison_page(output, comparison);
 }

@@ -10,10 +10,8 @@
 bool write_sweep_report(const Output *output, const SweepReport *report);
 bool write_comparison_report(const Output *output, const Comparison *comparison);
 
-bool write_sweep_json(FILE *out, const SweepReport *report);
-bool write_comparison_json(FILE *out, const Comparison *comparison);
-bool write_sweep_csv(const Output *output, const Sweep *sweep);
-bool write_comparison_csv(const Output *output, const Comparison *comparison);
+bool write_sweep_page(const Output *output, const SweepReport *report);
+bool write_comparison_page(const Output *output, const Comparison *comparison);
 
 /* Line charts and, for two keys, a heat map. */
 void put_sweep_charts(Page *page, const SweepReport *report);
@@ -58,14 +56,9 @@ Phrase show_worst_level(const Point *point, Part part, const char *lead);
 /* What the objective goes by: "1.21M tokens/s", or "48.2 for a billion tokens". */
 Phrase show_merit(const Point *point);
 
-/* The plans after each point's best, if --top asked for any. */
-void put_runners_up(Page *page, const Study *study, const char *header);
-
-/* Why each point without a plan has none. */
-void put_reasons(Page *page, const Study *study);
-
-/* For the formats that are read away from standard error. */
-void put_study_warnings(Page *page, const Study *study);
+/* The runners-up, if --top asked for any, under this header for their points; why each point
+ * without a plan has none; and the warnings, in formats that are read away from standard error. */
+void put_study_closing(Page *page, const Study *study, const char *header);
 
 /* A figure that a study's tables give for each point. */
 typedef struct {

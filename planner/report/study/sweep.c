@@ -250,7 +250,7 @@ static void put_layouts(Page *page, const Sweep *sweep)
     page_table(page);
 }
 
-static bool write_sweep_page(const Output *output, const SweepReport *report)
+bool write_sweep_page(const Output *output, const SweepReport *report)
 {
     const Sweep *sweep = report->sweep;
     const Study *study = &sweep->study;
@@ -268,15 +268,6 @@ static bool write_sweep_page(const Output *output, const SweepReport *report)
     if (best_of_all(study) && (sweep->axis_count == 1 || page.format != FORMAT_TEXT)) {
         put_layouts(&page, sweep);
     }
-    put_runners_up(&page, study, "point");
-    put_reasons(&page, study);
-    put_study_warnings(&page, study);
+    put_study_closing(&page, study, "point");
     return page_finish(&page);
-}
-
-bool write_sweep_report(const Output *output, const SweepReport *report)
-{
-    return output->format == FORMAT_JSON  ? write_sweep_json(output->file, report)
-           : output->format == FORMAT_CSV ? write_sweep_csv(output, report->sweep)
-                                          : write_sweep_page(output, report);
 }

@@ -5,9 +5,6 @@
 
 #include <math.h>
 
-/* Plans predicted to be closer than this often ran in the other order; see docs/accuracy.md. */
-#define TOO_CLOSE_SHARE 0.05
-
 /* A difference in a part's share of the step, or in a ratio, that is worth a word. */
 #define NOTABLE_SHARE 0.02
 

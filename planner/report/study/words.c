@@ -145,7 +145,7 @@ Phrase show_merit(const Point *point)
                         show_amount(run->billion_device_hours).text);
 }
 
-void put_runners_up(Page *page, const Study *study, const char *header)
+static void put_runners_up(Page *page, const Study *study, const char *header)
 {
     for (const Point *point = study->points; point < study->points + study->point_count; point++) {
         for (int i = 1; i < point->result.plan_count; i++) {
@@ -166,7 +166,7 @@ void put_runners_up(Page *page, const Study *study, const char *header)
 }
 
 /* Neighbouring points often fail for the very same reason. */
-void put_reasons(Page *page, const Study *study)
+static void put_reasons(Page *page, const Study *study)
 {
     bool headed = false;
     for (int first = 0, end; first < study->point_count; first = end) {
@@ -188,8 +188,10 @@ void put_reasons(Page *page, const Study *study)
     }
 }
 
-void put_study_warnings(Page *page, const Study *study)
+void put_study_closing(Page *page, const Study *study, const char *header)
 {
+    put_runners_up(page, study, header);
+    put_reasons(page, study);
     if (page->format == FORMAT_TEXT || study->notes->warning_count == 0) {
         return;
     }

@@ -1,4 +1,4 @@
-/* Sweeps and comparisons as JSON. */
+/* Sweeps and comparisons for programs: JSON and CSV. */
 #include "inputs/job/saved_report.h"
 #include "planner/report/layout_words.h"
 #include "planner/report/plan/json_plan.h"
@@ -75,9 +75,7 @@ static json_t *json_swept_point(const Sweep *sweep, const Point *point)
     json_t *object = json_point(&sweep->study, point, values);
     json_put(&object, "coordinates", numbers);
     if (sweep_axis(sweep, "devices") >= 0) {
-        double efficiency = sweep_scaling_efficiency(sweep, point);
-        json_put(&object, "scaling_efficiency",
-                 isnan(efficiency) ? json_null() : json_real(efficiency));
+        json_put(&object, "scaling_efficiency", json_known(sweep_scaling_efficiency(sweep, point)));
     }
     return object;
 }
@@ -99,7 +97,7 @@ static json_t *json_breakpoint(const Sweep *sweep, const Breakpoint *breakpoint)
     return object;
 }
 
-bool write_sweep_json(FILE *out, const SweepReport *report)
+static bool write_sweep_json(FILE *out, const SweepReport *report)
 {
     const Sweep *sweep = report->sweep;
     json_t *keys = json_array();
@@ -134,16 +132,15 @@ static json_t *json_side(const Comparison *comparison, int index)
     json_put(&object, "name", json_text(point->label.text));
     if (point->has_job) {
         double price = point->job.cluster.price_per_device_hour;
-        json_put(&object, "equal_devices",
-                 side->wanted_devices > 0 ? json_real(side->wanted_devices) : json_null());
+        json_put(&object, "equal_devices", json_known(side->wanted_devices));
         json_put(&object, "allotted_devices", json_integer(side->allotted_devices));
         json_put(&object, "peak_flops_per_s", json_real(devices * device_flops_per_s(&point->job)));
-        json_put(&object, "price_per_hour", price > 0 ? json_real(devices * price) : json_null());
+        json_put(&object, "price_per_hour", json_known(devices * price));
     }
     return object;
 }
 
-bool write_comparison_json(FILE *out, const Comparison *comparison)
+static bool write_comparison_json(FILE *out, const Comparison *comparison)
 {
     json_t *points = json_array();
     for (int i = 0; i < comparison->study.point_count; i++) {
@@ -160,4 +157,78 @@ bool write_comparison_json(FILE *out, const Comparison *comparison)
                        EQUALITY_NAMES[comparison->equality], "points", points, "winner",
                        winner < 0 ? json_null() : json_integer(winner), "verdict", verdict,
                        "warnings", json_warnings(comparison->study.notes)));
+}
+
+/* What tells the points apart, then the columns of `plan`, then the reason where there is no plan.
+ */
+static bool write_study_csv(const Output *output, const Study *study,
+                            void (*put_leading)(Csv *, const void *subject, const Point *),
+                            const void *subject)
+{
+    const Point *end = study->points + study->point_count;
+    const Point *widest = first_with_job(study); /* separate devices for prefill add columns */
+    for (const Point *point = widest; point < end; point++) {
+        widest = point->has_job && point->job.serving.disaggregated ? point : widest;
+    }
+    Csv csv = {.output = output};
+    put_leading(&csv, subject, widest);
+    put_plan_cells(&csv, &widest->job, NULL, NULL, 0);
+    csv_column(&csv, "reason");
+    csv_end_row(&csv);
+    for (const Point *point = study->points; point < end; point++) {
+        if (!point_plan(point)) {
+            put_leading(&csv, subject, point);
+            csv_text(&csv, "reason", point->reason);
+            csv_end_row(&csv);
+        }
+        for (int i = 0; i < point->result.plan_count; i++) {
+            put_leading(&csv, subject, point);
+            put_plan_cells(&csv, &point->job, &point->result, point->details, i);
+            csv_end_row(&csv);
+        }
+    }
+    return true;
+}
+
+static void put_swept_cells(Csv *csv, const void *subject, const Point *point)
+{
+    const Sweep *sweep = subject;
+    for (int axis = 0; axis < sweep->axis_count; axis++) {
+        const AxisValue *value = sweep_value(sweep, point, axis);
+        const Quantity *quantity = &value->quantity;
+        csv_text(csv, sweep->axes[axis].key.name,
+                 quantity->plain ? quantity_like(quantity, quantity->number, FULL_DIGITS).text
+                                 : value->text);
+    }
+    if (sweep_axis(sweep, "devices") >= 0) {
+        csv_known(csv, "scaling_efficiency", sweep_scaling_efficiency(sweep, point));
+    }
+}
+
+static void put_side_cells(Csv *csv, const void *subject, const Point *point)
+{
+    const Comparison *comparison = subject;
+    csv_text(csv, "side", point->label.text);
+    if (point->has_job) {
+        csv_cell(csv, "precision", "%s", show_precision(&point->job));
+        csv_cell(csv, "allotted_devices", "%d",
+                 comparison->sides[point - comparison->study.points].allotted_devices);
+    }
+}
+
+bool write_sweep_report(const Output *output, const SweepReport *report)
+{
+    const Sweep *sweep = report->sweep;
+    return output->format == FORMAT_JSON ? write_sweep_json(output->file, report)
+           : output->format == FORMAT_CSV
+               ? write_study_csv(output, &sweep->study, put_swept_cells, sweep)
+               : write_sweep_page(output, report);
+}
+
+bool write_comparison_report(const Output *output, const Comparison *comparison)
+{
+    return output->format == FORMAT_JSON ? write_comparison_json(output->file, comparison)
+           : output->format == FORMAT_CSV
+               ? write_study_csv(output, &comparison->study, put_side_cells, comparison)
+               : write_comparison_page(output, comparison);
 }
