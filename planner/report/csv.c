@@ -1,4 +1,4 @@
-#include "planner/report/csv.h"
+#include "planner/report/format.h"
 
 #include "planner/report/figures.h"
 
@@ -12,7 +12,7 @@ static void move_to(Csv *csv, int column)
     }
 }
 
-/* A study's own columns come first, so it is a plan's that is renamed where two are alike. */
+/* Where a plan's column has the name of a study's, which comes first, it gets the prefix plan_. */
 bool csv_column(Csv *csv, const char *name)
 {
     int column = csv->headed ? csv->next : 0;

@@ -1,7 +1,7 @@
 #include "planner/report/presets.h"
 
 #include "inputs/job/saved_report.h"
-#include "planner/report/csv.h"
+#include "planner/report/format.h"
 #include "planner/report/json_values.h"
 #include "planner/report/page.h"
 

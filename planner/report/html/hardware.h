@@ -3,7 +3,6 @@
 #define PLANNER_REPORT_HTML_HARDWARE_H
 
 #include "costmodel/estimate.h"
-#include "costmodel/run/run.h"
 #include "planner/report/html/svg.h"
 
 enum { AXIS_COUNT = PART_DP - PART_TP + 1, MAX_LANES = AXIS_COUNT + 1 };
@@ -27,23 +26,6 @@ bool mark_members(const Cluster *cluster, const Plan *plan, Group group, int lev
 
 /* dp ×32: 1.07 GB per device, 3 hops, 12 ms exposed */
 Phrase show_lane(const Lane *lane);
-
-/* The diagram's columns: the trunk, through which the axes run; the boxes; and, unless the picture
- * is narrow, the loads beside them. */
-enum { TRUNK = 44, BOXES = 560 };
-
-static inline double diagram_width(const Svg *svg)
-{
-    return svg_is_narrow(svg) ? svg->width : BOXES;
-}
-
-static inline Box beside_diagram(const Svg *svg, double y)
-{
-    return (Box){BOXES + 20, y, svg->width - BOXES - 20, 0};
-}
-
-/* Draws the host, storage and management paths, hanging from the device that ends at `device_y`. */
-void draw_side_paths(Svg *svg, const Job *job, WholeRun run, double device_y);
 
 /* Draws the slice as a grid of chips, or as two of its faces if it has three dimensions, with each
  * link in the colour of its axis. Returns the y below it; the box's height is unused. */

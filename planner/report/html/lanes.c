@@ -42,8 +42,8 @@ int level_lanes(const Cluster *cluster, const Plan *plan, int level, Lane lanes[
     return count;
 }
 
-/* Places are counted through the axes in the rank order, each with `sizes` values. The experts
- * split what is left without pp, as etp and then ep. */
+/* A member's position as a mixed-radix number: its digits are the axes in rank order, and their
+ * radices `sizes`. The expert groups number the positions of one pipeline stage, etp before ep. */
 static long long member_place(const int sizes[GROUP_COUNT], RankOrder order, Group group,
                               int member)
 {

@@ -31,7 +31,6 @@ static void draw_marker(Svg *svg, int index, double x, double y, const char *tip
 
 static void draw_legend(Svg *svg, const LineChart *chart)
 {
-    Legend legend = {svg, 0};
     bool gaps = false;
     for (int i = 0; i < chart->series_count; i++) {
         const Series *series = &chart->series[i];
@@ -39,7 +38,7 @@ static void draw_legend(Svg *svg, const LineChart *chart)
             gaps |= !series->guide && !isfinite(series->points[p].y);
         }
         if (series->name) {
-            Box at = legend_place(&legend, series->name);
+            Box at = legend_place(svg, series->name);
             if (series->guide) {
                 svg_line(svg, "muted stroke dashed", at.x, at.y + 6, at.x + at.width, at.y + 6);
             } else {
@@ -48,10 +47,10 @@ static void draw_legend(Svg *svg, const LineChart *chart)
         }
     }
     if (gaps) {
-        Box at = legend_place(&legend, "nothing fits");
+        Box at = legend_place(svg, "nothing fits");
         svg_text(svg, "muted bold middle", at.x + 6, at.y + 10, "×");
     }
-    legend_end(&legend);
+    legend_end(svg);
 }
 
 /* On a log scale, a few whole values are their own ticks: 64, 128, 256 say more than 100, 200. */

@@ -27,7 +27,7 @@ static void sheet_release(void *held)
 Sheet *sheet_open(Reader *reader, double width)
 {
     Sheet *sheet = reader_take(reader, sizeof *sheet);
-    sheet->svg = (Svg){open_memstream(&sheet->bytes, &sheet->length), width, 0};
+    sheet->svg = (Svg){.out = open_memstream(&sheet->bytes, &sheet->length), .width = width};
     if (!sheet->svg.out) {
         reader_fail(reader, (Origin){0}, NULL, "out of memory");
     }
@@ -83,7 +83,7 @@ static void put_figure(Page *page, const Picture *picture, bool abreast)
 /* Draws below what the sheet holds, and returns the new bottom. */
 static double put_on_sheet(const Sheet *sheet, const Picture *picture, int x, int width)
 {
-    Svg svg = {sheet->svg.out, width, sheet->svg.y + TEXT_LINE};
+    Svg svg = {.out = sheet->svg.out, .width = width, .y = sheet->svg.y + TEXT_LINE};
     fprintf(svg.out, "<g transform=\"translate(%d)\">\n", x);
     svg.y = svg_paragraph(&svg, "bold", (Box){0, svg.y, width, 0}, picture->title);
     if (picture->note) {

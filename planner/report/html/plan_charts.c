@@ -5,7 +5,8 @@
 #include "planner/report/layout_words.h"
 #include "planner/report/serving/words.h"
 
-/* A token's time is split by what decode waits for, and what is left of it. */
+/* An output token's time is what decode waits for, and then the delay from other requests' prompts.
+ */
 enum { WAIT_PROMPTS = WAIT_COUNT };
 _Static_assert((int)WAIT_PROMPTS < PART_COUNT, "a bar has room for a token's parts");
 

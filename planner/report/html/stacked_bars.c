@@ -24,17 +24,16 @@ static Phrase end_of(const StackedBars *chart, const Bar *bar)
 /* Less than a thousandth of the longest bar cannot be seen. */
 static void draw_legend(Svg *svg, const StackedBars *chart, double least)
 {
-    Legend legend = {svg, 0};
     for (int part = 0; part < chart->part_count; part++) {
         bool seen = false;
         for (int i = 0; i < chart->bar_count; i++) {
             seen |= chart->bars[i].values[part] > least;
         }
         if (seen && chart->parts[part].name) {
-            legend_add(&legend, chart->parts[part].style, chart->parts[part].name);
+            legend_add(svg, chart->parts[part].style, chart->parts[part].name);
         }
     }
-    legend_end(&legend);
+    legend_end(svg);
 }
 
 static void draw_bar(Svg *svg, const StackedBars *chart, const Scale *scale, const Bar *bar,
@@ -53,7 +52,7 @@ static void draw_bar(Svg *svg, const StackedBars *chart, const Scale *scale, con
                          .text);
         }
     }
-    /* Past the rules, which would strike it through. */
+    /* The total goes to the right of the rules, which would strike it through. */
     svg_text(svg, "plain halo", (chart->rule_count ? scale->to : scale_at(scale, sum)) + 5,
              box.y + box.height / 2 + 4, end_of(chart, bar).text);
 }
@@ -78,12 +77,12 @@ static void draw_bars(Svg *svg, const void *subject)
     Scale scale = scale_new(&chart->value, 0, longest, svg_is_narrow(svg) ? 4 : 7);
     scale.from = above ? 4 : name_width + 12;
     scale.to = svg->width - end_width - 8;
-    double rules_y = svg->y + 4;
-    double top = rules_y + chart->rule_count * TEXT_LINE;
+    svg->y += 4;
+    Svg above_bars = *svg;
+    double top = svg->y + chart->rule_count * TEXT_LINE;
     svg->y = top + chart->bar_count * pitch + 2;
     scale_draw_across(svg, &scale, top);
-    draw_rules(&(Svg){svg->out, svg->width, rules_y}, &scale, chart->rules, chart->rule_count,
-               chart->bar_count * pitch);
+    draw_rules(&above_bars, &scale, chart->rules, chart->rule_count, chart->bar_count * pitch);
     for (int i = 0; i < chart->bar_count; i++) {
         const Bar *bar = &chart->bars[i];
         double y = top + i * pitch;

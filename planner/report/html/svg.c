@@ -142,28 +142,27 @@ double svg_paragraph(Svg *svg, const char *style, Box box, const char *text)
     return box.y;
 }
 
-Box legend_place(Legend *legend, const char *name)
+Box legend_place(Svg *svg, const char *name)
 {
     enum { SWATCH = 12, INDENT = SWATCH + 5, GAP = 12 };
-    Svg *svg = legend->svg;
     Phrase shown = svg_fit(name, svg->width - INDENT);
     double width = INDENT + svg_text_width(shown.text);
-    if (legend->x > 0 && legend->x + width > svg->width) {
-        legend_end(legend);
+    if (svg->legend_x > 0 && svg->legend_x + width > svg->width) {
+        legend_end(svg);
     }
-    Box swatch = {legend->x + 1, svg->y + 2, SWATCH, SWATCH};
-    svg_text(svg, "plain", legend->x + INDENT, svg->y + 12, shown.text);
-    legend->x += width + GAP;
+    Box swatch = {svg->legend_x + 1, svg->y + 2, SWATCH, SWATCH};
+    svg_text(svg, "plain", svg->legend_x + INDENT, svg->y + 12, shown.text);
+    svg->legend_x += width + GAP;
     return swatch;
 }
 
-void legend_add(Legend *legend, const char *style, const char *name)
+void legend_add(Svg *svg, const char *style, const char *name)
 {
-    svg_rect(legend->svg, style, legend_place(legend, name), NULL);
+    svg_rect(svg, style, legend_place(svg, name), NULL);
 }
 
-void legend_end(Legend *legend)
+void legend_end(Svg *svg)
 {
-    legend->svg->y += legend->x > 0 ? TEXT_LINE + 3 : 0;
-    legend->x = 0;
+    svg->y += svg->legend_x > 0 ? TEXT_LINE + 3 : 0;
+    svg->legend_x = 0;
 }

@@ -11,7 +11,8 @@ enum { WIDE_PICTURE = 840, NARROW_PICTURE = 400, TEXT_LINE = 16 };
 typedef struct {
     FILE *out; /* NULL to measure without drawing */
     double width;
-    double y; /* the first free line; drawing moves it down, and it ends as the height */
+    double y;        /* the first free line; drawing moves it down, and it ends as the height */
+    double legend_x; /* where the next entry of a legend goes */
 } Svg;
 
 typedef struct {
@@ -51,16 +52,12 @@ double svg_text_width(const char *text);
 /* The text, cut short with an ellipsis if it is wider. */
 Phrase svg_fit(const char *text, double width);
 
-/* Swatches with their names, in as many lines as they need: begin, add each, end. */
-typedef struct {
-    Svg *svg;
-    double x;
-} Legend;
+/* A legend is swatches with their names, in as many lines as they need: add each, then end. */
 
 /* Returns the place for the swatch, for a caller that draws its own. */
-Box legend_place(Legend *legend, const char *name);
-void legend_add(Legend *legend, const char *style, const char *name);
-void legend_end(Legend *legend);
+Box legend_place(Svg *svg, const char *name);
+void legend_add(Svg *svg, const char *style, const char *name);
+void legend_end(Svg *svg);
 
 /* Pictures appear in HTML and SVG; text and Markdown skip them, so callers need not ask.
  * `--format svg` prints only the page's first `Page.svg_pictures`, one below the other. */

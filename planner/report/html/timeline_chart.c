@@ -28,7 +28,7 @@ typedef struct {
     const Task *first, *end;
 } Tasks;
 
-/* Without a list, one task stands for all of the rank's passes. */
+/* Where the passes are too many to list, one task stands for all of the rank's passes. */
 static Tasks tasks_of(const Timeline *timeline, int rank, Task *outline)
 {
     const TaskList *list = &timeline->list;
@@ -218,22 +218,21 @@ static void draw_legend(const Chart *chart)
 {
     const ParallelConfig *config = &chart->plan->config;
     const Timeline *timeline = chart->timeline;
-    Legend legend = {chart->svg, 0};
     for (int tone = 0; tone < TONES; tone++) {
         bool used = tone == MIXED ? chart->dense
                     : tone == TASK_WEIGHT_GRADIENT
                         ? config->pp > 1 && config->schedule >= SCHEDULE_ZERO_BUBBLE
                         : TONE_OF[tone].name != NULL;
         if (used) {
-            legend_add(&legend, TONE_OF[tone].style, TONE_OF[tone].name);
+            legend_add(chart->svg, TONE_OF[tone].style, TONE_OF[tone].name);
         }
     }
     if (timeline->gather.exposed_s + timeline->reduce.exposed_s > 0) {
-        legend_add(&legend, "dp", "exposed weights and gradients");
+        legend_add(chart->svg, "dp", "exposed weights and gradients");
     }
-    legend_add(&legend, "optimizer", "update");
-    legend_add(&legend, "panel", "idle");
-    legend_end(&legend);
+    legend_add(chart->svg, "optimizer", "update");
+    legend_add(chart->svg, "panel", "idle");
+    legend_end(chart->svg);
 }
 
 static void draw_timeline(Svg *svg, const void *subject)

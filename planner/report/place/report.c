@@ -4,7 +4,7 @@
 
 #include "costmodel/integers.h"
 #include "inputs/job/saved_report.h"
-#include "planner/report/csv.h"
+#include "planner/report/format.h"
 #include "planner/report/html/charts.h"
 #include "planner/report/layout_words.h"
 #include "planner/report/plan/json_plan.h"

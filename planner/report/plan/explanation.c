@@ -38,7 +38,8 @@ static void put_axis(Page *page, const Cluster *cluster, const Plan *plan, Part 
     }
 }
 
-/* A level that is thinner than the NICs is the one that people worry about. */
+/* The outermost oversubscribed level that carries traffic: one with less bandwidth than that below.
+ */
 static void put_thin_cut(Page *page, const Cluster *cluster, const Plan *plan)
 {
     int level = cluster->level_count - 1;

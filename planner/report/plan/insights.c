@@ -82,7 +82,7 @@ static Phrase show_key(const Cluster *cluster, const Plan *plan, LayoutKey key)
     }
 }
 
-/* tp 4 (from 8), with dp 16. What merely follows from the change is left to the JSON. */
+/* tp 4 (from 8), with dp 16. Other keys that change with it are only in the JSON. */
 static Phrase show_tweak(const Job *job, const Plan *plan, const Tweak *tweak)
 {
     const Cluster *cluster = &job->cluster;
@@ -193,7 +193,6 @@ void put_insights(Page *page, const Report *report, const Plan *plan)
     if (report->sensitivity.count > 0) {
         put_sensitivity(page, report, plan);
     }
-    put_whole_run(page, report->job, &report->details->run);
 }
 
 static json_t *json_level(const Cluster *cluster, int level)

@@ -67,14 +67,21 @@ static json_t *json_serving_degrees(const Job *job, const Plan *plan)
     return layout;
 }
 
+/* Adds NAME_s for each of the times. Takes over `object`, and returns it. */
+static json_t *with_times(json_t *object, const char *const *names, const double *times_s,
+                          int count)
+{
+    for (int i = 0; i < count; i++) {
+        json_put(&object, phrase("%s_s", names[i]).text, json_real(times_s[i]));
+    }
+    return object;
+}
+
 static json_t *json_phase(const Phase *phase)
 {
     json_t *object =
         json_pack("{s:f, s:s}", "time_s", phase->time_s, "limit", WAIT_NAMES[phase->limit]);
-    for (Wait wait = 0; wait < WAIT_COUNT; wait++) {
-        json_put(&object, phrase("%s_s", WAIT_NAMES[wait]).text, json_real(phase->wait_s[wait]));
-    }
-    return object;
+    return with_times(object, WAIT_NAMES, phase->wait_s, WAIT_COUNT);
 }
 
 static json_t *json_pool(const Pool *pool, const Memory *memory)
@@ -191,15 +198,6 @@ json_t *json_layout(const Job *job, const Plan *plan)
     return layout;
 }
 
-static json_t *json_time(const Plan *plan)
-{
-    json_t *time = json_object();
-    for (Part part = 0; part < PART_COUNT; part++) {
-        json_put(&time, phrase("%s_s", PART_NAMES[part]).text, json_real(plan->part_s[part]));
-    }
-    return time;
-}
-
 static json_t *json_memory(const Job *job, const Plan *plan)
 {
     const Memory *memory = &plan->memory;
@@ -272,7 +270,7 @@ json_t *json_plan(const Job *job, const Plan *plan, const WholeRun *run, int ran
              json_pack("{s:b, s:b, s:b, s:b}", "tp_overlap", overlaps->tp, "dp_overlap",
                        overlaps->gradients, "param_overlap", overlaps->parameters, "ep_overlap",
                        overlaps->ep));
-    json_put(&object, "time", json_time(plan));
+    json_put(&object, "time", with_times(json_object(), PART_NAMES, plan->part_s, PART_COUNT));
     json_put(&object, "memory", json_memory(job, plan));
     json_put(&object, "traffic", json_traffic(cluster, plan, false));
     json_put(&object, "host_traffic", json_traffic(cluster, plan, true));

@@ -50,7 +50,7 @@ static void put_rejections(Page *page, const Rejections *rejections)
     page_table(page);
 }
 
-static void put_advice(Page *page, const Report *report)
+static void put_training_advice(Page *page, const Report *report)
 {
     if (report->advice.count > 0) {
         page_heading(page, "%s",
@@ -112,7 +112,7 @@ static void put_verdict(Page *page, const Report *report)
                                                       : "Nothing fits:",
                        report->reason);
     }
-    (serves ? put_serving_verdict : put_advice)(page, report);
+    (serves ? put_serving_verdict : put_training_advice)(page, report);
     if (report->result->plan_count == 0) {
         put_rejections(page, report->rejections);
         if (report->nearest) {
@@ -136,9 +136,8 @@ static void put_plan(Page *page, const Report *report, const Plan *plan)
     }
     if (plan == report->result->plans) {
         put_insights(page, report, plan);
-    } else {
-        put_whole_run(page, report->job, &details_of(report, plan)->run);
     }
+    put_whole_run(page, report->job, &details_of(report, plan)->run);
     put_memory(page, report->job, plan);
     put_traffic(page, &report->job->cluster, plan);
 }

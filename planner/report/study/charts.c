@@ -93,7 +93,7 @@ static ChartAxis x_axis(Charts *charts)
     sweep_line(charts->sweep, charts->across, 0, line);
     double low = x_of(charts, line->points[0]);
     double high = x_of(charts, line->points[line->count - 1]);
-    /* Evenly spaced values have their mean in the middle. */
+    /* Evenly spaced values have their median halfway; a geometric series has it much lower. */
     double middle = x_of(charts, line->points[(line->count - 1) / 2]);
     return (ChartAxis){.label = page_keep(charts->page, label),
                        .log = low > 0 && high >= LOG_SPAN * low && middle < (low + high) / 3};

@@ -6,13 +6,13 @@
 
 enum {
     MOST_SENTENCES = 16,
-    /* On one line. The layout follows the job's size as a matter of course, so more of those
-     * changes say less than the table does. */
+    /* Changes of the winning layout along one key that are told one by one. It is bound to change
+     * with the job's size, so fewer of those are worth a sentence. */
     MOST_CHANGES_BY_HARDWARE = 8,
     MOST_OTHER_CHANGES = 3,
 };
 
-/* Of a full bar's width, so that the table keeps to the page. */
+/* Shortens the bars, so that the table fits the page's width. */
 #define BAR_SHARE 0.3
 
 static void put_title(Page *page, const Sweep *sweep)
@@ -38,9 +38,9 @@ static int count_winner_changes(const Breakpoints *found, const Breakpoint *brea
     return count;
 }
 
-/* With two keys there is a line for every row and column, so their breakpoints are told together.
- * Beside devices, the other key says little that they do not; but the reduction hides by the batch.
- */
+/* The breakpoint's sentence, or nothing if it is left out. With two keys every row and column has
+ * breakpoints, so those of a kind share a sentence. Only those along the devices or a hardware key
+ * are then told, but exposed gradient traffic is told along the batch if that is swept. */
 static Phrase tell(const SweepReport *report, const Breakpoint *breakpoint)
 {
     const Sweep *sweep = report->sweep;
@@ -124,30 +124,6 @@ static void put_measures(Page *page, Measures measures)
     }
 }
 
-/* The columns that only some sweeps have. */
-typedef struct {
-    bool devices; /* the plans choose how many to use */
-    bool batch;
-    bool scaling;
-    double most_per_device; /* tokens/s */
-} Extras;
-
-static Extras extras_of(const Sweep *sweep)
-{
-    const Study *study = &sweep->study;
-    Extras extras = {.scaling = sweep_axis(sweep, "devices") >= 0};
-    for (const Point *point = study->points; point < study->points + study->point_count; point++) {
-        const Plan *plan = point_plan(point);
-        Range batch = point->job.training.global_batch;
-        if (plan) {
-            extras.devices |= point->job.devices.min < point->job.devices.max;
-            extras.batch |= !job_serves(&point->job) && (sweep->weak || batch.min < batch.max);
-            extras.most_per_device = fmax(extras.most_per_device, plan_device_tokens_per_s(plan));
-        }
-    }
-    return extras;
-}
-
 static void put_legend(Page *page, const Sweep *sweep)
 {
     page_paragraph(page, "%s%s",
@@ -165,29 +141,39 @@ static void put_points(Page *page, const Sweep *sweep)
 {
     const Study *study = &sweep->study;
     bool serves = study_serves(study);
-    Extras extras = extras_of(sweep);
+    bool devices_vary = false; /* the plans choose how many to use */
+    bool batch_varies = false;
+    double most_per_device = 0; /* tokens/s */
+    for (const Point *point = study->points; point < study->points + study->point_count; point++) {
+        const Plan *plan = point_plan(point);
+        Range batch = point->job.training.global_batch;
+        if (plan) {
+            devices_vary |= point->job.devices.min < point->job.devices.max;
+            batch_varies |= !job_serves(&point->job) && (sweep->weak || batch.min < batch.max);
+            most_per_device = fmax(most_per_device, plan_device_tokens_per_s(plan));
+        }
+    }
     for (const Point *point = study->points; point < study->points + study->point_count; point++) {
         const Plan *plan = point_plan(point);
         put_keys(page, sweep, point);
         table_cell(page, serves ? "~best layout" : "best layout", "%s",
                    show_best_layout(point).text);
-        if (extras.devices) {
+        if (devices_vary) {
             table_cell(page, ">in use", "%s", plan ? phrase("%d", plan->config.devices).text : "");
         }
-        if (extras.batch) {
+        if (batch_varies) {
             table_cell(page, ">batch", "%s",
                        plan ? phrase("%d", plan->config.global_batch).text : "");
         }
         put_measures(page, step_measures(study, point));
-        if (extras.scaling) {
+        if (sweep_axis(sweep, "devices") >= 0) {
             double efficiency = sweep_scaling_efficiency(sweep, point);
             table_cell(page, ">scaling", "%s", plan ? phrase("%.0f%%", 100 * efficiency).text : "");
         }
         table_cell(page, "limit", "%s", plan ? show_limit(&point->job.cluster, plan).text : "");
         if (sweep->axis_count == 1 && !serves) {
             table_bar(page, "per device",
-                      plan ? BAR_SHARE * plan->tokens_per_s / plan->config.devices /
-                                 extras.most_per_device
+                      plan ? BAR_SHARE * plan->tokens_per_s / plan->config.devices / most_per_device
                            : 0);
         }
     }
