@@ -6,8 +6,6 @@
 #include "inputs/syntax/notes.h"
 #include "planner/report/format.h"
 
-#include <stdio.h>
-
 typedef struct {
 
     const Cluster *cluster;

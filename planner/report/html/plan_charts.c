@@ -87,19 +87,18 @@ static Figure show_memory_tick(double gibibytes)
 /* The axis counts GiB, so that its ticks are round. */
 void page_memory_bars(Page *page, const Job *job, const Plan *plan, const Memory *of_stages)
 {
-    static const char *const SERIES[] = {"series0", "series1", "series2", "series3",
-                                         "series4", "series5", "series6", "series7"};
     BarPart parts[MEMORY_ITEMS];
     for (MemoryItem item = 0; item < MEMORY_ITEMS; item++) {
-        parts[item] = (BarPart){MEMORY_WORDS[item], item == MEMORY_SLACK     ? "wire"
-                                                    : item == MEMORY_RUNTIME ? "compute"
-                                                                             : SERIES[item % 8]};
+        parts[item] =
+            (BarPart){MEMORY_WORDS[item], item == MEMORY_SLACK ? "wire"
+                                          : item == MEMORY_RUNTIME
+                                              ? "compute"
+                                              : page_keep(page, phrase("series%d", (int)item % 8))};
     }
     Memory memories[MOST_STAGES_SHOWN];
     int stages = of_stages ? plan->config.pp : 1;
     int ranks[MOST_STAGES_SHOWN];
     Bar bars[MOST_STAGES_SHOWN];
-    Figure names[MOST_STAGES_SHOWN];
     int count = stages_shown(stages, plan->memory.rank, ranks);
     for (int i = 0; i < count; i++) {
         Memory *memory = &memories[i];
@@ -107,8 +106,8 @@ void page_memory_bars(Page *page, const Job *job, const Plan *plan, const Memory
         for (MemoryItem item = 0; item < MEMORY_ITEMS; item++) {
             memory->bytes[item] /= 1 << 30;
         }
-        names[i] = figure_of("stage %d", memory->rank);
-        bars[i] = (Bar){plan->config.pp > 1 ? names[i].text : "device", memory->bytes, NULL, 0};
+        const char *name = page_keep(page, phrase("stage %d", memory->rank));
+        bars[i] = (Bar){plan->config.pp > 1 ? name : "device", memory->bytes, NULL, 0};
     }
     Phrase title = phrase("Peak memory of a device%s", stages > 1 ? " in each stage" : "");
     if (!plan->fits) {

@@ -1,7 +1,12 @@
+/* The JSON of a plan, and of the whole report of `plan` and `eval`. */
 #include "planner/report/plan/json_plan.h"
 
+#include "costmodel/integers.h"
+#include "costmodel/serving/instance.h"
+#include "inputs/job/saved_report.h"
 #include "planner/report/layout_words.h"
 #include "planner/report/plan/sections.h"
+#include "planner/report/serving/words.h"
 
 /* Values of 1 are left out. */
 static json_t *json_by_tier(const Cluster *cluster, const int *values, int tiers)
@@ -119,42 +124,6 @@ static void put_json_serving_plan(json_t **object, const Job *job, const Plan *p
         json_put(object, "kv_transfer",
                  json_pack("{s:s, s:f, s:f}", "level", job->cluster.levels[transfer->level].name,
                            "bytes", transfer->bytes, "time_s", transfer->time_s));
-    }
-}
-
-static json_t *json_front(const Front *front)
-{
-    json_t *points = json_array();
-    for (const FrontPoint *point = front->points; point < front->points + front->count; point++) {
-        json_append(&points,
-                    json_pack("{s:f, s:f, s:f, s:f, s:i, s:i, s:b, s:o}", "tokens_per_s_per_user",
-                              1 / point->tpot_s, "tokens_per_s_per_device", 1 / point->device_s,
-                              "ttft_s", point->ttft_s, "tpot_s", point->tpot_s, "concurrency",
-                              point->config.global_batch, "devices", point->config.devices,
-                              "meets_limits", point->meets_limits, "layout",
-                              json_degrees(&point->config, point->config.dp)));
-    }
-    return points;
-}
-
-void put_json_serving_report(json_t **root, const Report *report)
-{
-    const Serving *serving = &report->job->serving;
-    const ServingFindings *findings = &report->serving;
-    json_put(root, "serving",
-             json_pack("{s:i, s:i, s:s, s:s, s:f}", "input_tokens", serving->input_tokens,
-                       "output_tokens", serving->output_tokens, "precision",
-                       PRECISION_NAMES[serving->precision], "kv_precision",
-                       PRECISION_NAMES[serving->kv_precision], "memory_fraction",
-                       report->job->software.engine.memory_fraction));
-    json_put(root, "front", json_front(&findings->front));
-    if (findings->other_way.tried) {
-        Job other = *report->job;
-        other.serving.disaggregated = !serving->disaggregated;
-        json_put(root, serving->disaggregated ? "together" : "disaggregated",
-                 findings->other_way.found
-                     ? json_plan(&other, &findings->other_way.plan, &findings->other_way_run, 1)
-                     : json_null());
     }
 }
 
@@ -277,4 +246,144 @@ json_t *json_plan(const Job *job, const Plan *plan, const WholeRun *run, int ran
     json_put(&object, "cuts", json_cuts(cluster, plan));
     json_put(&object, "run", json_whole_run(job, run));
     return object;
+}
+
+static json_t *json_front(const Front *front)
+{
+    json_t *points = json_array();
+    for (const FrontPoint *point = front->points; point < front->points + front->count; point++) {
+        json_append(&points,
+                    json_pack("{s:f, s:f, s:f, s:f, s:i, s:i, s:b, s:o}", "tokens_per_s_per_user",
+                              1 / point->tpot_s, "tokens_per_s_per_device", 1 / point->device_s,
+                              "ttft_s", point->ttft_s, "tpot_s", point->tpot_s, "concurrency",
+                              point->config.global_batch, "devices", point->config.devices,
+                              "meets_limits", point->meets_limits, "layout",
+                              json_degrees(&point->config, point->config.dp)));
+    }
+    return points;
+}
+
+/* Adds `serving`, `front`, and `disaggregated` or `together`. */
+static void put_json_serving_report(json_t **root, const Report *report)
+{
+    const Serving *serving = &report->job->serving;
+    const ServingFindings *findings = &report->serving;
+    json_put(root, "serving",
+             json_pack("{s:i, s:i, s:s, s:s, s:f}", "input_tokens", serving->input_tokens,
+                       "output_tokens", serving->output_tokens, "precision",
+                       PRECISION_NAMES[serving->precision], "kv_precision",
+                       PRECISION_NAMES[serving->kv_precision], "memory_fraction",
+                       report->job->software.engine.memory_fraction));
+    json_put(root, "front", json_front(&findings->front));
+    if (findings->other_way.tried) {
+        Job other = *report->job;
+        other.serving.disaggregated = !serving->disaggregated;
+        json_put(root, serving->disaggregated ? "together" : "disaggregated",
+                 findings->other_way.found
+                     ? json_plan(&other, &findings->other_way.plan, &findings->other_way_run, 1)
+                     : json_null());
+    }
+}
+
+static json_t *json_cluster(const Cluster *cluster)
+{
+    json_t *levels = json_array();
+    for (int i = 0; i < cluster->level_count; i++) {
+        const Level *level = &cluster->levels[i];
+        json_append(&levels, json_pack("{s:s, s:s, s:o, s:f, s:f, s:f}", "name", level->name,
+                                       "kind", LEVEL_KIND_NAMES[level->kind], "size",
+                                       level->size ? json_integer(level->size) : json_null(),
+                                       "bandwidth_bytes_per_s", level->bandwidth_bytes_per_s,
+                                       "background_load", level->background_load, "latency_s",
+                                       level->latency_s));
+    }
+    return json_pack("{s:s, s:s, s:o, s:o}", "name", cluster->name, "accelerator",
+                     cluster->accelerator.name, "levels", levels, "paths",
+                     json_side_paths(cluster));
+}
+
+static json_t *json_chosen_keys(const Job *job)
+{
+    json_t *keys = json_array();
+    for (LayoutKey key = 0; key < CHOICE_KEY_COUNT; key++) {
+        if (mask_has(chosen_keys(job), (int)key) && (!job_serves(job) || serving_has_key(key))) {
+            json_append(&keys, json_string(LAYOUT_KEY_NAMES[key]));
+        }
+    }
+    return keys;
+}
+
+static json_t *json_plans(const Report *report)
+{
+    json_t *plans = json_array();
+    for (int i = 0; i < report->result->plan_count; i++) {
+        json_t *plan =
+            json_plan(report->job, &report->result->plans[i], &report->details[i].run, i + 1);
+        if (report->evaluates) {
+            json_put(&plan, "chosen", json_chosen_keys(report->job));
+        }
+        json_append(&plans, plan);
+    }
+    return plans;
+}
+
+static void put_no_fit(json_t **root, const Report *report)
+{
+    json_t *rejected = json_array();
+    for (Rejection reason = REJECT_COUNT - 1; reason > REJECT_NONE; reason--) {
+        json_int_t count = report->rejections->count[reason];
+        if (count > 0) {
+            json_append(&rejected, json_pack("{s:s, s:I}", "reason", REJECTION_WORDS[reason],
+                                             "candidates", count));
+        }
+    }
+    json_put(root, "reason", json_text(report->reason));
+    json_put(root, "rejected", rejected);
+    if (report->nearest && !report->evaluates) {
+        json_put(root, "nearest",
+                 json_plan(report->job, report->nearest, &report->nearest_details->run, 1));
+    }
+}
+
+bool write_json_report(FILE *out, const Report *report)
+{
+    const Job *job = report->job;
+    const SearchResult *result = report->result;
+    json_t *root = json_pack(
+        "{s:i, s:{s:s, s:o, s:o}, s:o, s:s, s:o}", "format", REPORT_FORMAT_VERSION, "model", "name",
+        job->model.name, "parameters", json_count(report->parameters), "active_parameters",
+        json_count(report->active_parameters), "cluster", json_cluster(&job->cluster), "software",
+        job->software.name, "plans", json_plans(report));
+    if (report->best) {
+        json_put(&root, "best", json_plan(job, report->best, &report->best_details->run, 1));
+    }
+    if (result->plan_count > 0) {
+        put_json_insights(&root, report, &result->plans[0]);
+    }
+    if (*report->reason) {
+        put_no_fit(&root, report);
+    }
+    json_t *advice = json_array();
+    for (int i = 0; i < report->advice.count; i++) {
+        json_append(&advice, json_text(show_change(&report->advice.changes[i]).text));
+    }
+    for (int i = 0; i < report->serving.advice.count; i++) {
+        json_append(&advice,
+                    json_text(show_serving_change(job, &report->serving.advice.changes[i]).text));
+    }
+    json_put(&root, "advice", advice);
+    if (job_serves(job)) {
+        put_json_serving_report(&root, report);
+    }
+    json_put(&root, "search",
+             json_pack("{s:s, s:s, s:I, s:I, s:b, s:f}", "solver",
+                       SOLVER_NAMES[report->options.solver], "objective",
+                       OBJECTIVE_NAMES[job->objective], "candidates",
+                       (json_int_t)result->candidates, "programs", (json_int_t)result->programs,
+                       "optimal", result->optimal, "gap", result->gap));
+    json_put(&root, "warnings", json_warnings(report->notes));
+    if (report->job_json) {
+        json_put(&root, "job", json_deep_copy(report->job_json));
+    }
+    return json_print(out, root);
 }

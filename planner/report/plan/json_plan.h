@@ -11,7 +11,4 @@ json_t *json_layout(const Job *job, const Plan *plan);
 
 json_t *json_plan(const Job *job, const Plan *plan, const WholeRun *run, int rank);
 
-/* Adds `serving`, `front`, and `disaggregated` or `together`. */
-void put_json_serving_report(json_t **root, const Report *report);
-
 #endif

@@ -14,8 +14,6 @@
 #include "solver/advice/tweaks.h"
 #include "solver/serving/search.h"
 
-#include <stdio.h>
-
 /* What a report says about a plan, besides what the Plan holds. */
 typedef struct {
     WholeRun run;

@@ -28,7 +28,7 @@ unsigned chosen_keys(const Job *job);
 void put_explanation(Page *page, const Report *report, const Plan *plan);
 
 /* What would change the first plan's time, where the report has it: the measured step's suspects,
- * single changes to the layout, and better hardware.  */
+ * single changes to the layout, and better hardware. */
 void put_insights(Page *page, const Report *report, const Plan *plan);
 
 /* Adds `measured`, `changes`, `sensitivity` and `framework_limits` likewise. */

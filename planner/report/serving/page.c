@@ -9,41 +9,37 @@
 #include <math.h>
 #include <string.h>
 
-static void put_ranked_row(Page *page, const Report *report, const Plan *plan)
-{
-    const Job *job = report->job;
-    const ParallelConfig *config = &plan->config;
-    const Pool *prefill = &plan->serving.prefill_pool;
-    table_cell(page, ">#", "%td", plan - report->result->plans + 1);
-    if (job->devices.min < job->devices.max) {
-        table_figure(page, ">devices", show_count(config->devices));
-    }
-    if (job->serving.disaggregated) {
-        table_cell(page, "~prefill", "%s",
-                   show_replicas(prefill->instances, &prefill->config).text);
-        table_cell(page, "~decode", "%s", show_replicas(config_instances(config), config).text);
-    } else {
-        table_cell(page, ">tp", "%d", config->tp);
-        table_cell(page, ">pp", "%d", config->pp);
-        table_cell(page, ">dp", "%d", config->dp);
-        if (model_has_experts(&job->model)) {
-            table_cell(page, ">ep", "%d", config->ep);
-        }
-        table_cell(page, ">replicas", "%d", config_instances(config));
-    }
-    table_figure(page, ">requests", show_count(plan->serving.concurrency));
-    table_figure(page, ">TTFT", show_seconds(plan->serving.ttft_s));
-    table_figure(page, ">TPOT", show_seconds(plan->serving.tpot_s));
-    table_figure(page, ">tok/s/dev", show_amount(plan_device_tokens_per_s(plan)));
-    table_figure(page, ">memory", show_memory(plan->memory.peak_bytes));
-    table_cell(page, "decode limit", "%s",
-               plan->fits ? WAIT_WORDS[plan->serving.decode.limit] : "memory");
-}
-
 void put_serving_ranking(Page *page, const Report *report)
 {
+    const Job *job = report->job;
     for (int i = 0; i < report->result->plan_count; i++) {
-        put_ranked_row(page, report, &report->result->plans[i]);
+        const Plan *plan = &report->result->plans[i];
+        const ParallelConfig *config = &plan->config;
+        const Pool *prefill = &plan->serving.prefill_pool;
+        table_cell(page, ">#", "%d", i + 1);
+        if (job->devices.min < job->devices.max) {
+            table_figure(page, ">devices", show_count(config->devices));
+        }
+        if (job->serving.disaggregated) {
+            table_cell(page, "~prefill", "%s",
+                       show_replicas(prefill->instances, &prefill->config).text);
+            table_cell(page, "~decode", "%s", show_replicas(config_instances(config), config).text);
+        } else {
+            table_cell(page, ">tp", "%d", config->tp);
+            table_cell(page, ">pp", "%d", config->pp);
+            table_cell(page, ">dp", "%d", config->dp);
+            if (model_has_experts(&job->model)) {
+                table_cell(page, ">ep", "%d", config->ep);
+            }
+            table_cell(page, ">replicas", "%d", config_instances(config));
+        }
+        table_figure(page, ">requests", show_count(plan->serving.concurrency));
+        table_figure(page, ">TTFT", show_seconds(plan->serving.ttft_s));
+        table_figure(page, ">TPOT", show_seconds(plan->serving.tpot_s));
+        table_figure(page, ">tok/s/dev", show_amount(plan_device_tokens_per_s(plan)));
+        table_figure(page, ">memory", show_memory(plan->memory.peak_bytes));
+        table_cell(page, "decode limit", "%s",
+                   plan->fits ? WAIT_WORDS[plan->serving.decode.limit] : "memory");
     }
     page_table(page);
 }

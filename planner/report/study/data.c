@@ -135,7 +135,7 @@ static json_t *json_side(const Comparison *comparison, int index)
         json_put(&object, "equal_devices", json_known(side->wanted_devices));
         json_put(&object, "allotted_devices", json_integer(side->allotted_devices));
         json_put(&object, "peak_flops_per_s", json_real(devices * device_flops_per_s(&point->job)));
-        json_put(&object, "price_per_hour", json_known(devices * price));
+        json_put(&object, "price_per_hour", price > 0 ? json_real(devices * price) : json_null());
     }
     return object;
 }

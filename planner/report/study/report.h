@@ -35,7 +35,7 @@ int comparison_verdict(const Comparison *comparison, Phrase sentences[MAX_VERDIC
 /* The first point that has a job; there is one in any report. */
 const Point *first_with_job(const Study *study);
 
-/* What the points' jobs have in common: llama3-70b, dgx-h100, 512 x 8,192 tokens, bf16. */
+/* What the points' jobs have in common: llama3-70b, dgx-h100, batch 512, bf16. */
 Phrase show_common_job(const Study *study);
 
 bool study_serves(const Study *study);
