@@ -143,10 +143,9 @@ static void add_levels(const Request *r)
                          .background_load = level[-1].background_load};
         follow_level_below(level);
         const char *usual = index == 2 ? "spine" : "core";
-        bool named = index < 4;
-        for (int other = 0; other < index && named; other++) {
-            named = strcmp(cluster->levels[other].name, usual) != 0;
-        }
+        const char *names[MAX_LEVELS] = {NULL};
+        list_level_names(cluster, names);
+        bool named = index < 4 && !words_hold(&(Words){names, .count = index}, usual);
         snprintf(level->name, MAX_NAME, "%s",
                  named ? usual : reader_format(r->reader, "tier%d", index));
         notes_warn(r->reader->notes,

@@ -1,7 +1,6 @@
 #include "inputs/hosts/topology.h"
 
 #include "inputs/hosts/allocation.h"
-#include "inputs/hosts/topology.h"
 
 #include <string.h>
 

@@ -34,20 +34,18 @@ void pin_flag(Import *import, const char *key, const char *option, bool value)
 /* Equal chunks are what `eval` takes anyway, and leaving them out lets `--pp` be changed. */
 void pin_split(Import *import, const char *option, const Split *split)
 {
-    char *list = reader_take(import->reader, 8 * (size_t)split->count + 2);
-    char *end = list;
+    const char *list = "";
     int sum = 0;
     for (int i = 0; i < split->count; i++) {
-        end += sprintf(end, "%c%d", i == 0 ? '[' : ',', split->layers[i]);
+        list = reader_format(import->reader, "%s,%d", list, split->layers[i]);
         sum += split->layers[i];
     }
-    *end = ']';
     if (import->known.model.layers > 0 && sum != import->known.model.layers) {
         option_fail(import, option, "places %d layers; expected the model's %d", sum,
                     import->known.model.layers);
     }
     if (!split_is_even(split)) {
-        pin(import, "layout.stage_layers", option, list);
+        pin(import, "layout.stage_layers", option, reader_format(import->reader, "[%s]", list + 1));
     }
 }
 
@@ -71,11 +69,9 @@ void pin_model(Import *import, const Model *model)
     shown.head_dim = model->mla.kv_rank ? 0 : model->head_dim;
     shown.moe.every = model->moe.every > 1 ? model->moe.every : 0;
     shown.moe.top_groups = model->moe.groups > 0 ? model->moe.top_groups : 0;
-    apply_value(
-        import->reader, import->job, "model.name",
-        node_scalar(import->reader,
-                    reader_format(import->reader, "%s", *model->name ? model->name : "imported"),
-                    import->job->origin));
+    const char *name = reader_format(import->reader, "%s", *model->name ? model->name : "imported");
+    apply_value(import->reader, import->job, "model.name",
+                node_scalar(import->reader, name, import->origin));
     pin_counts(import, "model", MODEL_FIELDS, &shown, 1);
     if (model_has_experts(model)) {
         pin_counts(import, "model.moe", MOE_FIELDS, &shown.moe, 1);
@@ -99,12 +95,12 @@ void pin_model(Import *import, const Model *model)
 
 void remark(Import *import, bool warns, const char *format, ...)
 {
-    char text[MAX_MESSAGE];
+    char *text = reader_take(import->reader, MAX_MESSAGE);
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
+    vsnprintf(text, MAX_MESSAGE, format, arguments);
     va_end(arguments);
-    words_add(import->reader, &import->remarks, reader_format(import->reader, "%s", text));
+    words_add(import->reader, &import->remarks, text);
     if (warns) {
         notes_warn(import->reader->notes, "%s", text);
     }
@@ -169,7 +165,7 @@ const Setting *find_setting(const Import *import, const char *key)
 const char *list_words(Reader *reader, const Words *words, int most)
 {
     enum { LONGEST_WORD = 120 };
-    int count = words->count < most ? words->count : most;
+    int count = int_min(words->count, most);
     char *list = reader_take(reader, (size_t)(count + 1) * (LONGEST_WORD + 2));
     char *end = list;
     for (int i = 0; i < count; i++) {

@@ -3,6 +3,7 @@
 #ifndef INPUTS_LAUNCH_IMPORT_H
 #define INPUTS_LAUNCH_IMPORT_H
 
+#include "costmodel/integers.h"
 #include "costmodel/job.h"
 #include "inputs/launch/launch.h"
 #include "inputs/launch/shell/shell.h"
@@ -118,10 +119,12 @@ int option_choice(Import *import, const char *name, const char *const *names, in
 bool option_is_set(const Option *option);
 
 Origin option_origin(const Import *import, const char *name);
+const char *option_spelling(const Import *import, const char *name);
 
 /* An option that is absent is blamed on the file. */
-_Noreturn void option_fail(Import *import, const char *name, const char *format, ...)
-    __attribute__((format(printf, 3, 4)));
+#define option_fail(import, name, ...)                                                             \
+    reader_fail((import)->reader, option_origin(import, name), option_spelling(import, name),      \
+                __VA_ARGS__)
 
 /* script.c: the options of the command that trains. */
 void gather_script(Import *import, const TextFile *file);
@@ -206,8 +209,7 @@ void gather_torchtitan(Import *import, const TextFile *file);
 /* JAX's devices on one chip, which is what MaxText counts. */
 static inline int devices_per_chip(const Import *import)
 {
-    int count = import->known.cluster.accelerator.devices_per_chip;
-    return count > 1 ? count : 1;
+    return int_max(1, import->known.cluster.accelerator.devices_per_chip);
 }
 
 /* maxtext_mesh.c: pins the degrees, and where JAX lays them. */

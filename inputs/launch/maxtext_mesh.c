@@ -1,7 +1,6 @@
 /* MaxText's ici_* and dcn_* degrees as a layout, placed where JAX would lay them.
  * Source: AI-Hypercomputer/maxtext e591f30c (configs/base.yml, maxtext_utils.py). */
 #include "costmodel/hardware/mesh.h"
-#include "costmodel/integers.h"
 #include "inputs/launch/import.h"
 
 #include <string.h>
@@ -27,15 +26,16 @@ static const struct {
 
 /* The degrees inside a slice, or across slices. One of them may be -1, to take what is left. */
 typedef struct {
-    int sizes[MESH_AXES];
+    int *sizes;       /* the mesh's */
     double product;   /* of the others */
     const char *open; /* that one's key, or NULL */
     MeshAxis open_axis;
 } Degrees;
 
-static Degrees read_degrees(Import *import, const char *prefix, const char *open_by_default)
+static Degrees read_degrees(Import *import, const char *prefix, const char *open_by_default,
+                            int *sizes)
 {
-    Degrees degrees = {{1, 1, 1, 1, 1, 1}, .product = 1};
+    Degrees degrees = {sizes, .product = 1};
     for (size_t i = 0; i < sizeof AXES / sizeof *AXES; i++) {
         const char *key = reader_format(import->reader, "%s_%s_parallelism", prefix, AXES[i].name);
         int size = option_whole(import, key, -1, MAX_DEVICES,
@@ -293,15 +293,13 @@ static void place_mesh(Import *import, Mesh *mesh, int slices)
 void read_maxtext_mesh(Import *import)
 {
     ParallelConfig *config = &import->config;
-    Degrees ici = read_degrees(import, "ici", "fsdp");
-    Degrees dcn = read_degrees(import, "dcn", "data");
+    Mesh mesh = {.ici = {1, 1, 1, 1, 1, 1}, .dcn = {1, 1, 1, 1, 1, 1}};
+    Degrees ici = read_degrees(import, "ici", "fsdp", mesh.ici);
+    Degrees dcn = read_degrees(import, "dcn", "data", mesh.dcn);
     fill_degrees(import, &ici, &dcn);
-    Mesh mesh = {0};
     int slices = 1;
     for (MeshAxis axis = 0; axis < MESH_AXES; axis++) {
-        mesh.ici[axis] = ici.sizes[axis];
-        mesh.dcn[axis] = dcn.sizes[axis];
-        slices *= dcn.sizes[axis];
+        slices *= mesh.dcn[axis];
     }
     read_axis_order(import, &mesh);
     mesh.rings = strstr(option_word(import, "custom_mesh", ""), "ring") != NULL;

@@ -1,7 +1,6 @@
 /* Megatron's options as a job. A name is the option's in a script, and where that differs, also its
  * destination's in a log. Some are those of older releases.
  * Source: NVIDIA/Megatron-LM d98e8a64 (arguments.py, transformer_config.py). */
-#include "costmodel/integers.h"
 #include "inputs/launch/import.h"
 
 #include <string.h>

@@ -1,6 +1,5 @@
 /* The model that Megatron's options describe.
  * Source: NVIDIA/Megatron-LM d98e8a64 (arguments.py, transformer_config.py). */
-#include "costmodel/integers.h"
 #include "inputs/job/sections.h"
 #include "inputs/launch/import.h"
 #include "inputs/syntax/names.h"

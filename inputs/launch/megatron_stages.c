@@ -127,8 +127,8 @@ static StageOptions read_stage_options(Import *import, int pp, int layers)
 static Split split_layers(Import *import, const StageOptions *stages)
 {
     int middle_ranks = stages->pp - (stages->first >= 0) - (stages->last >= 0);
-    int rest = stages->layers + stages->embedding + stages->loss -
-               (stages->first > 0 ? stages->first : 0) - (stages->last > 0 ? stages->last : 0);
+    int rest = stages->layers + stages->embedding + stages->loss - int_max(0, stages->first) -
+               int_max(0, stages->last);
     Split split = {.count = stages->pp * stages->chunks};
     int assigned = 0;
     for (int chunk = 0; chunk < split.count; chunk++) {

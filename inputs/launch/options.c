@@ -5,8 +5,6 @@
 
 #include <ctype.h>
 #include <math.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 
 static const char *const TRUE_WORDS[] = {"true", "1", "yes", "on", NULL};
@@ -114,16 +112,10 @@ Origin option_origin(const Import *import, const char *name)
     return import->origin;
 }
 
-void option_fail(Import *import, const char *name, const char *format, ...)
+const char *option_spelling(const Import *import, const char *name)
 {
-    char message[MAX_MESSAGE];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
-    va_end(arguments);
     const Option *option = option_as_written(import, name);
-    reader_fail(import->reader, option_origin(import, name), option ? option->spelled : name, "%s",
-                message);
+    return option ? option->spelled : name;
 }
 
 static _Noreturn void fail_unknown(Import *import, const char *name, const char *mark)

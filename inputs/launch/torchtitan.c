@@ -1,7 +1,6 @@
 /* torchtitan's options as a job, in the forms of its present release and of v0.1 and v0.2.
  * Source: pytorch/torchtitan b5bcd76c (configs.py, trainer.py, pipeline_parallel.py), and v0.2.2.
  */
-#include "costmodel/integers.h"
 #include "inputs/launch/import.h"
 
 #include <ctype.h>

@@ -77,7 +77,7 @@ const char *yaml_line(Reader *reader, const Node *node)
         yaml_emitter_set_output_file(&emitter, out);
         yaml_emitter_set_width(&emitter, -1);
         yaml_emitter_set_unicode(&emitter, 1);
-        written = yaml_emitter_dump(&emitter, &document); /* which leaves the document zeroed */
+        written = yaml_emitter_dump(&emitter, &document); /* which empties the document */
     }
     yaml_document_delete(&document);
     yaml_emitter_delete(&emitter);
