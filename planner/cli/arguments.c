@@ -1,17 +1,17 @@
 #include "planner/cli/arguments.h"
 
-#include "planner/cli/flags.h"
-
 #include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 
+enum { MAX_FLAGS = 128 }; /* of one command */
+
 static Status refuse_flag(const Command *command, const char *name)
 {
-    Flag flags[MAX_FLAGS];
     const char *names[MAX_FLAGS + 1] = {NULL};
-    for (int i = 0, count = list_flags(command, flags, NULL); i < count; i++) {
-        names[i] = flags[i].name + 2;
+    int count = 0;
+    for (const Flag *flag = next_flag(command, NULL); flag; flag = next_flag(command, flag)) {
+        names[count++] = flag->name + 2;
     }
     const char *nearest = meshplan_nearest_name(names, name + strspn(name, "-"));
     if (nearest && *nearest) {
@@ -23,11 +23,17 @@ static Status refuse_flag(const Command *command, const char *name)
                     command->name, command->name);
 }
 
-const char *flag_value(const Arguments *arguments, const char *flag)
+void add_option(Arguments *arguments, const char *name, const char *value)
 {
-    for (int i = arguments->option_count - 1; i >= 0; i--) {
-        if (strcmp(arguments->options[i].flag, flag) == 0) {
-            return arguments->options[i].value;
+    arguments->options[arguments->option_count++] = name;
+    arguments->options[arguments->option_count++] = value;
+}
+
+const char *last_option(const Arguments *arguments, const char *name)
+{
+    for (int i = arguments->option_count - 2; i >= 0; i -= 2) {
+        if (strcmp(arguments->options[i], name) == 0) {
+            return arguments->options[i + 1];
         }
     }
     return NULL;
@@ -38,24 +44,25 @@ Status refuse_flag_value(const char *flag, const char *value, const char *expect
     return complain(MESHPLAN_BAD_INPUT, "%s: cannot use '%.100s'; %s", flag, value, expected);
 }
 
-/* This and the next return NULL, or what was expected. `own` is NULL for a common flag. */
-static const char *add_option(Arguments *arguments, const Flag *flag, const OwnFlag *own,
-                              const char *value)
+/* This and the next two return NULL, or what was expected. */
+static const char *store_option(Arguments *arguments, const Flag *flag, const char *value)
 {
-    if (own && !own->repeats && flag_value(arguments, flag->name)) {
+    bool best = strcmp(flag->name, "--versus-best") == 0;
+    const char *name = best ? "include" : flag->name + strlen("--");
+    if (!flag->group && !flag->repeats && last_option(arguments, name)) {
         return "the flag is given twice; expected it once";
     }
-    if (arguments->option_count == MAX_SETTINGS) {
+    if (arguments->option_count == 2 * MAX_SETTINGS) {
         return "expected at most 256 flags";
     }
-    arguments->options[arguments->option_count++] = (OwnValue){flag->name, value};
+    add_option(arguments, name, best ? "best" : value);
     return *value                             ? NULL
-           : own                              ? "expected a value"
+           : !flag->group                     ? "expected a value"
            : strcmp(flag->value, "FILE") == 0 ? "expected a file"
                                               : NULL;
 }
 
-static const char *add_setting(Arguments *arguments, const Flag *flag, const char *value)
+static const char *store_setting(Arguments *arguments, const Flag *flag, const char *value)
 {
     if (arguments->setting_count == MAX_SETTINGS) {
         return "expected at most 256 settings";
@@ -75,6 +82,25 @@ static const char *add_setting(Arguments *arguments, const Flag *flag, const cha
     return NULL;
 }
 
+/* --help, --format and --output are for the program, and not for the library. */
+static const char *store_program_flag(Arguments *arguments, const Flag *flag, const char *value)
+{
+    if (!flag->value) {
+        arguments->help = true;
+        return NULL;
+    }
+    if (strcmp(flag->name, "--format") != 0) {
+        arguments->output = strcmp(value, "-") == 0 ? NULL : value;
+        return *value ? NULL : "expected a file";
+    }
+    for (size_t i = 0; (arguments->format = meshplan_choice("format", i)); i++) {
+        if (same_name(arguments->format, value)) {
+            return NULL;
+        }
+    }
+    return "expected text, json, csv, markdown, html or svg";
+}
+
 /* Reads the flag at words[*at], and its value, which may follow an equals sign. */
 static Status parse_flag(const Command *command, char **words, int *at, Arguments *arguments)
 {
@@ -82,9 +108,8 @@ static Status parse_flag(const Command *command, char **words, int *at, Argument
     const char *next = words[*at + 1];
     char name[MAX_KEY / 2];
     snprintf(name, sizeof name, "%.*s", (int)strcspn(word, "="), word);
-    Flag found;
-    const Flag *flag = &found;
-    if (!find_flag(command, name, &found)) {
+    const Flag *flag = find_flag(command, name);
+    if (!flag) {
         return refuse_flag(command, name);
     }
     const char *value = strchr(word, '=') ? strchr(word, '=') + 1 : NULL;
@@ -100,11 +125,11 @@ static Status parse_flag(const Command *command, char **words, int *at, Argument
                         flag->value);
     }
     value = value ? value : "true";
-    const OwnFlag *own = find_own_flag(command, name);
-    const char *problem = own || flag->group == TAKES_SEARCH
-                              ? add_option(arguments, flag, own, value)
-                          : flag->store ? flag->store(arguments, value)
-                                        : add_setting(arguments, flag, value);
+    const char *problem = !flag->group || flag->group == TAKES_SEARCH
+                              ? store_option(arguments, flag, value)
+                          : flag->key || strcmp(flag->name, "--set") == 0
+                              ? store_setting(arguments, flag, value)
+                              : store_program_flag(arguments, flag, value);
     return problem ? refuse_flag_value(name, value, problem) : MESHPLAN_DONE;
 }
 

@@ -2,9 +2,7 @@
 #ifndef PLANNER_CLI_ARGUMENTS_H
 #define PLANNER_CLI_ARGUMENTS_H
 
-#include "planner/cli/status.h"
-
-#include <stdbool.h>
+#include "planner/cli/output.h"
 
 /* The groups of flags that a command takes. */
 enum {
@@ -20,19 +18,16 @@ enum {
 
 enum { MAX_SETTINGS = 256, MAX_OPERANDS = 4096, MAX_KEY = 2 * 96 };
 
-/* A flag of one command, whose value goes to its analysis. It hides a common flag of the same name.
- * A list ends with one that has no name. */
+/* A list of flags ends with a row that has neither a name nor help. A row with only help is a
+ * heading for the rows after it. */
 typedef struct {
     const char *name;
-    const char *value; /* its name in the help; NULL if it takes none */
-    const char *help;
-    bool repeats;
-} OwnFlag;
-
-typedef struct {
-    const char *flag;
-    const char *value; /* "true" for a flag that takes none */
-} OwnValue;
+    const char *value; /* its name in the help; NULL if it takes none, in brackets if it may */
+    const char *help;  /* NULL hides it */
+    unsigned group;    /* 0 for a command's own, whose value goes to its analysis */
+    const char *key;   /* of the job, which the flag sets */
+    bool repeats;      /* a command's own flag may be given several times */
+} Flag;
 
 /* A value for one of the job's keys. */
 typedef struct {
@@ -47,14 +42,15 @@ typedef struct {
     int operand_count;
     KeyValue settings[MAX_SETTINGS]; /* in the order given */
     int setting_count;
-    OwnValue options[MAX_SETTINGS]; /* for the analysis, likewise */
+    /* For the analysis, as meshplan.h takes them. The operands and a few more are added last. */
+    const char *options[2 * (MAX_SETTINGS + MAX_OPERANDS + 8)];
     int option_count;
     const char *format;
     const char *output;
     bool help;
 } Arguments;
 
-enum { MAX_EXAMPLES = 3 };
+enum { MAX_EXAMPLES = 3, MAX_OWN_FLAGS = 6 };
 
 typedef struct {
     const char *purpose;
@@ -66,7 +62,7 @@ typedef struct {
     const char *operands;
     int most_operands;
     unsigned takes;
-    const OwnFlag *flags; /* may be NULL */
+    Flag flags[MAX_OWN_FLAGS + 1]; /* each hides a common flag of the same name */
     meshplan_analysis *analysis;
     /* The options that its first operand, and any others, are values of. Without one, the operand
      * is a job's file. */
@@ -76,11 +72,26 @@ typedef struct {
     Example examples[MAX_EXAMPLES + 1]; /* the last has no purpose */
 } Command;
 
+/* Those that commands share. The parser, the help, the manual and completion all work from it. */
+extern const Flag COMMON_FLAGS[];
+
+/* The flag after `flag` among those that the command takes, its own first. Start from NULL. */
+const Flag *next_flag(const Command *command, const Flag *flag);
+
+/* Each ignores letter case, takes _ for -, and returns NULL if there is none. */
+const Flag *find_own_flag(const Command *command, const char *name);
+const Flag *find_flag(const Command *command, const char *name);
+
+/* Whether the word after the flag is its value. */
+bool flag_takes(const Flag *flag, const char *next);
+
 /* Reads what follows the command's name, and complains of anything wrong. */
 Status parse_arguments(const Command *command, int count, char **words, Arguments *arguments);
 
-/* The last value of a flag that goes to the analysis, or NULL if it was not given. */
-const char *flag_value(const Arguments *arguments, const char *flag);
+void add_option(Arguments *arguments, const char *name, const char *value);
+
+/* The option's last value, or NULL if it was not given. */
+const char *last_option(const Arguments *arguments, const char *name);
 
 /* Complains that the flag's value cannot be used. `expected` starts with that word. */
 Status refuse_flag_value(const char *flag, const char *value, const char *expected);

@@ -4,257 +4,193 @@
 #include <stdio.h>
 
 #define STUDY_FLAGS                                                                                \
-    {"--threads", "N", "points planned at once (one for each core)", false},                       \
-        {"--top", "K", "plans to list at each point (1)", false},                                  \
+    {"--threads", "N", .help = "points planned at once (one for each core)"},                      \
+        {"--top", "K", .help = "plans to list at each point (1)"},                                 \
     {                                                                                              \
-        "--write-lp", "FILE", NULL, false                                                          \
+        "--write-lp", "FILE", .help = NULL                                                         \
     }
 
-const Command PLAN_COMMAND = {
-    .name = "plan",
-    .operands = "[JOB]",
-    .most_operands = 1,
-    .takes = TAKES_PLANNING,
-    .analysis = meshplan_plan,
-    .summary = "rank the layouts that fit, best first",
-    .examples = {{"Train a model on 1,024 GPUs", "--model llama3-70b --cluster dgx-h100 --devices "
-                                                 "1024 --sequence 8192 --global-batch 512"},
-                 {"Serve it, within limits on latency",
-                  "--model llama3-70b --cluster dgx-h100 --devices 16 --input-tokens 2048 "
-                  "--output-tokens 256 --max-ttft 2s --max-tpot 50ms"},
-                 {"Limit the search of a job file, and write a page with charts",
-                  "job.yaml --tp 4,8 --format html -o plan.html"}},
-};
-
-static const OwnFlag EVAL_FLAGS[] = {
-    {"--measured-step", "SECONDS", "what a step really takes; shows what could explain the gap",
-     false},
-    {"--versus-best", NULL, "compare with the best layout in JSON too", false},
+const Command COMMANDS[] = {
+    {.name = "plan",
+     .operands = "[JOB]",
+     .most_operands = 1,
+     .takes = TAKES_PLANNING,
+     .analysis = meshplan_plan,
+     .summary = "rank the layouts that fit, best first",
+     .examples = {{"Train a model on 1,024 GPUs", "--model llama3-70b --cluster dgx-h100 --devices "
+                                                  "1024 --sequence 8192 --global-batch 512"},
+                  {"Serve it, within limits on latency",
+                   "--model llama3-70b --cluster dgx-h100 --devices 16 --input-tokens 2048 "
+                   "--output-tokens 256 --max-ttft 2s --max-tpot 50ms"},
+                  {"Limit the search of a job file, and write a page with charts",
+                   "job.yaml --tp 4,8 --format html -o plan.html"}}},
+    {.name = "eval",
+     .operands = "[JOB]",
+     .most_operands = 1,
+     .takes = TAKES_PLANNING,
+     .flags = {{"--measured-step", "SECONDS",
+                .help = "what a step really takes; shows what could explain the gap"},
+               {"--versus-best", NULL, .help = "compare with the best layout in JSON too"}},
+     .analysis = meshplan_eval,
+     .summary = "price and explain one layout",
+     .examples = {{"Price a layout on a slower network",
+                   "job.yaml --tp 8 --pp 4 --set cluster.levels.leaf.bandwidth=200Gb/s"},
+                  {"Ask why a run is slower than it should be",
+                   "job.yaml --tp 8 --pp 4 --measured-step 12"}}},
+    {.name = "sweep",
+     .operands = "[JOB]",
+     .most_operands = 1,
+     .takes = TAKES_PLANNING,
+     .flags = {{"--over", "KEY=VALUES", "a job key and its values; give it twice for a grid",
+                .repeats = true},
+               {"--scaling", "strong|weak",
+                .help = "over devices, keep the batch or grow it with them (strong)"},
+               STUDY_FLAGS},
+     .analysis = meshplan_sweep,
+     .summary = "the best plan at each point",
+     .about = "KEY is any key of --set, or a short name: global_batch, sequence, tp, "
+              "leaf.bandwidth.\nVALUES is a list with commas, of values and ranges: 64..8192 "
+              "doubles, 1..4096x4 quadruples,\n64..512+64 adds, and 100..800Gb/s has a unit. A "
+              "sweep has at most 1024 points.",
+     .examples =
+         {{"See how far a job scales", "--model llama3-70b --cluster dgx-h100 --sequence 8192 "
+                                       "--global-batch 512 --over devices=64..8192"},
+          {"Tabulate a grid of two keys",
+           "job.yaml --over leaf.bandwidth=100..400Gb/s --over precision=bf16,fp8 --format csv"}}},
+    {.name = "compare",
+     .operands = "[JOB]",
+     .most_operands = 1,
+     .takes = TAKES_PLANNING,
+     .flags = {{"--cluster", "CLUSTER", "one side; give it two to eight times", .repeats = true},
+               {"--with", "KEY=VALUE", "a setting for only the --cluster before it: precision=int8",
+                .repeats = true},
+               {"--equal", "WHAT",
+                .help = "devices, flops or price: what the sides have alike (devices)"},
+               STUDY_FLAGS},
+     .analysis = meshplan_compare,
+     .summary = "the best plan on each cluster, side by side",
+     .about = "--devices sizes the first cluster. Each other gets the whole racks or slices that "
+              "come nearest\nto equalling it. --equal price needs --with price=AMOUNT, for one "
+              "device-hour, on each side.",
+     .examples =
+         {{"Run one job on two kinds of GPU", "job.yaml --cluster dgx-h100 --cluster dgx-b200"},
+          {"Set GPUs against TPUs of the same peak FLOP/s",
+           "--model llama3-70b --sequence 8192 --global-batch 1024 --devices 1024 --cluster "
+           "dgx-h100 --with precision=fp8 --cluster tpu-v5p --with precision=int8 --equal flops"}}},
+    {.name = "export",
+     .operands = "[JOB]",
+     .most_operands = 1,
+     .takes = TAKES_FILE | TAKES_HARDWARE | TAKES_JOB | TAKES_SEARCH,
+     .flags = {{"--to", "FRAMEWORK",
+                .help = "megatron, torchtitan, deepspeed, maxtext, jax, slurm or vllm"},
+               {"--rank", "N", .help = "which plan of the ranking, or of a saved report (1)"}},
+     .analysis = meshplan_export,
+     .summary = "launch settings for a plan",
+     .about = "JOB may be a report that `plan` or `eval` saved with --format json.",
+     .examples = {{"Write the best plan's launch script", "job.yaml --to megatron -o train.sh"},
+                  {"Print the second best as a Slurm job", "job.yaml --to slurm --rank 2"}}},
+    {.name = "import",
+     .operands = "--from FRAMEWORK FILE [-- ARGUMENT...]",
+     .most_operands = MAX_OPERANDS,
+     .takes = TAKES_FILE | TAKES_HARDWARE | TAKES_JOB,
+     .flags = {{"--from", "FRAMEWORK", .help = "megatron, torchtitan or maxtext"},
+               {"--env", "NAME=VALUE", "a variable that the script expects to find set",
+                .repeats = true}},
+     .analysis = meshplan_import,
+     .operand_options = {"file", "argument"},
+     .summary = "print the job that a launch script or its log describes",
+     .about =
+         "FILE is a launch script, which is read and never run; a log of the run's start; or a\n"
+         "torchtitan or MaxText config. The ARGUMENTs are the script's own. The job's flags\n"
+         "supply what the file cannot say, such as the cluster.",
+     .examples = {{"Turn a launch script into a job file",
+                   "--from megatron train.sh --cluster dgx-h100 -o job.yaml"}}},
+    {.name = "place",
+     .operands = "[JOB]",
+     .most_operands = 1,
+     .takes = TAKES_PLANNING,
+     .flags =
+         {{"--topology", "FILE",
+           .help = "topology.conf or .yaml, `scontrol show topology`, or a CSV"},
+          {"--topology-name", "NAME", .help = "which of a topology.yaml's (the cluster's default)"},
+          {"--nodes", "HOSTS", .help = "a host list, or a file of hosts ($SLURM_JOB_NODELIST)"},
+          {"--hostfile", "FILE", .help = "write the hosts in rank order, a line for each task"},
+          {"--tasks-per-host", "N", .help = "in that file; `all` is one for each device (1)"},
+          {"--rank", "N", .help = "place just this plan of the ranking, or of a saved report"}},
+     .analysis = meshplan_place,
+     .summary = "which host takes which ranks",
+     .about =
+         "What the job does not pin is searched for these hosts. JOB may also be a report saved "
+         "with\n"
+         "--format json, whose first plan is placed. The CSV has the columns host, leaf and spine.",
+     .examples = {{"Order the hosts of an allocation",
+                   "job.yaml --topology topology.conf --nodes 'gpu[001-016]' --hostfile hosts"}}},
+    {.name = "calibrate",
+     .operands = "FILE...",
+     .most_operands = MAX_OPERANDS,
+     .takes = TAKES_CALIBRATE | TAKES_FILE,
+     .flags = {{"--collective", "OP", .help = "what a log measured, if its columns do not tell"},
+               {"--runs", "FILE", .help = "measured step times: a YAML list of job and step_time"}},
+     .analysis = meshplan_calibrate,
+     .operand_options = {"file", "file"},
+     .summary = "print a cluster file fitted to measurements",
+     .about = "Each FILE is the output of nccl-tests, rccl-tests or `nvidia-smi topo -m`, or - for "
+              "standard input.",
+     .examples = {{"Fit a preset to your own nodes and network",
+                   "--cluster dgx-h100 topo.txt all_reduce.log -o my-cluster.yaml"}}},
+    {.name = "collective",
+     .operands = "OP",
+     .most_operands = 1,
+     .takes = TAKES_OUTPUT | TAKES_HARDWARE,
+     .flags = {{"--bytes", "SIZE", .help = "nccl-tests' size: 1048576, 8M, 10GB or 1GiB"}},
+     .analysis = meshplan_collective,
+     .operand_options = {"op"},
+     .summary = "price one collective on a cluster",
+     .about = "OP is all_reduce, all_gather, reduce_scatter, all_to_all or send_recv.",
+     .examples = {{"Price an all-reduce over eight nodes",
+                   "all_reduce --cluster dgx-h100 --devices 64 --bytes 1GiB"},
+                  {"Price an all-to-all among one GPU of each node",
+                   "all_to_all --cluster dgx-h100 --devices 8 --per-domain 1 --bytes 64M"}}},
+    {.name = "list",
+     .operands = "[KIND]",
+     .most_operands = 1,
+     .takes = TAKES_OUTPUT,
+     .analysis = meshplan_list,
+     .operand_options = {"kind"},
+     .summary = "name the presets",
+     .about = "KIND is models, clusters, software, accelerators or links.",
+     .examples = {{"Name the cluster presets", "clusters"}}},
+    {.name = "show",
+     .operands = "NAME",
+     .most_operands = 1,
+     .takes = TAKES_FILE | TAKES_ONE_FORMAT,
+     .analysis = meshplan_show,
+     .operand_options = {"name"},
+     .summary = "print a preset, or a config.json, as YAML to edit",
+     .examples = {{"Start a cluster file from a preset", "dgx-h100 -o my-cluster.yaml"}}},
     {0},
-};
-
-static const Command EVAL_COMMAND = {
-    .name = "eval",
-    .operands = "[JOB]",
-    .most_operands = 1,
-    .takes = TAKES_PLANNING,
-    .flags = EVAL_FLAGS,
-    .analysis = meshplan_eval,
-    .summary = "price and explain one layout",
-    .examples = {{"Price a layout on a slower network",
-                  "job.yaml --tp 8 --pp 4 --set cluster.levels.leaf.bandwidth=200Gb/s"},
-                 {"Ask why a run is slower than it should be",
-                  "job.yaml --tp 8 --pp 4 --measured-step 12"}},
-};
-
-static const OwnFlag SWEEP_FLAGS[] = {
-    {"--over", "KEY=VALUES", "a job key and its values; give it twice for a grid", true},
-    {"--scaling", "strong|weak", "over devices, keep the batch or grow it with them (strong)",
-     false},
-    STUDY_FLAGS,
-    {0},
-};
-
-static const Command SWEEP_COMMAND = {
-    .name = "sweep",
-    .operands = "[JOB]",
-    .most_operands = 1,
-    .takes = TAKES_PLANNING,
-    .flags = SWEEP_FLAGS,
-    .analysis = meshplan_sweep,
-    .summary = "the best plan at each point",
-    .about = "KEY is any key of --set, or a short name: global_batch, sequence, tp, "
-             "leaf.bandwidth.\nVALUES is a list with commas, of values and ranges: 64..8192 "
-             "doubles, 1..4096x4 quadruples,\n64..512+64 adds, and 100..800Gb/s has a unit. A "
-             "sweep has at most 1024 points.",
-    .examples =
-        {{"See how far a job scales", "--model llama3-70b --cluster dgx-h100 --sequence 8192 "
-                                      "--global-batch 512 --over devices=64..8192"},
-         {"Tabulate a grid of two keys",
-          "job.yaml --over leaf.bandwidth=100..400Gb/s --over precision=bf16,fp8 --format csv"}},
-};
-
-static const OwnFlag COMPARE_FLAGS[] = {
-    {"--cluster", "CLUSTER", "one side; give it two to eight times", true},
-    {"--with", "KEY=VALUE", "a setting for only the --cluster before it: precision=int8", true},
-    {"--equal", "WHAT", "devices, flops or price: what the sides have alike (devices)", false},
-    STUDY_FLAGS,
-    {0},
-};
-
-static const Command COMPARE_COMMAND = {
-    .name = "compare",
-    .operands = "[JOB]",
-    .most_operands = 1,
-    .takes = TAKES_PLANNING,
-    .flags = COMPARE_FLAGS,
-    .analysis = meshplan_compare,
-    .summary = "the best plan on each cluster, side by side",
-    .about = "--devices sizes the first cluster. Each other gets the whole racks or slices that "
-             "come nearest\nto equalling it. --equal price needs --with price=AMOUNT, for one "
-             "device-hour, on each side.",
-    .examples =
-        {{"Run one job on two kinds of GPU", "job.yaml --cluster dgx-h100 --cluster dgx-b200"},
-         {"Set GPUs against TPUs of the same peak FLOP/s",
-          "--model llama3-70b --sequence 8192 --global-batch 1024 --devices 1024 --cluster "
-          "dgx-h100 --with precision=fp8 --cluster tpu-v5p --with precision=int8 --equal flops"}},
-};
-
-static const OwnFlag EXPORT_FLAGS[] = {
-    {"--to", "FRAMEWORK", "megatron, torchtitan, deepspeed, maxtext, jax, slurm or vllm", false},
-    {"--rank", "N", "which plan of the ranking, or of a saved report (1)", false},
-    {0},
-};
-
-static const Command EXPORT_COMMAND = {
-    .name = "export",
-    .operands = "[JOB]",
-    .most_operands = 1,
-    .takes = TAKES_FILE | TAKES_HARDWARE | TAKES_JOB | TAKES_SEARCH,
-    .flags = EXPORT_FLAGS,
-    .analysis = meshplan_export,
-    .summary = "launch settings for a plan",
-    .about = "JOB may be a report that `plan` or `eval` saved with --format json.",
-    .examples = {{"Write the best plan's launch script", "job.yaml --to megatron -o train.sh"},
-                 {"Print the second best as a Slurm job", "job.yaml --to slurm --rank 2"}},
-};
-
-static const OwnFlag IMPORT_FLAGS[] = {
-    {"--from", "FRAMEWORK", "megatron, torchtitan or maxtext", false},
-    {"--env", "NAME=VALUE", "a variable that the script expects to find set", true},
-    {0},
-};
-
-static const Command IMPORT_COMMAND = {
-    .name = "import",
-    .operands = "--from FRAMEWORK FILE [-- ARGUMENT...]",
-    .most_operands = MAX_OPERANDS,
-    .takes = TAKES_FILE | TAKES_HARDWARE | TAKES_JOB,
-    .flags = IMPORT_FLAGS,
-    .analysis = meshplan_import,
-    .operand_options = {"file", "argument"},
-    .summary = "print the job that a launch script or its log describes",
-    .about =
-        "FILE is a launch script, which is read and never run; a log of the run's start; or a\n"
-        "torchtitan or MaxText config. The ARGUMENTs are the script's own. The job's flags\n"
-        "supply what the file cannot say, such as the cluster.",
-    .examples = {{"Turn a launch script into a job file",
-                  "--from megatron train.sh --cluster dgx-h100 -o job.yaml"}},
-};
-
-static const OwnFlag PLACE_FLAGS[] = {
-    {"--topology", "FILE", "topology.conf or .yaml, `scontrol show topology`, or a CSV", false},
-    {"--topology-name", "NAME", "which of a topology.yaml's (the cluster's default)", false},
-    {"--nodes", "HOSTS", "a host list, or a file of hosts ($SLURM_JOB_NODELIST)", false},
-    {"--hostfile", "FILE", "write the hosts in rank order, a line for each task", false},
-    {"--tasks-per-host", "N", "in that file; `all` is one for each device (1)", false},
-    {"--rank", "N", "place just this plan of the ranking, or of a saved report", false},
-    {0},
-};
-
-static const Command PLACE_COMMAND = {
-    .name = "place",
-    .operands = "[JOB]",
-    .most_operands = 1,
-    .takes = TAKES_PLANNING,
-    .flags = PLACE_FLAGS,
-    .analysis = meshplan_place,
-    .summary = "which host takes which ranks",
-    .about =
-        "What the job does not pin is searched for these hosts. JOB may also be a report saved "
-        "with\n"
-        "--format json, whose first plan is placed. The CSV has the columns host, leaf and spine.",
-    .examples = {{"Order the hosts of an allocation",
-                  "job.yaml --topology topology.conf --nodes 'gpu[001-016]' --hostfile hosts"}},
-};
-
-static const OwnFlag CALIBRATE_FLAGS[] = {
-    {"--collective", "OP", "what a log measured, if its columns do not tell", false},
-    {"--runs", "FILE", "measured step times: a YAML list of job and step_time", false},
-    {0},
-};
-
-static const Command CALIBRATE_COMMAND = {
-    .name = "calibrate",
-    .operands = "FILE...",
-    .most_operands = MAX_OPERANDS,
-    .takes = TAKES_CALIBRATE | TAKES_FILE,
-    .flags = CALIBRATE_FLAGS,
-    .analysis = meshplan_calibrate,
-    .operand_options = {"file", "file"},
-    .summary = "print a cluster file fitted to measurements",
-    .about = "Each FILE is the output of nccl-tests, rccl-tests or `nvidia-smi topo -m`, or - for "
-             "standard input.",
-    .examples = {{"Fit a preset to your own nodes and network",
-                  "--cluster dgx-h100 topo.txt all_reduce.log -o my-cluster.yaml"}},
-};
-
-static const OwnFlag COLLECTIVE_FLAGS[] = {
-    {"--bytes", "SIZE", "nccl-tests' size: 1048576, 8M, 10GB or 1GiB", false},
-    {0},
-};
-
-static const Command COLLECTIVE_COMMAND = {
-    .name = "collective",
-    .operands = "OP",
-    .most_operands = 1,
-    .takes = TAKES_OUTPUT | TAKES_HARDWARE,
-    .flags = COLLECTIVE_FLAGS,
-    .analysis = meshplan_collective,
-    .operand_options = {"op"},
-    .summary = "price one collective on a cluster",
-    .about = "OP is all_reduce, all_gather, reduce_scatter, all_to_all or send_recv.",
-    .examples = {{"Price an all-reduce over eight nodes",
-                  "all_reduce --cluster dgx-h100 --devices 64 --bytes 1GiB"},
-                 {"Price an all-to-all among one GPU of each node",
-                  "all_to_all --cluster dgx-h100 --devices 8 --per-domain 1 --bytes 64M"}},
-};
-
-static const Command LIST_COMMAND = {
-    .name = "list",
-    .operands = "[KIND]",
-    .most_operands = 1,
-    .takes = TAKES_OUTPUT,
-    .analysis = meshplan_list,
-    .operand_options = {"kind"},
-    .summary = "name the presets",
-    .about = "KIND is models, clusters, software, accelerators or links.",
-    .examples = {{"Name the cluster presets", "clusters"}},
-};
-
-static const Command SHOW_COMMAND = {
-    .name = "show",
-    .operands = "NAME",
-    .most_operands = 1,
-    .takes = TAKES_FILE | TAKES_ONE_FORMAT,
-    .analysis = meshplan_show,
-    .operand_options = {"name"},
-    .summary = "print a preset, or a config.json, as YAML to edit",
-    .examples = {{"Start a cluster file from a preset", "dgx-h100 -o my-cluster.yaml"}},
-};
-
-const Command *const COMMANDS[] = {
-    &PLAN_COMMAND,       &EVAL_COMMAND,   &SWEEP_COMMAND, &COMPARE_COMMAND,
-    &EXPORT_COMMAND,     &IMPORT_COMMAND, &PLACE_COMMAND, &CALIBRATE_COMMAND,
-    &COLLECTIVE_COMMAND, &LIST_COMMAND,   &SHOW_COMMAND,  NULL,
 };
 
 const Command *find_command(const char *name)
 {
-    const Command *const *command = COMMANDS;
-    while (*command && !same_name((*command)->name, name)) {
+    const Command *command = COMMANDS;
+    while (command->name && !same_name(command->name, name)) {
         command++;
     }
-    return *command;
+    return command->name ? command : NULL;
 }
 
 Status refuse_command(const char *name)
 {
-    const char *names[sizeof COMMANDS / sizeof(const Command *)] = {NULL};
+    const char *names[sizeof COMMANDS / sizeof *COMMANDS] = {NULL};
     char list[256] = "";
-    for (int i = 0, at = 0; COMMANDS[i]; i++) {
-        names[i] = COMMANDS[i]->name;
-        at += sprintf(list + at, "%s%s", i == 0 ? "" : COMMANDS[i + 1] ? ", " : " or ", names[i]);
+    for (int i = 0, at = 0; COMMANDS[i].name; i++) {
+        names[i] = COMMANDS[i].name;
+        at += sprintf(list + at, "%s%s",
+                      i == 0                 ? ""
+                      : COMMANDS[i + 1].name ? ", "
+                                             : " or ",
+                      names[i]);
     }
     const char *nearest = meshplan_nearest_name(names, name);
     return nearest ? complain(MESHPLAN_BAD_INPUT, "%s: unknown command; did you mean %s?", name,

@@ -4,10 +4,8 @@
 
 #include "planner/cli/arguments.h"
 
-extern const Command PLAN_COMMAND;
-
-/* In the order of the help; the last is NULL. */
-extern const Command *const COMMANDS[];
+/* In the order of the help; the last has no name. */
+extern const Command COMMANDS[];
 
 /* Returns NULL if there is none. */
 const Command *find_command(const char *name);
@@ -16,7 +14,7 @@ const Command *find_command(const char *name);
 Status refuse_command(const char *name);
 
 /* Runs the command's analysis, and prints its result. */
-Status run_command(const Command *command, const Arguments *arguments);
+Status run_command(const Command *command, Arguments *arguments);
 
 /* The second half of that. */
 Status print_result(const Command *command, const Arguments *arguments,

@@ -3,12 +3,45 @@
 #include <errno.h>
 #include <limits.h>
 #include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 enum { MAX_SYMLINKS = 40 }; /* in one chain, as in Linux */
+
+static const char FAULT_PREFIX[] = "meshplan: internal fault: ";
+
+/* Messages quote the user's text, which must not steer the terminal. */
+static void print_line(const char *prefix, const char *text)
+{
+    fputs(prefix, stderr);
+    for (; *text; text++) {
+        fputc((unsigned char)*text < ' ' || *text == 0x7f ? '?' : *text, stderr);
+    }
+    fputc('\n', stderr);
+}
+
+Status complain(Status status, const char *format, ...)
+{
+    char text[2048];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    print_line(status == MESHPLAN_FAULT ? FAULT_PREFIX : "", text);
+    return status;
+}
+
+void print_diagnostic(const meshplan_diagnostic *diagnostic)
+{
+    print_line(diagnostic->severity == MESHPLAN_WARNING ? "warning: "
+               : strcmp(diagnostic->code, "fault") == 0 ? FAULT_PREFIX
+                                                        : "",
+               diagnostic->text);
+}
 
 static bool write_all(FILE *file, const char *text)
 {
@@ -153,19 +186,6 @@ Status write_text(const char *path, const char *text)
         return replace_file(path, write_file, text);
     }
     return write_all(stdout, text) ? MESHPLAN_DONE : cannot_write(NULL);
-}
-
-Status write_output(const char *path, bool (*write)(FILE *out, const void *subject),
-                    const void *subject)
-{
-    char *text = NULL;
-    size_t length;
-    FILE *memory = open_memstream(&text, &length);
-    bool complete = memory && write(memory, subject) && !ferror(memory);
-    complete = memory && fclose(memory) == 0 && complete;
-    Status status = write_text(path, complete ? text : NULL);
-    free(text);
-    return status;
 }
 
 bool output_takes_colour(const char *path)

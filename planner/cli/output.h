@@ -1,19 +1,22 @@
-/* Results are gathered in memory and written at once, so that no file is left half written. */
+/* Messages on standard error, and results, which are written at once so that no file is left half
+ * written. */
 #ifndef PLANNER_CLI_OUTPUT_H
 #define PLANNER_CLI_OUTPUT_H
 
-#include "planner/cli/status.h"
+#include "planner/meshplan.h"
 
 #include <stdbool.h>
-#include <stdio.h>
+
+typedef meshplan_status Status;
+
+/* Prints one line and returns `status`. */
+Status complain(Status status, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+void print_diagnostic(const meshplan_diagnostic *diagnostic);
 
 /* Sends the text to `path`, or to standard output if that is NULL. Complains of any failure, and
  * of a text of NULL, which could not be built. */
 Status write_text(const char *path, const char *text);
-
-/* The same for what `write` writes. It returns false if it ran out of memory. */
-Status write_output(const char *path, bool (*write)(FILE *out, const void *subject),
-                    const void *subject);
 
 /* Returns false, with errno set, if it fails. */
 typedef bool (*Filler)(const char *path, const void *subject);

@@ -1,11 +1,52 @@
 /* From the command line to a call of the library, and from its result to the files. */
 #include "planner/cli/commands.h"
-#include "planner/cli/output.h"
-#include "planner/cli/progress.h"
 
 #include <errno.h>
+#include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
+
+enum { BAR_COLUMNS = 30 };
+
+static _Atomic bool interrupted;
+
+static void note_interrupt(int number)
+{
+    interrupted = true;
+    signal(number, SIG_DFL);
+}
+
+static void draw_bar(size_t done, size_t total)
+{
+    static size_t drawn = (size_t)-1;
+    const char *terminal = getenv("TERM");
+    if (done == drawn || !isatty(STDERR_FILENO) || (terminal && strcmp(terminal, "dumb") == 0)) {
+        return;
+    }
+    drawn = done;
+    char bar[BAR_COLUMNS + 1] = "";
+    memset(bar, '#', BAR_COLUMNS * done / total);
+    fprintf(stderr, "\r[%-*s] %zu of %zu planned%s", BAR_COLUMNS, bar, done, total,
+            done == total ? "\r\033[K" : "");
+}
+
+/* Draws a bar on a terminal. From its first call, Ctrl-C asks the search to stop with what it has,
+ * and a second one ends the program. */
+static int follow_search(void *user, size_t done, size_t total)
+{
+    static bool catching;
+    (void)user;
+    if (!catching) {
+        catching = true;
+        signal(SIGINT, note_interrupt);
+    }
+    if (total > 0) {
+        draw_bar(done, total);
+    }
+    return interrupted;
+}
 
 static bool wants_format(const Arguments *arguments, const char *format)
 {
@@ -32,64 +73,41 @@ static meshplan_job *make_job(const Command *command, const Arguments *arguments
     return complete ? job : NULL;
 }
 
-typedef struct {
-    const char *words[2 * (MAX_OPERANDS + MAX_SETTINGS + 8)];
-    int count;
-    char *variable; /* the text of an `env` option */
-} Options;
-
-static void add_option(Options *options, const char *name, const char *value)
-{
-    options->words[options->count++] = name;
-    options->words[options->count++] = value;
-}
-
 /* Asks only for what the format shows. The search for the best layout costs more than an
  * evaluation, so scripts must ask for it. */
-static void choose_parts(const Arguments *arguments, Options *options)
+static void choose_parts(Arguments *arguments)
 {
-    bool csv = wants_format(arguments, "csv");
-    if (csv) {
-        add_option(options, "omit", "all");
-    } else if (!wants_format(arguments, "json") || flag_value(arguments, "--versus-best")) {
-        add_option(options, "include", "best");
+    if (wants_format(arguments, "csv")) {
+        add_option(arguments, "omit", "all");
+    } else if (!wants_format(arguments, "json")) {
+        add_option(arguments, "include", "best");
     }
     if (wants_format(arguments, "html") || wants_format(arguments, "svg")) {
-        add_option(options, "include", "pictures");
+        add_option(arguments, "include", "pictures");
     }
 }
 
-/* The library reads no environment. Returns false if memory ran out. */
-static bool pass_slurm_hosts(Options *options)
+/* Adds the options that no flag gives. */
+static void complete_options(const Command *command, Arguments *arguments)
 {
-    const char *name = getenv("SLURM_JOB_NODELIST") ? "SLURM_JOB_NODELIST" : "SLURM_NODELIST";
-    const char *hosts = getenv(name);
-    options->variable = hosts ? malloc(strlen(name) + strlen(hosts) + 2) : NULL;
-    if (options->variable) {
-        sprintf(options->variable, "%s=%s", name, hosts);
-        add_option(options, "env", options->variable);
-    }
-    return !hosts || options->variable;
-}
-
-static bool gather_options(const Command *command, const Arguments *arguments, Options *options)
-{
+    extern char **environ;
     for (int i = 0; i < arguments->operand_count && command->operand_options[0]; i++) {
-        add_option(options, command->operand_options[i > 0], arguments->operands[i]);
-    }
-    for (const OwnValue *own = arguments->options;
-         own < arguments->options + arguments->option_count; own++) {
-        if (strcmp(own->flag, "--versus-best") != 0) {
-            add_option(options, own->flag + strlen("--"), own->value);
-        }
+        add_option(arguments, command->operand_options[i > 0], arguments->operands[i]);
     }
     if (command->takes == TAKES_PLANNING) {
-        choose_parts(arguments, options);
+        choose_parts(arguments);
     }
     if (command->analysis == meshplan_calibrate && arguments->output) {
-        add_option(options, "output", arguments->output);
+        add_option(arguments, "output", arguments->output);
     }
-    return command->analysis != meshplan_place || pass_slurm_hosts(options);
+    /* The library reads no environment. */
+    const char *hosts = getenv("SLURM_JOB_NODELIST") ? "SLURM_JOB_NODELIST=" : "SLURM_NODELIST=";
+    for (char **variable = environ; command->analysis == meshplan_place && *variable; variable++) {
+        if (strncmp(*variable, hosts, strlen(hosts)) == 0) {
+            add_option(arguments, "env", *variable);
+            break;
+        }
+    }
 }
 
 static Status write_rendered(const meshplan_result *result, const char *format, const char *path)
@@ -111,8 +129,8 @@ static bool write_lp(const char *path, const void *result)
 static Status write_files(const Command *command, const Arguments *arguments,
                           const meshplan_result *result)
 {
-    const char *lp_path = flag_value(arguments, "--write-lp");
-    const char *hostfile = flag_value(arguments, "--hostfile");
+    const char *lp_path = last_option(arguments, "write-lp");
+    const char *hostfile = last_option(arguments, "hostfile");
     Status status = MESHPLAN_DONE;
     if (command->analysis == meshplan_calibrate) {
         char *tables = meshplan_render(result, "text", NULL);
@@ -168,7 +186,7 @@ Status print_result(const Command *command, const Arguments *arguments,
     return written == MESHPLAN_DONE ? meshplan_result_status(result) : written;
 }
 
-Status run_command(const Command *command, const Arguments *arguments)
+Status run_command(const Command *command, Arguments *arguments)
 {
     if ((command->takes & TAKES_FILE) && !wants_format(arguments, "text")) {
         return complain(MESHPLAN_BAD_INPUT,
@@ -180,22 +198,21 @@ Status run_command(const Command *command, const Arguments *arguments)
             "--format", "svg",
             "expected text, json, csv, markdown or html, as a list has no picture");
     }
-    static Options options; /* too large for the stack's comfort */
+    complete_options(command, arguments);
     meshplan_context *context = meshplan_context_new();
     meshplan_job *job = make_job(command, arguments);
     meshplan_result *result = NULL;
-    if (context && job && gather_options(command, arguments, &options)) {
+    if (context && job) {
         /* A launch script for a plan that is not the best is of no use, so Ctrl-C just ends
          * `export`. */
         meshplan_context_set_progress(
             context, command->takes == TAKES_PLANNING ? follow_search : NULL, NULL);
-        result = command->analysis(context, job, options.words);
-        release_interrupt();
+        result = command->analysis(context, job, arguments->options);
+        signal(SIGINT, SIG_DFL);
     }
     Status status = print_result(command, arguments, result);
     meshplan_result_free(result);
     meshplan_job_free(job);
     meshplan_context_free(context);
-    free(options.variable);
     return status;
 }

@@ -1,6 +1,5 @@
 /* What `meshplan --complete` offers. tests/release/ tries the scripts in real shells. */
 #include "planner/cli/commands.h"
-#include "planner/cli/flags.h"
 #include "tests/support/command.h"
 #include "tests/support/jobs.h"
 

@@ -1,5 +1,4 @@
 #include "planner/cli/commands.h"
-#include "planner/cli/flags.h"
 #include "tests/support/command.h"
 #include "tests/support/jobs.h"
 #include "tests/support/nccl_logs.h"
@@ -18,14 +17,13 @@ Test(usage, the_help_names_every_command_and_flag_within_100_columns)
     const char *overview = output_of(run("meshplan --help"), 0);
     assert_fits(overview, 100);
     assert_contains(overview, "serving");
-    for (const Command *const *command = COMMANDS; *command; command++) {
-        assert_contains(overview, (*command)->summary);
-        const char *text = output_of(run("meshplan %s --help", (*command)->name), 0);
+    for (const Command *command = COMMANDS; command->name; command++) {
+        assert_contains(overview, command->summary);
+        const char *text = output_of(run("meshplan %s --help", command->name), 0);
         assert_fits(text, 100);
         assert_contains(text, "Examples:\n  # ");
-        Flag flags[MAX_FLAGS];
-        for (int i = 0, count = list_flags(*command, flags, NULL); i < count; i++) {
-            cr_assert(!flags[i].help || strstr(text, flags[i].name), "%s", flags[i].name);
+        for (const Flag *flag = next_flag(command, NULL); flag; flag = next_flag(command, flag)) {
+            cr_assert(!flag->help || strstr(text, flag->name), "%s", flag->name);
         }
     }
     cr_assert_str_eq(run("meshplan help eval").out, run("meshplan eval -h").out);
@@ -67,9 +65,9 @@ static void write_example_files(void)
 
 Test(usage, every_example_runs_as_the_help_prints_it)
 {
-    for (const Command *const *command = COMMANDS; *command; command++) {
+    for (const Command *command = COMMANDS; command->name; command++) {
         write_example_files();
-        const char *examples = strstr(run("meshplan %s --help", (*command)->name).out, "Examples:");
+        const char *examples = strstr(run("meshplan %s --help", command->name).out, "Examples:");
         cr_assert_not_null(examples);
         output_of(run("set -e%s", examples + strlen("Examples:")), 0);
     }

@@ -42,7 +42,7 @@ Test(endings, a_failure_in_glpk_is_a_message_and_exit_3)
     cr_redirect_stdout();
     cr_redirect_stderr();
     meshplan_result *result = meshplan_plan(context, job, NULL);
-    cr_assert_eq((int)print_result(&PLAN_COMMAND, &arguments, result), 3);
+    cr_assert_eq((int)print_result(find_command("plan"), &arguments, result), 3);
     meshplan_result_free(result);
     meshplan_context_free(context);
     meshplan_job_free(job);

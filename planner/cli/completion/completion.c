@@ -1,7 +1,6 @@
-#include "planner/cli/completion/completion.h"
-
+/* `meshplan --complete WORD...`, which the shells' scripts in this folder ask. */
 #include "planner/cli/commands.h"
-#include "planner/cli/flags.h"
+#include "planner/cli/manual/manual.h"
 
 #include <string.h>
 
@@ -71,17 +70,15 @@ static void offer_setting(Cursor cursor, const Command *command, bool short_keys
                                             "cluster.levels.spine.oversubscription",
                                             NULL};
     const char *equals = strchr(cursor.part, '=');
-    Flag flags[MAX_FLAGS];
-    for (int i = 0, count = list_flags(command, flags, NULL); i < count; i++) {
-        const char *dot = flags[i].key ? strrchr(flags[i].key, '.') : NULL;
-        bool shortens =
-            short_keys && dot && strncmp(flags[i].key, "serving", strlen("serving")) != 0;
-        const char *key = shortens ? dot + 1 : flags[i].key;
+    for (const Flag *flag = next_flag(command, NULL); flag; flag = next_flag(command, flag)) {
+        const char *dot = flag->key ? strrchr(flag->key, '.') : NULL;
+        bool shortens = short_keys && dot && strncmp(flag->key, "serving", strlen("serving")) != 0;
+        const char *key = shortens ? dot + 1 : flag->key;
         if (key && !equals) {
-            offer(&cursor, key, "=", flags[i].help);
+            offer(&cursor, key, "=", flag->help);
         } else if (key && cursor.part + strlen(key) == equals &&
                    strncmp(key, cursor.part, strlen(key)) == 0) {
-            offer_plain_value((Cursor){cursor.out, cursor.word, equals + 1}, &flags[i]);
+            offer_plain_value((Cursor){cursor.out, cursor.word, equals + 1}, flag);
         }
     }
     for (int i = 0; more_keys[i]; i++) {
@@ -101,9 +98,7 @@ static void offer_value(Cursor cursor, const Command *command, const Flag *flag)
 static void offer_flags(Cursor cursor, const Command *command)
 {
     const char *equals = strchr(cursor.word, '=');
-    Flag flags[MAX_FLAGS];
-    for (int i = 0, count = list_flags(command, flags, NULL); i < count; i++) {
-        const Flag *flag = &flags[i];
+    for (const Flag *flag = next_flag(command, NULL); flag; flag = next_flag(command, flag)) {
         size_t length = strlen(flag->name);
         if (!equals && flag->help) {
             offer(&cursor, flag->name, "", flag->help);
@@ -116,20 +111,20 @@ static void offer_flags(Cursor cursor, const Command *command)
     offer(&cursor, "--help", "", "list the flags and examples");
 }
 
-static void offer_after_command(Cursor cursor, const Command *command, const Typed *typed)
+static void offer_after_command(Cursor cursor, const Command *command, int count,
+                                char *const *words)
 {
     int operands = 0;
     bool flags_end = false;
-    for (int at = 1; at < typed->count - 1; at++) {
-        const char *word = typed->words[at];
-        Flag flag;
+    for (int at = 1; at < count - 1; at++) {
+        const char *word = words[at];
+        const Flag *flag = find_flag(command, word);
         if (flags_end || word[0] != '-' || !word[1]) {
             operands++;
         } else if (strcmp(word, "--") == 0) {
             flags_end = true;
-        } else if (find_flag(command, word, &flag) && flag_takes(&flag, typed->words[at + 1]) &&
-                   ++at == typed->count - 1) {
-            offer_value(cursor, command, &flag);
+        } else if (flag && flag_takes(flag, words[at + 1]) && ++at == count - 1) {
+            offer_value(cursor, command, flag);
             return;
         }
     }
@@ -142,22 +137,20 @@ static void offer_after_command(Cursor cursor, const Command *command, const Typ
     }
 }
 
-bool write_completions(FILE *out, const void *subject)
+void write_completions(FILE *out, int count, char *const *words)
 {
-    const Typed *typed = subject;
-    const char *word = typed->count > 0 ? typed->words[typed->count - 1] : "";
+    const char *word = count > 0 ? words[count - 1] : "";
     Cursor cursor = {out, word, word};
-    const Command *command = typed->count > 1 ? find_command(typed->words[0]) : NULL;
+    const Command *command = count > 1 ? find_command(words[0]) : NULL;
     if (command) {
-        offer_after_command(cursor, command, typed);
-    } else if (typed->count <= 1 && word[0] == '-') {
+        offer_after_command(cursor, command, count, words);
+    } else if (count <= 1 && word[0] == '-') {
         offer(&cursor, "--help", "", "list the commands");
         offer(&cursor, "--version", "", "print the version");
         offer(&cursor, "--manual", "", "print the manual page, in roff");
-    } else if (typed->count <= 1 || (typed->count == 2 && strcmp(typed->words[0], "help") == 0)) {
-        for (int i = 0; COMMANDS[i]; i++) {
-            offer(&cursor, COMMANDS[i]->name, "", COMMANDS[i]->summary);
+    } else if (count <= 1 || (count == 2 && strcmp(words[0], "help") == 0)) {
+        for (int i = 0; COMMANDS[i].name; i++) {
+            offer(&cursor, COMMANDS[i].name, "", COMMANDS[i].summary);
         }
     }
-    return true;
 }

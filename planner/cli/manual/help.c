@@ -1,5 +1,4 @@
 #include "planner/cli/commands.h"
-#include "planner/cli/flags.h"
 #include "planner/cli/manual/manual.h"
 
 #include <string.h>
@@ -42,23 +41,26 @@ static void write_examples(FILE *out, const Command *command)
 
 static void write_flags(FILE *out, const Command *command)
 {
-    Flag flags[MAX_FLAGS];
-    const char *headings[MAX_FLAGS];
     const char *last = "";
-    for (int i = 0, count = list_flags(command, flags, headings); i < count; i++) {
-        if (!flags[i].help) {
+    for (const Flag *flag = next_flag(command, NULL); flag; flag = next_flag(command, flag)) {
+        if (!flag->help) {
             continue;
         }
-        if (headings[i] != last) {
-            fprintf(out, "\n%s:\n", headings[i] ? headings[i] : "Flags");
-            last = headings[i];
+        const Flag *above = flag;
+        while (flag->group && above->name) {
+            above--;
         }
-        int width = fprintf(out, "  %s %s", flags[i].name, flags[i].value ? flags[i].value : "");
-        fprintf(out, "%*s%s\n", FLAG_COLUMNS - width, "", flags[i].help);
+        const char *heading = flag->group ? above->help : "Flags";
+        if (strcmp(heading, last) != 0) {
+            fprintf(out, "\n%s:\n", heading);
+            last = heading;
+        }
+        int width = fprintf(out, "  %s %s", flag->name, flag->value ? flag->value : "");
+        fprintf(out, "%*s%s\n", FLAG_COLUMNS - width, "", flag->help);
     }
 }
 
-static void write_command_help(FILE *out, const Command *command)
+void write_command_help(FILE *out, const Command *command)
 {
     fprintf(out, "meshplan %s: %s\n\nUsage: meshplan %s [FLAGS] %s\n", command->name,
             command->summary, command->name, command->operands);
@@ -72,24 +74,19 @@ static void write_command_help(FILE *out, const Command *command)
     write_examples(out, command);
 }
 
-bool write_help(FILE *out, const void *subject)
+void write_help(FILE *out)
 {
-    if (subject) {
-        write_command_help(out, subject);
-        return true;
-    }
     fputs("meshplan: " PROGRAM_SUMMARY "\n\n"
           "Usage: meshplan COMMAND [FLAGS] [ARGUMENT...]\n\nCommands:\n",
           out);
-    for (const Command *const *command = COMMANDS; *command; command++) {
-        fprintf(out, "  %-12s%s\n", (*command)->name, (*command)->summary);
+    for (const Command *command = COMMANDS; command->name; command++) {
+        fprintf(out, "  %-12s%s\n", command->name, command->summary);
     }
-    write_examples(out, &PLAN_COMMAND);
+    write_examples(out, find_command("plan"));
     fputs(
         "\n`meshplan COMMAND --help` lists a command's flags, and `meshplan --version` the "
         "version.\n"
         "The manual is `man meshplan`, or `meshplan --manual | man -l -` if it is not installed.\n"
         "Exit codes: 0 done, 1 nothing fits, 2 bad input, 3 a failed write or an internal fault.\n",
         out);
-    return true;
 }

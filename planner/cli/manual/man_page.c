@@ -1,5 +1,4 @@
 #include "planner/cli/commands.h"
-#include "planner/cli/flags.h"
 #include "planner/cli/manual/manual.h"
 
 #include <ctype.h>
@@ -92,7 +91,7 @@ static void put_command(FILE *out, const Command *command)
     if (command->about) {
         put_between(out, "", command->about, "\n");
     }
-    for (const OwnFlag *own = command->flags; own && own->name; own++) {
+    for (const Flag *own = command->flags; own->name; own++) {
         if (own->help) {
             put_flag(out, own->name, own->value, own->help);
         }
@@ -113,10 +112,10 @@ static Names takers(const Flag *flag)
 {
     Names names = {""};
     int at = 0;
-    for (const Command *const *command = COMMANDS; *command; command++) {
-        const OwnFlag *own = find_own_flag(*command, flag->name);
-        if (((*command)->takes & flag->group) && (!own || own->help)) {
-            at += sprintf(names.text + at, "%s%s", at ? ", " : "", (*command)->name);
+    for (const Command *command = COMMANDS; command->name; command++) {
+        const Flag *own = find_own_flag(command, flag->name);
+        if ((command->takes & flag->group) && (!own || own->help)) {
+            at += sprintf(names.text + at, "%s%s", at ? ", " : "", command->name);
         }
     }
     return names;
@@ -159,21 +158,21 @@ static void put_presets(FILE *out)
     }
 }
 
-bool write_manual(FILE *out, const void *version)
+void write_manual(FILE *out)
 {
     /* No date, so that every build gives the same page. */
     fprintf(out, ".TH MESHPLAN 1 \"\" \"meshplan %s\" \"User Commands\"\n.nr HY 0\n.nh\n.ad l\n",
-            (const char *)version);
+            meshplan_version());
     fputs(".SH NAME\nmeshplan \\- " PROGRAM_SUMMARY "\n.SH SYNOPSIS\n.nf\n", out);
-    for (const Command *const *command = COMMANDS; *command; command++) {
-        put_between(out, "\\fBmeshplan ", (*command)->name, "\\fR [FLAGS] ");
-        put_between(out, "", (*command)->operands, "\n");
+    for (const Command *command = COMMANDS; command->name; command++) {
+        put_between(out, "\\fBmeshplan ", command->name, "\\fR [FLAGS] ");
+        put_between(out, "", command->operands, "\n");
     }
     fprintf(out, ".fi\n%s.SH COMMANDS\n", DESCRIPTION);
-    for (const Command *const *command = COMMANDS; *command; command++) {
-        put_command(out, *command);
+    for (const Command *command = COMMANDS; command->name; command++) {
+        put_command(out, command);
     }
     put_common_flags(out);
     put_presets(out);
-    return fputs(ENDING, out) >= 0;
+    fputs(ENDING, out);
 }

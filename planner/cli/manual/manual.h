@@ -1,4 +1,4 @@
-/* The help and the manual page, both written from the tables of commands and flags. */
+/* The help, the manual page and completion, all written from the tables of commands and flags. */
 #ifndef PLANNER_CLI_MANUAL_MANUAL_H
 #define PLANNER_CLI_MANUAL_MANUAL_H
 
@@ -11,11 +11,16 @@
     "JOB is a YAML or JSON file, or - for standard input. Flags override it, and are enough "      \
     "without it."
 
-/* `subject` is a Command, or NULL for the whole program. */
-bool write_help(FILE *out, const void *subject);
+void write_help(FILE *out);
+void write_command_help(FILE *out, const Command *command);
 
-/* In roff. `version` is text. */
-bool write_manual(FILE *out, const void *version);
+/* In roff. */
+void write_manual(FILE *out);
+
+/* Given the words after `meshplan`, writes what the last one, which may be empty, can become: a
+ * line each, with any description after a tab. The line ":files" says that it can also be a file's
+ * name, from its last equals sign on. */
+void write_completions(FILE *out, int count, char *const *words);
 
 /* Writes the command line, indented by two, and continued before a flag to stay within `columns`.
  */
