@@ -27,6 +27,15 @@ static inline int instance_devices(const ParallelConfig *config)
     return config->tp * config->pp * config->shard;
 }
 
+/* The hosts that a server of `devices`, in groups of tp x pp = `group`, takes. It is 0 unless the
+ * server fills hosts evenly, as an engine's own launcher needs: it gives each the same ranks. */
+static inline int server_hosts(int devices, int group, int host_devices)
+{
+    bool aligned = host_devices % group == 0 || group % host_devices == 0;
+    bool spans = aligned && devices % host_devices == 0;
+    return spans ? devices / host_devices : host_devices % devices == 0;
+}
+
 /* The layout keys that describe an instance. */
 static inline bool serving_has_key(LayoutKey key)
 {

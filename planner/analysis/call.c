@@ -3,6 +3,7 @@
 #include "costmodel/integers.h"
 #include "inputs/syntax/names.h"
 #include "inputs/syntax/units.h"
+#include "planner/report/figures.h"
 
 #include <jansson.h>
 #include <math.h>
@@ -64,6 +65,31 @@ int call_count(Call *call, const char *flag, int most, int usual, const char *be
                 : usual;
 }
 
+int call_choice(Call *call, const char *flag, const char *const *names)
+{
+    const char *value = call_option(call, flag);
+    int choice = value ? name_index(names, value) : 0;
+    if (choice < 0) {
+        char list[MAX_MESSAGE / 2];
+        refuse_value(call, flag, value,
+                     phrase("expected %s", join_names(names, ~0U, list, sizeof list)).text);
+    }
+    return choice;
+}
+
+double call_seconds(Call *call, const char *flag, double least_s, double most_s,
+                    const char *expected)
+{
+    const char *text = call_option(call, flag);
+    double time_s = 0;
+    if (text && ((parse_quantity(text, UNIT_NONE, &time_s) &&
+                  parse_quantity(text, UNIT_SECONDS, &time_s)) ||
+                 time_s < least_s || time_s > most_s)) {
+        refuse_value(call, flag, text, expected);
+    }
+    return time_s;
+}
+
 static void read_extras(Call *call)
 {
     call->extras = BIT(EXTRA_BEST) - 1;
@@ -85,23 +111,13 @@ static void read_extras(Call *call)
 
 void read_search_options(Call *call)
 {
-    const char *name = call_option(call, "--solver");
-    int solver = name ? name_index(SOLVER_NAMES, name) : SOLVER_GLPK;
-    if (solver < 0) {
-        refuse_value(call, "--solver", name, "expected glpk or exhaustive");
-    }
-    const char *limit = call_option(call, "--time-limit");
-    double limit_s = 0;
-    if (limit && ((parse_quantity(limit, UNIT_NONE, &limit_s) &&
-                   parse_quantity(limit, UNIT_SECONDS, &limit_s)) ||
-                  limit_s < 0)) {
-        refuse_value(call, "--time-limit", limit,
+    call->search.solver = (Solver)call_choice(call, "--solver", SOLVER_NAMES);
+    double limit_s =
+        call_seconds(call, "--time-limit", 0, INFINITY,
                      "expected seconds, such as 2, or a time with its unit, such as 500 ms");
-    }
     /* A limit of 0 asks for the first plan found. */
-    call->search = (SearchOptions){.solver = (Solver)solver,
-                                   .time_limit_s = limit ? fmax(limit_s, 1e-9) : 0,
-                                   .stop = &call->progress.stop};
+    call->search.time_limit_s = call_option(call, "--time-limit") ? fmax(limit_s, 1e-9) : 0;
+    call->search.stop = &call->progress.stop;
     read_extras(call);
 }
 

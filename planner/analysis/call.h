@@ -68,6 +68,13 @@ int call_number(Call *call, const char *flag, int most, int usual);
 /* The same in plain digits. A refusal ends with `besides`. */
 int call_count(Call *call, const char *flag, int most, int usual, const char *besides);
 
+/* The value's index among the names; 0 if the option is absent. */
+int call_choice(Call *call, const char *flag, const char *const *names);
+
+/* A time within these bounds, in seconds or with its unit; 0 if the option is absent. */
+double call_seconds(Call *call, const char *flag, double least_s, double most_s,
+                    const char *expected);
+
 /* Reads the options that every search takes, other than `top`. */
 void read_search_options(Call *call);
 

@@ -1,8 +1,7 @@
 /* `export`: which plan to launch. It is the job's, under the rules of the framework that is to run
  * it. A refusal offers the best plan that the framework can run. */
 #include "inputs/syntax/names.h"
-#include "planner/analysis/answer/explain.h"
-#include "planner/analysis/call.h"
+#include "planner/analysis/answer/answer.h"
 #include "planner/export/exporter.h"
 #include "planner/report/layout_words.h"
 #include "solver/advice/launchable.h"
@@ -98,7 +97,7 @@ static bool realise(void *export, const Job *job, Plan *plan)
     return runs;
 }
 
-/* The flags that pin a shape. They replace the job's layout, and a saved report's. */
+/* The flags that pin a parallel config. They replace the job's layout, and a saved report's. */
 static Phrase show_pins(const Job *job, const ParallelConfig *config)
 {
     Phrase flags = {""};

@@ -1,7 +1,6 @@
 /* `place`: which of an allocation's hosts takes which ranks. */
 #include "planner/analysis/answer/answer.h"
-#include "planner/analysis/answer/explain.h"
-#include "planner/export/ranks.h"
+#include "planner/export/exporter.h"
 #include "planner/report/place/report.h"
 #include "solver/deadline.h"
 #include "solver/objective.h"

@@ -1,6 +1,5 @@
 /* `plan`, which ranks a job's layouts, and `eval`, which explains one. */
 #include "inputs/job/sections.h"
-#include "inputs/syntax/units.h"
 #include "planner/analysis/answer/answer.h"
 #include "solver/objective.h"
 
@@ -16,7 +15,8 @@ typedef struct {
     SearchResult *result;
 } LimitsSearch;
 
-/* The plan to beat is found again here: that alone takes a fraction of the ranking's time. */
+/* Runs beside the main search, so it must find the plan to beat for itself. Finding only the first
+ * plan takes a fraction of the time of the whole ranking. */
 static void search_beside(void *argument)
 {
     LimitsSearch *search = argument;
@@ -135,25 +135,6 @@ void run_plan(Call *call)
     finish(call, report);
 }
 
-/* Returns 0 if the option is absent. */
-static double read_measured_step(Call *call, const Job *job)
-{
-    const char *const flag = "--measured-step";
-    const char *value = call_option(call, flag);
-    double measured_s = 0;
-    if (value && job_serves(job)) {
-        refuse_value(call, flag, value, "expected a training job, as serving has no such step");
-    }
-    if (value && ((parse_quantity(value, UNIT_NONE, &measured_s) &&
-                   parse_quantity(value, UNIT_SECONDS, &measured_s)) ||
-                  measured_s < 1e-6 || measured_s > 1e9)) {
-        refuse_value(
-            call, flag, value,
-            "expected seconds above 0, such as 4.2, or a time with its unit, such as 850 ms");
-    }
-    return measured_s;
-}
-
 static void look_for_losses(Call *call, Report *report, double measured_s)
 {
     const Plan *plan = &report->result->plans[0];
@@ -175,15 +156,22 @@ void run_eval(Call *call)
     Report *report = answer_open(call, 0);
     report->evaluates = true;
     report->options.framework_defaults = true;
-    double measured_s = read_measured_step(call, report->job);
+    const char *measured = call_option(call, "--measured-step");
+    if (measured && job_serves(report->job)) {
+        refuse_value(call, "--measured-step", measured,
+                     "expected a training job, as serving has no such step");
+    }
+    double measured_s = call_seconds(
+        call, "--measured-step", 1e-6, 1e9,
+        "expected seconds above 0, such as 4.2, or a time with its unit, such as 850 ms");
     report->result = call_search(call, search_by_objective, report->job, &report->options);
     if (report->result->plan_count == 0) {
         const SearchResult *leanest = answer_empty_search(call, report);
         report->result = report->nearest ? leanest : report->result;
     } else if (call_wants(call, EXTRA_BEST)) {
-        Job free = job_unpinned(report->job);
+        Job unpinned = job_unpinned(report->job);
         call->search.solver = SOLVER_GLPK;
-        report->best = call_search(call, search_plans, &free, &call->search)->plans;
+        report->best = call_search(call, search_plans, &unpinned, &call->search)->plans;
     }
     if (report->result->plan_count > 0 && !job_serves(report->job)) {
         look_for_losses(call, report, measured_s);

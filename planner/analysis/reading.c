@@ -26,15 +26,11 @@ static void release_text(void *text)
 
 void run_import(Call *call)
 {
-    static const char frameworks[] = "expected megatron, torchtitan or maxtext";
-    const char *from = call_option(call, "--from");
-    if (!from) {
-        refuse_missing(call, "import", "--from is missing; %s", frameworks);
+    if (!call_option(call, "--from")) {
+        refuse_missing(call, "import",
+                       "--from is missing; expected megatron, torchtitan or maxtext");
     }
-    int framework = name_index(LAUNCH_FRAMEWORK_NAMES, from);
-    if (framework < 0) {
-        refuse_value(call, "--from", from, frameworks);
-    }
+    int framework = call_choice(call, "--from", LAUNCH_FRAMEWORK_NAMES);
     LaunchSource source = {.framework = (LaunchFramework)framework,
                            .path = call_option(call, "--file"),
                            .settings = call->job.settings,

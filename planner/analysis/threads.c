@@ -38,7 +38,7 @@ bool start_thread(Thread *thread)
     return started;
 }
 
-void run_apart(void (*work)(void *argument), void *argument)
+void run_on_own_thread(void (*work)(void *argument), void *argument)
 {
     Thread thread = {.work = work, .argument = argument};
     if (start_thread(&thread)) {

@@ -21,7 +21,7 @@ bool start_thread(Thread *thread);
 
 /* Runs `work` on such a thread and waits for it. Where none can be had, as in WebAssembly, the
  * caller's thread runs it, in the C locale. */
-void run_apart(void (*work)(void *argument), void *argument);
+void run_on_own_thread(void (*work)(void *argument), void *argument);
 
 /* How many searches can usefully run at once. */
 int usable_threads(void);

@@ -1,4 +1,3 @@
-#include "planner/export/ranks.h"
 #include "planner/export/script.h"
 #include "planner/report/json_values.h"
 
@@ -24,13 +23,6 @@ static bool prepare(Launch *launch)
         return obstructed(launch, "it cannot combine ep and tp with zero 3");
     }
     return settle_ranks(launch);
-}
-
-static void narrow(Job *job)
-{
-    if (job_pins(job, KEY_OFFLOAD)) {
-        job->pins.choices[KEY_ZERO] = (Choice){3, {1, 2, 3}};
-    }
 }
 
 static void add_line(json_t **lines, Phrase line)
@@ -163,6 +155,6 @@ const Exporter DEEPSPEED_EXPORTER = {
     .title = "DeepSpeed, at commit edaa7221 (2026-08-22)",
     .profile = "deepspeed",
     .prepare = prepare,
-    .narrow = narrow,
+    .narrow = require_sharded_offload,
     .write = write_deepspeed,
 };

@@ -52,7 +52,32 @@ extern const Exporter *const EXPORTERS[EXPORTER_COUNT];
  * same plan as zero 0, and the launch takes it. Returns false if the plan stays at zero 0. */
 bool shard_offloaded_optimizer(Launch *launch);
 
+/* A `narrow` for those frameworks: a job that pins offloading gets zero 1 to 3. */
+void require_sharded_offload(Job *job);
+
 /* Records why the plan cannot be launched, and returns false. */
 bool obstructed(Launch *launch, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+typedef struct {
+    int count;
+    int devices;    /* in use on the fullest */
+    int per_domain; /* hosts in one innermost domain; 1 if that is no larger than a host */
+    bool even;      /* each runs the same number of ranks */
+} Hosts;
+
+Hosts count_hosts(const Cluster *cluster, const Grid *grid);
+
+/* Picks, from the rank orders that the job's software has, one that gives the plan's placement.
+ * `in_rank_order` says whether it does so with the hosts in the order of the allocation. Returns
+ * obstructed() if none does even with the hosts reordered. */
+bool settle_rank_order(Launch *launch);
+
+/* The same, with a caveat if the hosts must be put in order. */
+bool settle_ranks(Launch *launch);
+
+/* Fills launch->mesh for MaxText. JAX lays a mesh by its own rule, which does not reach every
+ * placement. The plan then takes the fastest that it does reach and is priced again, with a caveat;
+ * or, if the job pins a faster placement, the result is obstructed(). */
+bool settle_mesh(Launch *launch);
 
 #endif

@@ -8,7 +8,7 @@ enum { MOST_AXES = 6 };
 
 typedef struct {
     const char *name;
-    LevelFactors row;
+    LevelFactors factors;
     int size;
 } Axis;
 
@@ -27,31 +27,31 @@ static void add_group(Axes *axes, const char *name, const Launch *launch, Group 
 /* Takes `part` out of `whole`. On a torus, it must lie at one end. */
 static bool cut_out(Axis *whole, const Axis *part, int dimensions)
 {
-    LevelFactors *row = &whole->row;
+    LevelFactors *factors = &whole->factors;
     for (int tier = 0; tier < MAX_TIERS; tier++) {
-        int factor = part->row.factor[tier];
-        if (row->factor[tier] % factor != 0) {
+        int factor = part->factors.factor[tier];
+        if (factors->factor[tier] % factor != 0) {
             return false;
         }
-        row->factor[tier] /= factor;
+        factors->factor[tier] /= factor;
         if (tier >= int_min(dimensions, MAX_TORUS_DIMS) || factor == 1) {
             continue;
         }
-        if (part->row.stride[tier] == row->stride[tier]) {
-            row->stride[tier] *= factor;
-        } else if (part->row.stride[tier] != row->stride[tier] * row->factor[tier]) {
+        if (part->factors.stride[tier] == factors->stride[tier]) {
+            factors->stride[tier] *= factor;
+        } else if (part->factors.stride[tier] != factors->stride[tier] * factors->factor[tier]) {
             return false;
         }
-        row->stride[tier] = row->factor[tier] > 1 ? row->stride[tier] : 1;
+        factors->stride[tier] = factors->factor[tier] > 1 ? factors->stride[tier] : 1;
     }
     whole->size /= part->size;
     return true;
 }
 
-static bool same_row(const Launch *launch, Group a, Group b)
+static bool same_factors(const Launch *launch, Group a, Group b)
 {
-    const LevelFactors *rows = launch->plan.placement.rows;
-    return memcmp(&rows[a], &rows[b], sizeof *rows) == 0;
+    const LevelFactors *factors = launch->plan.placement.rows;
+    return memcmp(&factors[a], &factors[b], sizeof *factors) == 0;
 }
 
 /* MaxText's six axes, if the groups nest so that one mesh holds them all. */
@@ -68,12 +68,14 @@ static bool single_mesh(const Launch *launch, Axes *axes)
     add_group(axes, "tensor", launch, GROUP_TP);
     add_group(axes, "expert", launch, GROUP_EP);
     Axis *rest = &axes->axes[shards ? MESH_FSDP : MESH_DATA];
-    return launch->plan.placement.factored && (!experts || same_row(launch, GROUP_TP, GROUP_ETP)) &&
+    return launch->plan.placement.factored &&
+           (!experts || same_factors(launch, GROUP_TP, GROUP_ETP)) &&
            (!shards || cut_out(rest, &axes->axes[MESH_CONTEXT], dimensions)) &&
            cut_out(rest, &axes->axes[MESH_EXPERT], dimensions);
 }
 
-/* The devices of a plan without factors are one row, in which the ranks count through the axes. */
+/* A placement without level factors has a flat list of devices, which the axes split in rank order.
+ */
 static void write_axes(FILE *out, const Launch *launch, const char *title, const Axes *axes)
 {
     const Cluster *cluster = &launch->job->cluster;
@@ -85,13 +87,13 @@ static void write_axes(FILE *out, const Launch *launch, const char *title, const
         fprintf(out, "    \"%s\": [", axes->axes[i].name);
         for (int place = 0, written = 0; place < tiers; place++) {
             int tier = place < tiers - inner ? tiers - 1 - place : place - (tiers - inner);
-            int factor = factored ? axes->axes[i].row.factor[tier] : axes->axes[i].size;
+            int factor = factored ? axes->axes[i].factors.factor[tier] : axes->axes[i].size;
             int stride = 1;
             for (int j = i + 1; j < axes->count; j++) {
-                stride *= factored ? axes->axes[j].row.factor[tier] : axes->axes[j].size;
+                stride *= factored ? axes->axes[j].factors.factor[tier] : axes->axes[j].size;
             }
             if (tier < int_min(cluster->torus.dimensions, MAX_TORUS_DIMS)) {
-                stride = axes->axes[i].row.stride[tier];
+                stride = axes->axes[i].factors.stride[tier];
             }
             if (factor > 1) {
                 fprintf(out, "%s(%d, %d, %d)", written++ ? ", " : "", place, factor, stride);
@@ -102,8 +104,7 @@ static void write_axes(FILE *out, const Launch *launch, const char *title, const
     fputs("}\n", out);
 }
 
-/* One split of a stage's devices, outermost first, with the stages where the rank order has them.
- */
+/* A mesh of three groups, outermost first, with the pipeline's axis where the rank order has it. */
 static void write_split(FILE *out, const Launch *launch, const char *title, const Group groups[3],
                         const char *const names[3])
 {
@@ -166,7 +167,7 @@ static void write_grid(FILE *out, const Launch *launch)
         phrase_add(&names, "%s%s", place ? ", " : "", tier_name(cluster, tier, name));
         phrase_add(&extents, "%s%d", place ? ", " : "", placement->grid.extent[tier]);
     }
-    write_comment(out, "The devices as an array, by %s.", names.text);
+    write_comment(out, phrase("The devices as an array, by %s.", names.text));
     fprintf(out, "GRID = (%s%s)\n", extents.text, tiers == 1 ? "," : "");
 }
 
@@ -211,7 +212,7 @@ static bool write_jax(FILE *out, const Launch *launch)
     fputs("\"\"\"The device mesh of a plan. Import make_mesh(), and call it once JAX has "
           "started.\n\"\"\"\n",
           out);
-    write_header(out, launch);
+    write_header(out, launch, NULL);
     fputs("import math\n\nimport jax\nimport numpy as np\nfrom jax.sharding import Mesh\n\n", out);
     fprintf(out,
             "SEQUENCE = %d\nGLOBAL_BATCH = %d\nMICRO_BATCH = %d  # sequences in each of %d "

@@ -1,5 +1,4 @@
 #include "costmodel/integers.h"
-#include "planner/export/maxtext_mesh.h"
 #include "planner/export/script.h"
 
 #include <math.h>
@@ -108,9 +107,8 @@ static void write_attention(FILE *out, const Model *model)
     } else if (model_has_experts(model) && decoder_block(model)) {
         write_option(out, "inhomogeneous_layer_cycle_interval=%d", window->full_every);
     }
-    if (is_block(model, "llama4") && window->full_every) {
-        write_option(out, "nope_layer_interval=%d", window->full_every);
-    }
+    write_option_if(out, is_block(model, "llama4") && window->full_every, "nope_layer_interval=%d",
+                    window->full_every);
 }
 
 static void write_experts(FILE *out, const Model *model)
@@ -120,12 +118,8 @@ static void write_experts(FILE *out, const Model *model)
     write_option(out, "num_experts_per_tok=%d", moe->top_k);
     write_option(out, "base_moe_mlp_dim=%d", moe->expert_ffn);
     write_option(out, "shared_experts=%d", moe->shared_experts);
-    if (moe->dense_layers) {
-        write_option(out, "first_num_dense_layers=%d", moe->dense_layers);
-    }
-    if (moe->every > 1) {
-        write_option(out, "interleave_moe_layer_step=%d", moe->every);
-    }
+    write_option_if(out, moe->dense_layers, "first_num_dense_layers=%d", moe->dense_layers);
+    write_option_if(out, moe->every > 1, "interleave_moe_layer_step=%d", moe->every);
     if (moe->groups) {
         write_option(out, "n_routing_groups=%d", moe->groups);
         write_option(out, "topk_routing_group=%d", moe->top_groups);
@@ -149,12 +143,8 @@ static void write_model(FILE *out, const Model *model)
     write_attention(out, model);
     write_option(out, "vocab_size=%d", model->vocab);
     write_option(out, "logits_via_embedding=%s", show_boolean(model->tied_embeddings));
-    if (model->positions) {
-        write_option(out, "trainable_position_size=%d", model->positions);
-    }
-    if (model->mtp_layers) {
-        write_option(out, "mtp_num_layers=%d", model->mtp_layers);
-    }
+    write_option_if(out, model->positions, "trainable_position_size=%d", model->positions);
+    write_option_if(out, model->mtp_layers, "mtp_num_layers=%d", model->mtp_layers);
     if (model_has_experts(model)) {
         write_experts(out, model);
     } else if (model->mla.kv_rank) {
@@ -298,11 +288,11 @@ static void write_memory(FILE *out, const Job *job, const ParallelConfig *config
     } else {
         write_option(out, "remat_policy=minimal_offloaded");
     }
-    if (config->pp >
-        1) { /* the policy is priced for each layer; the embeddings are on every stage */
+    if (config->pp > 1) { /* the estimate recomputes layer by layer, not stage by stage */
         write_option(out, "set_remat_policy_on_pipeline_iterations=false");
         write_option(out, "set_remat_policy_on_layers_per_stage=true");
     }
+    /* Some weights, such as the embeddings on every stage, are replicated on purpose. */
     write_option_if(out, config->pp * config->tp * config->ep > 1, "sharding_tolerance=1.0");
 }
 

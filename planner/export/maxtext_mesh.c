@@ -1,5 +1,4 @@
-#include "planner/export/maxtext_mesh.h"
-
+/* The MaxText mesh that gives a plan's placement. */
 #include "costmodel/integers.h"
 #include "planner/export/script.h"
 
@@ -10,7 +9,7 @@
 
 enum { REMEMBERED = 32 };
 
-/* A walk over the meshes of one shape: each division between ici and dcn, in each order. */
+/* A walk over the meshes of one config: each division between ici and dcn, in each order. */
 typedef struct {
     const Launch *launch;
     const Grid *grid;
@@ -20,7 +19,7 @@ typedef struct {
     bool found;
     Mesh best_mesh;
     Plan best;
-    LevelFactors priced[REMEMBERED][MESH_AXES]; /* most orders give the same rows as another */
+    LevelFactors priced[REMEMBERED][MESH_AXES]; /* most orders repeat another's factors */
     int priced_count;
 } MeshWalk;
 
@@ -52,7 +51,7 @@ static void visit_mesh(MeshWalk *walk)
         }
         return;
     }
-    /* The shape is credited with tp_overlap, which needs one domain. */
+    /* The estimate assumes tp_overlap, which needs one domain. */
     if (was_priced(walk) || (wanted->overlaps.tp && walk->mesh.dcn[MESH_TENSOR] > 1)) {
         return;
     }

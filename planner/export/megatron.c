@@ -1,6 +1,5 @@
+#include "costmodel/integers.h"
 #include "costmodel/step/launches.h"
-#include "planner/export/megatron_model.h"
-#include "planner/export/ranks.h"
 #include "planner/export/script.h"
 
 /* Room in each rank's buffer of routed tokens, over its share; a step that needs more runs again.
@@ -104,8 +103,8 @@ static void narrow(Job *job)
     if (job->training.optimizer == OPTIMIZER_MUON) {
         job->pins.choices[KEY_ZERO] = (Choice){2, {0, 1}};
         job_unpin(job, KEY_OFFLOAD);
-    } else if (job_pins(job, KEY_OFFLOAD)) {
-        job->pins.choices[KEY_ZERO] = (Choice){3, {1, 2, 3}};
+    } else {
+        require_sharded_offload(job);
     }
 }
 
@@ -141,6 +140,86 @@ static void write_environment(FILE *out, const Launch *launch)
     }
 }
 
+/* One entry for each layer, 1 where it has experts, as a Python expression. */
+static void write_expert_layers(FILE *out, const Model *model)
+{
+    fputs("    --moe-layer-freq '(", out);
+    for (int first = 0, end = 0; first < model->layers; first = end) {
+        int routed = model_expert_layers(model, first + 1) - model_expert_layers(model, first);
+        while (end < model->layers &&
+               model_expert_layers(model, end + 1) - model_expert_layers(model, end) == routed) {
+            end++;
+        }
+        fprintf(out, "%s[%d]*%d", first ? "+" : "", routed, end - first);
+    }
+    fputs(")'\n", out);
+}
+
+static void write_experts(FILE *out, const Model *model)
+{
+    const Moe *moe = &model->moe;
+    write_option(out, "--num-experts %d", moe->experts);
+    write_option(out, "--moe-router-topk %d", moe->top_k);
+    write_option_if(out, moe->top_k == 1, "--moe-router-pre-softmax");
+    write_option(out, "--moe-ffn-hidden-size %d", moe->expert_ffn);
+    write_option_if(out, moe->shared_experts, "--moe-shared-expert-intermediate-size %lld",
+                    (long long)moe->shared_experts * moe->expert_ffn);
+    if (model_expert_layers(model, model->layers) < model->layers) {
+        write_expert_layers(out, model);
+    }
+    if (moe->groups) {
+        write_option(out, "--moe-router-num-groups %d", moe->groups);
+        write_option(out, "--moe-router-group-topk %d", moe->top_groups);
+    }
+}
+
+static void write_attention(FILE *out, const Model *model)
+{
+    const Mla *mla = &model->mla;
+    write_option(out, "--num-attention-heads %d", model->heads);
+    write_option(out, "--kv-channels %d", mla->kv_rank ? mla->v_dim : model->head_dim);
+    if (mla->kv_rank) {
+        write_option(out, "--multi-latent-attention");
+        write_option_if(out, mla->q_rank, "--q-lora-rank %d", mla->q_rank);
+        write_option(out, "--kv-lora-rank %d", mla->kv_rank);
+        write_option(out, "--qk-head-dim %d", mla->nope_dim);
+        write_option(out, "--qk-pos-emb-head-dim %d", mla->rope_dim);
+        write_option(out, "--v-head-dim %d", mla->v_dim);
+        write_option(out, "--qk-layernorm");
+    } else if (model->kv_heads < model->heads) {
+        write_option(out, "--group-query-attention");
+        write_option(out, "--num-query-groups %d", model->kv_heads);
+    }
+    /* Megatron's window counts the tokens before the query's own. */
+    write_option_if(out, model->window.size, "--window-size %d,0", model->window.size - 1);
+    write_option_if(out, model->window.size && model->window.full_every,
+                    "--window-attn-skip-freq %d", model->window.full_every);
+}
+
+static void write_model(FILE *out, const Job *job)
+{
+    const Model *model = &job->model;
+    write_option(out, "# The model");
+    write_option(out, "--num-layers %d", model->layers);
+    write_option(out, "--hidden-size %d", model->hidden);
+    write_option(out, "--ffn-hidden-size %d", model->ffn ? model->ffn : model->moe.expert_ffn);
+    write_attention(out, model);
+    write_option(out, "--vocab-size %d", model->vocab);
+    write_option(out, "--make-vocab-size-divisible-by %d", job->software.behaviour.vocab_multiple);
+    write_option(out, "--position-embedding-type %s",
+                 model->positions ? "learned_absolute" : "rope");
+    write_option(out, "--max-position-embeddings %d",
+                 int_max(model->positions, job->training.sequence));
+    write_option_if(out, model->gated, "--swiglu");
+    write_option_if(out, model->gated, "--normalization RMSNorm");
+    write_option_if(out, model->gated || model_has_experts(model), "--disable-bias-linear");
+    write_option_if(out, !model->tied_embeddings, "--untie-embeddings-and-output-weights");
+    write_option_if(out, model->mtp_layers, "--mtp-num-layers %d", model->mtp_layers);
+    if (model_has_experts(model)) {
+        write_experts(out, model);
+    }
+}
+
 /* E is the embedding, t a layer, m a prediction layer and L the loss. */
 static void write_stages(FILE *out, const Launch *launch)
 {
@@ -162,10 +241,9 @@ static void write_stages(FILE *out, const Launch *launch)
         }
         fputs("L'\n", out);
     }
-    if (plan->micro_batch_group > plan->config.pp) {
-        write_option(out, "--microbatch-group-size-per-virtual-pipeline-stage %d",
-                     plan->micro_batch_group);
-    }
+    write_option_if(out, plan->micro_batch_group > plan->config.pp,
+                    "--microbatch-group-size-per-virtual-pipeline-stage %d",
+                    plan->micro_batch_group);
     write_option_if(out, plan->config.chunks > 1 && plan->config.pp > 2 && !plan->overlaps.sends,
                     "--no-overlap-p2p-communication");
 }
@@ -181,9 +259,7 @@ static void write_degrees(FILE *out, const Launch *launch)
     write_option(out, "--tensor-model-parallel-size %d", config->tp);
     write_option_if(out, config->tp > 1 && config->sequence_parallel, "--sequence-parallel");
     write_option(out, "--context-parallel-size %d", config->cp);
-    if (config->cp > 1) {
-        write_option(out, "--cp-comm-type %s", cp_modes[config->cp_mode]);
-    }
+    write_option_if(out, config->cp > 1, "--cp-comm-type %s", cp_modes[config->cp_mode]);
     write_option(out, "--pipeline-model-parallel-size %d", config->pp);
     write_stages(out, launch);
     write_option_if(out, launch->plan.placement.order.axis[DENSE_AXES - 1] == GROUP_DP,
@@ -207,9 +283,8 @@ static void write_sharding(FILE *out, const Job *job, const ParallelConfig *conf
     int replicas = config->dp * config->cp / config->shard;
     write_option_if(out, job->training.optimizer == OPTIMIZER_MUON, "--optimizer muon");
     write_option_if(out, config->zero > 0, "--use-distributed-optimizer");
-    if (config->zero > 0 && replicas > 1) {
-        write_option(out, "--num-distributed-optimizer-instances %d", replicas);
-    }
+    write_option_if(out, config->zero > 0 && replicas > 1,
+                    "--num-distributed-optimizer-instances %d", replicas);
     if (config->zero >= 2) {
         write_option(out, "--use-megatron-fsdp");
         write_option(out, "--data-parallel-sharding-strategy %s",
@@ -331,7 +406,7 @@ static bool write_megatron(FILE *out, const Launch *launch)
         "as a rotary base. With none, it times 20 steps on mock data.");
     write_environment(out, launch);
     fputs("\nARGS=(\n", out);
-    write_megatron_model(out, job);
+    write_model(out, job);
     write_degrees(out, launch);
     write_option(out, "# Precision and memory");
     write_precision(out, &job->training, &launch->plan.config);

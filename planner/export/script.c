@@ -1,6 +1,5 @@
 #include "planner/export/script.h"
 
-#include "planner/export/ranks.h"
 #include "planner/report/layout_words.h"
 #include "planner/report/plan/json_plan.h"
 #include "planner/report/serving/words.h"
@@ -18,10 +17,9 @@ Phrase show_where(const Job *job, const Plan *plan)
     }
     Phrase words = {""};
     for (Group group = 0; group <= GROUP_EP; group++) {
-        const LevelFactors *row = &plan->placement.rows[group];
         if (group != GROUP_SHARD && plan->spans.of[group].members > 1) {
             phrase_add(&words, "%s%s on %s", *words.text ? ", " : "", GROUP_NAMES[group],
-                       show_row(cluster, row).text);
+                       show_row(cluster, &plan->placement.rows[group]).text);
         }
     }
     return words;
@@ -68,13 +66,9 @@ void describe_launch(const Launch *launch, Header *header)
 }
 
 /* A continued line is indented, so that no name can start one and pass for a directive. */
-void write_comment(FILE *out, const char *format, ...)
+void write_comment(FILE *out, Phrase comment)
 {
-    char text[MAX_MESSAGE];
-    va_list values;
-    va_start(values, format);
-    vsnprintf(text, sizeof text, format, values);
-    va_end(values);
+    char *text = comment.text;
     for (char *c = text; *c; c++) {
         if (*c < ' ' || *c > '~') {
             *c = '?';
@@ -93,82 +87,71 @@ void write_comment(FILE *out, const char *format, ...)
     } while (*rest);
 }
 
-void write_header(FILE *out, const Launch *launch)
+void write_header(FILE *out, const Launch *launch, const char *usage)
 {
     Header header;
     describe_launch(launch, &header);
     for (int i = 0; i < header.count; i++) {
-        write_comment(out, "%s", header.lines[i].text);
+        write_comment(out, header.lines[i]);
+    }
+    if (usage) {
+        fputs("#\n", out);
+        write_comment(out, phrase("%s", usage));
     }
 }
 
-/* As `--set` takes it: a plain word as it is, and anything else as JSON on one line. */
-static bool write_job_key(FILE *out, const char *prefix, const char *key, const json_t *value)
+/* Each value is as `--set` takes it: a plain word as it is, and anything else as JSON on one line.
+ */
+static bool write_keys(FILE *out, const char *prefix, const json_t *section,
+                       const char *const *keys)
 {
     static const char plain[] =
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.%+- ";
-    if (!value || json_is_null(value)) {
-        return true;
+    bool written = true;
+    for (; *keys; keys++) {
+        const json_t *value = json_object_get(section, *keys);
+        const char *text = json_string_value(value);
+        if (value && !json_is_null(value)) {
+            fprintf(out, "# meshplan: %s%s=", prefix, *keys);
+            written &= text && !text[strspn(text, plain)]
+                           ? fputs(text, out) >= 0
+                           : json_dumpf(value, out, JSON_ENCODE_ANY | JSON_ENSURE_ASCII) == 0;
+            fputc('\n', out);
+        }
     }
-    fprintf(out, "# meshplan: %s%s=", prefix, key);
-    const char *text = json_string_value(value);
-    bool written = text && !text[strspn(text, plain)]
-                       ? fputs(text, out) >= 0
-                       : json_dumpf(value, out, JSON_ENCODE_ANY | JSON_ENSURE_ASCII) == 0;
-    fputc('\n', out);
-    return written;
-}
-
-static bool write_job_keys(FILE *out, const Launch *launch)
-{
-    static const char *const whole[] = {"model", "cluster", "software", "memory_margin"};
-    static const char *const training[] = {"precision", "grad_precision",       "optimizer",
-                                           "lora",      "mean_document_tokens", "total_tokens"};
-    static const char *const placing[] = {"per_domain", "order", "placement", "strides"};
-    const json_t *job = launch->job_json;
-    json_t *layout = json_layout(launch->job, &launch->plan);
-    bool written = layout;
-    for (size_t i = 0; i < sizeof whole / sizeof *whole; i++) {
-        written &= write_job_key(out, "", whole[i], json_object_get(job, whole[i]));
-    }
-    fprintf(out, "# meshplan: devices=%d\n", launch->plan.config.devices);
-    for (size_t i = 0; i < sizeof training / sizeof *training; i++) {
-        written &= write_job_key(out, "training.", training[i],
-                                 json_object_get(json_object_get(job, "training"), training[i]));
-    }
-    for (size_t i = 0; i < sizeof placing / sizeof *placing; i++) {
-        written &= write_job_key(out, "layout.", placing[i], json_object_get(layout, placing[i]));
-    }
-    json_decref(layout);
     return written;
 }
 
 bool begin_script(FILE *out, const Launch *launch, const char *usage)
 {
+    static const char *const whole[] = {"model", "cluster", "software", "memory_margin", NULL};
+    static const char *const training[] = {"precision", "grad_precision",       "optimizer",
+                                           "lora",      "mean_document_tokens", "total_tokens",
+                                           NULL};
+    static const char *const placing[] = {"per_domain", "order", "placement", "strides", NULL};
     fputs("#!/bin/bash\n", out);
-    write_header(out, launch);
+    write_header(out, launch, usage);
     fputs("#\n", out);
-    write_comment(out, "%s", usage);
-    fputs("#\n", out);
-    bool written = write_job_keys(out, launch);
+    bool written = write_keys(out, "", launch->job_json, whole);
+    fprintf(out, "# meshplan: devices=%d\n", launch->plan.config.devices);
+    written &=
+        write_keys(out, "training.", json_object_get(launch->job_json, "training"), training);
+    json_t *layout = json_layout(launch->job, &launch->plan);
+    written &= layout && write_keys(out, "layout.", layout, placing);
+    json_decref(layout);
     fputs("set -euo pipefail\n\n", out);
     return written;
 }
 
-void write_option(FILE *out, const char *format, ...)
-{
-    va_list values;
-    va_start(values, format);
-    fputs("    ", out);
-    vfprintf(out, format, values);
-    fputc('\n', out);
-    va_end(values);
-}
-
-void write_option_if(FILE *out, bool wanted, const char *option)
+void write_option_if(FILE *out, bool wanted, const char *format, ...)
 {
     if (wanted) {
-        write_option(out, "%s", option);
+        va_list values;
+        va_start(values, format);
+        fputs("    ", out);
+        vfprintf(out, format, values);
+        fputc('\n', out);
+        va_end(values);
     }
 }
 

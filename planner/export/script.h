@@ -19,18 +19,19 @@ Phrase show_where(const Job *job, const Plan *plan);
 void describe_launch(const Launch *launch, Header *header);
 
 /* A comment, wrapped. Anything but printable ASCII becomes a question mark. */
-void write_comment(FILE *out, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void write_comment(FILE *out, Phrase comment);
 
-/* describe_launch(), as comments. */
-void write_header(FILE *out, const Launch *launch);
+/* describe_launch(), as comments, and then how to run the script, unless `usage` is NULL. */
+void write_header(FILE *out, const Launch *launch, const char *usage);
 
-/* The start of a shell script: the header, then `usage`, then what `import` needs besides the
+/* The start of a shell script: the header, and then what `import` needs besides the
  * options. Returns false if it ran out of memory. */
 bool begin_script(FILE *out, const Launch *launch, const char *usage);
 
 /* One line of a shell array, which the caller quotes. */
-void write_option(FILE *out, const char *format, ...) __attribute__((format(printf, 2, 3)));
-void write_option_if(FILE *out, bool wanted, const char *option);
+void write_option_if(FILE *out, bool wanted, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+#define write_option(out, ...) write_option_if(out, true, __VA_ARGS__)
 
 /* Runs `program` with the words in `arguments`: as one rank if srun started it so, and otherwise
  * under torchrun. */

@@ -1,5 +1,4 @@
 #include "costmodel/integers.h"
-#include "planner/export/ranks.h"
 #include "planner/export/script.h"
 #include "planner/report/plan/json_plan.h"
 
@@ -106,12 +105,10 @@ static bool write_slurm(FILE *out, const Launch *launch)
     fputs("#!/bin/bash\n", out);
     write_request(out, launch, hosts);
     fputs("#\n", out);
-    write_header(out, launch);
-    fputs("#\n", out);
-    write_comment(out,
-                  "Submit it with your account, partition and time limit, followed by the script "
-                  "that `meshplan export` wrote for the framework (train.sh if none is named) "
-                  "and that script's own arguments.");
+    write_header(out, launch,
+                 "Submit it with your account, partition and time limit, followed by the script "
+                 "that `meshplan export` wrote for the framework (train.sh if none is named) "
+                 "and that script's own arguments.");
     fputs("set -euo pipefail\n\n(($#)) || set -- train.sh\n"
           "MASTER_ADDR=$(scontrol show hostnames \"$SLURM_JOB_NODELIST\" | sed -n 1p)\n"
           "DISTRIBUTION=--distribution=block\n",

@@ -1,7 +1,6 @@
 #include "costmodel/integers.h"
-#include "planner/export/ranks.h"
+#include "inputs/presets/catalogue.h"
 #include "planner/export/script.h"
-#include "planner/export/torchtitan_models.h"
 
 static const char *const SCHEDULES[SCHEDULE_COUNT] = {
     [SCHEDULE_1F1B] = "1F1B",
@@ -43,16 +42,15 @@ static bool prepare(Launch *launch)
     if (config->shard % config->cp != 0) {
         return obstructed(launch, "it shards the weights over all of cp");
     }
-    if (config->ep > 1 && config->dispatcher == DISPATCH_DEEPEP &&
-        precision_is_quantised(job->training.precision)) {
+    bool deepep = config->ep > 1 && config->dispatcher == DISPATCH_DEEPEP;
+    if (deepep && precision_is_quantised(job->training.precision)) {
         return obstructed(launch, "it cannot feed experts in %s by deepep",
                           PRECISION_NAMES[job->training.precision]);
     }
     if (!check_training(launch) || !settle_ranks(launch)) {
         return false;
     }
-    if (!torchtitan_has_model(&job->model)) {
-        bool deepep = config->ep > 1 && config->dispatcher == DISPATCH_DEEPEP;
+    if (!find_torchtitan_flavor(&job->model, &(Flavor){0})) {
         notes_warn(&launch->caveats,
                    "torchtitan defines no model of this shape; set MODULE and CONFIG to a "
                    "configuration of your own, in %s%s%s",
@@ -72,6 +70,94 @@ static void narrow(Job *job)
     if (precision_is_quantised(job->training.precision)) {
         job->pins.choices[KEY_DISPATCHER] = (Choice){1, {DISPATCH_ALL_TO_ALL}};
     }
+}
+
+static void write_converters(FILE *out, const Job *job)
+{
+    static const char *const projections[] = {"wq", "wk", "wv", "wo", "w1", "w3", "w2"};
+    const Training *training = &job->training;
+    bool blocks = training->precision == PRECISION_MXFP8;
+    fputs("        converters=[\n", out);
+    if (precision_is_quantised(training->precision)) {
+        fprintf(
+            out, "            quantization.%s, model_compile_enabled=True),\n",
+            training->precision == PRECISION_NVFP4 ? "NVFP4LinearConverter.Config(fqns=[\"layers\"]"
+            : blocks ? "MXFP8LinearConverter.Config(fqns=[\"attention\", \"feed_forward\", "
+                       "\"shared_experts\"]"
+                     : "Float8LinearConverter.Config(filter_fqns=[\"lm_head\", \"router.gate\"]");
+    }
+    if (precision_is_quantised(training->precision) && model_has_experts(&job->model)) {
+        fprintf(out,
+                "            "
+                "quantization.%sGroupedExpertsConverter.Config(model_compile_enabled=True),\n",
+                training->precision == PRECISION_FP8 ? "Float8" : "MXFP8");
+    }
+    if (training->lora.rank) {
+        fprintf(out, "            LoRAConverter.Config(rank=%d, target_modules=[",
+                training->lora.rank);
+        for (Target target = 0; target <= TARGET_DOWN; target++) {
+            if (mask_has(training->lora.targets, (int)target)) {
+                fprintf(out, "\"%s\", ", projections[target]);
+            }
+        }
+        /* Queries, keys and values are one matmul. */
+        fputs(training->lora.targets % (1U << TARGET_O) ? "\"wqkv\"]),\n" : "]),\n", out);
+    }
+    fputs("        ],\n", out);
+}
+
+/* Each process writes its own copy, since the hosts may share no folder. */
+static void write_module(FILE *out, const Launch *launch, const Flavor *flavor, bool deepep)
+{
+    const Job *job = launch->job;
+    bool quantised = precision_is_quantised(job->training.precision);
+    fputs("CONFIG_FOLDER=$(mktemp -d)\n"
+          "export PYTHONPATH=\"$CONFIG_FOLDER${PYTHONPATH:+:$PYTHONPATH}\"\n"
+          "cat >\"$CONFIG_FOLDER/meshplan_config.py\" <<'PYTHON'\n",
+          out);
+    fputs(quantised ? "from torchtitan.components import quantization\n" : "", out);
+    fputs(job->training.lora.rank ? "from torchtitan.components.lora import LoRAConverter\n" : "",
+          out);
+    fputs(job->model.mtp_layers ? "from torchtitan.models.deepseek_v3.mtp import MTPLoss\n" : "",
+          out);
+    fprintf(out,
+            "from torchtitan.models.%s import config_registry, model_registry\n\n\n"
+            "def planned():\n    config = config_registry.%s()\n"
+            "    config.model_spec = model_registry(\n        \"%s\",\n",
+            flavor->module, flavor->config, flavor->name);
+    fputs(deepep ? "        moe_comm_backend=\"deepep\",\n" : "", out);
+    if (job->model.mtp_layers) {
+        fprintf(out, "        num_mtp_layers=%d,\n", job->model.mtp_layers);
+    }
+    if (quantised || job->training.lora.rank) {
+        write_converters(out, job);
+    }
+    fputs("    )\n", out);
+    if (job->model.mtp_layers) {
+        fprintf(out, "    config.loss = MTPLoss.Config(global_vocab_size=%d)\n", job->model.vocab);
+    }
+    fputs("    return config\nPYTHON\n\n", out);
+}
+
+/* torchtitan has no options for a model's architecture. It takes a Python function that returns the
+ * whole configuration, which also decides the number format, the dispatcher and LoRA. Writes that
+ * function if none of its own will do, and returns the options that select it. */
+static Phrase write_config(FILE *out, const Launch *launch)
+{
+    const Job *job = launch->job;
+    Flavor flavor;
+    if (!find_torchtitan_flavor(&job->model, &flavor)) {
+        return phrase(
+            "--module \"${MODULE:?set it to the module that defines this model}\"\n    "
+            "--config \"${CONFIG:?set it to the function that returns its configuration}\"");
+    }
+    bool deepep = launch->plan.config.ep > 1 && launch->plan.config.dispatcher == DISPATCH_DEEPEP;
+    if (flavor.exact && !deepep && !job->model.mtp_layers && !job->training.lora.rank &&
+        !precision_is_quantised(job->training.precision)) {
+        return phrase("--module %s\n    --config %s", flavor.module, flavor.config);
+    }
+    write_module(out, launch, &flavor, deepep);
+    return phrase("--module meshplan_config\n    --config planned");
 }
 
 /* One word for each chunk: its modules, between commas. */
@@ -140,10 +226,8 @@ static void write_parallelism(FILE *out, const Launch *launch)
     write_option(out, "--parallelism.fsdp_reshard_after_forward %s",
                  config->zero == 3 ? "default" : "never");
     write_option(out, "--parallelism.tensor_parallel_degree %d", config->tp);
-    if (config->tp > 1) {
-        write_option(out, "--parallelism.%senable_sequence_parallel",
-                     config->sequence_parallel ? "" : "no_");
-    }
+    write_option_if(out, config->tp > 1, "--parallelism.%senable_sequence_parallel",
+                    config->sequence_parallel ? "" : "no_");
     write_option(out, "--parallelism.context_parallel_degree %d", config->cp);
     write_option(out, "--parallelism.expert_parallel_degree %d", config->ep);
     write_option(out, "--parallelism.pipeline_parallel_degree %d", config->pp);
@@ -188,7 +272,7 @@ static bool write_torchtitan(FILE *out, const Launch *launch)
         "Run it on each host, in a checkout of torchtitan. It passes on your own options, such as "
         "those for the tokenizer's folder, the steps and checkpoints.");
     fputs("export PYTORCH_ALLOC_CONF=expandable_segments:True\n\n", out);
-    Phrase config = write_torchtitan_config(out, launch);
+    Phrase config = write_config(out, launch);
     fputs("ARGS=(\n", out);
     write_option(out, "%s", config.text);
     write_parallelism(out, launch);

@@ -1,7 +1,6 @@
 /* vLLM numbers a server's ranks as tp, pp, dp, and fills its hosts in turn. Its data parallelism
  * joins the experts of all groups, so copies of a model with experts are servers of their own. */
 #include "costmodel/serving/batching.h"
-#include "planner/export/ranks.h"
 #include "planner/export/script.h"
 #include "planner/report/serving/words.h"
 
@@ -22,16 +21,13 @@ static Server server_of(const Job *job, const ParallelConfig *config, const Grid
     int host = role == ROLE_BOTH ? hosts.devices : job->cluster.host.devices;
     Server server = {.config = *config, .role = role, .requests = requests, .host_devices = host};
     int group = config->tp * config->pp;
-    bool aligned = host % group == 0 || group % host == 0;
+    bool aligned = server_hosts(group, group, host) > 0;
     bool joined = role == ROLE_BOTH && !model_has_experts(&job->model) && aligned && hosts.even;
     server.config.dp = config->shard * (joined ? instances : 1);
     server.copies = joined ? 1 : instances;
     server.config.devices = group * server.config.dp;
-    bool within =
-        server.config.devices <= host && (role != ROLE_BOTH || host % server.config.devices == 0);
-    server.hosts = within                                         ? 1
-                   : aligned && server.config.devices % host == 0 ? server.config.devices / host
-                                                                  : 0;
+    bool shares_host = role != ROLE_BOTH && server.config.devices <= host; /* with the other pool */
+    server.hosts = shares_host ? 1 : server_hosts(server.config.devices, group, host);
     return server;
 }
 
@@ -138,11 +134,8 @@ static void write_degrees(FILE *out, const Job *job, const Server *server)
     write_option(out, "--pipeline-parallel-size %d", config->pp);
     write_option(out, "--data-parallel-size %d", config->dp);
     write_option_if(out, config->ep > 1, "--enable-expert-parallel");
-    if (config->shard > 1) {
-        write_option(out, "--all2all-backend %s",
-                     config->dispatcher == DISPATCH_ALL_GATHER ? "allgather_reducescatter"
-                                                               : deepep);
-    }
+    write_option_if(out, config->shard > 1, "--all2all-backend %s",
+                    config->dispatcher == DISPATCH_ALL_GATHER ? "allgather_reducescatter" : deepep);
     write_option_if(out, overlaps_dispatch(job, config), "--enable-dbo");
     write_option(out, "--max-num-seqs %d", server->requests);
     write_option(out, "--max-num-batched-tokens %lld",
@@ -207,12 +200,12 @@ static bool write_vllm(FILE *out, const Launch *launch)
     Server servers[2];
     bool disaggregated = list_servers(launch, servers) == 2;
     fputs("#!/bin/bash\n", out);
-    write_header(out, launch);
-    fputs("#\n", out);
-    write_comment(out,
-                  "Run it on each host of each server, with MODEL%s set. Further arguments, such "
-                  "as a port, go to vllm.",
-                  disaggregated ? " and ROLE" : "");
+    write_header(
+        out, launch,
+        phrase("Run it on each host of each server, with MODEL%s set. Further arguments, such "
+               "as a port, go to vllm.",
+               disaggregated ? " and ROLE" : "")
+            .text);
     fputs("set -euo pipefail\n\n", out);
     if (disaggregated) {
         fputs("case ${ROLE:-} in\nprefill)\n", out);

@@ -100,7 +100,7 @@ Result *analyse(const Analysis *analysis, const meshplan_context *context, const
                                        .setting_count = job->setting_count};
         request.call.job_notes = &job->notes;
     }
-    run_apart(run_request, &request);
+    run_on_own_thread(run_request, &request);
     return result;
 }
 
@@ -159,6 +159,6 @@ int meshplan_result_write_lp(const Result *result, const char *path)
         return EINVAL;
     }
     LpWriting writing = {result->findings, path, 0};
-    run_apart(write_lp, &writing);
+    run_on_own_thread(write_lp, &writing);
     return writing.error;
 }

@@ -60,7 +60,7 @@ static meshplan_job *new_job(const meshplan_context *context, const char *path, 
     if (job && has_file) {
         job->reader.notes = &job->notes;
         job->notes.loader = context ? context->loader : (FileLoader){0};
-        run_apart(try_parsing, &(Parsing){job, path, text});
+        run_on_own_thread(try_parsing, &(Parsing){job, path, text});
     }
     return job;
 }

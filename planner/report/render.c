@@ -106,7 +106,7 @@ char *meshplan_render(const Result *result, const char *format, const char *cons
         return NULL;
     }
     Rendering rendering = {result, format, options, .output.file = memory};
-    run_apart(render, &rendering);
+    run_on_own_thread(render, &rendering);
     bool complete = rendering.written && !ferror(memory);
     if (fclose(memory) != 0 || !complete) {
         free(text);

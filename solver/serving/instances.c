@@ -59,17 +59,6 @@ static bool can_make_dp(const Choice *dp, int groups)
     return can;
 }
 
-/* An engine's own launcher gives every host the same number of ranks, so pipelines that would not
- * fill the hosts evenly are left out, unless the job pins them. */
-static bool suits_hosts(const Job *job, const ParallelConfig *config)
-{
-    int host = job->cluster.host.devices;
-    int group = config->tp * config->pp;
-    bool even = host % config->devices == 0 ||
-                (config->devices % host == 0 && (host % group == 0 || group % host == 0));
-    return even || config->pp == 1 || job->pins.split.count > 0;
-}
-
 static void list_experts(Lister *lister, ParallelConfig config)
 {
     const Job *job = lister->context->job;
@@ -96,7 +85,10 @@ static void list_experts(Lister *lister, ParallelConfig config)
         }
         one.dp = one.shard = groups;
         one.devices = instance_devices(&one);
-        if (lister->devices || lister->pins[KEY_PP].count || suits_hosts(job, &one)) {
+        /* Pipelines that would not fill the hosts evenly are left out, unless the job pins them. */
+        bool pinned = lister->devices || lister->pins[KEY_PP].count || job->pins.split.count > 0;
+        if (pinned || one.pp == 1 ||
+            server_hosts(one.devices, one.tp * one.pp, job->cluster.host.devices) > 0) {
             list_dispatchers(lister, one);
         }
     }

@@ -1,6 +1,5 @@
 #include "planner/analysis/answer/answer.h"
 
-#include "planner/analysis/answer/explain.h"
 #include "solver/nearest.h"
 
 /* More than a page has room to draw. */

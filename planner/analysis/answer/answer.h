@@ -1,7 +1,9 @@
-/* What `plan`, `eval`, `place` and `export` share. */
+/* What the analyses that search share: the report on their plans, and the words for why there is
+ * none or what is doubtful about one. */
 #ifndef PLANNER_ANALYSIS_ANSWER_ANSWER_H
 #define PLANNER_ANALYSIS_ANSWER_ANSWER_H
 
+#include "costmodel/software/rules.h"
 #include "planner/analysis/call.h"
 #include "planner/report/plan/report.h"
 
@@ -17,5 +19,18 @@ void answer_finish(Call *call, Report *report);
 
 /* For each of the plans. Only the first `pictured` get what pictures need. */
 PlanDetails *detail_plans(Call *call, const Job *job, const Plan *plans, int count, int pictured);
+
+/* Given the search for the job's nearest layout, writes the limit that this misses or, if there is
+ * none, why nothing can be launched. Returns the pinned key to blame, or LAYOUT_KEY_COUNT. */
+LayoutKey explain_no_plan(const Job *job, const SearchResult *nearest, char text[MAX_MESSAGE]);
+
+/* "What is wrong; what is expected" for a rejected config. Empty if training's words will do. */
+Phrase about_serving_rejection(const Job *job, Rejection reason, const ParallelConfig *config);
+
+/* For a plan that overflows, or else misses the limits on latency. */
+Phrase about_serving_miss(const Job *job, const Plan *plan);
+
+/* Warnings about the search, and the plan that was taken from it, to weigh before launching. */
+void add_cautions(const Job *job, const SearchResult *result, const Plan *plan, Notes *notes);
 
 #endif

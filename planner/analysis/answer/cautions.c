@@ -1,4 +1,4 @@
-#include "planner/analysis/answer/explain.h"
+#include "planner/analysis/answer/answer.h"
 
 #include "costmodel/run/run.h"
 #include "planner/report/figures.h"

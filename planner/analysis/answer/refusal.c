@@ -1,4 +1,4 @@
-#include "planner/analysis/answer/explain.h"
+#include "planner/analysis/answer/answer.h"
 
 #include "costmodel/integers.h"
 #include "inputs/syntax/names.h"
@@ -9,16 +9,34 @@
 
 enum { MAX_OFFERS = 14 };
 
-typedef bool (*Acceptor)(const Job *job, ParallelConfig config, int value);
+/* Whether the rules for a degree would take this value. Any value does for the other keys. */
+static bool would_take(const Job *job, ParallelConfig config, LayoutKey key, int value)
+{
+    if (key == KEY_TP || key == KEY_CP) {
+        return (key == KEY_TP ? check_tp : check_cp)(job, value) == REJECT_NONE;
+    }
+    if (key == KEY_EP || key == KEY_ETP) {
+        *(key == KEY_EP ? &config.ep : &config.etp) = value;
+        return check_expert_degrees(job, &config) == REJECT_NONE;
+    }
+    bool taken = key != KEY_SHARD;
+    config.shard = value;
+    config.offload = OFFLOAD_NONE;
+    for (config.zero = 0; config.zero <= 3 && !taken; config.zero++) {
+        taken =
+            job_allows(job, KEY_ZERO, config.zero) && check_sharding(job, &config) == REJECT_NONE;
+    }
+    return taken;
+}
 
-/* "1, 2 or 4": the divisors of n that would do. */
-static Phrase offers(const Job *job, const ParallelConfig *config, int n, Acceptor accepts)
+/* "1, 2 or 4": the divisors of n that would do for the key. */
+static Phrase offers(const Job *job, const ParallelConfig *config, int n, LayoutKey key)
 {
     int divisors[MAX_DIVISORS];
     int count = list_divisors(n, divisors);
     int kept = 0;
     for (int i = 0; i < count && kept < MAX_OFFERS; i++) {
-        if (!accepts || accepts(job, *config, divisors[i])) {
+        if (would_take(job, *config, key, divisors[i])) {
             divisors[kept++] = divisors[i];
         }
     }
@@ -27,42 +45,6 @@ static Phrase offers(const Job *job, const ParallelConfig *config, int n, Accept
         phrase_add(&list, "%s%d", i == 0 ? "" : i + 1 < kept ? ", " : " or ", divisors[i]);
     }
     return kept ? list : (Phrase){"other degrees"};
-}
-
-static bool takes_tp(const Job *job, ParallelConfig config, int tp)
-{
-    (void)config;
-    return check_tp(job, tp) == REJECT_NONE;
-}
-
-static bool takes_cp(const Job *job, ParallelConfig config, int cp)
-{
-    (void)config;
-    return check_cp(job, cp) == REJECT_NONE;
-}
-
-static bool takes_ep(const Job *job, ParallelConfig config, int ep)
-{
-    config.ep = ep;
-    return check_expert_degrees(job, &config) == REJECT_NONE;
-}
-
-static bool takes_etp(const Job *job, ParallelConfig config, int etp)
-{
-    config.etp = etp;
-    return check_expert_degrees(job, &config) == REJECT_NONE;
-}
-
-static bool takes_shard(const Job *job, ParallelConfig config, int shard)
-{
-    config.shard = shard;
-    config.offload = OFFLOAD_NONE;
-    for (config.zero = 0; config.zero <= 3; config.zero++) {
-        if (job_allows(job, KEY_ZERO, config.zero) && check_sharding(job, &config) == REJECT_NONE) {
-            return true;
-        }
-    }
-    return false;
 }
 
 static Phrase names_in(const char *const *names, unsigned mask)
@@ -88,7 +70,7 @@ static Phrase pinned_degrees(const Job *job)
     return list;
 }
 
-static Phrase about_product(const Job *job, const ParallelConfig *s)
+static Phrase about_product(const Job *job, const ParallelConfig *config)
 {
     Range devices = job->devices;
     const char *product = job_serves(job) ? "tp x pp x dp" : "tp x cp x pp x dp";
@@ -98,41 +80,43 @@ static Phrase about_product(const Job *job, const ParallelConfig *s)
                       pinned_degrees(job).text, devices.min, devices.max, product);
     }
     Phrase words = phrase("%s cannot make %d devices; expected %s = %d", pinned_degrees(job).text,
-                          s->devices, product, s->devices);
+                          config->devices, product, config->devices);
     if (job_pins(job, KEY_TP) && !job_pins(job, KEY_CP) && !job_pins(job, KEY_PP) &&
         !job_pins(job, KEY_DP)) {
-        phrase_add(&words, ", with tp %s", offers(job, s, s->devices, takes_tp).text);
+        phrase_add(&words, ", with tp %s", offers(job, config, config->devices, KEY_TP).text);
     }
     return words;
 }
 
-static Phrase about_dense_degrees(const Job *job, Rejection reason, const ParallelConfig *s)
+static Phrase about_dense_degrees(const Job *job, Rejection reason, const ParallelConfig *config)
 {
     const Model *model = &job->model;
     const char *software = job->software.name;
-    Phrase tps = offers(job, s, s->devices, takes_tp);
+    Phrase tps = offers(job, config, config->devices, KEY_TP);
     int batch = job->training.global_batch.max;
     switch (reason) {
     case REJECT_NO_GRID:
         return phrase("%s cannot hold %d devices laid out that way; expected factors that stay "
                       "within each level's size, and slices that exist",
-                      job->cluster.name, s->devices);
+                      job->cluster.name, config->devices);
     case REJECT_PRODUCT:
-        return about_product(job, s);
+        return about_product(job, config);
     case REJECT_TP_HEADS:
-        return phrase("tp %d does not divide the %d attention heads; expected %s", s->tp,
+        return phrase("tp %d does not divide the %d attention heads; expected %s", config->tp,
                       model->heads, tps.text);
     case REJECT_TP_KV_HEADS:
         return phrase("%s cannot spread %d KV heads over tp %d; expected %s", software,
-                      model->kv_heads, s->tp, tps.text);
+                      model->kv_heads, config->tp, tps.text);
     case REJECT_TP_FFN:
-        return phrase("tp %d does not divide the width of the MLP; expected %s", s->tp, tps.text);
+        return phrase("tp %d does not divide the width of the MLP; expected %s", config->tp,
+                      tps.text);
     case REJECT_CP_SEQUENCE:
-        return phrase("2 x cp %d does not divide the sequence of %d tokens; expected %s", s->cp,
-                      job->training.sequence, offers(job, s, s->devices, takes_cp).text);
+        return phrase("2 x cp %d does not divide the sequence of %d tokens; expected %s",
+                      config->cp, job->training.sequence,
+                      offers(job, config, config->devices, KEY_CP).text);
     case REJECT_PP_LAYERS:
-        return phrase("pp %d is more stages than %d layers can fill; expected at most %d", s->pp,
-                      model->layers, int_min(model->layers, MAX_CHUNKS));
+        return phrase("pp %d is more stages than %d layers can fill; expected at most %d",
+                      config->pp, model->layers, int_min(model->layers, MAX_CHUNKS));
     case REJECT_PP_TIED:
         return phrase("%s cannot pipeline a model with tied embeddings; expected pp 1", software);
     case REJECT_MTP:
@@ -142,52 +126,52 @@ static Phrase about_dense_degrees(const Job *job, Rejection reason, const Parall
     default:
         return phrase("dp %d does not divide the global batch of %d sequences; expected another "
                       "dp, or a batch such as %d",
-                      s->dp, batch, ceil_div(batch, s->dp) * s->dp);
+                      config->dp, batch, ceil_div(batch, config->dp) * config->dp);
     }
 }
 
-static Phrase about_expert_degrees(const Job *job, Rejection reason, const ParallelConfig *s)
+static Phrase about_expert_degrees(const Job *job, Rejection reason, const ParallelConfig *config)
 {
     const Moe *moe = &job->model.moe;
-    int stage = s->devices / s->pp;
+    int stage = config->devices / config->pp;
     if (!model_has_experts(&job->model)) {
         return phrase("%s has no experts; expected ep 1", job->model.name);
     }
     switch (reason) {
     case REJECT_EP_EXPERTS:
-        return phrase("ep %d does not divide the %d experts; expected %s", s->ep, moe->experts,
-                      offers(job, s, stage, takes_ep).text);
+        return phrase("ep %d does not divide the %d experts; expected %s", config->ep, moe->experts,
+                      offers(job, config, stage, KEY_EP).text);
     case REJECT_ETP:
         return phrase("%s cannot cut experts of width %d by etp %d beside tp %d; expected %s",
-                      job->software.name, moe->expert_ffn, s->etp, s->tp,
-                      offers(job, s, stage, takes_etp).text);
+                      job->software.name, moe->expert_ffn, config->etp, config->tp,
+                      offers(job, config, stage, KEY_ETP).text);
     case REJECT_EXPERT_PRODUCT:
         return phrase("ep %d x etp %d does not divide the %d devices of a stage; expected ep %s",
-                      s->ep, s->etp, stage, offers(job, s, stage, takes_ep).text);
+                      config->ep, config->etp, stage, offers(job, config, stage, KEY_EP).text);
     case REJECT_EP_DP:
         return phrase("%s takes ep out of dp; expected ep to divide dp %d, not ep %d",
-                      job->software.name, s->dp, s->ep);
+                      job->software.name, config->dp, config->ep);
     default:
         return phrase("%s cannot combine ep and tp with pp or cp; expected tp 1, or pp 1 and cp 1",
                       job->software.name);
     }
 }
 
-static Phrase about_cp_mode(const Job *job, const ParallelConfig *s)
+static Phrase about_cp_mode(const Job *job, const ParallelConfig *config)
 {
     const Rules *rules = &job->software.rules;
     const char *software = job->software.name;
-    if (!mask_has(rules->cp_modes, (int)s->cp_mode)) {
-        return phrase("%s has no cp_mode %s; expected %s", software, CP_MODE_NAMES[s->cp_mode],
+    if (!mask_has(rules->cp_modes, (int)config->cp_mode)) {
+        return phrase("%s has no cp_mode %s; expected %s", software, CP_MODE_NAMES[config->cp_mode],
                       names_in(CP_MODE_NAMES, rules->cp_modes).text);
     }
-    if (s->cp_mode == CP_RING) {
+    if (config->cp_mode == CP_RING) {
         return phrase(
-            "a ring of cp %d needs flash attention%s%s; expected another cp or cp_mode", s->cp,
+            "a ring of cp %d needs flash attention%s%s; expected another cp or cp_mode", config->cp,
             rules->ring_needs_square ? ", and cp squared to divide the sequence" : "",
             rules->ring_needs_square && job->model.window.size ? ", and on a torus no window" : "");
     }
-    if (rules->all_to_all_cp_needs_torus && !torus_takes_all_to_all(job, s->cp)) {
+    if (rules->all_to_all_cp_needs_torus && !torus_takes_all_to_all(job, config->cp)) {
         return phrase(
             "%s has cp_mode all_to_all only on a torus, inside one slice, for flash attention "
             "that is neither latent nor windowed; expected another cp_mode",
@@ -195,21 +179,22 @@ static Phrase about_cp_mode(const Job *job, const ParallelConfig *s)
     }
     return phrase("all_to_all needs cp %d to divide the heads and KV heads that tp %d "
                   "leaves each device; expected a smaller cp or tp, or another cp_mode",
-                  s->cp, s->tp);
+                  config->cp, config->tp);
 }
 
-static Phrase about_micro_batch(const Job *job, Rejection reason, const ParallelConfig *s)
+static Phrase about_micro_batch(const Job *job, Rejection reason, const ParallelConfig *config)
 {
     const Rules *rules = &job->software.rules;
     const char *software = job->software.name;
-    int share = job->training.global_batch.max / s->dp;
+    int share = job->training.global_batch.max / config->dp;
     switch (reason) {
     case REJECT_MICRO_BATCH:
         return phrase(
             "micro_batch %d does not divide the %d sequences that each of dp %d gets; expected %s",
-            s->micro_batch, share, s->dp, offers(job, s, share, NULL).text);
+            config->micro_batch, share, config->dp,
+            offers(job, config, share, KEY_MICRO_BATCH).text);
     case REJECT_SEQUENCE_PARALLEL:
-        if (!s->sequence_parallel) {
+        if (!config->sequence_parallel) {
             return phrase("%s needs sequence parallelism for experts under tp; expected "
                           "sequence_parallel: true",
                           software);
@@ -217,93 +202,94 @@ static Phrase about_micro_batch(const Job *job, Rejection reason, const Parallel
         return rules->sequence_parallel
                    ? phrase("tp %d does not divide the %d tokens of a sequence on one device; "
                             "expected sequence_parallel: false",
-                            s->tp, job->training.sequence / s->cp)
+                            config->tp, job->training.sequence / config->cp)
                    : phrase("%s has no sequence parallelism; expected sequence_parallel: false",
                             software);
     case REJECT_CP_MODE:
-        return about_cp_mode(job, s);
+        return about_cp_mode(job, config);
     default:
         return phrase(
             "%s cannot dispatch by %s with ep %d and etp %d; expected alltoall, or a larger ep",
-            software, DISPATCHER_NAMES[s->dispatcher], s->ep, s->etp);
+            software, DISPATCHER_NAMES[config->dispatcher], config->ep, config->etp);
     }
 }
 
-static Phrase micro_batches_needed(const Job *job, const ParallelConfig *s)
+static Phrase micro_batches_needed(const Job *job, const ParallelConfig *config)
 {
     Interleaving interleaving = job->software.rules.interleaving;
-    if (s->schedule >= SCHEDULE_DUALPIPE_V) {
-        return phrase("at least %d%s", 2 * s->pp,
-                      s->schedule == SCHEDULE_DUALPIPE ? ", and an even number" : "");
+    if (config->schedule >= SCHEDULE_DUALPIPE_V) {
+        return phrase("at least %d%s", 2 * config->pp,
+                      config->schedule == SCHEDULE_DUALPIPE ? ", and an even number" : "");
     }
-    bool at_least = s->schedule == SCHEDULE_1F1B || interleaving == INTERLEAVE_GROUPS;
-    return phrase(at_least ? "at least %d" : "a multiple of %d", s->pp);
+    bool at_least = config->schedule == SCHEDULE_1F1B || interleaving == INTERLEAVE_GROUPS;
+    return phrase(at_least ? "at least %d" : "a multiple of %d", config->pp);
 }
 
-static Phrase about_pipeline(const Job *job, Rejection reason, const ParallelConfig *s)
+static Phrase about_pipeline(const Job *job, Rejection reason, const ParallelConfig *config)
 {
     const char *software = job->software.name;
-    const char *schedule = SCHEDULE_NAMES[s->schedule];
+    const char *schedule = SCHEDULE_NAMES[config->schedule];
     int layers = job->model.layers;
     switch (reason) {
     case REJECT_SCHEDULE:
-        return mask_has(job->software.rules.schedules, (int)s->schedule)
+        return mask_has(job->software.rules.schedules, (int)config->schedule)
                    ? phrase("%s pairs the ranks, which pp %d cannot; expected an even pp", schedule,
-                            s->pp)
+                            config->pp)
                    : phrase("%s has no %s schedule; expected %s", software, schedule,
                             names_in(SCHEDULE_NAMES, job->software.rules.schedules).text);
     case REJECT_CHUNKS:
-        return s->pp == 1
+        return config->pp == 1
                    ? phrase("%d chunks need a pipeline; expected chunks 1, or pp of 2 or more",
-                            s->chunks)
+                            config->chunks)
                    : phrase("%s cannot run %d chunks on a rank; expected 1 for 1f1b, gpipe and "
                             "dualpipe, 2 for the V schedules, and 2 or more for interleaved",
-                            schedule, s->chunks);
+                            schedule, config->chunks);
     case REJECT_STAGE_COUNT:
-        return s->split == SPLIT_PINNED
+        return config->split == SPLIT_PINNED
                    ? phrase("stage_layers has %d entries, for pp %d; expected pp x chunks entries",
-                            job->pins.split.count, s->pp)
+                            job->pins.split.count, config->pp)
                    : phrase(
                          "pp %d x %d chunks is more than %d layers can fill; expected fewer chunks",
-                         s->pp, s->chunks, layers);
+                         config->pp, config->chunks, layers);
     case REJECT_UNEVEN:
-        if (s->pp > 1 && job->model.moe.dense_layers && !job->software.rules.uneven_stages) {
+        if (config->pp > 1 && job->model.moe.dense_layers && !job->software.rules.uneven_stages) {
             return phrase(
                 "%s needs equal stages, which the leading dense layers rule out; expected pp 1",
                 software);
         }
         return phrase("%s needs equal stages, which pp %d x %d chunks do not give of %d layers; "
                       "expected pp x chunks to be %s",
-                      software, s->pp, s->chunks, layers, offers(job, s, layers, NULL).text);
+                      software, config->pp, config->chunks, layers,
+                      offers(job, config, layers, KEY_CHUNKS).text);
     default:
         return phrase("%s cannot run %s on pp %d with %d micro-batches; expected %s, by another "
                       "batch, dp or micro_batch",
-                      software, schedule, s->pp, config_micro_batches(s),
-                      micro_batches_needed(job, s).text);
+                      software, schedule, config->pp, config_micro_batches(config),
+                      micro_batches_needed(job, config).text);
     }
 }
 
-static Phrase about_state(const Job *job, Rejection reason, const ParallelConfig *s)
+static Phrase about_state(const Job *job, Rejection reason, const ParallelConfig *config)
 {
     static const char *const stages[] = {"0", "1", "2", "3", NULL};
     const Rules *rules = &job->software.rules;
     const char *software = job->software.name;
     switch (reason) {
     case REJECT_ZERO:
-        return phrase("%s has no zero %d%s; expected %s", software, s->zero,
-                      mask_has(rules->zero, s->zero) ? " beside this pp and ep" : "",
-                      names_in(stages, zero_stages_allowed(rules, s)).text);
+        return phrase("%s has no zero %d%s; expected %s", software, config->zero,
+                      mask_has(rules->zero, config->zero) ? " beside this pp and ep" : "",
+                      names_in(stages, zero_stages_allowed(rules, config)).text);
     case REJECT_SHARD:
         return phrase("%s cannot shard over %d of dp x cp = %d%s; expected shard %s", software,
-                      s->shard, s->dp * s->cp,
-                      job_pins(job, KEY_ZERO) ? phrase(" with zero %d", s->zero).text : "",
-                      offers(job, s, s->dp * s->cp, takes_shard).text);
+                      config->shard, config->dp * config->cp,
+                      job_pins(job, KEY_ZERO) ? phrase(" with zero %d", config->zero).text : "",
+                      offers(job, config, config->dp * config->cp, KEY_SHARD).text);
     case REJECT_OFFLOAD:
-        if (mask_has(rules->offloads, (int)s->offload)) {
+        if (mask_has(rules->offloads, (int)config->offload)) {
             return phrase("%s cannot offload beside both ep and tp; expected tp 1 or offload none",
                           software);
         }
-        return phrase("%s cannot offload %s; expected %s", software, OFFLOAD_NAMES[s->offload],
+        return phrase("%s cannot offload %s; expected %s", software, OFFLOAD_NAMES[config->offload],
                       names_in(OFFLOAD_NAMES, rules->offloads).text);
     case REJECT_RECOMPUTE:
         return rules->partial_recompute
@@ -362,9 +348,40 @@ static LayoutKey key_to_blame(const Job *job, Rejection reason)
     return key;
 }
 
-LayoutKey explain_rejection(const Job *job, Rejection reason, const ParallelConfig *config,
-                            char text[MAX_MESSAGE])
+static Phrase about_overflow(const Job *job, const Plan *plan)
 {
+    const Memory *memory = &plan->memory;
+    const Host *host = &job->cluster.host;
+    if (memory->peak_bytes <= job_memory_limit_bytes(job)) {
+        return phrase("host memory: %.200s offloads %s to each host, which has %s",
+                      show_degrees(&plan->config).text,
+                      show_memory(memory->host_bytes * host->devices).text,
+                      show_memory(host->memory_bytes).text);
+    }
+    MemoryItem largest = 0;
+    for (MemoryItem item = 0; item < MEMORY_ITEMS; item++) {
+        largest = memory->bytes[item] > memory->bytes[largest] ? item : largest;
+    }
+    return phrase(
+        "memory: %.200s needs %s on a device, and the limit is %s (%s less a margin of %s). "
+        "The largest item is %s, at %s",
+        show_degrees(&plan->config).text, show_memory(memory->peak_bytes).text,
+        show_memory(job_memory_limit_bytes(job)).text,
+        show_memory(job->cluster.accelerator.memory_bytes).text,
+        show_percent(job->memory_margin).text, MEMORY_ITEM_NAMES[largest],
+        show_memory(memory->bytes[largest]).text);
+}
+
+LayoutKey explain_no_plan(const Job *job, const SearchResult *nearest, char text[MAX_MESSAGE])
+{
+    if (nearest->plan_count > 0) {
+        Phrase missed =
+            (job_serves(job) ? about_serving_miss : about_overflow)(job, nearest->plans);
+        snprintf(text, MAX_MESSAGE, "%s", missed.text);
+        return LAYOUT_KEY_COUNT;
+    }
+    Rejection reason = furthest_rejection(&nearest->rejections);
+    const ParallelConfig *config = &nearest->rejections.example[reason];
     LayoutKey key = key_to_blame(job, reason);
     Phrase own = job_serves(job) ? about_serving_rejection(job, reason, config) : (Phrase){""};
     Phrase why = *own.text                        ? own

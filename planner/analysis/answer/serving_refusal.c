@@ -1,4 +1,4 @@
-#include "planner/analysis/answer/explain.h"
+#include "planner/analysis/answer/answer.h"
 
 #include "costmodel/integers.h"
 #include "costmodel/serving/instance.h"
@@ -27,23 +27,24 @@ static Phrase expert_offers(const Job *job, ParallelConfig config)
     return *list.text ? list : phrase("another tp");
 }
 
-static Phrase about_expert_product(const Job *job, const ParallelConfig *s)
+static Phrase about_expert_product(const Job *job, const ParallelConfig *config)
 {
-    long long width = (long long)s->ep * s->etp;
-    if (width % s->tp != 0) {
-        Phrase why = phrase("ep %d x etp %d is no multiple of tp %d", s->ep, s->etp, s->tp);
-        if (s->ep > 1 && s->tp % s->ep == 0 && !job->software.engine.mixed_experts) {
+    long long width = (long long)config->ep * config->etp;
+    if (width % config->tp != 0) {
+        Phrase why =
+            phrase("ep %d x etp %d is no multiple of tp %d", config->ep, config->etp, config->tp);
+        if (config->ep > 1 && config->tp % config->ep == 0 && !job->software.engine.mixed_experts) {
             phrase_add(&why, ", and %s splits the experts by ep or by etp, not both",
                        job->software.name);
         }
         return why;
     }
-    long long instance = width * s->pp;
+    long long instance = width * config->pp;
     if (job->devices.max % instance == 0) {
         return phrase("ep %d x etp %d makes %lld attention groups of tp %d, which must divide dp",
-                      s->ep, s->etp, width / s->tp, s->tp);
+                      config->ep, config->etp, width / config->tp, config->tp);
     }
-    Phrase why = phrase("ep %d makes instances of %lld devices, which do not divide %d", s->ep,
+    Phrase why = phrase("ep %d makes instances of %lld devices, which do not divide %d", config->ep,
                         instance, job->devices.max);
     if (instance < job->devices.max) {
         phrase_add(&why, " (--devices %lld leaves the rest idle)",
@@ -52,23 +53,25 @@ static Phrase about_expert_product(const Job *job, const ParallelConfig *s)
     return why;
 }
 
-static Phrase about_experts(const Job *job, Rejection reason, const ParallelConfig *s)
+static Phrase about_experts(const Job *job, Rejection reason, const ParallelConfig *config)
 {
     const Moe *moe = &job->model.moe;
     const char *engine = job->software.name;
     if (!model_has_experts(&job->model)) {
         return phrase("ep %d has nothing to divide, as the model has no experts; expected 1",
-                      s->ep);
+                      config->ep);
     }
-    bool mixed = s->tp % s->etp == 0 && moe->expert_ffn % s->etp == 0;
-    Phrase why = reason == REJECT_EP_EXPERTS
-                     ? phrase("ep %d does not divide the %d experts", s->ep, moe->experts)
-                 : reason == REJECT_EP_WITH_TP
-                     ? phrase("%s cannot run tp %d inside data-parallel attention", engine, s->tp)
-                 : reason != REJECT_ETP ? about_expert_product(job, s)
-                 : mixed ? phrase("%s splits the experts by ep or by etp, not both", engine)
-                         : phrase("etp %d must divide tp %d and the experts' width", s->etp, s->tp);
-    phrase_add(&why, "; expected %s", expert_offers(job, *s).text);
+    bool mixed = config->tp % config->etp == 0 && moe->expert_ffn % config->etp == 0;
+    Phrase why =
+        reason == REJECT_EP_EXPERTS
+            ? phrase("ep %d does not divide the %d experts", config->ep, moe->experts)
+        : reason == REJECT_EP_WITH_TP
+            ? phrase("%s cannot run tp %d inside data-parallel attention", engine, config->tp)
+        : reason != REJECT_ETP ? about_expert_product(job, config)
+        : mixed
+            ? phrase("%s splits the experts by ep or by etp, not both", engine)
+            : phrase("etp %d must divide tp %d and the experts' width", config->etp, config->tp);
+    phrase_add(&why, "; expected %s", expert_offers(job, *config).text);
     return why;
 }
 

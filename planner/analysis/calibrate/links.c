@@ -230,7 +230,8 @@ static void warn_if_far_slower(Calibration *calibration, const NcclTable *table,
     }
 }
 
-/* Runs of one collective on one shape of group are pooled. Returns NULL, or why it is of no use. */
+/* Runs of one collective on groups that span the same links are pooled. Returns NULL, or why it is
+ * of no use. */
 static const char *add_table(Logs *logs, const NcclTable *table)
 {
     Calibration *calibration = logs->calibration;

@@ -1,14 +1,12 @@
 /* From measured step times to a cluster's speed. Each job is priced as `meshplan eval` would. */
 #include "inputs/job/sections.h"
 #include "inputs/measurements/step_runs.h"
-#include "planner/analysis/answer/explain.h"
+#include "planner/analysis/answer/answer.h"
 #include "planner/analysis/calibrate/calibration.h"
 #include "solver/calibration/step_fit.h"
 #include "solver/nearest.h"
-#include "solver/search.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <string.h>
 
 #define FAR_OFF 2.0 /* times the prediction: more likely a slip in the job than a slow machine */
@@ -17,29 +15,21 @@
 /* What a job leaves unpinned is chosen anew for the fitted cluster, and the fit is repeated. */
 enum { ROUNDS = 2 };
 
+/* The job ran, so it is priced even if the estimate of its memory says that it cannot fit. */
 static void price_job(Calibration *calibration, const StepRun *run, MeasuredStep *step)
 {
     SearchOptions options = {.top = 1, .framework_defaults = true};
-    SearchResult result;
-    bool done = search_plans(&step->job, &options, &result);
-    if (done && result.plan_count == 0) { /* it ran, whatever the estimate of its memory says */
-        search_result_free(&result);
-        done = search_nearest_fit(&step->job, &options, &result);
+    Call *call = calibration->call;
+    const SearchResult *result = call_search(call, search_plans, &step->job, &options);
+    if (result->plan_count == 0) {
+        result = call_search(call, search_nearest_fit, &step->job, &options);
     }
-    bool found = done && result.plan_count > 0;
-    char reason[2 * MAX_MESSAGE] = "";
-    if (found) {
-        step->plan = result.plans[0];
-    } else if (done) {
-        explain_no_plan(&step->job, &result, reason);
-    } else {
-        snprintf(reason, sizeof reason, "%s", result.fault);
+    if (result->plan_count == 0) {
+        char reason[MAX_MESSAGE];
+        explain_no_plan(&step->job, result, reason);
+        reader_fail(call->reader, run->origin, NULL, "this run's job cannot be priced: %s", reason);
     }
-    search_result_free(&result);
-    if (!found) {
-        reader_fail(calibration->reader, run->origin, NULL, "this run's job cannot be priced: %s",
-                    reason);
-    }
+    step->plan = result->plans[0];
 }
 
 static bool pins_one(const Job *job, LayoutKey key)
@@ -78,7 +68,6 @@ static void warn_of_oddities(Calibration *calibration, const StepRun *run, const
                          "the job is predicted not to fit in memory; check its layout");
     }
     Job *own = reader_take(calibration->reader, sizeof *own);
-
     const char *accelerator = calibration->base.accelerator.name;
     if (read_job(&run->source, own, inner_notes(calibration->reader)) &&
         strcmp(own->cluster.accelerator.name, accelerator) != 0) {

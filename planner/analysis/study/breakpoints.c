@@ -86,7 +86,7 @@ double exposed_reduction_share(const Point *point)
 }
 
 /* Walks from the easy end: the largest batch, the fewest devices, or else the end that shows less.
- * Far beyond the turn the share may fall again, as the best layout gives data parallelism up. */
+ * Far past that point the share may fall again, as the best layout gives data parallelism up. */
 static void find_exposure(const Walk *walk)
 {
     const Line *line = &walk->line;

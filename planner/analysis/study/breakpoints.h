@@ -1,4 +1,4 @@
-/* The turning points of a sweep: where, along one key, the answer changes in kind. */
+/* The breakpoints of a sweep: where, along one key, the answer changes in kind. */
 #ifndef PLANNER_ANALYSIS_STUDY_BREAKPOINTS_H
 #define PLANNER_ANALYSIS_STUDY_BREAKPOINTS_H
 

@@ -1,8 +1,8 @@
 #include "planner/analysis/study/comparison.h"
 
+#include "costmodel/hardware/grid.h"
+#include "costmodel/integers.h"
 #include "costmodel/serving/pass.h"
-#include "inputs/syntax/names.h"
-#include "planner/analysis/study/allocation.h"
 
 #include <math.h>
 #include <string.h>
@@ -15,6 +15,64 @@ const char *const EQUALITY_NAMES[] = {"devices", "flops", "price", NULL};
 
 /* Reads as any cluster's capacity. */
 #define ANY_DEVICES "{max: 4194304}"
+
+static int largest_slice(const Cluster *cluster)
+{
+    const Torus *torus = &cluster->torus;
+    int chips = torus->block_side ? torus->max_chips : 1;
+    for (int i = 0; i < torus->listed_count; i++) {
+        chips = int_max(chips, slice_chips(torus->listed[i]));
+    }
+    return cluster->levels[0].size ? cluster->levels[0].size : chips;
+}
+
+/* Whole nodes or racks, or whole hosts within one. On a torus, one slice that is on offer, or
+ * several that are each at least half the largest. */
+static bool is_real_allocation(const Job *job, int devices)
+{
+    const Cluster *cluster = &job->cluster;
+    if (cluster->torus.dimensions == 0) {
+        int domain = cluster->levels[0].size;
+        int unit = domain > 0 && devices >= domain ? domain : int_max(1, cluster->host.devices);
+        return devices % unit == 0 && devices <= cluster_capacity(cluster);
+    }
+    Grid grids[MAX_GRIDS];
+    int slice = job_grids(job, devices, grids) ? grid_domain_devices(cluster, grids, 0) : 0;
+    return slice == devices || 2 * slice >= largest_slice(cluster);
+}
+
+/* No real cluster has a wider gap between two allocations, so the search stops there. */
+enum { WIDEST_GAP = 1 << 14 };
+
+static int first_allocation(const Job *job, int from, int step)
+{
+    int capacity = cluster_capacity(&job->cluster);
+    for (int devices = from, tries = 0; devices > 0 && devices <= capacity && tries < WIDEST_GAP;
+         devices += step, tries++) {
+        if (is_real_allocation(job, devices)) {
+            return devices;
+        }
+    }
+    return 0;
+}
+
+/* The largest that is at most, and the smallest that is at least, so many; 0 if there is none. */
+static int allocation_below(const Job *job, double devices)
+{
+    return first_allocation(job, (int)fmin(devices, cluster_capacity(&job->cluster)), -1);
+}
+
+static int allocation_above(const Job *job, double devices)
+{
+    return devices > MAX_DEVICES ? 0 : first_allocation(job, (int)fmax(1, ceil(devices)), 1);
+}
+
+int nearest_allocation(const Job *job, double devices)
+{
+    int below = allocation_below(job, devices);
+    int above = allocation_above(job, devices);
+    return above && (!below || above / devices < devices / below) ? above : below;
+}
 
 static void add_side_setting(Call *call, Side *side, const char *text)
 {
@@ -52,12 +110,7 @@ static int read_sides(Call *call, Comparison *comparison)
                        "is %s; expected two or more, such as --cluster dgx-h100 --cluster tpu-v5p",
                        count ? "given once" : "missing");
     }
-    const char *equal = call_option(call, "--equal");
-    int equality = equal ? name_index(EQUALITY_NAMES, equal) : EQUAL_DEVICES;
-    if (equality < 0) {
-        refuse_value(call, "--equal", equal, "expected devices, flops or price");
-    }
-    comparison->equality = (Equality)equality;
+    comparison->equality = (Equality)call_choice(call, "--equal", EQUALITY_NAMES);
     return count;
 }
 
@@ -112,13 +165,14 @@ static double device_worth(const Comparison *comparison, const Job *job)
                                                  : 1;
 }
 
-static void read_with_devices(Comparison *comparison, int index, int devices, bool or_fewer)
+/* Reads the side again with one more setting, whose value is `count` or, with `or_fewer`, a range.
+ */
+static void read_with(Comparison *comparison, int index, const char *key, int count, bool or_fewer)
 {
-    Side *side = &comparison->sides[index];
-    Point *point = &comparison->study.points[index];
-    side->devices_text = or_fewer ? phrase("{max: %d}", devices) : phrase("%d", devices);
-    point_set(point, (Setting){"devices", side->devices_text.text, "--equal"});
-    study_read_point(&comparison->study, point);
+    Study *study = &comparison->study;
+    const char *value = reader_format(study->call->reader, or_fewer ? "{max: %d}" : "%d", count);
+    point_set(&study->points[index], (Setting){key, value, "--equal"});
+    study_read_point(study, &study->points[index]);
 }
 
 /* A count that the user named stays as it is wherever it can be had. One that is worked out or
@@ -133,8 +187,8 @@ static void size_side(Comparison *comparison, int index, double wanted, bool nam
     int nearest = stays ? (int)wanted : within ? within : nearest_allocation(job, wanted);
     side->wanted_devices = wanted;
     side->allotted_devices = nearest ? nearest : cluster_capacity(&job->cluster);
-    comparison->study.points[index].scouts = !stays && !or_fewer;
-    read_with_devices(comparison, index, side->allotted_devices, or_fewer || !stays);
+    comparison->study.points[index].sizing = !stays && !or_fewer;
+    read_with(comparison, index, "devices", side->allotted_devices, or_fewer || !stays);
 }
 
 static void read_as_given(Comparison *comparison, int index)
@@ -226,7 +280,7 @@ static double distance_to(double wanted, int devices)
 static void note_usable(Side *side, const Point *point)
 {
     const Plan *plan = point_plan(point);
-    if (point->scouts && plan &&
+    if (point->sizing && plan &&
         distance_to(side->wanted_devices, plan->config.devices) <
             distance_to(side->wanted_devices, side->usable_devices)) {
         side->usable_devices = plan->config.devices;
@@ -245,13 +299,13 @@ static void widen(Comparison *comparison, int index)
     Side *side = &comparison->sides[index];
     const Point *point = &comparison->study.points[index];
     note_usable(side, point);
-    if (!point->scouts || !point->has_job ||
+    if (!point->sizing || !point->has_job ||
         side->usable_devices >= (1 - SLACK_SHARE) * side->wanted_devices) {
         return;
     }
     int wider = allocation_below(&point->job, (1 + SLACK_SHARE) * side->wanted_devices);
     if (wider > side->allotted_devices) {
-        read_with_devices(comparison, index, wider, true);
+        read_with(comparison, index, "devices", wider, true);
     }
 }
 
@@ -260,13 +314,13 @@ static void settle(Comparison *comparison, int index)
 {
     Side *side = &comparison->sides[index];
     Point *point = &comparison->study.points[index];
-    if (!point->scouts) {
+    if (!point->sizing) {
         return;
     }
     note_usable(side, point);
-    point->scouts = false;
-    read_with_devices(comparison, index,
-                      side->usable_devices ? side->usable_devices : side->allotted_devices, false);
+    point->sizing = false;
+    read_with(comparison, index, "devices",
+              side->usable_devices ? side->usable_devices : side->allotted_devices, false);
 }
 
 /* On an exact count, a plan may spread over more racks than the side was given. */
@@ -281,9 +335,7 @@ static void confine(Comparison *comparison, int index)
         plan->config.devices <= side->usable_per_domain) {
         return;
     }
-    side->per_domain_text = phrase("%d", side->usable_per_domain);
-    point_set(point, (Setting){"layout.per_domain", side->per_domain_text.text, "--equal"});
-    study_read_point(&comparison->study, point);
+    read_with(comparison, index, "layout.per_domain", side->usable_per_domain, false);
 }
 
 /* The cluster's name; among sides of one name, with their own settings, or else their number. */
@@ -315,6 +367,8 @@ static void label_sides(Comparison *comparison)
     }
 }
 
+/* A side whose count was worked out is first searched only for how many of those devices it can
+ * use. Each round may then change some sides, which are planned again. */
 void run_comparison(Call *call)
 {
     static void (*const rounds[])(Comparison *, int) = {widen, settle, confine};

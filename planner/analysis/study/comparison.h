@@ -24,8 +24,6 @@ typedef struct {
     int allotted_devices;  /* that count, rounded to what can be had; the plan may use fewer */
     int usable_devices;    /* of those, if a count had to be looked for */
     int usable_per_domain;
-    Phrase devices_text;
-    Phrase per_domain_text;
 } Side;
 
 typedef struct {
@@ -33,6 +31,10 @@ typedef struct {
     Side sides[MAX_SIDES];
     Equality equality;
 } Comparison;
+
+/* Of the numbers of devices that the cluster is really handed out in, the nearest by ratio, and the
+ * smaller of two that are as near. */
+int nearest_allocation(const Job *job, double devices);
 
 /* The dense peak of one device at the job's precision. */
 double device_flops_per_s(const Job *job);

@@ -1,7 +1,6 @@
 #include "planner/analysis/study/study.h"
 
 #include "costmodel/integers.h"
-#include "planner/analysis/answer/explain.h"
 #include "planner/analysis/study/keys.h"
 #include "solver/advice/usable_devices.h"
 #include "solver/nearest.h"
@@ -144,15 +143,14 @@ static void plan_point(void *subject, int index)
     }
     if (stop_wanted(study->options.stop)) {
         snprintf(point->reason, sizeof point->reason, "interrupted before it was planned");
-    } else if (!(point->scouts ? search_usable_devices : search_by_objective)(
+    } else if (!(point->sizing ? search_usable_devices : search_by_objective)(
                    &point->job, &study->options, &point->result)) {
         snprintf(point->reason, sizeof point->reason, "%s", point->result.fault);
         point->state = POINT_FAULT;
     } else if (point->result.plan_count == 0) {
-        point->state = point->scouts ? POINT_NO_FIT : explain_empty_search(point, &study->options);
+        point->state = point->sizing ? POINT_NO_FIT : explain_empty_search(point, &study->options);
     } else {
         add_cautions(&point->job, &point->result, &point->result.plans[0], &point->notes);
-
         point->state = POINT_PLANNED;
     }
 }

@@ -21,7 +21,7 @@ typedef struct {
     Phrase label;
     Job job;
     bool has_job;
-    bool scouts; /* looks only for the number of devices that the job can use */
+    bool sizing; /* its search only finds how many of the devices the job can use */
     Notes notes;
     PointState state;
     SearchResult result;

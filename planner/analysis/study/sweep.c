@@ -1,6 +1,5 @@
 #include "planner/analysis/study/sweep.h"
 
-#include "inputs/syntax/names.h"
 #include "planner/analysis/study/breakpoints.h"
 
 #include <math.h>
@@ -97,19 +96,6 @@ static int read_axes(Call *call, Sweep *sweep)
     return point_count;
 }
 
-static void read_scaling(Call *call, Sweep *sweep)
-{
-    const char *value = call_option(call, "--scaling");
-    int scaling = value ? name_index(SCALING_NAMES, value) : 0;
-    if (scaling < 0) {
-        refuse_value(call, "--scaling", value, "expected strong or weak");
-    }
-    if (value && sweep_axis(sweep, "devices") < 0) {
-        refuse_value(call, "--scaling", value, "expected it beside --over devices=...");
-    }
-    sweep->weak = scaling == 1;
-}
-
 /* The devices that the job's batch is meant for: its own, or else the fewest of the sweep. */
 static int weak_reference_devices(const Sweep *sweep)
 {
@@ -195,7 +181,11 @@ void run_sweep(Call *call)
     Sweep *sweep = reader_take(call->reader, sizeof *sweep);
     Study *study = &sweep->study;
     int point_count = read_axes(call, sweep);
-    read_scaling(call, sweep);
+    sweep->weak = call_choice(call, "--scaling", SCALING_NAMES) == 1;
+    const char *scaling = call_option(call, "--scaling");
+    if (scaling && sweep_axis(sweep, "devices") < 0) {
+        refuse_value(call, "--scaling", scaling, "expected it beside --over devices=...");
+    }
     study_open(study, call, point_count);
     for (int i = 0; i < point_count; i++) {
         read_point(sweep, &study->points[i]);
