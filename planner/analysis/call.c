@@ -142,8 +142,7 @@ static void release_json(void *json)
 Job *call_read_job(Call *call, JobSource source, json_t **json)
 {
     Job *job = reader_take(call->reader, sizeof *job);
-    source.whole_json = reader_take(call->reader, sizeof(json_t *));
-    result_own(call->result, release_json, source.whole_json);
+    source.whole_json = result_take(call->result, sizeof(json_t *), release_json);
     if (!read_job(&source, job, call->notes)) {
         refuse_as(call, call->notes);
     }
@@ -168,10 +167,8 @@ static void release_search(void *result)
 
 SearchResult *call_search_result(Call *call)
 {
-    SearchResult *result = reader_take(call->reader, sizeof *result);
-    result_own(call->result, release_search, result);
     stop_wanted(call->search.stop); /* tells the caller that a search starts */
-    return result;
+    return result_take(call->result, sizeof(SearchResult), release_search);
 }
 
 SearchResult *call_search(Call *call,

@@ -42,6 +42,17 @@ typedef struct {
     void *subject; /* for an analysis of something other than a job */
 } Call;
 
+typedef struct {
+    const char *name;
+    void (*run)(Call *call);
+    bool searches;
+    const char *options[8]; /* besides those of a search */
+} Analysis;
+
+/* Runs the analysis on a thread of the library's. `subject` is as in Call. */
+Result *analyse(const Analysis *analysis, const meshplan_context *context, const meshplan_job *job,
+                const char *const *options, void *subject);
+
 /* The analyses. */
 void run_plan(Call *call);
 void run_eval(Call *call);

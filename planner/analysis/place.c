@@ -11,7 +11,6 @@
 enum { MAX_TASKS_PER_HOST = 256 };
 
 typedef struct {
-    Call *call;
     HostSource source;
     int rank; /* 0 if not given */
     Job job;
@@ -236,8 +235,7 @@ static void add_warnings(Call *call, const Placing *placing)
 
 void run_place(Call *call)
 {
-    Placing *placing = reader_take(call->reader, sizeof *placing);
-    result_own(call->result, release_placing, placing);
+    Placing *placing = result_take(call->result, sizeof *placing, release_placing);
     read_options(call, placing);
     /* A saved report gives its first plan, as it does to `export`. */
     Report *plans = answer_open(call, placing->rank ? placing->rank : 1);

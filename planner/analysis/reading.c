@@ -47,8 +47,7 @@ void run_import(Call *call)
             refuse_value(call, "--env", *variable, "expected NAME=VALUE, such as NNODES=16");
         }
     }
-    char **job = reader_take(call->reader, sizeof *job);
-    result_own(call->result, release_text, job);
+    char **job = result_take(call->result, sizeof *job, release_text);
     *job = import_launch(&source, call->notes);
     if (!*job) {
         refuse_as(call, call->notes);

@@ -8,11 +8,12 @@ struct Cleanup {
     Cleanup *earlier;
 };
 
-void result_own(Result *result, void (*release)(void *object), void *object)
+void *result_take(Result *result, size_t bytes, void (*release)(void *object))
 {
     Cleanup *cleanup = reader_take(&result->reader, sizeof *cleanup);
-    *cleanup = (Cleanup){release, object, result->cleanups};
+    *cleanup = (Cleanup){release, reader_take(&result->reader, bytes), result->cleanups};
     result->cleanups = cleanup;
+    return cleanup->object;
 }
 
 void result_diagnose(Result *result, meshplan_severity severity, const char *code,

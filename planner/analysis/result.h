@@ -40,8 +40,8 @@ typedef struct meshplan_result {
     Cleanup *cleanups;
 } Result;
 
-/* Has `release` called on the object when the result is freed. */
-void result_own(Result *result, void (*release)(void *object), void *object);
+/* Zeroed memory, on which `release` is called when the result is freed. */
+void *result_take(Result *result, size_t bytes, void (*release)(void *object));
 
 /* `text` starts with the place, as write_message() leaves it. */
 void result_diagnose(Result *result, meshplan_severity severity, const char *code,

@@ -39,11 +39,6 @@ const char *last_option(const Arguments *arguments, const char *name)
     return NULL;
 }
 
-Status refuse_flag_value(const char *flag, const char *value, const char *expected)
-{
-    return complain(MESHPLAN_BAD_INPUT, "%s: cannot use '%.100s'; %s", flag, value, expected);
-}
-
 /* This and the next two return NULL, or what was expected. */
 static const char *store_option(Arguments *arguments, const Flag *flag, const char *value)
 {
@@ -130,7 +125,9 @@ static Status parse_flag(const Command *command, char **words, int *at, Argument
                           : flag->key || strcmp(flag->name, "--set") == 0
                               ? store_setting(arguments, flag, value)
                               : store_program_flag(arguments, flag, value);
-    return problem ? refuse_flag_value(name, value, problem) : MESHPLAN_DONE;
+    return problem
+               ? complain(MESHPLAN_BAD_INPUT, "%s: cannot use '%.100s'; %s", name, value, problem)
+               : MESHPLAN_DONE;
 }
 
 Status parse_arguments(const Command *command, int count, char **words, Arguments *arguments)

@@ -60,12 +60,11 @@ typedef struct {
 typedef struct {
     const char *name;
     const char *operands;
-    int most_operands;
     unsigned takes;
     Flag flags[MAX_OWN_FLAGS + 1]; /* each hides a common flag of the same name */
     meshplan_analysis *analysis;
-    /* The options that its first operand, and any others, are values of. Without one, the operand
-     * is a job's file. */
+    /* The options that its first operand, and any others, are values of. Without the first, the
+     * operand is a job's file; without the second, it takes only one. */
     const char *operand_options[2];
     const char *summary;
     const char *about;                  /* a paragraph of the help, on the operands; may be NULL */
@@ -92,9 +91,6 @@ void add_option(Arguments *arguments, const char *name, const char *value);
 
 /* The option's last value, or NULL if it was not given. */
 const char *last_option(const Arguments *arguments, const char *name);
-
-/* Complains that the flag's value cannot be used. `expected` starts with that word. */
-Status refuse_flag_value(const char *flag, const char *value, const char *expected);
 
 /* Ignores letter case, and takes - for _. */
 bool same_name(const char *name, const char *word);

@@ -14,12 +14,11 @@ static Status parse_and_run(const Command *command, int count, char **words, boo
         write_command_help(stdout, command);
         return write_text(NULL, "");
     }
-    if (arguments.operand_count > command->most_operands) {
+    if (arguments.operand_count > 1 && !command->operand_options[1]) {
         return complain(MESHPLAN_BAD_INPUT,
                         "%s: one argument too many; expected `meshplan %s %s`, with quotes round a "
                         "value that has spaces",
-                        arguments.operands[command->most_operands], command->name,
-                        command->operands);
+                        arguments.operands[1], command->name, command->operands);
     }
     Status status = check_output(arguments.output);
     status = status == MESHPLAN_DONE ? check_output(last_option(&arguments, "write-lp")) : status;

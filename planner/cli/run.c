@@ -194,9 +194,8 @@ Status run_command(const Command *command, Arguments *arguments)
                         command->name);
     }
     if (command->analysis == meshplan_list && wants_format(arguments, "svg")) {
-        return refuse_flag_value(
-            "--format", "svg",
-            "expected text, json, csv, markdown or html, as a list has no picture");
+        return complain(MESHPLAN_BAD_INPUT, "--format: cannot use 'svg'; expected text, json, csv, "
+                                            "markdown or html, as a list has no picture");
     }
     complete_options(command, arguments);
     meshplan_context *context = meshplan_context_new();

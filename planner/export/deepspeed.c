@@ -25,26 +25,22 @@ static bool prepare(Launch *launch)
     return settle_ranks(launch);
 }
 
-static void add_line(json_t **lines, Phrase line)
-{
-    json_append(lines, json_text(line.text));
-}
+#define add_line(lines, ...) json_append(lines, json_text(phrase(__VA_ARGS__).text))
 
 static void add_pipeline_steps(json_t **lines, const Plan *plan)
 {
     const ParallelConfig *config = &plan->config;
     add_line(lines,
-             phrase("In Python: PipelineModule(layers, topology=ProcessTopology(axes=['pipe', "
-                    "'data', 'model'], dims=[%d, %d, %d]), activation_checkpoint_interval=%d)",
-                    config->pp, config->dp * config->cp, config->tp,
-                    config->recompute == RECOMPUTE_FULL));
+             "In Python: PipelineModule(layers, topology=ProcessTopology(axes=['pipe', "
+             "'data', 'model'], dims=[%d, %d, %d]), activation_checkpoint_interval=%d)",
+             config->pp, config->dp * config->cp, config->tp, config->recompute == RECOMPUTE_FULL);
     Phrase starts = {
         "In Python: partition it so that the stages start at the transformer layers 0"};
     for (int chunk = 0, layer = 0; chunk + 1 < plan->split.count; chunk++) {
         layer += plan->split.layers[chunk];
         phrase_add(&starts, ", %d", layer);
     }
-    add_line(lines, starts);
+    add_line(lines, "%s", starts.text);
 }
 
 /* The header, and what the training script must do because no key says it. */
@@ -56,33 +52,28 @@ static json_t *json_comment(const Launch *launch)
     describe_launch(launch, &header);
     json_t *lines = json_array();
     for (int i = 0; i < header.count; i++) {
-        add_line(&lines, header.lines[i]);
+        add_line(&lines, "%s", header.lines[i].text);
     }
     if (config->pp > 1) {
         add_pipeline_steps(&lines, &launch->plan);
     } else if (config->recompute == RECOMPUTE_FULL) {
-        add_line(
-            &lines,
-            phrase("In Python: checkpoint every layer, as gradient_checkpointing_enable() does"));
+        add_line(&lines,
+                 "In Python: checkpoint every layer, as gradient_checkpointing_enable() does");
     }
     if (config->recompute == RECOMPUTE_SELECTIVE) {
-        add_line(&lines,
-                 phrase("In Python: checkpoint %s of each layer",
-                        job->software.flash_attention ? "the norms" : "the attention scores"));
+        add_line(&lines, "In Python: checkpoint %s of each layer",
+                 job->software.flash_attention ? "the norms" : "the attention scores");
     }
     if (config->cp > 1) {
-        add_line(&lines,
-                 phrase("In Python: wrap the attention for Ulysses, over %d ranks", config->cp));
+        add_line(&lines, "In Python: wrap the attention for Ulysses, over %d ranks", config->cp);
     }
     if (job->training.lora.rank) {
-        add_line(&lines, phrase("In Python: add LoRA of rank %d over frozen %s weights",
-                                job->training.lora.rank,
-                                PRECISION_NAMES[job->training.lora.base_precision]));
+        add_line(&lines, "In Python: add LoRA of rank %d over frozen %s weights",
+                 job->training.lora.rank, PRECISION_NAMES[job->training.lora.base_precision]);
     }
-    add_line(&lines,
-             phrase("In Python: pass initialize() the %s optimizer, and a model with %s attention",
-                    OPTIMIZER_NAMES[job->training.optimizer],
-                    job->software.flash_attention ? "flash" : "plain"));
+    add_line(&lines, "In Python: pass initialize() the %s optimizer, and a model with %s attention",
+             OPTIMIZER_NAMES[job->training.optimizer],
+             job->software.flash_attention ? "flash" : "plain");
     return lines;
 }
 

@@ -4,22 +4,12 @@
 #include "costmodel/integers.h"
 #include "planner/report/layout_words.h"
 
-#include <stdarg.h>
 #include <string.h>
 
 const Exporter *const EXPORTERS[] = {
     &MEGATRON_EXPORTER, &TORCHTITAN_EXPORTER, &DEEPSPEED_EXPORTER, &MAXTEXT_EXPORTER,
     &JAX_EXPORTER,      &SLURM_EXPORTER,      &VLLM_EXPORTER,
 };
-
-bool obstructed(Launch *launch, const char *format, ...)
-{
-    va_list values;
-    va_start(values, format);
-    vsnprintf(launch->obstacle.text, sizeof launch->obstacle.text, format, values);
-    va_end(values);
-    return false;
-}
 
 bool shard_offloaded_optimizer(Launch *launch)
 {

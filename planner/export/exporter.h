@@ -55,8 +55,8 @@ bool shard_offloaded_optimizer(Launch *launch);
 /* A `narrow` for those frameworks: a job that pins offloading gets zero 1 to 3. */
 void require_sharded_offload(Job *job);
 
-/* Records why the plan cannot be launched, and returns false. */
-bool obstructed(Launch *launch, const char *format, ...) __attribute__((format(printf, 2, 3)));
+/* Records why the plan cannot be launched, and is false. */
+#define obstructed(launch, ...) ((launch)->obstacle = phrase(__VA_ARGS__), false)
 
 typedef struct {
     int count;

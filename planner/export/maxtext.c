@@ -243,26 +243,17 @@ static void write_batch(FILE *out, const Launch *launch)
     }
 }
 
-static const char *quantization(const Job *job)
-{
-    switch (job->training.precision) {
-    case PRECISION_INT8:
-        return "int8";
-    case PRECISION_FP8: /* not delayed scaling, which excludes gradient accumulation */
-        return on_tpu(job) ? "fp8_full" : "te_fp8_currentscaling";
-    case PRECISION_MXFP8:
-        return "te_mxfp8";
-    case PRECISION_NVFP4:
-        return "te_nvfp4";
-    default:
-        return NULL;
-    }
-}
-
 static void write_memory(FILE *out, const Job *job, const ParallelConfig *config)
 {
     static const char *const formats[PRECISION_COUNT] = {
         [PRECISION_BF16] = "bfloat16", [PRECISION_FP16] = "float16", [PRECISION_FP32] = "float32"};
+    /* Its fp8 is not by delayed scaling, which excludes gradient accumulation. */
+    const char *const quantizations[PRECISION_COUNT] = {
+        [PRECISION_INT8] = "int8",
+        [PRECISION_FP8] = on_tpu(job) ? "fp8_full" : "te_fp8_currentscaling",
+        [PRECISION_MXFP8] = "te_mxfp8",
+        [PRECISION_NVFP4] = "te_nvfp4"};
+    const char *quantization = quantizations[job->training.precision];
     static const char *const policies[] = {"none", "minimal", "full"};
     const Training *training = &job->training;
     write_option(out, "# Precision and memory");
@@ -271,10 +262,9 @@ static void write_memory(FILE *out, const Job *job, const ParallelConfig *config
                  job->software.behaviour.weights == PRECISION_FP32 ? "float32" : "bfloat16");
     write_option(out, "grad_dtype=%s",
                  formats[training->gradients] ? formats[training->gradients] : "float32");
-    if (quantization(job)) {
-        write_option(out, "quantization=%s", quantization(job));
-        write_option_if(out, strncmp(quantization(job), "te_", 3) != 0,
-                        "use_qwix_quantization=true");
+    if (quantization) {
+        write_option(out, "quantization=%s", quantization);
+        write_option_if(out, strncmp(quantization, "te_", 3) != 0, "use_qwix_quantization=true");
     }
     write_option(out, "opt_type=%s", training->optimizer == OPTIMIZER_MUON ? "muon" : "adamw");
     write_option_if(out, config->zero == 1, "shard_optimizer_over_data=true");

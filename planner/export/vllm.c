@@ -49,14 +49,10 @@ static int list_servers(const Launch *launch, Server servers[2])
 }
 
 /* NULL where only the checkpoint can say. */
-static const char *quantization_name(Precision precision)
-{
-    static const char *const names[PRECISION_COUNT] = {[PRECISION_FP8] = "fp8",
-                                                       [PRECISION_NVFP4] = "modelopt_fp4",
-                                                       [PRECISION_MXFP4] = "mxfp4",
-                                                       [PRECISION_NF4] = "bitsandbytes"};
-    return names[precision];
-}
+static const char *const QUANTIZATIONS[PRECISION_COUNT] = {[PRECISION_FP8] = "fp8",
+                                                           [PRECISION_NVFP4] = "modelopt_fp4",
+                                                           [PRECISION_MXFP4] = "mxfp4",
+                                                           [PRECISION_NF4] = "bitsandbytes"};
 
 static void note_server(Launch *launch, const Server *server)
 {
@@ -114,8 +110,8 @@ static void write_model_options(FILE *out, const Job *job)
 {
     const Serving *serving = &job->serving;
     write_option(out, "--dtype %s", serving->precision == PRECISION_FP16 ? "float16" : "bfloat16");
-    if (quantization_name(serving->precision)) {
-        write_option(out, "--quantization %s", quantization_name(serving->precision));
+    if (QUANTIZATIONS[serving->precision]) {
+        write_option(out, "--quantization %s", QUANTIZATIONS[serving->precision]);
     }
     write_option(out, "--kv-cache-dtype %s",
                  serving->kv_precision == PRECISION_FP8 ? "fp8" : "auto");

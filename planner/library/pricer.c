@@ -6,7 +6,6 @@
 #include "inputs/job/sections.h"
 #include "inputs/syntax/names.h"
 #include "planner/analysis/answer/answer.h"
-#include "planner/library/objects.h"
 #include "solver/nearest.h"
 
 #include <math.h>

@@ -14,12 +14,6 @@ typedef struct {
     NodeTopology topology; /* gpus is 0 without one */
 } Request;
 
-static void flush_warnings(Call *call)
-{
-    result_warn(call->result, call->notes);
-    call->notes->warning_count = 0;
-}
-
 void calibration_warn(Calibration *calibration, Origin origin, const char *format, ...)
 {
     char text[MAX_MESSAGE];
@@ -28,8 +22,10 @@ void calibration_warn(Calibration *calibration, Origin origin, const char *forma
     va_start(values, format);
     write_message(text, &place, format, values);
     va_end(values);
-    flush_warnings(calibration->call);
-    result_diagnose(calibration->call->result, MESHPLAN_WARNING, "warning", &place, text);
+    Call *call = calibration->call;
+    result_warn(call->result, call->notes); /* those that arose before it */
+    call->notes->warning_count = 0;
+    result_diagnose(call->result, MESHPLAN_WARNING, "warning", &place, text);
 }
 
 /* --devices and --per-domain describe the logs; every other setting must be of the cluster. */

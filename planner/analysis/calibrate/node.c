@@ -11,12 +11,9 @@ static double link_bytes_per_s(const Calibration *calibration, const char *key)
     return read_quantity(reader, read_catalogue(reader, "node_links", key), UNIT_RATE, 1, 1e15);
 }
 
-static void remark(Calibration *calibration, Phrase text)
-{
-    if (calibration->remark_count < MAX_REMARKS) {
-        calibration->remarks[calibration->remark_count++] = text;
-    }
-}
+/* One node gives at most five, for which there is room. */
+#define remark(calibration, ...)                                                                   \
+    ((calibration)->remarks[(calibration)->remark_count++] = phrase(__VA_ARGS__))
 
 static double pcie_bytes_per_s(const Calibration *calibration)
 {
@@ -36,18 +33,16 @@ static void describe_fabric(Calibration *calibration, const NodeTopology *node)
 {
     Figure rate = show_bandwidth(calibration->fitted.levels[0].bandwidth_bytes_per_s);
     if (node->fabric == FABRIC_PCIE) {
-        remark(
-            calibration,
-            phrase(
-                "%d GPU%s, %s. Approximated as one switch at the speed of a PCIe x16 port, taken "
-                "as %s one-way.%s",
-                node->gpus, plural(node->gpus),
-                node->uneven_islands ? "with NVLink islands of unequal size, so PCIe sets the pace"
-                                     : "joined by PCIe only",
-                rate.text,
-                node->crosses_cpu ? " Some paths run through a CPU and are slower than that: add "
-                                    "an nccl-tests log of one node."
-                                  : ""));
+        remark(calibration,
+               "%d GPU%s, %s. Approximated as one switch at the speed of a PCIe x16 port, taken "
+               "as %s one-way.%s",
+               node->gpus, plural(node->gpus),
+               node->uneven_islands ? "with NVLink islands of unequal size, so PCIe sets the pace"
+                                    : "joined by PCIe only",
+               rate.text,
+               node->crosses_cpu ? " Some paths run through a CPU and are slower than that: add "
+                                   "an nccl-tests log of one node."
+                                 : "");
         return;
     }
     const char *shape = node->fabric == FABRIC_SWITCH ? "on NVSwitch"
@@ -55,14 +50,13 @@ static void describe_fabric(Calibration *calibration, const NodeTopology *node)
                             ? "in a partial mesh, such as a cube mesh"
                         : node->island == 2 ? "in bridged pairs"
                                             : "in a full mesh";
-    remark(calibration, phrase("%d GPUs %s: %d NVLinks each, taken as %s a link, so %s one-way.",
-                               node->gpus, shape, node->links,
-                               show_bandwidth(nvlink_bytes_per_s(calibration)).text, rate.text));
+    remark(calibration, "%d GPUs %s: %d NVLinks each, taken as %s a link, so %s one-way.",
+           node->gpus, shape, node->links, show_bandwidth(nvlink_bytes_per_s(calibration)).text,
+           rate.text);
     if (node->fabric == FABRIC_PARTIAL_MESH) {
-        remark(calibration,
-               phrase("The mesh is approximated as a switch. That holds for rings over "
-                      "all its GPUs; smaller groups, sends and all-to-alls are slower "
-                      "than priced."));
+        remark(calibration, "The mesh is approximated as a switch. That holds for rings over "
+                            "all its GPUs; smaller groups, sends and all-to-alls are slower "
+                            "than priced.");
     }
 }
 
@@ -85,9 +79,9 @@ static int set_fabric(Calibration *calibration, const NodeTopology *node)
     describe_fabric(calibration, node);
     if (rack) {
         remark(calibration,
-               phrase("The matrix shows one host, so the NVLink domain keeps the base's "
-                      "%d GPUs.",
-                      fabric->size));
+               "The matrix shows one host, so the NVLink domain keeps the base's "
+               "%d GPUs.",
+               fabric->size);
     }
     return rack ? fabric->size / node->gpus : 1;
 }
@@ -105,11 +99,10 @@ static void set_nics(Calibration *calibration, const NodeTopology *node, int hos
             network->bandwidth_bytes_per_s *= (double)base->levels[0].size / network->nics;
         }
         network->nics = keeps_nics ? network->nics : 0;
-        remark(calibration,
-               phrase("%s, so the network is taken as %s for each GPU, from the base.",
-                      nics ? phrase("%d NICs listed, enough for one per GPU", node->nics).text
-                           : "No NIC is listed",
-                      show_bandwidth(network->bandwidth_bytes_per_s).text));
+        remark(calibration, "%s, so the network is taken as %s for each GPU, from the base.",
+               nics ? phrase("%d NICs listed, enough for one per GPU", node->nics).text
+                    : "No NIC is listed",
+               show_bandwidth(network->bandwidth_bytes_per_s).text);
         return;
     }
     double nic_bytes_per_s = network->bandwidth_bytes_per_s *
@@ -118,15 +111,13 @@ static void set_nics(Calibration *calibration, const NodeTopology *node, int hos
     network->bandwidth_bytes_per_s = nic_bytes_per_s * nics / node->gpus;
     network->nics = nics % islands == 0 ? hosts * nics / islands : 0;
     network->rails = false;
-    remark(
-        calibration,
-        phrase(
-            "%d NIC%s for %d GPUs%s. The matrix gives no speed: at the base's %s a NIC, each GPU "
-            "has %s.",
-            nics, plural(nics), node->gpus,
-            nics < node->nics ? ", not counting those far from every GPU" : "",
-            show_bandwidth(nic_bytes_per_s).text,
-            show_bandwidth(network->bandwidth_bytes_per_s).text));
+    remark(calibration,
+           "%d NIC%s for %d GPUs%s. The matrix gives no speed: at the base's %s a NIC, each GPU "
+           "has %s.",
+           nics, plural(nics), node->gpus,
+           nics < node->nics ? ", not counting those far from every GPU" : "",
+           show_bandwidth(nic_bytes_per_s).text,
+           show_bandwidth(network->bandwidth_bytes_per_s).text);
 }
 
 /* The cost model has no level between the scale-up fabric and the NIC. */
@@ -137,14 +128,12 @@ static void join_islands(Calibration *calibration, const NodeTopology *node)
     network->size = int_min(MAX_DEVICES, network->size * (node->gpus / node->island));
     network->bandwidth_bytes_per_s = fmin(network->bandwidth_bytes_per_s, pcie);
     network->rails = false;
-    remark(
-        calibration,
-        phrase(
-            "Approximated: each NVLink island of %d counts as a node. Traffic between the islands "
-            "of one host runs over PCIe (%s), but is priced like the network's, at the slower of "
-            "the two: %s.",
-            node->island, show_bandwidth(pcie).text,
-            show_bandwidth(network->bandwidth_bytes_per_s).text));
+    remark(calibration,
+           "Approximated: each NVLink island of %d counts as a node. Traffic between the islands "
+           "of one host runs over PCIe (%s), but is priced like the network's, at the slower of "
+           "the two: %s.",
+           node->island, show_bandwidth(pcie).text,
+           show_bandwidth(network->bandwidth_bytes_per_s).text);
 }
 
 void calibrate_node(Calibration *calibration, const NodeTopology *topology)

@@ -66,20 +66,18 @@ QuantityText quantity_like(const Quantity *like, double number, int digits)
     return made;
 }
 
-/* This and the next two return NULL, or else what was expected. */
-static const char *add_value(Reader *reader, Axis *axis, const char *text)
+static void add_value(Call *call, Axis *axis, const char *text)
 {
     if (axis->count == MAX_POINTS) {
-        return TOO_MANY;
+        refuse_value(call, "--over", axis->text, TOO_MANY);
     }
     for (int i = 0; i < axis->count; i++) {
         if (strcmp(axis->values[i].text, text) == 0) {
-            return NULL; /* ranges may share an end */
+            return; /* ranges may share an end */
         }
     }
-    const char *copy = reader_format(reader, "%s", text);
+    const char *copy = reader_format(call->reader, "%s", text);
     axis->values[axis->count++] = (AxisValue){copy, read_as_quantity(&axis->key, text)};
-    return NULL;
 }
 
 /* A bare number takes the unit of the range's upper end, unless that is only a count's K or M. */
@@ -120,7 +118,7 @@ static char *trimmed(char *text)
     return text;
 }
 
-static const char *add_range(Reader *reader, Axis *axis, char *lower_text, char *upper_text)
+static void add_range(Call *call, Axis *axis, char *lower_text, char *upper_text)
 {
     char *sign = find_step(upper_text);
     bool adds = sign && *sign == '+';
@@ -136,45 +134,52 @@ static const char *add_range(Reader *reader, Axis *axis, char *lower_text, char 
     if (isnan(lower.number) || isnan(upper.number) || isnan(step) ||
         strcmp(lower.words, upper.words) != 0 ||
         (lower.kind != upper.kind && upper.kind != UNIT_RATIO)) {
-        return "expected a range such as 64..8192, 64..512+64, 1..4096x4 or 100..800Gb/s, with "
-               "the unit at its upper end or at both";
+        refuse_value(
+            call, "--over", axis->text,
+            "expected a range such as 64..8192, 64..512+64, 1..4096x4 or 100..800Gb/s, with "
+            "the unit at its upper end or at both");
     }
     if (lower.number > upper.number) {
-        return "the range runs downwards; expected its lower end first";
+        refuse_value(call, "--over", axis->text,
+                     "the range runs downwards; expected its lower end first");
     }
     if (adds ? step <= 0 : step <= 1 || lower.number <= 0) {
-        return "the range never reaches its end; expected it to start above 0 and grow by a factor "
-               "above 1, or to add a step above 0, as in 0..0.5+0.1";
+        refuse_value(
+            call, "--over", axis->text,
+            "the range never reaches its end; expected it to start above 0 and grow by a factor "
+            "above 1, or to add a step above 0, as in 0..0.5+0.1");
     }
     double steps =
         adds ? (upper.number - lower.number) / step : log(upper.number / lower.number) / log(step);
-    const char *problem = steps < MAX_POINTS ? NULL : TOO_MANY;
-    for (int i = 0; !problem && i <= steps + 1e-9; i++) {
+    if (!(steps < MAX_POINTS)) {
+        refuse_value(call, "--over", axis->text, TOO_MANY);
+    }
+    for (int i = 0; i <= steps + 1e-9; i++) {
         double number = adds ? lower.number + i * step : lower.number * pow(step, i);
         /* 512K tokens doubles to 1M tokens. */
         bool in_upper_unit = number >= upper.scale;
-        problem = add_value(
-            reader, axis, quantity_like(in_upper_unit ? &upper : &lower, number, FULL_DIGITS).text);
+        add_value(call, axis,
+                  quantity_like(in_upper_unit ? &upper : &lower, number, FULL_DIGITS).text);
     }
-    return problem;
 }
 
-static const char *add_item(Reader *reader, Axis *axis, char *item)
+static void add_item(Call *call, Axis *axis, char *item)
 {
     size_t length = strlen(item);
+    char *dots = strstr(item, "..");
+    if (length == 0) {
+        refuse_value(call, "--over", axis->text,
+                     "a value is empty; expected values with one comma between them");
+    }
     if (length >= 2 && strchr("\"'", item[0]) && item[length - 1] == item[0]) {
         item[length - 1] = '\0';
-        return add_value(reader, axis, item + 1);
-    }
-    if (length == 0) {
-        return "a value is empty; expected values with one comma between them";
-    }
-    char *dots = strstr(item, "..");
-    if (dots && !strchr("{[", item[0]) && !strstr(item, "../")) {
+        add_value(call, axis, item + 1);
+    } else if (dots && !strchr("{[", item[0]) && !strstr(item, "../")) {
         *dots = '\0';
-        return add_range(reader, axis, item, dots + 2);
+        add_range(call, axis, item, dots + 2);
+    } else {
+        add_value(call, axis, item);
     }
-    return add_value(reader, axis, item);
 }
 
 /* Commas inside brackets, or in a value that is quoted whole, belong to the value. */
@@ -190,30 +195,21 @@ static size_t item_length(const char *text)
     return (size_t)(c - text);
 }
 
-static const char *add_items(Reader *reader, Axis *axis, char *list)
-{
-    const char *problem = NULL;
-    for (bool more = true; more && !problem;) {
-        size_t length = item_length(list);
-        more = list[length] != '\0';
-        list[length] = '\0';
-        problem = add_item(reader, axis, trimmed(list));
-        list += length + more;
-    }
-    return problem;
-}
-
 void parse_axis(Call *call, const char *text, Axis *axis)
 {
-    *axis = (Axis){0};
+    *axis = (Axis){.text = text};
     const char *values = parse_study_key(text, &axis->key);
     if (!values || !*values) {
         refuse_value(call, "--over", text,
                      "expected KEY=VALUES, such as global_batch=256,512 or devices=64..8192");
     }
-    const char *problem = add_items(call->reader, axis, reader_format(call->reader, "%s", values));
-    if (problem) {
-        refuse_value(call, "--over", text, problem);
+    char *list = reader_format(call->reader, "%s", values);
+    for (bool more = true; more;) {
+        size_t length = item_length(list);
+        more = list[length] != '\0';
+        list[length] = '\0';
+        add_item(call, axis, trimmed(list));
+        list += length + more;
     }
     axis->ordered = true;
     for (int i = 0; i < axis->count; i++) {

@@ -24,6 +24,7 @@ typedef struct {
 } AxisValue;
 
 typedef struct {
+    const char *text; /* KEY=VALUES, as the user wrote it */
     StudyKey key;
     AxisValue values[MAX_POINTS]; /* in the order given */
     int count;

@@ -372,7 +372,7 @@ static void label_sides(Comparison *comparison)
 void run_comparison(Call *call)
 {
     static void (*const rounds[])(Comparison *, int) = {widen, settle, confine};
-    Comparison *comparison = reader_take(call->reader, sizeof *comparison);
+    Comparison *comparison = result_take(call->result, sizeof *comparison, study_release);
     Study *study = &comparison->study;
     study_open(study, call, read_sides(call, comparison));
     size_sides(comparison);

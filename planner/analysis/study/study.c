@@ -8,7 +8,7 @@
 
 #include <string.h>
 
-static void release_points(void *object)
+void study_release(void *object)
 {
     const Study *study = object;
     for (int i = 0; i < study->point_count; i++) {
@@ -28,7 +28,6 @@ void study_open(Study *study, Call *call, int point_count)
         call_number(call, "--top", int_min(MAX_STUDY_PLANS / point_count, MAX_TOP), 1);
     study->points = reader_take(call->reader, (size_t)point_count * sizeof *study->points);
     study->point_count = point_count;
-    result_own(call->result, release_points, study);
 }
 
 void point_set(Point *point, Setting setting)

@@ -38,6 +38,9 @@ typedef struct {
     Notes *notes; /* the points' warnings, each said once */
 } Study;
 
+/* For result_take() of a struct that starts with its Study. */
+void study_release(void *object);
+
 /* Reads the common options, and makes room for the points. */
 void study_open(Study *study, Call *call, int point_count);
 

@@ -178,7 +178,7 @@ static void count_named_devices(Sweep *sweep)
 
 void run_sweep(Call *call)
 {
-    Sweep *sweep = reader_take(call->reader, sizeof *sweep);
+    Sweep *sweep = result_take(call->result, sizeof *sweep, study_release);
     Study *study = &sweep->study;
     int point_count = read_axes(call, sweep);
     sweep->weak = call_choice(call, "--scaling", SCALING_NAMES) == 1;

@@ -128,7 +128,7 @@ static void offer_after_command(Cursor cursor, const Command *command, int count
             return;
         }
     }
-    bool takes_more = operands < command->most_operands;
+    bool takes_more = operands == 0 || command->operand_options[1];
     if (!flags_end && (cursor.word[0] == '-' || !takes_more)) {
         offer_flags(cursor, command);
     } else if (takes_more) {
