@@ -1,16 +1,19 @@
 /* meshplan: plans how to lay a model's training or serving out on a cluster.
  *
- *     meshplan_job *job = meshplan_job_parse("{model: llama3-8b, cluster: dgx-h100, devices: 16,"
- *                                            " training: {sequence: 4096, global_batch: 64}}",
- * NULL); meshplan_result *result = meshplan_plan(NULL, job, (const char *[]){"top", "3", NULL});
+ *     const char *text = "{model: llama3-8b, cluster: dgx-h100, devices: 16,"
+ *                        " training: {sequence: 4096, global_batch: 64}}";
+ *     const char *options[] = {"top", "3", NULL};
+ *     meshplan_job *job = meshplan_job_parse(text, NULL);
+ *     meshplan_result *result = meshplan_plan(NULL, job, options);
  *     char *json = meshplan_render(result, "json", NULL);
- *     ...
+ *     puts(json ? json : "refused");
  *     meshplan_text_free(json);
  *     meshplan_result_free(result);
  *     meshplan_job_free(job);
  *
  * Jobs go in as YAML or JSON, and results come out as JSON or another format, exactly as for the
- * `meshplan` program. All text is UTF-8 and ends with a NUL. Text that is passed in is copied.
+ * `meshplan` program. All text ends with a NUL, and text that is passed in is copied. It is UTF-8,
+ * but a diagnostic quotes the input's own bytes and may cut a long value inside a character.
  *
  * The library prints nothing, never exits, installs no signal handler, and reads neither the
  * locale nor the environment. Any number of threads may call it at once, and may share an object
@@ -76,7 +79,8 @@ void meshplan_context_set_progress(meshplan_context *context, meshplan_progress 
  * `name`, which may be NULL, as its file. */
 meshplan_job *meshplan_job_parse(const char *text, const char *name);
 
-/* The same from a file. The paths inside it are relative to its folder. */
+/* The same from a file. The paths inside it are relative to its folder, and each analysis reads
+ * them through its own context. */
 meshplan_job *meshplan_job_load(const meshplan_context *context, const char *path);
 
 /* Lays one value over the job, as `--set KEY=VALUE` does: "layout.tp" to "8". Diagnostics about it
@@ -108,11 +112,11 @@ meshplan_analysis meshplan_sweep;   /* over+, scaling, threads */
 meshplan_analysis meshplan_compare; /* cluster+, with+, equal, threads */
 meshplan_analysis meshplan_export;  /* to, rank */
 
-/* topology, topology-name, nodes, hostfile, tasks-per-host, rank; env+, for SLURM_JOB_NODELIST=...
- */
+/* topology, topology-name, nodes, hostfile, tasks-per-host, rank; env+, as SLURM_JOB_NODELIST=a */
 meshplan_analysis meshplan_place;
 
-/* These do not search. The first two take only what meshplan_job_set() has put in the job. */
+/* These take no options of a search. The first two take only what meshplan_job_set() has put in the
+ * job. */
 meshplan_analysis meshplan_calibrate;  /* file+, runs, collective, output */
 meshplan_analysis meshplan_import;     /* from, file, argument+, env+ */
 meshplan_analysis meshplan_collective; /* op, bytes */
@@ -141,8 +145,7 @@ typedef struct {
     const char *text;    /* all of those in one line, as the program prints it */
 } meshplan_diagnostic;
 
-/* From index 0, in the order that they arose; NULL after the last. It lasts as long as the result.
- */
+/* From index 0, in the order that they arose; NULL after the last. The result owns it. */
 const meshplan_diagnostic *meshplan_result_diagnostic(const meshplan_result *result, size_t index);
 
 /* The formats that the result renders in, from index 0; NULL after the last, and at once if it has
@@ -165,7 +168,7 @@ void meshplan_result_free(meshplan_result *result);
 
 /* ---- Pricers: one job's cost model, for fitting its constants or asking "what if". Prices take
  * microseconds, as nothing is parsed or searched. They run on the caller's thread, and take up to
- * 512 KiB of its stack. */
+ * 512 KiB of its stack. A pricer of NULL gives NaN or a fault, as memory may have run out. */
 
 /* From the result of `plan`, `eval` or `check`, with the layout of its plan of that rank, from 1,
  * or with none for rank 0. NULL if it has no such job or plan, or if memory ran out. */

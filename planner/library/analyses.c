@@ -14,10 +14,10 @@ struct meshplan_context {
 };
 
 struct meshplan_job {
-    const char *path;
-    JobFile file;  /* without a tree if the job has no file, or if that is in error */
-    Notes notes;   /* of parsing it */
-    Reader reader; /* owns those */
+    const char *path; /* NULL for a job that was given as text */
+    JobFile file;     /* without a tree if the job has no file, or if that is in error */
+    Notes notes;      /* of parsing it */
+    Reader reader;    /* owns those */
     Setting settings[MAX_SETTINGS]; /* each one's texts are one allocation, from its key on */
     int setting_count;
 };
@@ -60,8 +60,9 @@ static void parse(Reader *reader, void *argument)
 {
     const Parsing *parsing = argument;
     meshplan_job *job = parsing->job;
-    job->path = parsing->path ? reader_format(reader, "%s", parsing->path) : NULL;
-    job->file = parse_job_file(reader, job->path, parsing->text);
+    const char *path = parsing->path ? reader_format(reader, "%s", parsing->path) : NULL;
+    job->path = parsing->text ? NULL : path;
+    job->file = parse_job_file(reader, path, parsing->text);
 }
 
 static void try_parsing(void *argument)

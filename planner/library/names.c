@@ -36,6 +36,7 @@ static const struct {
     {"collective", OP_NAMES, OP_SEND_RECV + 1},
     {"op", OP_NAMES, OP_SEND_RECV + 1},
     {"kind", PRESET_FOLDERS, 0},
+    {"only", WORDS("hardware"), 0},
 };
 
 static const char *name_at(const char *const *names, size_t index)
@@ -48,6 +49,7 @@ static const char *name_at(const char *const *names, size_t index)
 
 const char *meshplan_choice(const char *key, size_t index)
 {
+    key = key ? key : "";
     for (size_t i = 0; i < sizeof CHOICES / sizeof *CHOICES; i++) {
         if (strcmp(CHOICES[i].key, key) == 0) {
             return CHOICES[i].count && index >= CHOICES[i].count ? NULL
@@ -68,7 +70,7 @@ const char *meshplan_choice(const char *key, size_t index)
 
 const char *meshplan_nearest_name(const char *const *names, const char *word)
 {
-    return nearest_name(names, word);
+    return names && word ? nearest_name(names, word) : NULL;
 }
 
 const char *meshplan_version(void)

@@ -73,8 +73,12 @@ static Constant find_in(const Field *fields, const char *key, size_t offset)
     return (Constant){0};
 }
 
-static Constant find_constant(const Job *job, const char *key)
+static Constant find_constant(const meshplan_pricer *pricer, const char *key)
 {
+    if (!pricer) {
+        return (Constant){0};
+    }
+    const Job *job = &pricer->job;
     for (int level = 0; level < job->cluster.level_count; level++) {
         const char *rest =
             after(after(after(key, "cluster.levels."), job->cluster.levels[level].name), ".links.");
@@ -93,7 +97,7 @@ static Constant find_constant(const Job *job, const char *key)
 
 double meshplan_pricer_get(const meshplan_pricer *pricer, const char *key)
 {
-    Constant constant = find_constant(&pricer->job, key);
+    Constant constant = find_constant(pricer, key);
     double value = NAN;
     if (constant.field) {
         memcpy(&value, (const char *)&pricer->job + constant.offset, sizeof value);
@@ -103,9 +107,9 @@ double meshplan_pricer_get(const meshplan_pricer *pricer, const char *key)
 
 meshplan_status meshplan_pricer_set(meshplan_pricer *pricer, const char *key, double value)
 {
-    Constant constant = find_constant(&pricer->job, key);
+    Constant constant = find_constant(pricer, key);
     if (!constant.field || !(value >= constant.field->least && value <= constant.field->most)) {
-        return MESHPLAN_BAD_INPUT;
+        return pricer ? MESHPLAN_BAD_INPUT : MESHPLAN_FAULT;
     }
     memcpy((char *)&pricer->job + constant.offset, &value, sizeof value);
     return MESHPLAN_DONE;
@@ -138,7 +142,7 @@ static void run_choice(Call *call)
 
 Result *meshplan_pricer_choose(meshplan_pricer *pricer)
 {
-    return analyse(&(Analysis){.run = run_choice}, NULL, NULL, NULL, pricer);
+    return pricer ? analyse(&(Analysis){.run = run_choice}, NULL, NULL, NULL, pricer) : NULL;
 }
 
 /* Prices the blocks and the traffic anew, but not the bubble, and makes no Plan. */
@@ -170,13 +174,15 @@ static double collective_s(const Job *job, Op op, double bytes, double copies)
 double meshplan_pricer_time(const meshplan_pricer *pricer, const char *what, const double *sizes,
                             size_t count)
 {
+    bool usable = pricer && what && (sizes || count == 0);
+    for (size_t i = 0; usable && i < count; i++) {
+        usable = sizes[i] > 0 && sizes[i] <= 1e18;
+    }
+    if (!usable) {
+        return NAN;
+    }
     const Job *job = &pricer->job;
     const Accelerator *device = &job->cluster.accelerator;
-    for (size_t i = 0; i < count; i++) {
-        if (!(sizes[i] > 0 && sizes[i] <= 1e18)) {
-            return NAN;
-        }
-    }
     bool quick = strcmp(what, "quick_step") == 0;
     if ((quick || strcmp(what, "step") == 0) && count == 0 && pricer->has_plan) {
         return quick && !job_serves(job) ? quick_step_s(pricer)
