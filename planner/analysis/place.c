@@ -33,20 +33,6 @@ static bool is_standard_input(const char *path)
     return path && strcmp(path, "-") == 0;
 }
 
-/* The value that an `env` option gives the variable, or NULL. */
-static const char *variable_value(Call *call, const char *name)
-{
-    int count;
-    const char **variables = call_values(call, "--env", &count);
-    size_t length = strlen(name);
-    while (count-- > 0) {
-        if (strncmp(variables[count], name, length) == 0 && variables[count][length] == '=') {
-            return variables[count] + length + 1;
-        }
-    }
-    return NULL;
-}
-
 /* A value is a file if there is one of that name, or if it could be nothing else. */
 static void find_nodes(Call *call, HostSource *source)
 {
@@ -58,10 +44,17 @@ static void find_nodes(Call *call, HostSource *source)
         source->nodes_path = nodes;
         return;
     }
-    static const char *const variables[] = {"SLURM_JOB_NODELIST", "SLURM_NODELIST"};
-    for (size_t i = 0; i < sizeof variables / sizeof *variables && !nodes; i++) {
-        nodes = variable_value(call, variables[i]);
-        source->nodes_from = variables[i];
+    static const char *const names[] = {"SLURM_JOB_NODELIST", "SLURM_NODELIST"};
+    int count;
+    const char **variables = call_values(call, "--env", &count);
+    for (size_t n = 0; n < sizeof names / sizeof *names && !nodes; n++) {
+        size_t length = strlen(names[n]);
+        source->nodes_from = names[n];
+        for (int i = 0; i < count; i++) {
+            if (strncmp(variables[i], names[n], length) == 0 && variables[i][length] == '=') {
+                nodes = variables[i] + length + 1;
+            }
+        }
     }
     if (!nodes) {
         refuse_missing(call, "--nodes",

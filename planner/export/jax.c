@@ -48,12 +48,6 @@ static bool cut_out(Axis *whole, const Axis *part, int dimensions)
     return true;
 }
 
-static bool same_factors(const Launch *launch, Group a, Group b)
-{
-    const LevelFactors *factors = launch->plan.placement.rows;
-    return memcmp(&factors[a], &factors[b], sizeof *factors) == 0;
-}
-
 /* MaxText's six axes, if the groups nest so that one mesh holds them all. */
 static bool single_mesh(const Launch *launch, Axes *axes)
 {
@@ -68,8 +62,9 @@ static bool single_mesh(const Launch *launch, Axes *axes)
     add_group(axes, "tensor", launch, GROUP_TP);
     add_group(axes, "expert", launch, GROUP_EP);
     Axis *rest = &axes->axes[shards ? MESH_FSDP : MESH_DATA];
+    const LevelFactors *factors = launch->plan.placement.rows;
     return launch->plan.placement.factored &&
-           (!experts || same_factors(launch, GROUP_TP, GROUP_ETP)) &&
+           (!experts || memcmp(&factors[GROUP_TP], &factors[GROUP_ETP], sizeof *factors) == 0) &&
            (!shards || cut_out(rest, &axes->axes[MESH_CONTEXT], dimensions)) &&
            cut_out(rest, &axes->axes[MESH_EXPERT], dimensions);
 }

@@ -153,18 +153,14 @@ static void write_model(FILE *out, const Model *model)
     write_option(out, "enable_dropout=false");
 }
 
-static int mesh_cores(const Mesh *mesh, MeshAxis axis)
-{
-    return axis == mesh->core_axis ? int_max(1, mesh->cores) : 1;
-}
-
 /* With sequence parallelism, the tensor axis is tensor_sequence. */
 static void write_axis_sizes(FILE *out, const Launch *launch, const char *prefix, bool inside)
 {
     const Mesh *mesh = &launch->mesh;
     const ParallelConfig *config = &launch->plan.config;
     for (MeshAxis axis = 0; axis < MESH_AXES; axis++) {
-        int size = inside ? mesh->ici[axis] * mesh_cores(mesh, axis) : mesh->dcn[axis];
+        int cores = axis == mesh->core_axis ? int_max(1, mesh->cores) : 1;
+        int size = inside ? mesh->ici[axis] * cores : mesh->dcn[axis];
         const char *name = axis == MESH_STAGE ? "pipeline" : MESH_AXIS_NAMES[axis];
         if (axis == MESH_TENSOR && config->tp > 1 && config->sequence_parallel) {
             name = "tensor_sequence";

@@ -12,10 +12,8 @@ static bool orders_hosts(const Job *job)
 
 static bool prepare(Launch *launch)
 {
-    if (orders_hosts(launch->job) && !launch->job->software.rules.any_placement) {
-        return settle_rank_order(launch);
-    }
-    return true;
+    const Job *job = launch->job;
+    return !orders_hosts(job) || job->software.rules.any_placement || settle_rank_order(launch);
 }
 
 /* sbatch splits its header's lines by rules of its own, so a name keeps only plain characters. */

@@ -10,7 +10,7 @@ typedef struct {
     NcclHints hints;
     int per_domain;
     NcclTable *tables; /* of all the files */
-    NcclTable *last_table;
+    NcclTable **tables_end;
     NodeTopology topology; /* gpus is 0 without one */
 } Request;
 
@@ -85,11 +85,10 @@ static void read_measurements(Reader *reader, Request *request, const char *path
 {
     check_not_output(reader, request, path);
     LogText log = read_log_text(reader, path);
-    NcclTable *tables = read_nccl_tables(reader, &log);
-    bool known = tables != NULL;
-    *(request->last_table ? &request->last_table->next : &request->tables) = tables;
-    for (; tables; tables = tables->next) {
-        request->last_table = tables;
+    *request->tables_end = read_nccl_tables(reader, &log);
+    bool known = *request->tables_end != NULL;
+    while (*request->tables_end) {
+        request->tables_end = &(*request->tables_end)->next;
     }
     LogLine line = {0};
     for (NodeTopology topology; read_smi_topology(reader, &log, &line, &topology); known = true) {
@@ -110,6 +109,7 @@ void run_calibration(Call *call)
     const char *collective = call_option(call, "--collective");
     const char *runs = call_option(call, "--runs");
     Request request = {.output = call_option(call, "--output"),
+                       .tables_end = &request.tables,
                        .hints.op = collective ? op_named(collective) : OP_COUNT};
     if (collective && request.hints.op == OP_COUNT) {
         refuse_value(call, "--collective", collective,

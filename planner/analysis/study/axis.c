@@ -1,4 +1,5 @@
-#include "planner/analysis/study/axis.h"
+/* The values that one key of a sweep takes. */
+#include "planner/analysis/study/sweep.h"
 
 #include <ctype.h>
 #include <math.h>

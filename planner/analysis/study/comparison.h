@@ -2,7 +2,6 @@
 #ifndef PLANNER_ANALYSIS_STUDY_COMPARISON_H
 #define PLANNER_ANALYSIS_STUDY_COMPARISON_H
 
-#include "planner/analysis/study/keys.h"
 #include "planner/analysis/study/study.h"
 
 enum { MAX_SIDES = 8, MAX_SIDE_SETTINGS = 32 };

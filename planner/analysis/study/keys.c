@@ -1,7 +1,6 @@
-#include "planner/analysis/study/keys.h"
-
-#include "costmodel/parallel_config.h"
+/* The job keys that a study varies. */
 #include "inputs/syntax/names.h"
+#include "planner/analysis/study/study.h"
 
 #include <ctype.h>
 #include <stdio.h>

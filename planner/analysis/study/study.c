@@ -1,7 +1,6 @@
 #include "planner/analysis/study/study.h"
 
 #include "costmodel/integers.h"
-#include "planner/analysis/study/keys.h"
 #include "solver/advice/usable_devices.h"
 #include "solver/nearest.h"
 #include "solver/objective.h"

@@ -5,7 +5,34 @@
 
 #include "planner/analysis/answer/answer.h"
 
-enum { MAX_POINT_SETTINGS = 36, MAX_STUDY_PLANS = 4096 /* points x --top */ };
+enum {
+    MAX_KEY = 2 * MAX_NAME,
+    MAX_POINT_SETTINGS = 36,
+    MAX_STUDY_PLANS = 4096 /* points x --top */
+};
+
+/* A job key that a study varies, by its full or short name. */
+typedef struct {
+    char name[MAX_KEY];      /* as the user wrote it */
+    char path[MAX_KEY + 16]; /* as --set takes it */
+} StudyKey;
+
+/* Reads the key of KEY=VALUE. Returns the value, or NULL if it is not one line of that form. */
+const char *parse_study_key(const char *text, StudyKey *key);
+
+/* The setting that gives the key a value, on behalf of a flag. */
+Setting key_setting(const StudyKey *key, const char *value, const char *flag);
+
+bool key_is(const StudyKey *key, const char *path);
+
+/* Whether the path is of a key inside the section. */
+bool key_is_under(const char *path, const char *section);
+
+/* The path's last word: bandwidth, of cluster.levels.leaf.bandwidth. */
+const char *key_leaf(const StudyKey *key);
+
+/* The path, without the sections that go without saying: leaf.bandwidth, global_batch. */
+const char *key_short_name(const StudyKey *key);
 
 typedef enum {
     POINT_UNPLANNED, /* not yet, or the study was cancelled first */

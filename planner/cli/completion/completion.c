@@ -28,16 +28,21 @@ static void offer_preset(const Cursor *cursor, const char *name)
     meshplan_result_free(shown);
 }
 
-/* The names that a job key or an option takes. Where it takes presets, it also takes a file. */
-static void offer_values(Cursor cursor, const char *key, bool files)
+/* The names that a job key or an option takes; `value` is its name in the help. Where it takes
+ * presets, it also takes a file. */
+static void offer_values(Cursor cursor, const char *key, const char *value)
 {
     bool presets = strcmp(key, "model") == 0 || strcmp(key, "cluster") == 0 ||
                    strcmp(key, "software") == 0 || strcmp(key, "name") == 0;
-    if (files || presets) {
+    if (presets || strcmp(value, "FILE") == 0 || strcmp(value, "HOSTS") == 0) {
         fputs(":files\n", cursor.out);
     }
     const char *comma = strrchr(cursor.part, ',');
     cursor.part = comma ? comma + 1 : cursor.part;
+    if (value[0] == '[') {
+        offer(&cursor, "true", "", "");
+        offer(&cursor, "false", "", "");
+    }
     const char *name;
     for (size_t i = 0; (name = meshplan_choice(key, i)); i++) {
         if (presets) {
@@ -50,14 +55,7 @@ static void offer_values(Cursor cursor, const char *key, bool files)
 
 static void offer_plain_value(Cursor cursor, const Flag *flag)
 {
-    if (flag->value[0] == '[') {
-        const char *comma = strrchr(cursor.part, ',');
-        cursor.part = comma ? comma + 1 : cursor.part;
-        offer(&cursor, "true", "", "");
-        offer(&cursor, "false", "", "");
-    }
-    offer_values(cursor, flag->key ? flag->key : flag->name + strspn(flag->name, "-"),
-                 strcmp(flag->value, "FILE") == 0 || strcmp(flag->value, "HOSTS") == 0);
+    offer_values(cursor, flag->key ? flag->key : flag->name + strspn(flag->name, "-"), flag->value);
 }
 
 /* The keys that flags stand for, and then that flag's values. A study's flags take short keys. */
@@ -133,7 +131,7 @@ static void offer_after_command(Cursor cursor, const Command *command, int count
         offer_flags(cursor, command);
     } else if (takes_more) {
         const char *option = command->operand_options[0] ? command->operand_options[0] : "file";
-        offer_values(cursor, option, strcmp(option, "file") == 0);
+        offer_values(cursor, option, strcmp(option, "file") == 0 ? "FILE" : "");
     }
 }
 
