@@ -51,7 +51,7 @@ static const char *store_option(Arguments *arguments, const Flag *flag, const ch
         return "expected at most 256 flags";
     }
     add_option(arguments, name, best ? "best" : value);
-    return *value                             ? NULL
+    return *value || !flag->value             ? NULL
            : !flag->group                     ? "expected a value"
            : strcmp(flag->value, "FILE") == 0 ? "expected a file"
                                               : NULL;

@@ -25,8 +25,8 @@ typedef struct {
     const char *value; /* its name in the help; NULL if it takes none, in brackets if it may */
     const char *help;  /* NULL hides it */
     unsigned group;    /* 0 for a command's own, whose value goes to its analysis */
-    const char *key;   /* of the job, which the flag sets */
     bool repeats;      /* a command's own flag may be given several times */
+    const char *key;   /* of the job, which the flag sets */
 } Flag;
 
 /* A value for one of the job's keys. */
