@@ -20,8 +20,7 @@ double placement_step_s(const Workload *work, const Graph *graph, const Placemen
 
 double model_flops_utilisation(const Job *job, double sequences_per_s, int devices)
 {
-    Flops flops = job_sequence_flops(job);
-    return (flops.weights + flops.attention) * sequences_per_s /
+    return total_flops(job_sequence_flops(job)) * sequences_per_s /
            (devices * job->cluster.accelerator.peak_flops_per_s[job->training.precision]);
 }
 

@@ -66,6 +66,11 @@ typedef struct {
     double attention;
 } Flops;
 
+static inline double total_flops(Flops flops)
+{
+    return flops.weights + flops.attention;
+}
+
 /* Forward FLOPs per token, when attention stays within runs of `run_tokens`. */
 Flops model_forward_flops(const Model *model, double run_tokens);
 

@@ -95,8 +95,7 @@ static void record_throughput(const Job *job, double tokens_per_s, Plan *plan)
     Model model = job->model;
     model.mtp_layers = 0;
     double tokens = serving->input_tokens + (serving->output_tokens - 1.0);
-    Flops flops = model_forward_flops(&model, tokens);
-    double request_flops = tokens * (flops.weights + flops.attention) -
+    double request_flops = tokens * total_flops(model_forward_flops(&model, tokens)) -
                            (serving->input_tokens - 1) * 2.0 * model.hidden * model.vocab;
     double peak = job->cluster.accelerator.peak_flops_per_s[serving_matmul_precision(job)];
     plan->tokens_per_s = tokens_per_s;

@@ -12,8 +12,7 @@
 
 double peak_bound(const Job *job, int devices)
 {
-    Flops flops = job_sequence_flops(job);
-    return (flops.weights + flops.attention) / (best_flops_per_s(job) * devices);
+    return total_flops(job_sequence_flops(job)) / (best_flops_per_s(job) * devices);
 }
 
 static double least_step_s(Context *context, const PlacementSpace *space, const Graph *graph)
