@@ -59,6 +59,23 @@ void finish_training_plan(const Job *job, const ParallelConfig *config, Plan *pl
     plan->mfu = model_flops_utilisation(job, sequences_per_s, config->devices);
 }
 
+void reprice_plan(const Job *changed, const Plan *plan, Plan *repriced)
+{
+    if (changed->serving.disaggregated) {
+        estimate_disaggregated_plan(changed, &plan->serving.prefill_pool,
+                                    &plan->serving.decode_pool, repriced);
+    } else {
+        estimate_plan(changed, &plan->config, &plan->placement, repriced);
+    }
+}
+
+double repriced_step_s(const Job *changed, const Plan *plan)
+{
+    Plan repriced;
+    reprice_plan(changed, plan, &repriced);
+    return repriced.step_s;
+}
+
 Part plan_limit(const Plan *plan)
 {
     Part limit = PART_RECOMPUTE;

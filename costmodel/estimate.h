@@ -68,6 +68,12 @@ void estimate_plan(const Job *job, const ParallelConfig *config, const Placement
 /* The rest of that after begin_plan(), on whatever spans the plan then has. */
 void finish_training_plan(const Job *job, const ParallelConfig *config, Plan *plan);
 
+/* Prices the plan's layout and placement again, on a job with other speeds or switches. */
+void reprice_plan(const Job *changed, const Plan *plan, Plan *repriced);
+
+/* The same, for the step's time alone. */
+double repriced_step_s(const Job *changed, const Plan *plan);
+
 static inline double plan_device_tokens_per_s(const Plan *plan)
 {
     return plan->tokens_per_s / plan->config.devices;

@@ -91,7 +91,7 @@ typedef struct {
     bool has_order;
     RankOrder order;
     bool placed[NAMED_GROUPS];
-    LevelFactors rows[NAMED_GROUPS]; /* a stride of 0 follows from the order */
+    LevelFactors factors[NAMED_GROUPS]; /* a stride of 0 follows from the order */
 } Pins;
 
 /* A stream of requests that are all alike. */

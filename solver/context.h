@@ -16,9 +16,9 @@ typedef struct {
     HashTable bubbles;
     HashTable grids;
     HashTable spaces;
-    HashTable row_sets;
+    HashTable factor_sets;
     HashTable span_sets;
-    HashTable row_subsets;
+    HashTable factor_subsets;
     HashTable crossings;
     HashTable least_costs;
     HashTable block_bounds;
@@ -31,7 +31,7 @@ typedef struct {
     Buffer found_spans;
     Buffer found_pipelines;
     Buffer found_sizes;
-    Buffer row_costs;
+    Buffer factor_costs;
     Buffer coefficients;
     Buffer columns;
 } Context;

@@ -17,7 +17,7 @@ const char *tier_name(const Cluster *cluster, int tier, char name[MAX_TIER_NAME]
     return name;
 }
 
-int cluster_level_room(const Cluster *cluster, int level)
+int cluster_level_capacity(const Cluster *cluster, int level)
 {
     bool one_to_a_leaf =
         cluster->allocation == ALLOCATION_SCATTERED && level == 1 && cluster->level_count > 2;
@@ -42,7 +42,7 @@ int cluster_capacity(const Cluster *cluster)
 {
     long long devices = 1;
     for (int level = 0; level < cluster->level_count; level++) {
-        int children = cluster_level_room(cluster, level);
+        int children = cluster_level_capacity(cluster, level);
         if (children == 0 && cluster->levels[level].kind == LEVEL_TORUS) {
             children = largest_slice(&cluster->torus);
         }

@@ -180,7 +180,7 @@ static inline double level_usable_bytes_per_s(const Level *level)
 }
 
 /* How many children of one domain a job can get, given its allocation; 0 for any number. */
-int cluster_level_room(const Cluster *cluster, int level);
+int cluster_level_capacity(const Cluster *cluster, int level);
 
 /* The most devices that a job can get, at most MAX_DEVICES. */
 int cluster_capacity(const Cluster *cluster);

@@ -213,7 +213,7 @@ bool placement_conditions(const Job *job, const GroupSizes *sizes, const Grid *g
     for (Group group = 0; (int)group < NAMED_GROUPS; group++) {
         FactorFilter *filter = &conditions->filters[conditions->leader[group]];
         if (job->pins.placed[group]) {
-            pin_filter(filter, &job->pins.rows[group]);
+            pin_filter(filter, &job->pins.factors[group]);
         }
         possible &= filter->size > 0;
     }
@@ -328,7 +328,7 @@ static bool parts_tile(const Tie *tie, const LevelFactors *factors, const LevelF
 
 bool tie_holds(const Cluster *cluster, const Tie *tie, const Placement *placement)
 {
-    const LevelFactors *factors = placement->rows;
+    const LevelFactors *factors = placement->factors;
     LevelFactors whole =
         tie->whole == GROUP_COUNT ? factors_of_grid(&placement->grid) : factors[tie->whole];
     for (int tier = 0; tier < cluster_tiers(cluster); tier++) {
@@ -346,8 +346,8 @@ bool tie_holds(const Cluster *cluster, const Tie *tie, const Placement *placemen
 
 bool nest_holds(const Cluster *cluster, Nest nest, const Placement *placement)
 {
-    return factors_top_level(cluster, &placement->rows[nest.inner]) <=
-           factors_bottom_level(cluster, &placement->rows[nest.outer]);
+    return factors_top_level(cluster, &placement->factors[nest.inner]) <=
+           factors_bottom_level(cluster, &placement->factors[nest.outer]);
 }
 
 bool conditions_hold(const Cluster *cluster, const Conditions *conditions,
@@ -356,10 +356,11 @@ bool conditions_hold(const Cluster *cluster, const Conditions *conditions,
     bool hold = placement->factored;
     for (Group group = 0; hold && group < GROUP_COUNT; group++) {
         Group leader = conditions->leader[group];
-        hold =
-            factors_pass(&conditions->filters[leader], &placement->rows[group]) &&
-            fits_innermost_domain(cluster, &conditions->filters[leader], &placement->rows[group]) &&
-            memcmp(&placement->rows[group], &placement->rows[leader], sizeof(LevelFactors)) == 0;
+        hold = factors_pass(&conditions->filters[leader], &placement->factors[group]) &&
+               fits_innermost_domain(cluster, &conditions->filters[leader],
+                                     &placement->factors[group]) &&
+               memcmp(&placement->factors[group], &placement->factors[leader],
+                      sizeof(LevelFactors)) == 0;
     }
     for (int i = 0; hold && i < conditions->tie_count; i++) {
         hold = tie_holds(cluster, &conditions->ties[i], placement);

@@ -26,12 +26,12 @@ SliceShape grid_slice(const Cluster *cluster, const Grid *grid)
  * evenly among its domains, as when a job is spread over two buildings. */
 static int domain_capacity(const Cluster *cluster, int level, int children)
 {
-    int capacity = cluster_level_room(cluster, level);
+    int capacity = cluster_level_capacity(cluster, level);
     if (capacity > 0) {
         return capacity;
     }
     for (int outer = level + 1; outer < cluster->level_count; outer++) {
-        children = ceil_div(children, int_max(1, cluster_level_room(cluster, outer)));
+        children = ceil_div(children, int_max(1, cluster_level_capacity(cluster, outer)));
     }
     return children;
 }
@@ -175,7 +175,7 @@ static bool add_pinned_grid(GridList *list)
     for (int tier = 0; tier < MAX_TIERS; tier++) {
         double extent = 1;
         for (int axis = 0; axis < DENSE_AXES; axis++) {
-            extent *= job->pins.placed[axis] ? job->pins.rows[axis].factor[tier] : 1;
+            extent *= job->pins.placed[axis] ? job->pins.factors[axis].factor[tier] : 1;
         }
         product *= extent;
         grid.extent[tier] = product <= MAX_DEVICES ? (int)extent : 1;
@@ -186,7 +186,7 @@ static bool add_pinned_grid(GridList *list)
     int per_domain = grid_domain_devices(cluster, &grid, 0);
     bool fits = job_allows(job, KEY_PER_DOMAIN, per_domain);
     for (int level = 0; level < cluster->level_count; level++) {
-        int capacity = cluster_level_room(cluster, level);
+        int capacity = cluster_level_capacity(cluster, level);
         int used = level ? grid.extent[level_tier(cluster, level)] : per_domain;
         fits &= capacity == 0 || used <= capacity;
     }

@@ -156,12 +156,12 @@ static void find_factors(const Job *job, const GroupSizes *sizes, const Spans *s
     for (int level = 0; level < MAX_TIERS; level++) {
         double extent = 1;
         for (Group group = 0; group < GROUP_COUNT; group++) {
-            found.rows[group] = level == 0 ? factors_of_one() : found.rows[group];
+            found.factors[group] = level == 0 ? factors_of_one() : found.factors[group];
             int fan = level < cluster->level_count ? spans->of[group].level[level].fan : 1;
-            found.rows[group].factor[level] = int_max(1, fan);
+            found.factors[group].factor[level] = int_max(1, fan);
             extent *= (int)group < DENSE_AXES ? int_max(1, fan) : 1;
         }
-        int capacity = level < cluster->level_count ? cluster_level_room(cluster, level) : 1;
+        int capacity = level < cluster->level_count ? cluster_level_capacity(cluster, level) : 1;
         devices *= extent;
         if (devices > found.grid.devices || (capacity > 0 && extent > capacity)) {
             return;

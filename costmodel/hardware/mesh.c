@@ -116,8 +116,8 @@ static bool lay_on_torus(Factors sides, Mesh *mesh)
         }
         cores_on_core_axis &= choice.best.of[CORE_DIM] == cores;
         for (int d = 0; d < MAX_TORUS_DIMS; d++) {
-            mesh->rows[axis].factor[d] = choice.best.of[d];
-            mesh->rows[axis].stride[d] = choice.best.of[d] > 1 ? sides.of[d] / left.of[d] : 1;
+            mesh->factors[axis].factor[d] = choice.best.of[d];
+            mesh->factors[axis].stride[d] = choice.best.of[d] > 1 ? sides.of[d] / left.of[d] : 1;
         }
         for (int d = 0; d < DIMS; d++) {
             left.of[d] /= choice.best.of[d];
@@ -134,7 +134,7 @@ static bool lay_by_reshape(const Cluster *cluster, const Grid *grid, Range tiers
     bool aligned = true;
     for (int i = MESH_AXES - 1; i >= 0; i--) {
         MeshAxis axis = mesh->order[i];
-        aligned &= take_factors(cluster, &left, tiers, sizes[axis], &mesh->rows[axis]);
+        aligned &= take_factors(cluster, &left, tiers, sizes[axis], &mesh->factors[axis]);
     }
     return aligned;
 }
@@ -156,8 +156,8 @@ static bool lay_rings(Factors sides, Mesh *mesh)
     }
     const int block[] = {mesh->ici[axes[1]] / 2, 2};
     for (int d = 0; d < 2; d++) {
-        mesh->rows[axes[1]].factor[d] = mesh->rows[axes[0]].stride[d] = block[d];
-        mesh->rows[axes[0]].factor[d] = sides.of[d] / block[d];
+        mesh->factors[axes[1]].factor[d] = mesh->factors[axes[0]].stride[d] = block[d];
+        mesh->factors[axes[0]].factor[d] = sides.of[d] / block[d];
     }
     mesh->splits = true;
     return true;
@@ -178,7 +178,7 @@ bool mesh_lay(const Cluster *cluster, const Grid *grid, Mesh *mesh)
     int dimensions = cluster->torus.dimensions;
     mesh->splits = false;
     for (MeshAxis axis = 0; axis < MESH_AXES; axis++) {
-        mesh->rows[axis] = factors_of_one();
+        mesh->factors[axis] = factors_of_one();
     }
     SliceShape slice = grid_slice(cluster, grid);
     Factors sides = {{slice.side[0], slice.side[1], slice.side[2], int_max(1, mesh->cores)}};
@@ -201,7 +201,7 @@ static bool join_axes(const Mesh *mesh, int dimensions, unsigned axes, LevelFact
 {
     *joined = factors_of_one();
     for (int i = MESH_AXES - 1; i >= 0; i--) {
-        const LevelFactors *factors = &mesh->rows[mesh->order[i]];
+        const LevelFactors *factors = &mesh->factors[mesh->order[i]];
         if (!mask_has(axes, (int)mesh->order[i])) {
             continue;
         }
@@ -252,7 +252,7 @@ bool mesh_placement(const Job *job, const ParallelConfig *config, const Grid *gr
     bool whole = true;
     for (Group group = 0; group < GROUP_COUNT; group++) {
         whole &=
-            join_axes(mesh, job->cluster.torus.dimensions, axes[group], &placement->rows[group]);
+            join_axes(mesh, job->cluster.torus.dimensions, axes[group], &placement->factors[group]);
     }
     return whole;
 }

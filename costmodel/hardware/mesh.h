@@ -27,7 +27,7 @@ typedef struct {
     bool rings; /* MaxText's custom_mesh, for 64 x 4 or 32 x 8 on a slice of 16 x 16 */
     /* What mesh_lay() finds: */
     bool splits; /* it needs allow_split_physical_axes */
-    LevelFactors rows[MESH_AXES];
+    LevelFactors factors[MESH_AXES];
 } Mesh;
 
 /* Each axis's size. Returns false if the config has no such mesh, as when shards cut through cp. */

@@ -51,7 +51,7 @@ Placement placement_in_order(const Cluster *cluster, const GroupSizes *sizes, co
 {
     Placement placement = {.grid = *grid, .order = order};
     placement.factored = !grid->ragged && factors_in_order(cluster, sizes, factors_of_grid(grid),
-                                                           order, placement.rows);
+                                                           order, placement.factors);
     return placement;
 }
 
@@ -121,8 +121,8 @@ static Span span_with_gap(const Cluster *cluster, const Grid *grid, Run run, Run
 static void count_entries(const Cluster *cluster, const GroupSizes *sizes,
                           const Placement *placement, Span *span)
 {
-    const LevelFactors *cp = &placement->rows[GROUP_CP];
-    const LevelFactors *dp = &placement->rows[GROUP_DP];
+    const LevelFactors *cp = &placement->factors[GROUP_CP];
+    const LevelFactors *dp = &placement->factors[GROUP_DP];
     if (axis_stride(sizes, placement->order, GROUP_CP) >
         axis_stride(sizes, placement->order, GROUP_DP)) {
         return;
@@ -143,7 +143,7 @@ Span placement_span(const Cluster *cluster, const GroupSizes *sizes, const Place
         GroupRanks ranks = group_ranks(sizes, placement->order, group);
         return span_with_gap(cluster, &placement->grid, ranks.run, ranks.gap);
     }
-    Span span = span_of_factors(cluster, &placement->grid, &placement->rows[group]);
+    Span span = span_of_factors(cluster, &placement->grid, &placement->factors[group]);
     bool holds_state = group == GROUP_SHARD || group == GROUP_REPLICA;
     if (holds_state && sizes->size[group] == sizes->size[GROUP_GRADIENT]) {
         count_entries(cluster, sizes, placement, &span);

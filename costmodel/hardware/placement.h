@@ -7,8 +7,8 @@
 typedef struct {
     Grid grid;
     RankOrder order;
-    bool factored; /* if not, the ranks fill the grid in `order`, and `rows` means nothing */
-    LevelFactors rows[GROUP_COUNT];
+    bool factored; /* if not, the ranks fill the grid in `order`, and `factors` means nothing */
+    LevelFactors factors[GROUP_COUNT];
 } Placement;
 
 typedef struct {

@@ -1,7 +1,6 @@
 #include "costmodel/run/run.h"
 
 #include "costmodel/integers.h"
-#include "costmodel/run/reprice.h"
 
 #include <math.h>
 #include <stddef.h>

@@ -5,21 +5,21 @@
 #include "costmodel/estimate.h"
 
 typedef enum {
-    LEVER_BANDWIDTH, /* of a level */
-    LEVER_LATENCY,   /* likewise */
-    LEVER_HOST_LINK,
-    LEVER_MEMORY_BANDWIDTH,
-    LEVER_COMPUTE,
-} Lever;
+    RESOURCE_BANDWIDTH, /* of a level */
+    RESOURCE_LATENCY,   /* likewise */
+    RESOURCE_HOST_LINK,
+    RESOURCE_MEMORY_BANDWIDTH,
+    RESOURCE_COMPUTE,
+} Resource;
 
-extern const char *const LEVER_NAMES[];
+extern const char *const RESOURCE_NAMES[];
 
 /* Multiplies one figure of the cluster, and returns its new value (for compute, the 16-bit peak).
  * Levels whose bandwidth is a share of this one's are scaled with it. */
-double scale_hardware(Cluster *cluster, Lever lever, int level, double factor);
+double scale_hardware(Cluster *cluster, Resource resource, int level, double factor);
 
 typedef struct {
-    Lever lever;
+    Resource resource;
     int level; /* -1 unless the figure is a level's */
     double factor;
     double value; /* after the change */

@@ -260,7 +260,7 @@ static bool tp_is_in_one_domain(const Job *job, const ParallelConfig *config)
     const Choice *per_domain = &pins->choices[KEY_PER_DOMAIN];
     bool could_be = (per_domain->count == 1 ? per_domain->values[0] : domain) % config->tp == 0;
     if (could_be && pins->placed[GROUP_TP] &&
-        factors_top_level(cluster, &pins->rows[GROUP_TP]) > 0) {
+        factors_top_level(cluster, &pins->factors[GROUP_TP]) > 0) {
         return false;
     }
     const int sizes[DENSE_AXES] = {config->tp, config->cp, config->dp, config->pp};

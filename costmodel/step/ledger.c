@@ -171,7 +171,7 @@ static bool is_in_rank_order(const Cluster *cluster, const GroupSizes *groups,
 {
     Placement plain = placement_in_order(cluster, groups, &placement->grid, placement->order);
     return !placement->factored ||
-           (plain.factored && memcmp(plain.rows, placement->rows, sizeof plain.rows) == 0);
+           (plain.factored && memcmp(plain.factors, placement->factors, sizeof plain.factors) == 0);
 }
 
 static int idle_devices(const Cluster *cluster, const Grid *grid)

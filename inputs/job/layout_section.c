@@ -122,12 +122,12 @@ static void read_placement(Reader *reader, const Node *map, Job *job)
         if (!node) {
             continue;
         }
-        LevelFactors *row = &job->pins.rows[group];
-        *row = factors_of_one();
-        memset(row->stride, 0, sizeof row->stride);
+        LevelFactors *factors = &job->pins.factors[group];
+        *factors = factors_of_one();
+        memset(factors->stride, 0, sizeof factors->stride);
         job->pins.placed[group] = true;
-        double degree =
-            read_by_tier(reader, node, &job->cluster, cluster_tiers(&job->cluster), row->factor);
+        double degree = read_by_tier(reader, node, &job->cluster, cluster_tiers(&job->cluster),
+                                     factors->factor);
         int key = name_index(LAYOUT_KEY_NAMES, AXIS_NAMES[group]);
         if (degree > job->devices.max) {
             node_clash(reader, node,
@@ -154,7 +154,7 @@ static void read_strides(Reader *reader, const Node *map, Job *job)
     check_keys(reader, map, AXIS_NAMES);
     for (int group = 0; group < NAMED_GROUPS; group++) {
         const Node *node = node_get(map, AXIS_NAMES[group]);
-        int *strides = job->pins.rows[group].stride;
+        int *strides = job->pins.factors[group].stride;
         strides[0] = strides[1] = strides[2] = 1;
         if (node && (!job->pins.placed[group] || !job->cluster.torus.dimensions)) {
             node_clash(reader, node, "has no meaning alone; expected a placement of %s on a torus",
@@ -174,10 +174,10 @@ static void strides_from_order(Job *job)
     for (int d = 0; d < job->cluster.torus.dimensions; d++) {
         long long stride = 1;
         for (int i = 0; i < DENSE_AXES && stride <= MAX_DEVICES; i++) {
-            LevelFactors *row = &pins->rows[pins->order.axis[i]];
+            LevelFactors *factors = &pins->factors[pins->order.axis[i]];
             if (pins->placed[pins->order.axis[i]]) {
-                row->stride[d] = row->factor[d] > 1 ? (int)stride : 1;
-                stride *= row->factor[d];
+                factors->stride[d] = factors->factor[d] > 1 ? (int)stride : 1;
+                stride *= factors->factor[d];
             }
         }
     }

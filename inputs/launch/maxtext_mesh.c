@@ -228,7 +228,7 @@ static void pin_placement(Import *import, const Placement *placement)
 {
     const Cluster *cluster = &import->known.cluster;
     for (Group group = 0; (int)group < NAMED_GROUPS; group++) {
-        const LevelFactors *row = &placement->rows[group];
+        const LevelFactors *row = &placement->factors[group];
         if ((int)group >= DENSE_AXES &&
             (group == GROUP_SHARD ? import->config.zero == 0
                                   : !model_has_experts(&import->known.model))) {

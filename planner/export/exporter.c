@@ -56,7 +56,7 @@ static bool gives_placement(const Launch *launch, const GroupSizes *sizes, RankO
         return orders_agree(sizes, order, wanted->order);
     }
     Placement plain = placement_in_order(&launch->job->cluster, sizes, &wanted->grid, order);
-    return plain.factored && memcmp(plain.rows, wanted->rows, sizeof plain.rows) == 0;
+    return plain.factored && memcmp(plain.factors, wanted->factors, sizeof plain.factors) == 0;
 }
 
 bool settle_rank_order(Launch *launch)

@@ -21,7 +21,8 @@ typedef struct {
 static void add_group(Axes *axes, const char *name, const Launch *launch, Group group)
 {
     GroupSizes sizes = config_groups(&launch->plan.config, &launch->job->model);
-    axes->axes[axes->count++] = (Axis){name, launch->plan.placement.rows[group], sizes.size[group]};
+    axes->axes[axes->count++] =
+        (Axis){name, launch->plan.placement.factors[group], sizes.size[group]};
 }
 
 /* Takes `part` out of `whole`. On a torus, it must lie at one end. */
@@ -62,7 +63,7 @@ static bool single_mesh(const Launch *launch, Axes *axes)
     add_group(axes, "tensor", launch, GROUP_TP);
     add_group(axes, "expert", launch, GROUP_EP);
     Axis *rest = &axes->axes[shards ? MESH_FSDP : MESH_DATA];
-    const LevelFactors *factors = launch->plan.placement.rows;
+    const LevelFactors *factors = launch->plan.placement.factors;
     return launch->plan.placement.factored &&
            (!experts || memcmp(&factors[GROUP_TP], &factors[GROUP_ETP], sizeof *factors) == 0) &&
            (!shards || cut_out(rest, &axes->axes[MESH_CONTEXT], dimensions)) &&

@@ -26,12 +26,12 @@ typedef struct {
 static bool was_priced(MeshWalk *walk)
 {
     for (int i = 0; i < int_min(walk->priced_count, REMEMBERED); i++) {
-        if (memcmp(walk->priced[i], walk->mesh.rows, sizeof walk->mesh.rows) == 0) {
+        if (memcmp(walk->priced[i], walk->mesh.factors, sizeof walk->mesh.factors) == 0) {
             return true;
         }
     }
-    memcpy(walk->priced[walk->priced_count++ % REMEMBERED], walk->mesh.rows,
-           sizeof walk->mesh.rows);
+    memcpy(walk->priced[walk->priced_count++ % REMEMBERED], walk->mesh.factors,
+           sizeof walk->mesh.factors);
     return false;
 }
 
@@ -45,7 +45,7 @@ static void visit_mesh(MeshWalk *walk)
         return;
     }
     if (!walk->prices) {
-        if (memcmp(placement.rows, wanted->placement.rows, sizeof placement.rows) == 0) {
+        if (memcmp(placement.factors, wanted->placement.factors, sizeof placement.factors) == 0) {
             walk->found = true;
             walk->best_mesh = walk->mesh;
         }

@@ -19,7 +19,7 @@ Phrase show_where(const Job *job, const Plan *plan)
     for (Group group = 0; group <= GROUP_EP; group++) {
         if (group != GROUP_SHARD && plan->spans.of[group].members > 1) {
             phrase_add(&words, "%s%s on %s", *words.text ? ", " : "", GROUP_NAMES[group],
-                       show_row(cluster, &plan->placement.rows[group]).text);
+                       show_factors(cluster, &plan->placement.factors[group]).text);
         }
     }
     return words;

@@ -1,7 +1,6 @@
 /* A job's cost model, with its constants open to change. */
 #include "costmodel/hardware/grid.h"
 #include "costmodel/hardware/kernels.h"
-#include "costmodel/run/reprice.h"
 #include "costmodel/training/step.h"
 #include "inputs/job/sections.h"
 #include "inputs/syntax/names.h"

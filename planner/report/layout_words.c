@@ -88,8 +88,8 @@ Phrase show_placement(const Cluster *cluster, const Plan *plan)
         phrase_add(&words, "%s", level ? " | " : "");
         for (int i = 0; i < DENSE_AXES; i++) {
             Group axis = placement->order.axis[i];
-            int factor = factors_members_within(cluster, &placement->rows[axis], level) /
-                         factors_members_within(cluster, &placement->rows[axis], level - 1);
+            int factor = factors_members_within(cluster, &placement->factors[axis], level) /
+                         factors_members_within(cluster, &placement->factors[axis], level - 1);
             if (factor > 1) {
                 phrase_add(&words, "%s%s%d", named++ ? " " : "", GROUP_NAMES[axis], factor);
             }
@@ -99,7 +99,7 @@ Phrase show_placement(const Cluster *cluster, const Plan *plan)
     return words;
 }
 
-Phrase show_row(const Cluster *cluster, const LevelFactors *factors)
+Phrase show_factors(const Cluster *cluster, const LevelFactors *factors)
 {
     Phrase words = {""};
     for (int tier = 0; tier < cluster_tiers(cluster); tier++) {

@@ -28,7 +28,7 @@ Phrase show_options(const Job *job, const ParallelConfig *config);
 Phrase show_placement(const Cluster *cluster, const Plan *plan);
 
 /* One group's factors: node 2 x leaf 32. */
-Phrase show_row(const Cluster *cluster, const LevelFactors *factors);
+Phrase show_factors(const Cluster *cluster, const LevelFactors *factors);
 
 /* Runs of equal chunks: 3, 4 (18 times), 5. */
 Phrase show_split(const Split *split);

@@ -37,6 +37,6 @@ void job_pin_plan(Job *job, const Plan *plan)
     job_pin(job, KEY_PER_DOMAIN, grid_domain_devices(&job->cluster, &plan->placement.grid, 0));
     for (int group = 0; group < NAMED_GROUPS && plan->placement.factored; group++) {
         pins->placed[group] = true;
-        pins->rows[group] = plan->placement.rows[group];
+        pins->factors[group] = plan->placement.factors[group];
     }
 }

@@ -1,6 +1,5 @@
 #include "solver/advice/shortfall.h"
 
-#include "costmodel/run/reprice.h"
 #include "costmodel/run/sensitivity.h"
 
 #include <math.h>
@@ -72,9 +71,9 @@ static double worsen(Job *job, const Suspect *suspect, double factor)
     case SUSPECT_LINK:
         return job->cluster.levels[suspect->level].bandwidth_bytes_per_s /= factor;
     case SUSPECT_HOST_LINK:
-        return scale_hardware(&job->cluster, LEVER_HOST_LINK, -1, 1 / factor);
+        return scale_hardware(&job->cluster, RESOURCE_HOST_LINK, -1, 1 / factor);
     case SUSPECT_DEVICE:
-        scale_hardware(&job->cluster, LEVER_COMPUTE, -1, 1 / factor);
+        scale_hardware(&job->cluster, RESOURCE_COMPUTE, -1, 1 / factor);
         return 1 / factor;
     case SUSPECT_IMBALANCE:
         return job->model.moe.imbalance *= factor;

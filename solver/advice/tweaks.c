@@ -66,7 +66,8 @@ static bool key_differs(const Plan *a, const Plan *b, LayoutKey key)
     case KEY_PLACEMENT:
     case KEY_STRIDES:
         return first->factored != second->factored ||
-               (first->factored && memcmp(first->rows, second->rows, sizeof first->rows) != 0);
+               (first->factored &&
+                memcmp(first->factors, second->factors, sizeof first->factors) != 0);
     default:
         return config_value(&a->config, key) != config_value(&b->config, key);
     }

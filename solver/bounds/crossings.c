@@ -9,9 +9,9 @@ static int slowest_level(const Job *job)
 {
     const Cluster *cluster = &job->cluster;
     int slowest = int_min(1, cluster->level_count - 1);
-    double below = cluster_level_room(cluster, 0); /* devices in a child of the level */
+    double below = cluster_level_capacity(cluster, 0); /* devices in a child of the level */
     for (int level = 2; level < cluster->level_count; level++) {
-        below *= cluster_level_room(cluster, level - 1);
+        below *= cluster_level_capacity(cluster, level - 1);
         if (below < job->devices.max && level_usable_bytes_per_s(&cluster->levels[level]) <
                                             level_usable_bytes_per_s(&cluster->levels[slowest])) {
             slowest = level;
@@ -38,9 +38,9 @@ static const FactorSet *spans_with_children(const Splitter *splitter, const Fact
                                             int children)
 {
     Context *context = splitter->context;
-    const uint64_t key[] = {(uintptr_t)set->alike, (uint64_t)children};
+    const uint64_t key[] = {(uintptr_t)set->same_spans, (uint64_t)children};
     bool added;
-    const FactorSet **part = hash_find(&context->store, &context->row_subsets, key, sizeof key,
+    const FactorSet **part = hash_find(&context->store, &context->factor_subsets, key, sizeof key,
                                        sizeof(const FactorSet *), &added);
     if (added) {
         Span *spans = buffer_reserve(&context->store, &context->found_spans,
@@ -92,9 +92,9 @@ static bool narrow_space(const Splitter *splitter, int pp_children, int tp_child
           divide_children(groups, of[GROUP_EDP],
                           (Group[]){GROUP_EXPERT_REPLICA, GROUP_EXPERT_SHARD}, 2, of)));
     for (Group group = 0; possible && group < GROUP_COUNT; group++) {
-        if (space->rows[group]) {
-            space->rows[group] = spans_with_children(splitter, space->rows[group], of[group]);
-            possible = space->rows[group] != NULL;
+        if (space->sets[group]) {
+            space->sets[group] = spans_with_children(splitter, space->sets[group], of[group]);
+            possible = space->sets[group] != NULL;
         }
     }
     return possible;
@@ -133,8 +133,8 @@ static bool is_first_with_count(const Splitter *splitter, const FactorSet *set, 
 
 static void split_space(Splitter *splitter, const PlacementSpace *space)
 {
-    const FactorSet *pp = space->rows[GROUP_PP];
-    const FactorSet *tp = space->rows[GROUP_TP];
+    const FactorSet *pp = space->sets[GROUP_PP];
+    const FactorSet *tp = space->sets[GROUP_TP];
     for (int p = 0; p < (pp ? pp->count : 1); p++) {
         for (int t = 0; t < (tp ? tp->count : 1) && is_first_with_count(splitter, pp, p); t++) {
             if (is_first_with_count(splitter, tp, t)) {

@@ -55,9 +55,9 @@ static const PlacementSpace *space_at(const PlacementSpaces *spaces, int i)
     return spaces ? &spaces->spaces[i] : NULL;
 }
 
-static uint64_t rows_key(const PlacementSpace *space, Group group, bool matters)
+static uint64_t spans_key(const PlacementSpace *space, Group group, bool matters)
 {
-    return space && matters && space->rows[group] ? (uintptr_t)space->rows[group]->alike : 0;
+    return space && matters && space->sets[group] ? (uintptr_t)space->sets[group]->same_spans : 0;
 }
 
 /* The config with every overlap that some schedule would allow. */
@@ -116,20 +116,20 @@ BlockTerm least_block(Context *context, const ParallelConfig *config, const Plac
     struct {
         BlockKey block;
         uint64_t overlaps_tp;
-        uint64_t rows[3];
+        uint64_t spans[3];
     } key = {block_key(context->job, config, block), config_overlaps(context->job, config).tp, {0}};
     key.block.options = options;
     BlockTerm least = {0};
     for (int i = 0; i < space_count(spaces); i++) {
         const PlacementSpace *space = space_at(spaces, i);
-        const uint64_t rows[] = {
-            rows_key(space, GROUP_TP, true),
-            rows_key(space, spec->uses_ep ? GROUP_EP : GROUP_CP, spec->uses_ep || spec->uses_cp),
-            rows_key(space, GROUP_ETP, spec->uses_ep)};
-        if (i > 0 && memcmp(key.rows, rows, sizeof rows) == 0) {
+        const uint64_t spans[] = {
+            spans_key(space, GROUP_TP, true),
+            spans_key(space, spec->uses_ep ? GROUP_EP : GROUP_CP, spec->uses_ep || spec->uses_cp),
+            spans_key(space, GROUP_ETP, spec->uses_ep)};
+        if (i > 0 && memcmp(key.spans, spans, sizeof spans) == 0) {
             continue;
         }
-        memcpy(key.rows, rows, sizeof rows);
+        memcpy(key.spans, spans, sizeof spans);
         bool added;
         BlockTerm *term = hash_find(&context->store, &context->block_bounds, &key, sizeof key,
                                     sizeof *term, &added);

@@ -30,7 +30,7 @@ static int groups_matched(const Job *job, const Plan *plan, RankOrder order)
     Placement plain = placement_in_order(&job->cluster, &sizes, &placement->grid, order);
     int matched = 0;
     for (Group group = 0; group < GROUP_COUNT && plain.factored; group++) {
-        matched += plain.rows[group].factor[0] == placement->rows[group].factor[0];
+        matched += plain.factors[group].factor[0] == placement->factors[group].factor[0];
     }
     return matched;
 }

@@ -186,7 +186,7 @@ static void try_drop(OutlierSearch *search, bool same_degrees)
                                 &ordering) &&
                plan->tokens_per_s > outliers->dropped_tokens_per_s) {
         outliers->can_drop = true;
-        outliers->dropped_shape = plan->config;
+        outliers->dropped_config = plan->config;
         outliers->dropped_hosts = ordering.used_count;
         outliers->dropped_step_s = plan->step_s;
         outliers->dropped_tokens_per_s = plan->tokens_per_s;

@@ -15,7 +15,7 @@ typedef struct {
     double swapped_step_s;     /* of the same layout */
     /* The best plan for the same batch on the other hosts, or on fewer. */
     bool can_drop;
-    ParallelConfig dropped_shape;
+    ParallelConfig dropped_config;
     int dropped_hosts; /* that it uses */
     double dropped_step_s;
     double dropped_tokens_per_s;

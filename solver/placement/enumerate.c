@@ -32,14 +32,14 @@ static bool tie_can_hold(const Walk *walk, const Tie *tie)
         return true;
     }
     const int *whole =
-        tie->whole == GROUP_COUNT ? placement->grid.extent : placement->rows[tie->whole].factor;
+        tie->whole == GROUP_COUNT ? placement->grid.extent : placement->factors[tie->whole].factor;
     bool complete = true;
     for (int tier = 0; tier < cluster_tiers(cluster); tier++) {
         long long product = 1;
         for (int i = 0; i < tie->count; i++) {
             complete &= walk->assigned[tie->parts[i]];
             product *=
-                walk->assigned[tie->parts[i]] ? placement->rows[tie->parts[i]].factor[tier] : 1;
+                walk->assigned[tie->parts[i]] ? placement->factors[tie->parts[i]].factor[tier] : 1;
         }
         if (whole[tier] % product != 0) {
             return false;
@@ -97,7 +97,7 @@ static void walk_from(Walk *walk, int position)
         return;
     }
     Group group = walk->problem->conditions.leader[WALK_ORDER[position]];
-    const FactorSet *set = walk->problem->space->rows[group];
+    const FactorSet *set = walk->problem->space->sets[group];
     if (!set || walk->assigned[group]) {
         walk_from(walk, position + 1);
         return;
@@ -106,7 +106,7 @@ static void walk_from(Walk *walk, int position)
     for (int r = 0; r < set->count && walk->tries_left > 0; r++) {
         walk->tries_left--;
         walk->current.chosen[group] = r;
-        walk->placement.rows[group] = set->factors[r];
+        walk->placement.factors[group] = set->factors[r];
         if (can_hold(walk)) {
             walk_from(walk, position + 1);
         }

@@ -40,7 +40,7 @@ typedef struct {
 /* As x_dp_1.32.4: the factor on each tier, and on a torus s and the stride. */
 static void name_factor_column(const Writer *writer, Group group, int r)
 {
-    const LevelFactors *factors = writer->problem->space->rows[group]->factors;
+    const LevelFactors *factors = writer->problem->space->sets[group]->factors;
     char name[200];
     int length =
         snprintf(name, sizeof name, "x_%s%s", GROUP_NAMES[group], factors ? "" : "_in_order");
@@ -59,7 +59,7 @@ static void add_columns(const Writer *writer)
 {
     Program *program = writer->program;
     for (Group group = 0; group < GROUP_COUNT; group++) {
-        const FactorSet *set = writer->problem->space->rows[group];
+        const FactorSet *set = writer->problem->space->sets[group];
         bool leads = set && writer->problem->conditions.leader[group] == group;
         program->first[group] = leads ? glp_add_cols(program->lp, set->count) : 0;
         for (int r = 0; leads && r < set->count; r++) {
@@ -138,7 +138,7 @@ typedef int (*Measure)(const LevelFactors *factors, int tier, int value);
 static void add_measure(const Writer *writer, Group group, Measure measure, int tier, int value,
                         int sign)
 {
-    const FactorSet *set = writer->problem->space->rows[group];
+    const FactorSet *set = writer->problem->space->sets[group];
     for (int r = 0; r < set->count; r++) {
         writer->coefficients[writer->program->first[group] + r] +=
             sign * measure(&set->factors[r], tier, value);
@@ -180,8 +180,8 @@ static void write_tie(const Writer *writer, const Tie *tie)
 /* The inner group may reach the level, or the outer may start below it, but not both. */
 static void write_nest(const Writer *writer, Nest nest, int level)
 {
-    const FactorSet *inner = writer->problem->space->rows[nest.inner];
-    const FactorSet *outer = writer->problem->space->rows[nest.outer];
+    const FactorSet *inner = writer->problem->space->sets[nest.inner];
+    const FactorSet *outer = writer->problem->space->sets[nest.outer];
     for (int r = 0; r < inner->count; r++) {
         writer->coefficients[writer->program->first[nest.inner] + r] +=
             factors_top_level(writer->cluster, &inner->factors[r]) >= level;
@@ -199,7 +199,7 @@ static void write_conditions(const Writer *writer)
     for (Group group = 0; group < GROUP_COUNT; group++) {
         int first = writer->program->first[group];
         if (first > 0) {
-            for (int r = 0; r < writer->problem->space->rows[group]->count; r++) {
+            for (int r = 0; r < writer->problem->space->sets[group]->count; r++) {
                 writer->coefficients[first + r] = 1;
             }
             emit(writer, "one_row", GLP_FX, 1);

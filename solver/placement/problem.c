@@ -43,9 +43,9 @@ static bool place_by_factors(const Problem *problem, double cutoff_s, Placed *pl
     }
     placed->placement = (Placement){.grid = *space->grid, .order = space->order, .factored = true};
     for (Group group = 0; group < GROUP_COUNT; group++) {
-        const FactorSet *set = space->rows[group];
+        const FactorSet *set = space->sets[group];
         int chosen = solution.chosen[problem->conditions.leader[group]];
-        placed->placement.rows[group] = set ? set->factors[chosen] : factors_of_one();
+        placed->placement.factors[group] = set ? set->factors[chosen] : factors_of_one();
     }
     placed->step_s = placement_step_s(work, problem->graph, &placed->placement);
     if (isinf(placed->step_s)) { /* over a ceiling, by less than the solver's tolerance */

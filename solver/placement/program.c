@@ -72,7 +72,7 @@ bool solve_by_program(const Problem *problem, double cutoff_s, Solution *solutio
     if (outcome == OUTCOME_SOLVED) {
         *solution = (Solution){.step_s = glp_mip_obj_val(program.lp) * program.unit_s};
         for (Group group = 0; group < GROUP_COUNT; group++) {
-            for (int r = 0; program.first[group] && r < problem->space->rows[group]->count; r++) {
+            for (int r = 0; program.first[group] && r < problem->space->sets[group]->count; r++) {
                 if (glp_mip_col_val(program.lp, program.first[group] + r) > 0.5) {
                     solution->chosen[group] = r;
                 }

@@ -26,7 +26,7 @@ const FactorSet *context_spans(Context *context, const Span *spans, int count)
     FactorSet *set =
         hash_find(&context->store, &context->span_sets, spans, bytes, sizeof *set, &added);
     if (added) {
-        *set = (FactorSet){.count = count, .spans = hash_key(set, sizeof *set), .alike = set};
+        *set = (FactorSet){.count = count, .spans = hash_key(set, sizeof *set), .same_spans = set};
     }
     return set;
 }
@@ -41,7 +41,7 @@ static const FactorSet *filtered_set(Context *context, const Grid *grid, const F
     memcpy(key.extent, grid->extent, sizeof key.extent);
     bool added;
     FactorSet *set =
-        hash_find(&context->store, &context->row_sets, &key, sizeof key, sizeof *set, &added);
+        hash_find(&context->store, &context->factor_sets, &key, sizeof key, sizeof *set, &added);
     if (added) {
         set->count = list_factorizations(cluster, grid, filter, NULL);
         set->factors = store_take(&context->store, (size_t)set->count * sizeof *set->factors);
@@ -51,8 +51,8 @@ static const FactorSet *filtered_set(Context *context, const Grid *grid, const F
         for (int r = 0; r < set->count; r++) {
             spans[r] = span_of_factors(cluster, grid, &set->factors[r]);
         }
-        set->alike = context_spans(context, spans, set->count);
-        set->spans = set->alike->spans;
+        set->same_spans = context_spans(context, spans, set->count);
+        set->spans = set->same_spans->spans;
     }
     return set;
 }
@@ -70,7 +70,7 @@ static void add_space(SpaceList *list, const PlacementSpace *space)
     for (int i = 0; i < list->count; i++) {
         const PlacementSpace *other = &list->spaces[i];
         if (other->grid == space->grid &&
-            memcmp(other->rows, space->rows, sizeof space->rows) == 0) {
+            memcmp(other->sets, space->sets, sizeof space->sets) == 0) {
             return;
         }
     }
@@ -87,7 +87,7 @@ static void add_ranks_in_order(SpaceList *list, const Grid *grid, const Placemen
     for (Group group = 0; group < GROUP_COUNT; group++) {
         if (list->groups.size[group] > 1) {
             Span span = placement_span(&list->context->job->cluster, &list->groups, plain, group);
-            space.rows[group] = context_spans(list->context, &span, 1);
+            space.sets[group] = context_spans(list->context, &span, 1);
         }
     }
     add_space(list, &space);
@@ -104,10 +104,10 @@ static void add_factors(SpaceList *list, const Grid *grid, RankOrder order,
     for (Group group = 0; group < GROUP_COUNT; group++) {
         Group leader = conditions->leader[group];
         if (list->groups.size[group] > 1) {
-            space.rows[group] =
-                leader < group ? space.rows[leader]
+            space.sets[group] =
+                leader < group ? space.sets[leader]
                                : filtered_set(list->context, grid, &conditions->filters[group]);
-            if (!space.rows[group] || space.rows[group]->count == 0) {
+            if (!space.sets[group] || space.sets[group]->count == 0) {
                 return;
             }
         }
@@ -157,9 +157,10 @@ static bool matches_pins(const Job *job, const Placement *placement)
 {
     bool matches = placement->factored;
     for (int group = 0; group < NAMED_GROUPS && matches; group++) {
-        const LevelFactors *factors = &placement->rows[group];
-        matches = !job->pins.placed[group] || memcmp(factors->factor, job->pins.rows[group].factor,
-                                                     sizeof factors->factor) == 0;
+        const LevelFactors *factors = &placement->factors[group];
+        matches =
+            !job->pins.placed[group] ||
+            memcmp(factors->factor, job->pins.factors[group].factor, sizeof factors->factor) == 0;
     }
     return matches;
 }
@@ -223,8 +224,8 @@ const PlacementSpaces *context_spaces(Context *context, const ParallelConfig *co
 static const FactorSet *set_of_flow(const PlacementSpace *space, const Flow *flow)
 {
     static const Span alone = {.members = 1};
-    static const FactorSet host = {.count = 1, .spans = &alone, .alike = &host};
-    return flow->group == GROUP_COUNT ? &host : space->rows[flow->group];
+    static const FactorSet host = {.count = 1, .spans = &alone, .same_spans = &host};
+    return flow->group == GROUP_COUNT ? &host : space->sets[flow->group];
 }
 
 FactorCosts price_factorizations(Context *context, const PlacementSpace *space, const Graph *graph)
@@ -235,7 +236,7 @@ FactorCosts price_factorizations(Context *context, const PlacementSpace *space, 
         costs.count[f] = set_of_flow(space, &graph->flows[f])->count;
         total += (size_t)costs.count[f];
     }
-    FlowCost *next = buffer_reserve(&context->store, &context->row_costs, total * sizeof *next);
+    FlowCost *next = buffer_reserve(&context->store, &context->factor_costs, total * sizeof *next);
     for (int f = 0; f < graph->flow_count; f++) {
         const Span *spans = set_of_flow(space, &graph->flows[f])->spans;
         costs.of[f] = next;
@@ -264,7 +265,7 @@ void least_costs(Context *context, const PlacementSpace *space, const Graph *gra
                  FlowCost costs[MAX_FLOWS])
 {
     for (int f = 0; f < graph->flow_count; f++) {
-        const FactorSet *set = set_of_flow(space, &graph->flows[f])->alike;
+        const FactorSet *set = set_of_flow(space, &graph->flows[f])->same_spans;
         struct {
             uint64_t set;
             Collective collective;

@@ -11,8 +11,8 @@ typedef struct FactorSet FactorSet;
 struct FactorSet {
     int count;
     const Span *spans;
-    LevelFactors *factors;  /* NULL for ranks in order, which have one span */
-    const FactorSet *alike; /* the same object for all sets with these spans, on any grid */
+    LevelFactors *factors;       /* NULL for ranks in order, which have one span */
+    const FactorSet *same_spans; /* the same object for all sets with these spans, on any grid */
 };
 
 /* The set of these spans, without factors. */
@@ -26,7 +26,7 @@ typedef struct {
     int pp_inside; /* if not 0, pp has so many members in each innermost domain */
     bool checked;  /* it is known whether any placement meets its conditions */
     bool empty;    /* none does */
-    const FactorSet *rows[GROUP_COUNT]; /* NULL for a group of one */
+    const FactorSet *sets[GROUP_COUNT]; /* NULL for a group of one */
 } PlacementSpace;
 
 typedef struct {

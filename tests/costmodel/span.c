@@ -264,7 +264,7 @@ static void assert_rank_bits(RankOrder order, const int bits[NAMED_GROUPS])
     cr_assert(placement.factored);
     for (int group = 0; group < NAMED_GROUPS; group++) {
         for (int level = 0; level < LEVELS; level++) {
-            cr_assert_eq(placement.rows[group].factor[level],
+            cr_assert_eq(placement.factors[group].factor[level],
                          1 + mask_has((unsigned)bits[group], level), "%s on level %d",
                          GROUP_NAMES[group], level);
         }
@@ -299,9 +299,9 @@ Test(span, a_ring_enters_a_leaf_once_for_each_node_when_cp_crosses_the_spine)
     GroupSizes sizes = config_groups(&config, &(Model){0});
     Placement placement = placement_in_order(&cluster, &sizes, &grid, PP_LAST);
     cr_assert_eq(placement_span(&cluster, &sizes, &placement, GROUP_SHARD).level[2].entries, 1);
-    placement.rows[GROUP_CP] = placement.rows[GROUP_DP] = factors_of_one();
-    placement.rows[GROUP_CP].factor[2] = 2;
-    placement.rows[GROUP_DP].factor[1] = 4;
+    placement.factors[GROUP_CP] = placement.factors[GROUP_DP] = factors_of_one();
+    placement.factors[GROUP_CP].factor[2] = 2;
+    placement.factors[GROUP_DP].factor[1] = 4;
     cr_assert_eq(placement_span(&cluster, &sizes, &placement, GROUP_SHARD).level[2].entries, 4);
 }
 

@@ -96,8 +96,8 @@ static Plan tp8_dp128(int batch)
 Test(step, tp_goes_inside_the_node_and_dp_outside)
 {
     Plan plan = tp8_dp128(4096);
-    const LevelFactors *dp = &plan.placement.rows[GROUP_DP];
-    cr_assert_eq(plan.placement.rows[GROUP_TP].factor[0], 8);
+    const LevelFactors *dp = &plan.placement.factors[GROUP_DP];
+    cr_assert_eq(plan.placement.factors[GROUP_TP].factor[0], 8);
     cr_assert(dp->factor[0] == 1 && dp->factor[1] == 32 && dp->factor[2] == 4);
 }
 

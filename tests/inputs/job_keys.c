@@ -71,7 +71,7 @@ Test(job_keys, a_placement_pins_its_degrees)
 {
     const Job *job = small_job_with("layout.placement={dp: {node: 4, leaf: 2}}");
     cr_assert(job_allows(job, KEY_DP, 8) && !job_allows(job, KEY_DP, 16));
-    cr_assert_eq(job->pins.rows[GROUP_DP].factor[1], 2);
+    cr_assert_eq(job->pins.factors[GROUP_DP].factor[1], 2);
 }
 
 Test(job_keys, an_order_is_completed_with_the_axes_left_out)

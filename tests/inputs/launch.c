@@ -365,7 +365,7 @@ Test(launch, maxtexts_defaults_and_scale)
     cr_expect(job->devices.max == 256 && job->model.layers == 42 && job->training.sequence == 512);
     cr_expect(job->training.global_batch.max == 384 && pinned(job, KEY_MICRO_BATCH) == 2 &&
               pinned(job, KEY_SHARD) == 16);
-    cr_expect_eq(job->pins.rows[GROUP_DP].factor[2], 4); /* across the slices */
+    cr_expect_eq(job->pins.factors[GROUP_DP].factor[2], 4); /* across the slices */
 }
 
 /* On 2 x 2 x 4, JAX gives a mesh of data 2, fsdp 4 and tensor 2 the dimensions y, z and x. */
@@ -379,7 +379,7 @@ Test(launch, maxtexts_log_is_placed_as_jax_would)
         "Config param dtype: <class 'jax.numpy.bfloat16'>\nConfig param remat_policy: minimal\n"
         "Config param attention_type: AttentionType.GLOBAL\nNum_devices: 16, shape (1, 2, 1, 4)\n",
         "tpu-v5p", NULL);
-    const LevelFactors *rows = job->pins.rows;
+    const LevelFactors *rows = job->pins.factors;
     cr_expect(rows[GROUP_TP].factor[0] == 2 && rows[GROUP_SHARD].factor[2] == 4 &&
               rows[GROUP_DP].factor[1] == 2);
     cr_expect(job->training.precision == PRECISION_INT8 &&

@@ -1,6 +1,5 @@
 #include "planner/analysis/study/breakpoints.h"
 
-#include "costmodel/run/reprice.h"
 #include "inputs/syntax/names.h"
 #include "planner/report/layout_words.h"
 

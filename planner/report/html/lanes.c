@@ -65,7 +65,7 @@ bool mark_members(const Cluster *cluster, const Plan *plan, Group group, int lev
     int tier = level_tier(cluster, level);
     int sizes[GROUP_COUNT];
     for (Group g = 0; g < GROUP_COUNT; g++) {
-        sizes[g] = int_max(1, placement->factored ? placement->rows[g].factor[tier]
+        sizes[g] = int_max(1, placement->factored ? placement->factors[g].factor[tier]
                                                   : plan->spans.of[g].members);
     }
     int per_child =

@@ -69,7 +69,7 @@ static void draw_wires(const Face *face, int direction)
  * experts, which reuse the other axes' links, are joined by arcs along the first line. */
 static void draw_group(const Face *face, int direction, int index)
 {
-    const LevelFactors *factors = &face->plan->placement.rows[GROUPS[index]];
+    const LevelFactors *factors = &face->plan->placement.factors[GROUPS[index]];
     int factor = factors->factor[face->dimension[direction]];
     int stride = factors->stride[face->dimension[direction]];
     int last = face->shown[direction] - 1;
@@ -108,7 +108,7 @@ static Phrase show_direction(const Face *face, int direction)
         phrase_add(&words, " (%d drawn)", face->shown[direction]);
     }
     for (int i = 0, named = 0; i < DRAWN_GROUPS; i++) {
-        int factor = face->plan->placement.rows[GROUPS[i]].factor[dimension];
+        int factor = face->plan->placement.factors[GROUPS[i]].factor[dimension];
         if (factor > 1) {
             phrase_add(&words, "%s%s\u00a0×%d", named++ ? ", " : "; ", GROUP_NAMES[GROUPS[i]],
                        factor);

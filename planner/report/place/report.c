@@ -131,7 +131,7 @@ static void put_outliers(Page *page, const PlaceReport *report)
     page_item(page, "Dropping %s would give %s a step on %s host%s (%s), a %s of %s in tokens/s.",
               one ? "it" : "them", show_seconds(outliers->dropped_step_s).text,
               show_count(outliers->dropped_hosts).text, plural(outliers->dropped_hosts),
-              show_degrees(&outliers->dropped_shape).text, gain < 0 ? "loss" : "gain",
+              show_degrees(&outliers->dropped_config).text, gain < 0 ? "loss" : "gain",
               show_percent(gain < 0 ? -gain : gain).text);
 }
 
@@ -315,7 +315,7 @@ static json_t *json_outliers(const PlaceReport *report)
     }
     json_t *targets = json_names((const char *const *)hosts->domain_names[hosts->tree.first_level],
                                  outliers->targets, outliers->count);
-    const ParallelConfig *config = &outliers->dropped_shape;
+    const ParallelConfig *config = &outliers->dropped_config;
     json_t *drop =
         !outliers->can_drop
             ? json_null()

@@ -30,7 +30,7 @@ Phrase where_axes_lie(const Cluster *cluster, const Plan *plan)
             (plan->config.zero == 0 || plan->config.shard == plan->config.dp * plan->config.cp);
         if (plan->spans.of[group].members > 1 && !whole) {
             phrase_add(&words, "%s%s on %s", *words.text ? "; " : "", GROUP_NAMES[group],
-                       show_row(cluster, &placement->rows[group]).text);
+                       show_factors(cluster, &placement->factors[group]).text);
         }
     }
     phrase_add(&words, "%s.", *words.text ? "" : "one device");

@@ -97,7 +97,7 @@ static void put_allocation(Page *page, const Job *job, const Plan *plan)
     }
     for (int level = 1; level < cluster->level_count && !grid->packed; level++) {
         int used = grid->extent[level_tier(cluster, level)];
-        if (used < cluster_level_room(cluster, level) &&
+        if (used < cluster_level_capacity(cluster, level) &&
             grid_domain_devices(cluster, grid, level) < grid->devices) {
             page_item(page, "It needs an even allocation: %d of the %d places under each %s.", used,
                       cluster->levels[level].size, cluster->levels[level].name);

@@ -130,24 +130,24 @@ static void put_tweaks(Page *page, const Report *report, const Plan *plan)
     }
 }
 
-static Phrase show_lever(const Cluster *cluster, const Upgrade *upgrade)
+static Phrase show_resource(const Cluster *cluster, const Upgrade *upgrade)
 {
-    static const char *const words[] = {[LEVER_HOST_LINK] = "host link",
-                                        [LEVER_MEMORY_BANDWIDTH] = "HBM bandwidth",
-                                        [LEVER_COMPUTE] = "compute"};
-    return upgrade->level < 0
-               ? phrase("%s", words[upgrade->lever])
-               : phrase("%s %s", cluster->levels[upgrade->level].name, LEVER_NAMES[upgrade->lever]);
+    static const char *const words[] = {[RESOURCE_HOST_LINK] = "host link",
+                                        [RESOURCE_MEMORY_BANDWIDTH] = "HBM bandwidth",
+                                        [RESOURCE_COMPUTE] = "compute"};
+    return upgrade->level < 0 ? phrase("%s", words[upgrade->resource])
+                              : phrase("%s %s", cluster->levels[upgrade->level].name,
+                                       RESOURCE_NAMES[upgrade->resource]);
 }
 
 static Phrase show_upgrade(const Cluster *cluster, const Upgrade *upgrade)
 {
     Phrase words = phrase("%s the %s", upgrade->factor > 1 ? "twice" : "half",
-                          show_lever(cluster, upgrade).text);
-    if (upgrade->lever != LEVER_COMPUTE) {
+                          show_resource(cluster, upgrade).text);
+    if (upgrade->resource != RESOURCE_COMPUTE) {
         phrase_add(&words, " (%s)",
-                   upgrade->lever == LEVER_LATENCY ? show_seconds(upgrade->value).text
-                                                   : show_bandwidth(upgrade->value).text);
+                   upgrade->resource == RESOURCE_LATENCY ? show_seconds(upgrade->value).text
+                                                         : show_bandwidth(upgrade->value).text);
     }
     return words;
 }
@@ -162,7 +162,7 @@ static void put_sensitivity(Page *page, const Report *report, const Plan *plan)
         const Upgrade *upgrade = &report->sensitivity.upgrades[i];
         bool sooner = upgrade->serving.ttft_s < (1 - VISIBLE_GAIN) * plan->serving.ttft_s;
         if (upgrade->gain < VISIBLE_GAIN && !sooner) {
-            phrase_add(&idle, "%s%s", *idle.text ? ", " : "", show_lever(cluster, upgrade).text);
+            phrase_add(&idle, "%s%s", *idle.text ? ", " : "", show_resource(cluster, upgrade).text);
             continue;
         }
         table_cell(page, "~with", "%s", show_upgrade(cluster, upgrade).text);
@@ -263,9 +263,9 @@ static json_t *json_sensitivity(const Report *report, const Plan *plan)
     for (int i = 0; i < report->sensitivity.count; i++) {
         const Upgrade *upgrade = &report->sensitivity.upgrades[i];
         json_t *line = json_pack(
-            "{s:s, s:o, s:f, s:f, s:f, s:f, s:f}", "what", LEVER_NAMES[upgrade->lever], "level",
-            json_level(&report->job->cluster, upgrade->level), "factor", upgrade->factor, "step_s",
-            upgrade->step_s, "saved_s", plan->step_s - upgrade->step_s, "tokens_per_s",
+            "{s:s, s:o, s:f, s:f, s:f, s:f, s:f}", "what", RESOURCE_NAMES[upgrade->resource],
+            "level", json_level(&report->job->cluster, upgrade->level), "factor", upgrade->factor,
+            "step_s", upgrade->step_s, "saved_s", plan->step_s - upgrade->step_s, "tokens_per_s",
             upgrade->tokens_per_s, "gain", upgrade->gain);
         if (job_serves(report->job)) {
             json_put(&line, "ttft_s", json_real(upgrade->serving.ttft_s));

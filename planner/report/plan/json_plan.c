@@ -27,7 +27,7 @@ static void put_placement(json_t **layout, const Job *job, const Plan *plan)
     json_t *placement = json_object();
     json_t *strides = json_object();
     for (Group group = 0; (int)group < NAMED_GROUPS; group++) {
-        const LevelFactors *factors = &plan->placement.rows[group];
+        const LevelFactors *factors = &plan->placement.factors[group];
         bool exists =
             (int)group < DENSE_AXES ||
             (group == GROUP_SHARD ? plan->config.zero > 0 : model_has_experts(&job->model));

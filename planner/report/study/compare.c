@@ -74,7 +74,7 @@ static Phrase show_axis(const Cluster *cluster, const Plan *plan, Group group)
     }
     return plan->placement.factored
                ? phrase("%d: %s", span->members,
-                        show_row(cluster, &plan->placement.rows[group]).text)
+                        show_factors(cluster, &plan->placement.factors[group]).text)
                : phrase("%d: up to %s", span->members, cluster->levels[span->top].name);
 }
 

@@ -16,7 +16,7 @@ static double share_of(const Point *point, Part part)
 }
 
 /* tokens/s = devices x peak x MFU / FLOPs per token, so the ratios multiply to the lead. */
-static Phrase show_factors(const Point *winner, const Point *other)
+static Phrase show_lead_factors(const Point *winner, const Point *other)
 {
     const Plan *fast = winner->result.plans;
     const Plan *slow = other->result.plans;
@@ -68,7 +68,7 @@ static Phrase show_serving_causes(const Point *winner, const Point *other)
 static Phrase show_margin(const Point *winner, const Point *other)
 {
     Phrase words = job_serves(&winner->job) ? show_serving_factors(winner, other)
-                                            : show_factors(winner, other);
+                                            : show_lead_factors(winner, other);
     double kept = winner->details->run.share[RUN_STEPS] / other->details->run.share[RUN_STEPS];
     if (winner->job.objective != OBJECTIVE_STEP && fabs(kept - 1) > 1e-3) {
         phrase_add(&words, " Its goodput is %s against %s.",
