@@ -12,7 +12,7 @@ enum {
     MAX_LAYERS = 1024,
     MAX_PREDICTION_LAYERS = 8,
     MAX_CHUNKS = 512,     /* pp x chunks */
-    MAX_BOTTLENECKS = 12, /* pipeline stages that a step prices one by one */
+    MAX_BOTTLENECKS = 16, /* pipeline stages that a step prices one by one */
     MAX_DEVICES = 1 << 22,
     MAX_WIDTH = 1 << 24,    /* any width of a model, and its vocabulary */
     MAX_SEQUENCE = 1 << 27, /* tokens */

@@ -89,6 +89,8 @@ const StageLayout *context_stage_layout(Context *context, const ParallelConfig *
                                     sizeof *layout, &added);
     if (added) {
         layout->config = *config;
+        layout->config.recompute = RECOMPUTE_NONE;
+        layout->config.recompute_layers = 0;
         stages_of(context->job, &context->weights, config, &layout->stages);
         layout->least_bubble =
             stages_least_bubble(context->job, &context->weights, config, &layout->stages);

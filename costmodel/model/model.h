@@ -22,8 +22,8 @@ typedef struct {
     bool chunked;   /* the sequence is cut into fixed windows instead */
 } SlidingWindow;
 
-/* The keys are as a model file gives them, and exports write them out again. Costs read the sizes
- * of layers from `stack` alone. */
+/* The keys are as a model file gives them, and exports write them out again. Time and memory are
+ * priced from `stack`. */
 typedef struct {
     char name[MAX_NAME];
     int layers;

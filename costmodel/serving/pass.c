@@ -74,8 +74,8 @@ static void add_block(Builder *b, const Emitter *emitter, Block block, double re
     }
 }
 
-/* How many times its own count a block takes in a full pipeline, where every stage lasts as long as
- * the slowest. Blocks of one kind share what that stage has of the kind over an even share. */
+/* In a full pipeline every stage lasts as long as the slowest, so an iteration costs pp times that
+ * stage's blocks. Returns that over the model's own count of this block's kind, and at least 1. */
 static double full_pipeline_factor(const Instance *instance, Block block)
 {
     const Stack *stack = &instance->job->model.stack;

@@ -8,7 +8,7 @@
  * weigh the blocks against each other, the same for every config of a job. */
 typedef struct {
     double block_s[MAX_BLOCKS];
-    double forward_share;         /* of a layer's time */
+    double forward_share;         /* of the whole model's time */
     double weight_gradient_share; /* likewise */
 } BlockWeights;
 

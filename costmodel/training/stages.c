@@ -62,9 +62,11 @@ BlockCounts bottleneck_counts(const Job *job, const ParallelConfig *config, cons
                               int k)
 {
     BlockCounts most = rank_counts(job, config, stages, stages->contenders[k]);
-    for (int i = k + 1; k == MAX_BOTTLENECKS - 1 && i < stages->contender_count; i++) {
-        BlockCounts other = rank_counts(job, config, stages, stages->contenders[i]);
-        counts_pick(&most, &other, larger);
+    for (int i = MAX_BOTTLENECKS; i < stages->contender_count; i++) {
+        if (stages->priced_with[i] == k) {
+            BlockCounts other = rank_counts(job, config, stages, stages->contenders[i]);
+            counts_pick(&most, &other, larger);
+        }
     }
     return most;
 }
@@ -122,6 +124,31 @@ static bool add_contender(Stages *stages, Load *loads)
     return true;
 }
 
+/* Each contender past the last bottleneck joins the one that is then the lightest. */
+static void find_bottlenecks(const Job *job, const BlockWeights *weights,
+                             const ParallelConfig *config, Stages *stages)
+{
+    stages->bottleneck_count = int_min(stages->contender_count, MAX_BOTTLENECKS);
+    for (int i = 0; i < stages->contender_count; i++) {
+        BlockCounts own = rank_counts(job, config, stages, stages->contenders[i]);
+        int slot = i;
+        BlockCounts counts = own;
+        double least_s = INFINITY;
+        for (int k = 0; i >= MAX_BOTTLENECKS && k < MAX_BOTTLENECKS; k++) {
+            BlockCounts joined = own;
+            counts_pick(&joined, &stages->bottlenecks[k], larger);
+            double joined_s = counts_dot(&job->model.stack, joined.blocks, weights->block_s);
+            if (joined_s < least_s) {
+                least_s = joined_s;
+                slot = k;
+                counts = joined;
+            }
+        }
+        stages->priced_with[i] = (unsigned char)slot;
+        stages->bottlenecks[slot] = counts;
+    }
+}
+
 void stages_of(const Job *job, const BlockWeights *weights, const ParallelConfig *config,
                Stages *stages)
 {
@@ -141,10 +168,7 @@ void stages_of(const Job *job, const BlockWeights *weights, const ParallelConfig
     find_distinct(job, weights, &plain, stages, loads);
     while (add_contender(stages, loads)) {
     }
-    stages->bottleneck_count = int_min(stages->contender_count, MAX_BOTTLENECKS);
-    for (int k = 0; k < stages->bottleneck_count; k++) {
-        stages->bottlenecks[k] = bottleneck_counts(job, &plain, stages, k);
-    }
+    find_bottlenecks(job, weights, &plain, stages);
 }
 
 static void time_chunks(const Job *job, const BlockWeights *weights, const ParallelConfig *config,

@@ -14,6 +14,7 @@ typedef struct {
     /* Of those, the ones that no other outdoes in every block, heaviest first. */
     short contenders[MAX_CHUNKS];
     int contender_count;
+    unsigned char priced_with[MAX_CHUNKS];    /* the bottleneck of each contender past the last */
     BlockCounts bottlenecks[MAX_BOTTLENECKS]; /* as from bottleneck_counts(), with none replayed */
     int bottleneck_count;
     BlockCounts first_counts; /* of rank 0, likewise */
@@ -36,8 +37,8 @@ BlockCounts rank_counts(const Job *job, const ParallelConfig *config, const Stag
                         int rank);
 BlockCounts mean_counts(const Job *job, const ParallelConfig *config, const Stages *stages);
 
-/* The same for contender k. If there are more than MAX_BOTTLENECKS, the last bottleneck stands for
- * all the rest, with the most of each block that any of them has; so none is ever overlooked. */
+/* The same for contender k. Those past MAX_BOTTLENECKS are each priced together with a like one, as
+ * a stage with the most of each block that either has; so none is ever overlooked. */
 BlockCounts bottleneck_counts(const Job *job, const ParallelConfig *config, const Stages *stages,
                               int k);
 

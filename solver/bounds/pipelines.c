@@ -119,15 +119,16 @@ static void collect_every_layout(Collector *collector, int pp)
     }
 }
 
-/* Any bottleneck would give a valid bound. The stack lists its largest blocks last. */
-static const BlockCounts *fullest_stage(const Stack *stack, const Stages *stages)
+/* Any real rank gives a valid bound on memory. The one with the most of the last block, the experts
+ * if there are any, usually gives the best. */
+static BlockCounts fullest_rank(const Job *job, const StageLayout *layout)
 {
-    Block block = stack->embedding - 1;
-    const BlockCounts *fullest = &stages->bottlenecks[0];
-    for (int k = 1; k < stages->bottleneck_count; k++) {
-        if (stages->bottlenecks[k].blocks[block] > fullest->blocks[block]) {
-            fullest = &stages->bottlenecks[k];
-        }
+    Block block = job->model.stack.embedding - 1;
+    const Stages *stages = &layout->stages;
+    BlockCounts fullest = {.blocks = {0}};
+    for (int i = 0; i < stages->contender_count; i++) {
+        BlockCounts counts = rank_counts(job, &layout->config, stages, stages->contenders[i]);
+        fullest = i == 0 || counts.blocks[block] > fullest.blocks[block] ? counts : fullest;
     }
     return fullest;
 }
@@ -172,7 +173,8 @@ const Pipelines *pipelines_of(Context *context, int pp)
     for (int i = 0; i < collector.count; i++) {
         const Stages *stages = &pipelines->options[i].layout->stages;
         counts_pick(&pipelines->first, &stages->first_counts, smaller);
-        counts_pick(&pipelines->fullest, fullest_stage(stack, stages), smaller);
+        BlockCounts fullest = fullest_rank(context->job, pipelines->options[i].layout);
+        counts_pick(&pipelines->fullest, &fullest, smaller);
         keep_if_new(pipelines, pipelines->options[i]);
     }
     return pipelines;

@@ -19,7 +19,7 @@ typedef struct Pipeline Pipeline;
 typedef struct Pipelines {
     const Stack *stack;
     BlockCounts first;   /* the least of each block that rank 0 holds */
-    BlockCounts fullest; /* the least layers that the rank with the most holds */
+    BlockCounts fullest; /* the same for the rank with the most layers */
     BlockCounts mean;
     Pipeline *options;
     int count;

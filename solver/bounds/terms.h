@@ -38,7 +38,7 @@ typedef struct {
     double replay_s;
 } BlockTerm;
 
-/* Over a mask of the block's options; all zero for none. With `placement spaces` NULL, traffic is
+/* Over a mask of the block's options; all zero for none. With `spaces` NULL, traffic is
  * free. */
 BlockTerm least_block(Context *context, const ParallelConfig *config, const PlacementSpaces *spaces,
                       Block block, unsigned options);
@@ -60,7 +60,7 @@ typedef struct {
     double optimizer_s;
 } StateTerm;
 
-/* For a config with its sharding settled, and `placement spaces` its own. */
+/* For a config with its sharding settled, and `spaces` its own. */
 const StateTerm *least_state(Context *context, const Workload *work, const PlacementSpaces *spaces);
 
 #endif

@@ -3,6 +3,9 @@
 #include "tests/solver/random_jobs.h"
 #include "tests/support/jobs.h"
 
+#include <stdio.h>
+#include <string.h>
+
 #define SMALL "hidden: 64, heads: 8, ffn: 128, vocab: 1000"
 
 static Job job_with(const char *model_keys, const char *rest)
@@ -89,5 +92,39 @@ Test(stack, training_serving_and_the_parameter_count_hold_the_same_weights)
         Instance instance = instance_new(&job, &alone, ROLE_BOTH);
         assert_near(instance_footprint(&instance, 1).memory.bytes[MEMORY_WEIGHTS],
                     2 * (parameters - job.model.hidden), 1e-12);
+    }
+}
+
+/* Rank r holds r + 1 wide dense layers and p - r layers of many small experts. Rank 0 has the least
+ * compute, but its host launches 128 experts in each of the most layers. It also holds the most
+ * weights, and a search must not take another rank's dense layers for its own. */
+Test(stack, the_lightest_of_many_stages_can_be_the_slowest)
+{
+    double each_layer_s = 0;
+    for (int p = 16; p <= 24; p += 8) {
+        char split[256] = "";
+        for (int chunk = 0; chunk < 2 * p; chunk++) {
+            size_t used = strlen(split);
+            snprintf(split + used, sizeof split - used, "%d, ",
+                     chunk < p ? chunk + 1 : 2 * p - chunk);
+        }
+        Job job = job_from(
+            "{model: {layers: %d, hidden: 2048, heads: 16, ffn: 32768, vocab: 1024, moe: {experts: "
+            "128, top_k: 1, expert_ffn: 512, dense_layers: %d}}, cluster: {base: dgx-h100, "
+            "accelerator: {memory: 400 GiB}}, devices: %d, training: {sequence: 512, global_batch: "
+            "96}, layout: {pp: %d, micro_batch: 1, chunks: 2, recompute: none, stage_layers: "
+            "[%s]}}",
+            p * (p + 1), p * (p + 1) / 2, p, p, split);
+        Plan plan = best_plan(&job);
+        double working_s = plan.step_s - plan.part_s[PART_BUBBLE];
+        if (p == 16) {
+            cr_assert_eq(plan.busiest_rank, 0);
+            each_layer_s = working_s / p;
+        } else { /* some ranks are priced together, which may only add a little */
+            cr_assert(working_s > 0.98 * p * each_layer_s && working_s < 1.1 * p * each_layer_s,
+                      "%g for each layer, against %g", working_s / p, each_layer_s);
+        }
+        job.cluster.accelerator.memory_bytes = 1.04 * plan.memory.peak_bytes;
+        cr_assert(best_plan(&job).fits);
     }
 }

@@ -22,7 +22,8 @@ Operator *emit(Operators *list, Operator op);
 /* The norm before a block, and the residual sum after it. */
 void emit_norm(const Emitter *e, Operators *list);
 
-/* A weight matrix of inputs x outputs, as one device holds it under tensor parallelism. */
+/* A weight matrix of inputs x outputs, as one device holds it under tensor parallelism. It saves
+ * nothing for the backward pass unless the caller sets `saved` or `saved_for_matmul`. */
 typedef enum { CUT_OUTPUTS, CUT_INPUTS, CUT_NONE } TensorCut;
 Operator *emit_linear(const Emitter *e, Operators *list, double inputs, double outputs,
                       TensorCut cut);

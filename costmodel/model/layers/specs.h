@@ -58,7 +58,7 @@ typedef struct {
         MlpSpec mlp;
         ExpertsSpec experts;
     };
-    /* model_expand() fills in the rest. */
+    /* model_expand() fills in the rest. A block uses at most one of cp and ep. */
     Divisibility divisible;
     bool uses_cp; /* it mixes tokens, so its cost depends on cp and cp_mode */
     bool uses_ep; /* it routes tokens, so its cost depends on ep, etp and the dispatcher */
