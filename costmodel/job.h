@@ -96,7 +96,7 @@ typedef struct {
 
 /* A stream of requests that are all alike. */
 typedef struct {
-    int input_tokens; /* 0 in a training job */
+    int input_tokens;
     int output_tokens;
     int concurrency; /* requests in flight on all devices; 0 when it is searched */
     Precision precision;
@@ -126,7 +126,10 @@ typedef struct {
     unsigned dispatchers;
 } Features;
 
+typedef enum { JOB_TRAINING, JOB_SERVING } JobKind;
+
 typedef struct {
+    JobKind kind;
     Model model;
     Cluster cluster;
     Software software;
@@ -141,7 +144,7 @@ typedef struct {
 
 static inline bool job_serves(const Job *job)
 {
-    return job->serving.input_tokens > 0;
+    return job->kind == JOB_SERVING;
 }
 
 bool choice_allows(const Choice *choice, int value);

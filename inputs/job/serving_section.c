@@ -47,6 +47,7 @@ static void read_precisions(Reader *reader, const Node *map, Job *job)
 void read_serving(Reader *reader, const Node *map, const Node *layout, Job *job)
 {
     Serving *serving = &job->serving;
+    job->kind = JOB_SERVING;
     read_fields(reader, map, SERVING_FIELDS, serving);
     read_precisions(reader, map, job);
     if (serving->output_tokens == 1) { /* no token follows the first */
