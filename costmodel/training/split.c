@@ -196,7 +196,7 @@ static void balance_times(const Model *model, const BlockWeights *weights,
     for (int c = 0; c < b.count; c++) {
         best.start[c + 1] = (short)(best.start[c] + split->layers[c]);
     }
-    double other_s[MAX_CHUNKS];
+    double other_s[MAX_CHUNKS] = {0};
     double trial_other_s[MAX_CHUNKS];
     double cap_s = other_loads(&b, &best, other_s) * (1 - LEAST_GAIN);
     int runs = b.count - config->pp + 1;
