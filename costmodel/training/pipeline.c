@@ -125,7 +125,7 @@ static void run_pass(Recurrence *run, bool backward, int rank, int pass)
     if (position > 0) {
         input_s = run->latest_s[backward][backward ? rank + 1 : rank - 1];
     } else if (turn > 0) {
-        input_s = run->wrapped_s[backward][(pass - run->earlier[pass]) % KEPT_PASSES];
+        input_s = run->wrapped_s[backward][(unsigned)(pass - run->earlier[pass]) % KEPT_PASSES];
     }
     int chunk = (backward ? run->config->chunks - 1 - turn : turn) * p + rank;
     double share = backward ? 1 - run->times->forward_share : run->times->forward_share;
@@ -133,7 +133,7 @@ static void run_pass(Recurrence *run, bool backward, int rank, int pass)
     double end_s = start_s + share * run->times->chunk_s[chunk];
     run->free_s[rank] = run->latest_s[backward][rank] = end_s;
     if (position == p - 1) {
-        run->wrapped_s[backward][pass % KEPT_PASSES] = end_s;
+        run->wrapped_s[backward][(unsigned)pass % KEPT_PASSES] = end_s;
     }
 }
 
