@@ -1,4 +1,4 @@
-#include "solver/nearest.h"
+#include "solver/search.h"
 
 #include "solver/deadline.h"
 #include "solver/serving/search.h"

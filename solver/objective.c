@@ -2,7 +2,7 @@
  * other traffic shares its fabric. So each number of devices is searched for its fastest plans, as
  * far down as one could still enter the ranking, and those are ranked by their whole runs. What a
  * plan that was not seen could reach is bounded by objective_ceiling(). */
-#include "solver/objective.h"
+#include "solver/search.h"
 
 #include "costmodel/run/run.h"
 #include "solver/deadline.h"

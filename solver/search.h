@@ -65,4 +65,18 @@ Rejection furthest_rejection(const Rejections *rejections);
 bool search_write_program(const Job *job, const SearchOptions *options, const SearchResult *result,
                           const char *path);
 
+/* Ranks by the job's objective. It stands in for search_plans(), and is that search when the
+ * objective is the step. `optimal` and `gap` speak of the objective. It keeps no state, so several
+ * threads may call it at once. */
+bool search_by_objective(const Job *job, const SearchOptions *options, SearchResult *result);
+
+/* For a job in which nothing fits: the layouts that come nearest. Each search finds none if none
+ * can be launched. It returns false on an internal fault; the result must be freed either way. */
+
+/* The fastest that the first higher limit to admit any lets through. */
+bool search_nearest_fit(const Job *job, const SearchOptions *options, SearchResult *result);
+
+/* The fastest within 2% of the least peak, which takes more searches. */
+bool search_leanest(const Job *job, const SearchOptions *options, SearchResult *result);
+
 #endif

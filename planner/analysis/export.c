@@ -4,9 +4,8 @@
 #include "planner/analysis/answer/answer.h"
 #include "planner/export/exporter.h"
 #include "planner/report/layout_words.h"
-#include "solver/advice/launchable.h"
-#include "solver/nearest.h"
-#include "solver/objective.h"
+#include "solver/advice/advice.h"
+#include "solver/search.h"
 
 #include <string.h>
 

@@ -3,7 +3,7 @@
 #include "planner/export/exporter.h"
 #include "planner/report/place/report.h"
 #include "solver/deadline.h"
-#include "solver/objective.h"
+#include "solver/search.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* `plan`, which ranks a job's layouts, and `eval`, which explains one. */
 #include "inputs/job/sections.h"
 #include "planner/analysis/answer/answer.h"
-#include "solver/objective.h"
+#include "solver/search.h"
 
 #include <string.h>
 

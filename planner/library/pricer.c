@@ -5,7 +5,7 @@
 #include "inputs/job/sections.h"
 #include "inputs/syntax/names.h"
 #include "planner/analysis/answer/answer.h"
-#include "solver/nearest.h"
+#include "solver/search.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -44,4 +44,53 @@ Advice advise_nearby(const Job *job, const SearchOptions *options, const Plan *b
 bool search_past_limits(const Job *unlimited, const SearchOptions *options, const Plan *best,
                         SearchResult *result);
 
+/* Like search_plans(), but finds the one plan with the most tokens per second on at most
+ * job->devices.max devices, in the domains that those fill. It tries that count and the round ones
+ * below it: among tens of thousands, searching every count would take minutes. */
+bool search_usable_devices(const Job *job, const SearchOptions *options, SearchResult *result);
+
+/* Changes the plan into what the framework would run. Returns false if it cannot run it. */
+typedef bool (*Realise)(void *framework, const Job *job, Plan *plan);
+
+/* Like search_plans(), but finds at most one: the fastest of the leading plans once realised. */
+bool search_launchable(const Job *job, const SearchOptions *options, Realise realise,
+                       void *framework, SearchResult *result);
+
+/* Pins the plan's devices, batch and layout, so that a search prices that plan alone. */
+void job_pin_plan(Job *job, const Plan *plan);
+
+typedef enum {
+    SERVING_FREE_CONCURRENCY,
+    SERVING_UNPIN,
+    SERVING_MORE_DEVICES,
+    SERVING_FP8,
+    SERVING_LIFT_LIMITS,
+} ServingChangeKind;
+
+typedef struct {
+    ServingChangeKind kind;
+    int devices; /* that the changed job has */
+    bool unpins; /* the layout, which the job pinned */
+    Plan plan;   /* the best after the change */
+} ServingChange;
+
+typedef struct {
+    ServingChange changes[MAX_CHANGES];
+    int count;
+} ServingAdvice;
+
+/* For a serving job without a plan. `nearest` is the layout that comes nearest, or NULL. */
+void advise_serving(const Job *job, const SearchOptions *options, const Plan *nearest,
+                    ServingAdvice *advice);
+
+/* The phases disaggregated if the job has them colocated, and the reverse. */
+typedef struct {
+    bool tried;
+    bool found;
+    Plan plan;
+} OtherWay;
+
+/* Pins are of one arrangement, so only a job without any is tried in the other. */
+void try_other_way(const Job *job, const SearchOptions *options, OtherWay *other);
+
 #endif

@@ -1,4 +1,4 @@
-#include "solver/advice/launchable.h"
+#include "solver/advice/advice.h"
 
 enum { LEADING_PLANS = 10 };
 

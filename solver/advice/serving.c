@@ -1,4 +1,4 @@
-#include "solver/advice/serving.h"
+#include "solver/advice/advice.h"
 
 #include "costmodel/integers.h"
 #include "costmodel/serving/pools.h"

@@ -1,4 +1,4 @@
-#include "solver/advice/usable_devices.h"
+#include "solver/advice/advice.h"
 
 #include "costmodel/integers.h"
 

@@ -1,4 +1,4 @@
-#include "solver/calibration/correction_fit.h"
+#include "solver/calibration/link_fit.h"
 
 #include "solver/calibration/fitting.h"
 

@@ -61,4 +61,14 @@ bool explain_by_switches(Cluster *cluster, const Sweep *sweep);
  * of memory. */
 bool fit_links(Cluster *cluster, const Sweep *sweeps, int count);
 
+/* What the link constants leave unexplained, such as a library's changes of protocol, as a curve
+ * by message size for each level and collective. */
+
+/* Removes the curves that these sweeps measure anew. Comes before fit_links(). */
+void clear_corrections(Cluster *cluster, const Sweep *sweeps, int count);
+
+/* Adds a curve where the constants are clearly off and the sweeps agree on how. `count` is at most
+ * MAX_SWEEPS. */
+void fit_corrections(Cluster *cluster, const Sweep *sweeps, int count);
+
 #endif

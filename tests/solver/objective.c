@@ -1,4 +1,4 @@
-#include "solver/objective.h"
+#include "solver/search.h"
 
 #include "costmodel/run/run.h"
 #include "tests/solver/random_jobs.h"

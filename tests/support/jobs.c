@@ -1,7 +1,7 @@
 #include "tests/support/jobs.h"
 
 #include "inputs/job/job_file.h"
-#include "solver/nearest.h"
+#include "solver/search.h"
 #include "solver/serving/search.h"
 
 #include <stdarg.h>

@@ -1,6 +1,6 @@
 #include "planner/analysis/answer/answer.h"
 
-#include "solver/nearest.h"
+#include "solver/search.h"
 
 /* More than a page has room to draw. */
 enum { MOST_PICTURED_PLANS = 100 };

@@ -2,8 +2,8 @@
 #include "costmodel/integers.h"
 #include "planner/analysis/calibrate/calibration.h"
 #include "planner/report/calibration.h"
-#include "solver/calibration/correction_fit.h"
 #include "solver/calibration/fitting.h"
+#include "solver/calibration/link_fit.h"
 
 #include <ctype.h>
 #include <math.h>

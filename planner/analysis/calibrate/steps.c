@@ -4,7 +4,7 @@
 #include "planner/analysis/answer/answer.h"
 #include "planner/analysis/calibrate/calibration.h"
 #include "solver/calibration/step_fit.h"
-#include "solver/nearest.h"
+#include "solver/search.h"
 
 #include <math.h>
 #include <string.h>

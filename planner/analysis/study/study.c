@@ -1,9 +1,8 @@
 #include "planner/analysis/study/study.h"
 
 #include "costmodel/integers.h"
-#include "solver/advice/usable_devices.h"
-#include "solver/nearest.h"
-#include "solver/objective.h"
+#include "solver/advice/advice.h"
+#include "solver/search.h"
 
 #include <string.h>
 

@@ -9,7 +9,6 @@
 #include "planner/report/figures.h"
 #include "planner/report/format.h"
 #include "solver/advice/advice.h"
-#include "solver/advice/serving.h"
 #include "solver/advice/shortfall.h"
 #include "solver/advice/tweaks.h"
 #include "solver/serving/search.h"

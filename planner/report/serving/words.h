@@ -4,7 +4,7 @@
 
 #include "costmodel/estimate.h"
 #include "planner/report/figures.h"
-#include "solver/advice/serving.h"
+#include "solver/advice/advice.h"
 
 /* One instance: tp 4, attention dp 8, ep 32. */
 Phrase show_instance(const ParallelConfig *config);
