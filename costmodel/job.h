@@ -144,6 +144,7 @@ typedef struct {
     Range devices;
     double memory_margin; /* share of the capacity that must stay free */
     Objective objective;
+    bool launchable; /* a search keeps to the software's launch rules */
     Pins pins;
 } Job;
 

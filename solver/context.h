@@ -27,6 +27,8 @@ typedef struct {
     HashTable pipelines;
     struct Pipelines *every_pipeline[MAX_CHUNKS + 1]; /* by pp */
     HashTable sizes;
+    HashTable meshes;
+    Buffer found_meshes;
     Buffer found_spaces;
     Buffer found_spans;
     Buffer found_pipelines;

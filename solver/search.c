@@ -228,6 +228,19 @@ bool search_plans(const Job *job, const SearchOptions *options, SearchResult *re
                            : context_run(job, options, result, run_search, NULL);
 }
 
+static void look_for_config(Context *context, const void *unused)
+{
+    (void)unused;
+    context->result->optimal = pins_leave_a_config(context);
+}
+
+bool search_has_config(const Job *job)
+{
+    SearchResult result;
+    return context_run(job, &(SearchOptions){.top = 1}, &result, look_for_config, NULL) &&
+           result.optimal;
+}
+
 void search_result_free(SearchResult *result)
 {
     free(result->plans);

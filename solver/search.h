@@ -55,6 +55,9 @@ typedef struct {
  * The result must be freed either way. Several threads may search at once. */
 bool search_plans(const Job *job, const SearchOptions *options, SearchResult *result);
 
+/* Whether the rules leave a training job's pins any config, whatever its memory. */
+bool search_has_config(const Job *job);
+
 void search_result_free(SearchResult *result);
 
 /* The reason that stopped the candidates that got furthest. */

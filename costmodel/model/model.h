@@ -24,7 +24,17 @@ typedef struct {
     double route_scale;
     double aux_loss;
     bool expert_bias;
+    bool raw_weights; /* the chosen experts' scores are not scaled to sum to 1 */
 } Moe;
+
+/* How the rotary frequencies are stretched for sequences longer than the model first saw. */
+typedef struct {
+    char kind[MAX_NAME]; /* as Transformers names it, such as llama3 or yarn; empty for none */
+    double factor;
+    int original_positions;
+    double beta_fast; /* YaRN's */
+    double mscale;
+} RopeScaling;
 
 typedef struct {
     int size;       /* tokens; 0 without a sliding window */
@@ -90,6 +100,8 @@ typedef struct {
     /* These cost next to nothing, and are kept for exports. Each is 0 if unsaid. */
     double rope_base;
     double rotary_share;
+    RopeScaling rope_scaling;
+    char activation[MAX_NAME]; /* empty for silu in a gated MLP, and gelu in another */
     NormKind norm;
     double norm_epsilon;
     Biases biases;

@@ -2,6 +2,7 @@
 
 #include "costmodel/hardware/span.h"
 #include "costmodel/integers.h"
+#include "costmodel/software/launch_checks.h"
 #include "costmodel/training/pipeline.h"
 
 static bool lacks_axis(const Job *job, Group axis, int degree)
@@ -47,7 +48,8 @@ Rejection check_dense_degrees(const Job *job, const ParallelConfig *config)
 {
     const Rules *rules = &job->software.rules;
     Range batch = job->training.global_batch;
-    if (lacks_axis(job, GROUP_CP, config->cp) || lacks_axis(job, GROUP_PP, config->pp)) {
+    if (lacks_axis(job, GROUP_CP, config->cp) || lacks_axis(job, GROUP_PP, config->pp) ||
+        bar_degrees(job, config)) {
         return REJECT_AXIS;
     }
     if (config->pp > most_chunks(job)) {
@@ -74,7 +76,7 @@ Rejection check_expert_degrees(const Job *job, const ParallelConfig *config)
     if (!model_has_experts(&job->model)) {
         return config->ep > 1 ? REJECT_EP_EXPERTS : REJECT_NONE;
     }
-    if (lacks_axis(job, GROUP_EP, config->ep)) {
+    if (lacks_axis(job, GROUP_EP, config->ep) || bar_degrees(job, config)) {
         return REJECT_AXIS;
     }
     if (limits->ep % config->ep != 0) {
@@ -151,7 +153,7 @@ static bool cp_divides_heads(const Job *job, const ParallelConfig *config)
 Rejection check_cp_mode(const Job *job, const ParallelConfig *config)
 {
     const Rules *rules = &job->software.rules;
-    bool valid = mask_has(rules->cp_modes, (int)config->cp_mode);
+    bool valid = mask_has(rules->cp_modes, (int)config->cp_mode) && !bar_cp_mode(job, config);
     if (config->cp_mode == CP_ALL_TO_ALL) {
         valid &= cp_divides_heads(job, config) &&
                  (!rules->all_to_all_cp_needs_torus || torus_takes_all_to_all(job, config->cp));
@@ -166,7 +168,7 @@ Rejection check_dispatcher(const Job *job, const ParallelConfig *config)
 {
     bool fused = config->dispatcher == DISPATCH_DEEPEP || config->dispatcher == DISPATCH_HYBRIDEP;
     bool valid = mask_has(job->software.rules.dispatchers, (int)config->dispatcher) &&
-                 (!fused || config->ep * config->etp > 1);
+                 (!fused || config->ep * config->etp > 1) && !bar_dispatcher(job, config);
     return valid || !model_has_experts(&job->model) ? REJECT_NONE : REJECT_DISPATCHER;
 }
 
@@ -204,8 +206,10 @@ Rejection check_chunks(const Job *job, const ParallelConfig *config)
         return REJECT_UNEVEN; /* the first stage would differ in kind */
     }
     bool even = config->split == SPLIT_PINNED ? split_is_even(pinned) : config->split == SPLIT_EVEN;
-    return (even ? job->model.layers % count == 0 : rules->uneven_stages) ? REJECT_NONE
-                                                                          : REJECT_UNEVEN;
+    if (even ? job->model.layers % count != 0 : !rules->uneven_stages) {
+        return REJECT_UNEVEN;
+    }
+    return bar_chunks(job, config) ? REJECT_BARRED_PIPELINE : REJECT_NONE;
 }
 
 Rejection check_micro_batches(const Job *job, const ParallelConfig *config)
@@ -272,7 +276,9 @@ Rejection check_sharding(const Job *job, const ParallelConfig *config)
     }
     bool offloads = mask_has(rules->offloads, (int)config->offload) &&
                     (config->offload == OFFLOAD_NONE || !ep_and_tp_stand_alone(rules, config));
-    return offloads ? REJECT_NONE : REJECT_OFFLOAD;
+    return !offloads                   ? REJECT_OFFLOAD
+           : bar_sharding(job, config) ? REJECT_BARRED_SHARDING
+                                       : REJECT_NONE;
 }
 
 /* With pp inside dp, the dense and the expert grids must put their stages on the same ranks. */
@@ -314,19 +320,24 @@ static bool replays_dispatch(const Job *job, const ParallelConfig *config)
             mask_has(job->pins.recompute_modules, MODULE_MOE));
 }
 
+/* Kernels that are launched in order let tp_overlap start a transfer before the matmul that hides
+ * it, but keep FSDP's and the experts' transfers from running beside others. */
 Overlaps config_overlaps(const Job *job, const ParallelConfig *config)
 {
     const Software *software = &job->software;
+    bool ordered = needs_ordered_kernels(job, config);
+    bool ep = software->ep_overlap && config->ep > 1 &&
+              (!ordered || mask_has(software->named_switches, SWITCH_EP_OVERLAP));
+    bool tp = software->tp_overlap && (!ordered || !(ep || config->zero >= 2) ||
+                                       mask_has(software->named_switches, SWITCH_TP_OVERLAP));
     bool dp = software->dp_overlap && (config->pp == 1 || software->behaviour.pipeline_dp_overlap);
     bool paired = config->pp == 1 || config->chunks > 1 || config->schedule == SCHEDULE_DUALPIPE;
     return (Overlaps){
         /* It copies straight into its peers' memory, which only the scale-up fabric can do. */
-        .tp = software->tp_overlap && config->tp > 1 && config->sequence_parallel &&
-              tp_is_in_one_domain(job, config),
+        .tp = tp && config->tp > 1 && config->sequence_parallel && tp_is_in_one_domain(job, config),
         /* One micro-batch's forward pass runs beside another's backward. */
-        .ep = software->ep_overlap && config->ep > 1 && paired &&
-              config_micro_batches(config) > 1 && config->dispatcher != DISPATCH_ALL_GATHER &&
-              !replays_dispatch(job, config),
+        .ep = ep && paired && config_micro_batches(config) > 1 &&
+              config->dispatcher != DISPATCH_ALL_GATHER && !replays_dispatch(job, config),
         .gradients = dp,
         .parameters = dp && software->param_overlap,
         .sends = software->behaviour.pipeline_send_overlap &&

@@ -8,6 +8,7 @@
 /* A later reason means that the config got further. */
 typedef enum {
     REJECT_NONE,
+    REJECT_JOB, /* the framework can launch no layout of it */
     REJECT_NO_GRID,
     REJECT_PRODUCT,
     REJECT_AXIS,
@@ -32,10 +33,12 @@ typedef enum {
     REJECT_CHUNKS,
     REJECT_STAGE_COUNT,
     REJECT_UNEVEN,
+    REJECT_BARRED_PIPELINE,
     REJECT_MICRO_BATCHES,
     REJECT_ZERO,
     REJECT_SHARD,
     REJECT_OFFLOAD,
+    REJECT_BARRED_SHARDING,
     REJECT_RECOMPUTE,
     REJECT_PLACEMENT,
     REJECT_HOST_MEMORY,

@@ -5,6 +5,7 @@
 #include "costmodel/model/module.h"
 #include "costmodel/parallel_config.h"
 #include "costmodel/precision.h"
+#include "costmodel/software/launch_rules.h"
 
 enum { MAX_ORDERS = 6 };
 
@@ -250,7 +251,9 @@ typedef struct {
     Fp8Scaling fp8_scaling;
     int flash_version;
     unsigned searched_dispatchers; /* tried when the layout names none */
+    unsigned named_switches;       /* of Switch: those that the job sets, either way */
     Rules rules;
+    LaunchRules launch;
     Behaviour behaviour;
     Tuning tuning;
     Engine engine; /* of a serving job, which has no behaviour or tuning */

@@ -276,8 +276,24 @@ static Node *software_section(Reader *reader, const Node *root, const Node *clus
             "is a serving engine; expected a job with serving in the place of training, or a "
             "framework such as megatron");
     }
-    return node_get(flat, "newest_year") ? upgrade_profile(reader, flat)
-                                         : resolve_over(reader, usual, flat, PRESET_SOFTWARE);
+    bool whole = node_get(flat, "newest_year") != NULL;
+    reader->notes->usual_software = !(own && whole) && !node_get(cluster, "software");
+    flat =
+        whole ? upgrade_profile(reader, flat) : resolve_over(reader, usual, flat, PRESET_SOFTWARE);
+    settle_launch_rules(reader, flat);
+    return flat;
+}
+
+/* Puts the profile under all that the job's `software` starts from, once that needs no file. */
+static void start_software_from(Reader *reader, Node *root, const char *profile)
+{
+    Node *name = node_scalar(reader, profile, root->origin);
+    Node *lowest = node_get(root, "software");
+    while (node_get(lowest, "base")) {
+        lowest = node_get(lowest, "base");
+    }
+    node_set(lowest ? lowest : root, lowest ? "base" : "software", name);
+    tree_name_paths(reader, root, "");
 }
 
 /* Every engine starts from the usual one. */
@@ -316,6 +332,9 @@ static void read_request(Reader *reader, void *argument)
     Node *root = load_job(reader, request->source, job);
     if (request->part == WHOLE_JOB) {
         make_self_contained(reader, root);
+        if (request->source->software) {
+            start_software_from(reader, root, request->source->software);
+        }
         if (request->source->whole_json) {
             *request->source->whole_json = job_tree_json(reader, root);
         }

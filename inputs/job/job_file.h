@@ -25,6 +25,9 @@ typedef struct {
      * that plan's devices, batch and layout are pinned. */
     int report_rank;
     const Node *cluster; /* if not NULL, replaces the job's, and is left as it is */
+    /* If not NULL, a job that names no profile starts from this one and not from the cluster's
+     * usual one, and its JSON says so. */
+    const char *software;
     /* If not NULL, receives the job as JSON that needs no other file. Release it, even on failure.
      */
     struct json_t **whole_json;

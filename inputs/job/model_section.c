@@ -25,6 +25,16 @@ const Field MOE_FIELDS[] = {
     {KEY(Moe, route_scale), NUMBER(0, 1e6)},
     {KEY(Moe, aux_loss), NUMBER(0, 1e6)},
     {KEY(Moe, expert_bias), BOOLEAN},
+    {KEY(Moe, raw_weights), BOOLEAN, .about = "The chosen scores are not scaled to sum to 1."},
+    {0},
+};
+
+static const Field ROPE_SCALING_FIELDS[] = {
+    {KEY(RopeScaling, kind), TEXT, .expected = "a kind such as llama3, yarn or linear"},
+    {KEY(RopeScaling, factor), NUMBER(0, 1e9)},
+    {KEY(RopeScaling, original_positions), COUNT(MAX_SEQUENCE)},
+    {KEY(RopeScaling, beta_fast), NUMBER(0, 1e9)},
+    {KEY(RopeScaling, mscale), NUMBER(0, 1e9)},
     {0},
 };
 
@@ -96,6 +106,8 @@ const Field MODEL_FIELDS[] = {
     {KEY(Model, layer_inputs), WHOLE(0, 1 << 16), .about = "Each layer's own embedding."},
     {KEY(Model, rope_base), NUMBER(0, 1e18)},
     {KEY(Model, rotary_share), SHARE(0, 1)},
+    {KEY(Model, rope_scaling), MAPPING(ROPE_SCALING_FIELDS)},
+    {KEY(Model, activation), TEXT, .about = "Of the MLP, as Transformers names it."},
     {KEY(Model, norm), ONE_OF(NORM_NAMES), .refused = 1U << NORM_USUAL},
     {KEY(Model, norm_epsilon), NUMBER(0, 1)},
     {KEY(Model, biases), ONE_OF(BIAS_NAMES), .refused = 1U << BIAS_USUAL},

@@ -82,6 +82,11 @@ static void merge_maps(const Merge *merge, Node *under, Node *over)
     }
 }
 
+bool is_from_preset(const Node *node)
+{
+    return strncmp(node->origin.file, "preset ", strlen("preset ")) == 0;
+}
+
 Node *parse_preset(Reader *reader, const Preset *preset)
 {
     TextFile file =

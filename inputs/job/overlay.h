@@ -21,6 +21,7 @@ Node *resolve(Reader *reader, Node *node, PresetKind kind, const char *path);
 Node *resolve_over(Reader *reader, Node *base, Node *map, PresetKind kind);
 
 Node *parse_preset(Reader *reader, const Preset *preset);
+bool is_from_preset(const Node *node);
 
 void apply_setting(Reader *reader, Node *job, const Setting *setting);
 

@@ -93,6 +93,14 @@ extern const Field KERNEL_FIELDS[], LINK_FIELDS[], TUNING_FIELDS[], ENGINE_FIELD
 Field layout_field(LayoutKey key, const Model *model);
 
 extern const char *const AXIS_NAMES[];
+extern const char *const ZERO_NAMES[];
+
+/* launch_section.c */
+extern const Field LAUNCH_FIELDS[];
+extern const Field FAMILY_FIELDS[];
+
+/* Leaves a flattened profile only the launch rules of its own framework, and the user's. */
+void settle_launch_rules(Reader *reader, Node *profile);
 extern const char *const PREFILL_KEYS[];
 
 /* An order of axes, as a list or as "tp-cp-dp-pp". Those left out follow in that order. */

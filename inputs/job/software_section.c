@@ -6,7 +6,7 @@
 #include <math.h>
 #include <string.h>
 
-static const char *const ZERO_NAMES[] = {"0", "1", "2", "3", NULL};
+const char *const ZERO_NAMES[] = {"0", "1", "2", "3", NULL};
 
 static void read_orders(Reader *reader, const Node *list, void *all_rules)
 {
@@ -198,6 +198,8 @@ const Field SOFTWARE_FIELDS[] = {
     {KEY(Software, newest_year), WHOLE(2017, 2100), REQUIRED},
     {"since", MAPPING(SINCE_FIELDS), REQUIRED, .about = "The year in which each feature came."},
     {KEY(Software, rules), MAPPING(RULE_FIELDS), REQUIRED, .about = "What it can launch."},
+    {KEY(Software, launch), MAPPING(LAUNCH_FIELDS),
+     .about = "What its release can be launched with, which binds `plan` and `export`."},
     {KEY(Software, behaviour), MAPPING(BEHAVIOUR_FIELDS), REQUIRED,
      .about = "What it keeps in memory, and what it overlaps."},
     {KEY(Software, tuning), MAPPING(TUNING_FIELDS), REQUIRED, .about = "Its fitted constants."},
@@ -255,11 +257,6 @@ static void warn_of_retired(Reader *reader, const Node *tuning)
     }
 }
 
-static bool is_from_preset(const Node *node)
-{
-    return starts_with(node->origin.file, "preset ");
-}
-
 /* The framework's preset, if the profile is a copy of one: it has the name, and rules of its own.
  */
 static const Preset *copied_preset(const Node *profile)
@@ -305,15 +302,19 @@ Node *upgrade_profile(Reader *reader, Node *profile)
 void read_software(Reader *reader, const Node *map, Job *job)
 {
     Software *software = &job->software;
-    *software = (Software){.name = "software"};
+    *software = (Software){.name = "software", .launch = NO_LAUNCH_RULES};
     read_fields(reader, map, SOFTWARE_FIELDS, software);
     software->year = software->year ? software->year : software->newest_year;
     job->features = read_features(reader, map, job);
     for (Switch which = 0; which < SWITCH_COUNT; which++) {
         if (!node_get(map, SWITCH_NAMES[which])) {
             *job_switch(job, which) = mask_has(job->features.switches, (int)which);
+        } else {
+            software->named_switches |= BIT(which);
         }
     }
+    software->tp_overlap &= node_get(map, "tp_overlap") || software->compile ||
+                            !software->launch.tp_overlap_needs_compile;
     warn_of_retired(reader, node_get(map, "tuning"));
     if (job->cluster.torus
             .dimensions) { /* it runs only whole programs, with memory planned ahead */
@@ -363,6 +364,7 @@ bool lift_framework_limits(Job *job)
     Notes notes = {0};
     bool read = reader_run(&notes, read_generic, &generic);
     job->software.rules = read ? generic.software.rules : job->software.rules;
+    job->launchable = false;
     return read;
 }
 
@@ -401,6 +403,7 @@ const Field SERVING_SOFTWARE_FIELDS[] = {
     {.key = "newest_year"},
     {.key = "since"},
     {.key = "rules"},
+    {.key = "launch"},
     {.key = "behaviour"},
     {.key = "tuning"},
     {0},
@@ -411,6 +414,7 @@ void read_engine(Reader *reader, const Node *map, Job *job)
     Software *software = &job->software;
     *software = (Software){.flash_attention = true,
                            .cuda_graphs = true,
+                           .launch = NO_LAUNCH_RULES,
                            .rules = {.axes = ~0U, .tp_over_kv_heads = true, .order_count = 1}};
     read_fields(reader, map, SERVING_SOFTWARE_FIELDS, software);
     software->rules.orders[0] = read_order(reader, node_get(node_get(map, "engine"), "order"));

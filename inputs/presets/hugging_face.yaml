@@ -28,7 +28,7 @@ activation: text hidden_act | text hidden_activation | text activation_function
 
 families:
   decoder: # what every family starts from, and all that an unknown one has
-    defaults: {use_sliding_window: true}
+    defaults: {use_sliding_window: true, norm_topk_prob: true}
     model:
       layers: num_hidden_layers | n_layer | n_layers | num_layers | count layers_block_type | required
       hidden: hidden_size | n_embd | n_embed | d_model | required
@@ -50,6 +50,19 @@ families:
         one rope_theta | one rope_parameters.rope_theta |
         rope_parameters.full_attention.rope_theta | attn_config.rope_theta | rotary_emb_base
       rotary_share: partial_rotary_factor | rope_parameters.partial_rotary_factor | rotary_pct
+      rope_scaling:
+        when: rope_scaling.factor | rope_parameters.factor | count rope_scaling.long_factor
+        kind: >-
+          text rope_scaling.rope_type | text rope_scaling.type | text rope_parameters.rope_type |
+          =linear
+        factor: one rope_scaling.factor | one rope_parameters.factor
+        original_positions: >-
+          rope_scaling.original_max_position_embeddings |
+          rope_parameters.original_max_position_embeddings
+        beta_fast: rope_scaling.beta_fast | rope_parameters.beta_fast
+        mscale: rope_scaling.mscale | rope_parameters.mscale
+      activation: >-
+        text mlp_hidden_act | text hidden_activation | text hidden_act | text activation_function
       norm: =rms if rms_norm_eps
       norm_epsilon: >-
         rms_norm_eps | layer_norm_epsilon | layer_norm_eps | layernorm_epsilon | norm_eps |
@@ -82,6 +95,7 @@ families:
         route_scale: routed_scaling_factor | moe_router_scaling_factor
         aux_loss: router_aux_loss_coef | aux_loss_alpha
         expert_bias: use_routing_bias | use_moe_router_bias
+        raw_weights: =nothing if norm_topk_prob | true
     blocks:
       attention: &attention {heads: *heads, kv_heads: *kv_heads, head_dim: *head_dim}
       window: &window
@@ -150,23 +164,23 @@ families:
   ernie4_5_moe: {like: smollm3, costless: moe_layer_end_index} # the last, in all that are published
   cohere: smollm3
   cohere2: {like: cohere, defaults: {sliding_window_pattern: 4}}
-  olmo2: {like: decoder, model: {qk_norm: true}}
+  olmo2: {like: decoder, defaults: {norm_topk_prob: false}, model: {qk_norm: true}}
   olmo3: olmo2
   olmoe: olmo2
-  qwen2: {like: decoder, model: {biases: =qkv}}
+  qwen2: {like: decoder, defaults: {norm_topk_prob: false}, model: {biases: =qkv}}
   qwen2_moe: qwen2
   qwen2_5_vl: qwen2
   qwen2_5_vl_text: qwen2
   qwen3: olmo2
   qwen3_moe: qwen3
   qwen3_vl_text: qwen3
-  qwen3_vl_moe_text: qwen3
+  qwen3_vl_moe_text: {like: qwen3, defaults: {norm_topk_prob: true}}
   gpt_oss:
     {like: decoder, defaults: {sliding_window_pattern: 2}, model: {sinks: true, biases: =all}}
   llama4_text:
     like: decoder
     defaults: {nope_layer_interval: 4}
-    model: {moe: {shared_experts: 1}}
+    model: {moe: {shared_experts: 1, scoring: =sigmoid, raw_weights: true}}
     blocks: {window: {when: attention_chunk_size, window: attention_chunk_size, chunked: true}}
     mixer:
       - {all: attention}
@@ -182,7 +196,7 @@ families:
     second: [{all: linear}]
 
   # DeepSeek and its kin
-  deepseek_v2: decoder
+  deepseek_v2: {like: decoder, defaults: {norm_topk_prob: false}}
   deepseek_v3: {like: decoder, model: {moe: {scoring: =sigmoid, expert_bias: true}}}
   kimi_k2: deepseek_v3
   glm4_moe: {like: deepseek_v3, model: {biases: =qkv if attention_bias}}
@@ -505,7 +519,7 @@ harmless:
    attention_softmax_in_fp32, masked_softmax_fusion, residual_in_fp32, mamba_norm_before_gate,
    mamba_rms_norm, attn_config, ffn_config,
    # The router's details, kernels' settings, and what other keys say again
-   norm_topk_prob, norm_expert_weight, moe_renormalize, moe_norm_min, topk_method, seq_aux,
+   norm_expert_weight, moe_renormalize, moe_norm_min, topk_method, seq_aux,
    use_grouped_topk, router_*, z_loss_coefficient, num_hash_layers, need_fp32_gate,
    moe_shared_expert_overlap, chunk_size,
    mamba_chunk_size, use_mamba_kernels, qk_head_dim,

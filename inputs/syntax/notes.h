@@ -53,6 +53,7 @@ typedef struct {
     Place warning_places[MAX_WARNINGS];
     int warning_count;
     bool from_report;                      /* the job came from a saved report */
+    bool usual_software;                   /* it names no profile, and nor does its cluster */
     Place layout_places[LAYOUT_KEY_COUNT]; /* of each layout key that the job gives */
 } Notes;
 

@@ -106,10 +106,11 @@ Job *call_read_hardware(Call *call);
 /* Room for the outcome of a search, which the result frees. */
 SearchResult *call_search_result(Call *call);
 
-/* Runs one of the solver's searches. */
-SearchResult *call_search(Call *call,
-                          bool (*search)(const Job *, const SearchOptions *, SearchResult *),
-                          const Job *job, const SearchOptions *options);
+/* One of the solver's searches. */
+typedef bool (*Searcher)(const Job *, const SearchOptions *, SearchResult *);
+
+SearchResult *call_search(Call *call, Searcher search, const Job *job,
+                          const SearchOptions *options);
 
 /* Gives the result its findings, and the warnings in the call's notes. */
 void call_finish(Call *call, ResultKind kind, const void *findings);

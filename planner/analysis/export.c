@@ -1,5 +1,6 @@
 /* `export`: which plan to launch. It is the job's, under the rules of the framework that is to run
  * it. A refusal offers the best plan that the framework can run. */
+#include "costmodel/software/launch_checks.h"
 #include "inputs/syntax/names.h"
 #include "planner/analysis/answer/answer.h"
 #include "planner/export/exporter.h"
@@ -9,15 +10,16 @@
 
 #include <string.h>
 
-/* A first plan that the framework slows down gives way to one that is this much faster. */
-#define CLEAR_GAIN 1.02
+/* Mirror images of a placement differ only by rounding. */
+#define SAME_TIME 1e-6
 
 typedef struct {
     Call *call;
     const Exporter *exporter;
     int rank; /* 0 if none was asked for */
     JobSource source;
-    const Job *job;
+    const char *profile; /* whose rules the plan must keep; NULL for any */
+    Job *job;
     json_t *job_json;
 } Export;
 
@@ -53,7 +55,7 @@ static bool carries_over(const Node *node)
 static JobSource source_under_profile(const Export *export)
 {
     Reader *reader = export->call->reader;
-    const char *flag = reader_format(reader, "--to %s", export->exporter->profile);
+    const char *flag = reader_format(reader, "--to %s", export->profile);
     const Node *own = node_get(given_keys(reader, &export->source), "software");
     JobSource source = export->source;
     Setting *settings =
@@ -62,7 +64,7 @@ static JobSource source_under_profile(const Export *export)
     source.settings =
         memcpy(settings, source.settings, (size_t)source.setting_count * sizeof *settings);
     settings[source.setting_count++] = (Setting){"software", "null", flag};
-    settings[source.setting_count++] = (Setting){"software.base", export->exporter->profile, flag};
+    settings[source.setting_count++] = (Setting){"software.base", export->profile, flag};
     for (const Node *node = own ? own->first : NULL; node; node = node->next) {
         if (carries_over(node)) {
             settings[source.setting_count++] =
@@ -91,21 +93,6 @@ static bool same_rules(const Rules *a, const Rules *b)
     return memcmp(left, right, sizeof *a) == 0; /* a job is zeroed before it is read */
 }
 
-static bool prepare(const Export *export, const Job *job, const Plan *plan, Launch *launch)
-{
-    *launch = (Launch){
-        .exporter = export->exporter, .job = job, .job_json = export->job_json, .plan = *plan};
-    return !export->exporter->prepare || export->exporter->prepare(launch);
-}
-
-static bool realise(void *export, const Job *job, Plan *plan)
-{
-    Launch trial;
-    bool runs = prepare(export, job, plan, &trial);
-    *plan = trial.plan;
-    return runs;
-}
-
 /* The flags that pin a parallel config. They replace the job's layout, and a saved report's. */
 static Phrase show_pins(const Job *job, const ParallelConfig *config)
 {
@@ -120,54 +107,60 @@ static Phrase show_pins(const Job *job, const ParallelConfig *config)
     return flags;
 }
 
-/* NULL if the framework can run none of the job's leading plans. */
-static const Plan *find_offer(Export *export, const Job *job)
-{
-    SearchResult *result = call_search_result(export->call);
-    if (!search_launchable(job, &export->call->search, realise, export, result)) {
-        call_fault(export->call, result->fault);
-    }
-    return result->plan_count > 0 ? result->plans : NULL;
-}
-
-static void make_offer(const Export *export, const Job *job, const Plan *plan)
-{
-    call_error(export->call, "offer", (Place){.line = 0},
-               "the best plan that %s can reach is %s, at %s a step; to export it, %sadd %s",
-               export->exporter->name, show_degrees(&plan->config).text,
-               show_seconds(plan->step_s).text, export->rank > 1 ? "leave out --rank and " : "",
-               show_pins(job, &plan->config).text);
-}
-
 static _Noreturn void end_with_offer(Export *export, meshplan_status status)
 {
-    Job unpinned = job_unpinned(export->job);
-    if (export->exporter->narrow) {
-        export->exporter->narrow(&unpinned);
+    Call *call = export->call;
+    Job job = job_unpinned(export->job);
+    call->search.top = 1;
+    const SearchResult *result = call_search(call, search_plans, &job, &call->search);
+    if (result->plan_count > 0) {
+        const Plan *plan = result->plans;
+        call_error(call, "offer", (Place){.line = 0},
+                   "the best plan that %s can reach is %s, at %s a step; to export it, %sadd %s",
+                   export->exporter->name, show_degrees(&plan->config).text,
+                   show_seconds(plan->step_s).text, export->rank > 1 ? "leave out --rank and " : "",
+                   show_pins(&job, &plan->config).text);
     }
-    const Plan *offer = find_offer(export, &unpinned);
-    if (offer) {
-        make_offer(export, &unpinned, offer);
-    }
-    call_end(export->call, status);
+    call_end(call, status);
 }
 
-/* If the framework could not place the first plan as planned, it may be first no longer. */
-static void check_still_best(Export *export, const Plan *planned, const Plan *launched)
+/* A pinned placement that no mesh gives may have a mirror image that one does. */
+static const SearchResult *search_mirror(Export *export)
 {
-    if (export->rank || planned->tokens_per_s <= CLEAR_GAIN * launched->tokens_per_s) {
-        return;
+    Call *call = export->call;
+    Job job = *export->job;
+    job.launchable = false;
+    const SearchResult *pinned = call_search(call, search_by_objective, &job, &call->search);
+    job.launchable = true;
+    job_unpin(&job, KEY_PLACEMENT);
+    job_unpin(&job, KEY_ORDER);
+    const SearchResult *free = call_search(call, search_by_objective, &job, &call->search);
+    if (pinned->plan_count == 0 || free->plan_count == 0 ||
+        pinned->plans->tokens_per_s > free->plans->tokens_per_s * (1 + SAME_TIME)) {
+        return NULL;
     }
-    const Plan *offer = find_offer(export, export->job);
-    if (offer && offer->tokens_per_s > CLEAR_GAIN * launched->tokens_per_s) {
-        call_error(export->call, "conflict", (Place){.file = "--to"},
-                   "%s cannot reach the placement of the plan %s, which would take %s a step, not "
-                   "%s; --rank 1 exports it all the same",
-                   export->exporter->name, show_degrees(&launched->config).text,
-                   show_seconds(launched->step_s).text, show_seconds(planned->step_s).text);
-        make_offer(export, export->job, offer);
-        call_end(export->call, MESHPLAN_BAD_INPUT);
+    notes_warn(call->notes, "%s's mesh differs from the pinned placement, but is no slower",
+               export->exporter->name);
+    return free;
+}
+
+/* An exporter for any software takes a plan that its framework would not. */
+static const SearchResult *search_for_export(Export *export)
+{
+    Call *call = export->call;
+    Job *job = export->job;
+    if (export->exporter->builds_mesh && !export->rank && *job->software.launch.own_mesh) {
+        job->launchable = false;
+    } else if (!export->profile) {
+        return search_as_launched(call, search_by_objective, job, &call->search);
     }
+    const SearchResult *result = call_search(call, search_by_objective, job, &call->search);
+    bool placed = job_pins(job, KEY_PLACEMENT) || job_pins(job, KEY_ORDER);
+    const SearchResult *mirror =
+        result->plan_count == 0 && placed && job_launch_rules(job)->meshes_by_axis_order
+            ? search_mirror(export)
+            : NULL;
+    return mirror ? mirror : result;
 }
 
 /* The plan of that rank among the job's. */
@@ -175,8 +168,12 @@ static const Plan *find_plan(Export *export, int rank)
 {
     Call *call = export->call;
     const Job *job = export->job;
+    if (export->profile && bar_job(job)) {
+        call_error(call, "conflict", (Place){.file = "--to"}, "%s", about_barred_job(job).text);
+        call_end(call, MESHPLAN_BAD_INPUT);
+    }
     call->search.top = rank;
-    const SearchResult *result = call_search(call, search_by_objective, job, &call->search);
+    const SearchResult *result = search_for_export(export);
     if (result->plan_count == 0) {
         char reason[MAX_MESSAGE];
         LayoutKey key =
@@ -204,21 +201,24 @@ static const Plan *find_plan(Export *export, int rank)
 static void adopt_profile(Export *export, int *rank)
 {
     Notes *notes = export->call->notes;
-    const char *profile = export->exporter->profile;
+    const char *profile = export->profile;
     const Job *own = export->job;
     const json_t *software = json_object_get(export->job_json, "software");
     bool named = json_is_string(software) || json_object_get(software, "base") ||
                  json_object_get(software, "name");
-    if (profile && strcmp(own->software.name, "accelerate") == 0) {
-        refuse(export->call, "--to",
-               "the job's software is accelerate, whose settings meshplan cannot write; expected "
-               "--software %s to plan it for that framework, or --to slurm",
-               profile);
-    }
-    if (!profile || strcmp(own->software.name, profile) == 0 ||
-        same_rules(&own->software.rules,
-                   &take_job(export, source_under_profile(export), false)->software.rules)) {
+    bool usual = notes->usual_software;
+    if (!profile) {
         take_job(export, export->source, true);
+        return;
+    }
+    const Software *framework = &take_job(export, source_under_profile(export), false)->software;
+    if (strcmp(own->software.name, profile) == 0 ||
+        same_rules(&own->software.rules, &framework->rules)) {
+        JobSource source = export->source;
+        source.software = usual && bar_job(own) ? profile : NULL;
+        Software *taken = &take_job(export, source, true)->software;
+        taken->launch = framework->launch; /* the settings are for its release */
+        memcpy(taken->name, framework->name, sizeof taken->name);
         return;
     }
     bool kept = notes->from_report || (software && export->rank);
@@ -253,15 +253,18 @@ void run_export(Call *call)
                exporter->serves ? "serving" : "training");
     }
     rank = call->notes->from_report ? 1 : rank;
+    export.profile =
+        exporter->choose_profile ? exporter->choose_profile(export.job) : exporter->profile;
     adopt_profile(&export, &rank);
     const Plan *plan = find_plan(&export, rank);
     Launch *launch = reader_take(call->reader, sizeof *launch);
-    if (!prepare(&export, export.job, plan, launch)) {
+    *launch = (Launch){exporter, export.job, export.job_json, .plan = *plan};
+    if (exporter->prepare && !exporter->prepare(launch)) {
         call_error(call, "conflict", (Place){.file = "--to"}, "%s cannot run the plan %s: %s",
                    exporter->name, show_degrees(&plan->config).text, launch->obstacle.text);
         end_with_offer(&export, MESHPLAN_BAD_INPUT);
     }
-    check_still_best(&export, plan, &launch->plan);
+
     call_finish(call, RESULT_LAUNCH, launch);
     result_warn(call->result, &launch->caveats);
 }

@@ -9,7 +9,7 @@
 #include <jansson.h>
 #include <string.h>
 
-enum { MOST_DROPPED = SWITCH_COUNT + 8 };
+enum { MOST_DROPPED = SWITCH_COUNT + 9 };
 
 typedef struct {
     const JobSource *source;
@@ -18,6 +18,7 @@ typedef struct {
     const Node *given;
     JobSource kept; /* the source, with a setting that takes each dropped key back */
     Setting *settings;
+    bool drops; /* what the framework lacks; otherwise only defaults change */
     bool read;
 } Sieve;
 
@@ -134,6 +135,38 @@ static void sift_layout(Sieve *sieve)
     }
 }
 
+/* A job that pins only schedules that cannot be compiled is not compiled. */
+static void sift_compile(Sieve *sieve)
+{
+    const Job *job = sieve->job;
+    const Software *software = &job->software;
+    bool compiles = !software->compile;
+    for (int schedule = 0; schedule < SCHEDULE_COUNT; schedule++) {
+        compiles |= job_allows(job, KEY_SCHEDULE, schedule) &&
+                    mask_has(software->launch.schedules_with_compile, schedule);
+    }
+    const Choice *pp = &job->pins.choices[KEY_PP];
+    if (compiles || (pp->count == 1 && pp->values[0] == 1)) {
+        return;
+    }
+    if (!mask_has(software->named_switches, SWITCH_COMPILE)) {
+        sieve->settings[sieve->kept.setting_count++] =
+            (Setting){"software.compile", "false", software->name};
+    } else if (sieve->drops) {
+        drop(sieve, "software", "compile", "false", phrase("no compile under this schedule"));
+    }
+}
+
+bool read_job_again(const JobSource *source, Job *job, Notes *notes)
+{
+    if (source->whole_json) {
+        json_decref(*source->whole_json);
+        *source->whole_json = NULL;
+    }
+    memset(notes->layout_places, 0, sizeof notes->layout_places);
+    return read_job(source, job, notes);
+}
+
 static void sift(Reader *reader, void *argument)
 {
     Sieve *sieve = argument;
@@ -146,23 +179,35 @@ static void sift(Reader *reader, void *argument)
         sieve->settings[i] = source->settings[i];
     }
     sieve->kept.settings = sieve->settings;
-    sift_software(sieve);
-    sift_training(sieve);
-    sift_layout(sieve);
-    if (sieve->kept.setting_count == source->setting_count) {
-        return;
+    sift_compile(sieve);
+    if (sieve->drops) {
+        sift_software(sieve);
+        sift_training(sieve);
+        sift_layout(sieve);
     }
-    if (source->whole_json) {
-        json_decref(*source->whole_json);
-        *source->whole_json = NULL;
+    if (sieve->kept.setting_count > source->setting_count) {
+        sieve->read = read_job_again(&sieve->kept, sieve->job, reader->notes);
     }
-    memset(reader->notes->layout_places, 0, sizeof reader->notes->layout_places);
-    sieve->read = read_job(&sieve->kept, sieve->job, reader->notes);
+}
+
+static bool read_and_sift(JobSource source, Job *job, Notes *notes, bool drops)
+{
+    if (!read_job_for_profile(&source, job, notes)) {
+        return false;
+    }
+    Sieve sieve = {&source, job, .kept = source, .drops = drops, .read = true};
+    bool settled = job_serves(job) || !(drops || job_pins(job, KEY_SCHEDULE));
+    return settled || (reader_run(notes, sift, &sieve) && sieve.read);
+}
+
+bool read_pinned_job(const JobSource *source, Job *job, Notes *notes)
+{
+    return read_and_sift(*source, job, notes, false);
 }
 
 bool read_launchable_job(const JobSource *source, Job *job, Notes *notes)
 {
-    Sieve sieve = {source, job, .kept = *source, .read = true};
-    return read_job(source, job, notes) &&
-           (job_serves(job) || (reader_run(notes, sift, &sieve) && sieve.read));
+    bool read = read_and_sift(*source, job, notes, true);
+    job->launchable = !job_serves(job);
+    return read;
 }

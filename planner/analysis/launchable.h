@@ -5,8 +5,19 @@
 
 #include "inputs/job/job_file.h"
 
-/* As read_job(), but each feature that the framework lacks is dropped with a warning. The job's
- * JSON is without it too, so that `eval` on a saved report gives the plan back. */
+/* As read_job(), but a job that names no profile gets one that can launch it, and `source` is left
+ * saying which. */
+bool read_job_for_profile(JobSource *source, Job *job, Notes *notes);
+
+/* Reads a source that has changed since it was last read with these notes. */
+bool read_job_again(const JobSource *source, Job *job, Notes *notes);
+
+/* The job as `eval` takes it. */
+bool read_pinned_job(const JobSource *source, Job *job, Notes *notes);
+
+/* The job as `plan` takes it: it is `launchable`, and each feature that the framework lacks is
+ * dropped with a warning. The job's JSON is without it too, so that `eval` on a saved report gives
+ * the plan back. */
 bool read_launchable_job(const JobSource *source, Job *job, Notes *notes);
 
 /* The job's `software`, `training` and `layout` as its file and flags give them, each value with

@@ -1,4 +1,5 @@
 /* `plan`, which ranks a job's layouts, and `eval`, which explains one. */
+#include "costmodel/software/launch_checks.h"
 #include "inputs/job/sections.h"
 #include "planner/analysis/answer/answer.h"
 #include "solver/search.h"
@@ -75,6 +76,18 @@ static const Plan *end_limits_search(Call *call, LimitsSearch *search, const Pla
     return result->plan_count > 0 ? result->plans : NULL;
 }
 
+/* A plan that is clearly faster on the same devices, for those who build their mesh themselves. */
+static const Plan *search_own_mesh(Call *call, const Report *report)
+{
+    Job freed = *report->job;
+    freed.launchable = false;
+    SearchResult *result = call_search_result(call);
+    if (!search_faster(&freed, &report->options, report->result->plans, result)) {
+        call_fault(call, result->fault);
+    }
+    return result->plan_count > 0 ? result->plans : NULL;
+}
+
 static void add_serving_findings(Call *call, Report *report)
 {
     const Job *job = report->job;
@@ -129,6 +142,9 @@ void run_plan(Call *call)
     if (!searched) {
         call_fault(call, result->fault);
     }
+    if (proved && call_wants(call, EXTRA_LIMITS) && *job_launch_rules(job)->own_mesh) {
+        report->own_mesh = search_own_mesh(call, report);
+    }
     if (result->plan_count == 0) {
         answer_empty_search(call, report);
     }
@@ -153,7 +169,10 @@ void run_eval(Call *call)
 {
     call_number(call, "--top", MAX_TOP, 1);
     call->search.top = 1;
-    Report *report = answer_open(call, read_job, 0);
+    Report *report = answer_open(call, read_pinned_job, 0);
+    Job *job = reader_take(call->reader, sizeof *job);
+    *job = *report->job;
+    report->job = job;
     report->evaluates = true;
     report->options.framework_defaults = true;
     const char *measured = call_option(call, "--measured-step");
@@ -164,7 +183,7 @@ void run_eval(Call *call)
     double measured_s = call_seconds(
         call, "--measured-step", 1e-6, 1e9,
         "expected seconds above 0, such as 4.2, or a time with its unit, such as 850 ms");
-    report->result = call_search(call, search_by_objective, report->job, &report->options);
+    report->result = search_as_launched(call, search_by_objective, job, &report->options);
     if (report->result->plan_count == 0) {
         const SearchResult *leanest = answer_empty_search(call, report);
         report->result = report->nearest ? leanest : report->result;
@@ -173,6 +192,7 @@ void run_eval(Call *call)
         /* The report names these beside any layout that they refine. */
         unpinned.pins.recompute_modules = report->job->pins.recompute_modules;
         unpinned.pins.offload_share = report->job->pins.offload_share;
+        unpinned.launchable = !job_serves(job) && !bar_job(job);
         call->search.solver = SOLVER_GLPK;
         report->best = call_search(call, search_plans, &unpinned, &call->search)->plans;
     }

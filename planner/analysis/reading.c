@@ -18,7 +18,7 @@ void run_check(Call *call)
     struct json_t *json;
     call_finish(call, RESULT_JOB,
                 only ? call_read_hardware(call)
-                     : call_read_job(call, read_job, call_source(call), &json));
+                     : call_read_job(call, read_pinned_job, call_source(call), &json));
 }
 
 static void release_text(void *text)

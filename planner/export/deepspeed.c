@@ -25,14 +25,6 @@ static bool check_features(Launch *launch)
                               .flash_version = true});
 }
 
-static void narrow(Job *job)
-{
-    require_sharded_offload(job);
-    if (!job->training.master_weights) {
-        job->pins.choices[KEY_ZERO] = (Choice){3, {1, 2, 3}};
-    }
-}
-
 static bool prepare(Launch *launch)
 {
     const Job *job = launch->job;
@@ -45,7 +37,7 @@ static bool prepare(Launch *launch)
     if (config->pp > 1 && config->schedule != SCHEDULE_1F1B) {
         return obstructed(launch, "it has no %s schedule", SCHEDULE_NAMES[config->schedule]);
     }
-    if (!shard_offloaded_optimizer(launch)) {
+    if (!(settle_zero(launch), true)) {
         return obstructed(launch, "it offloads the optimizer only with zero 1 or more");
     }
     if (config->ep > 1 && config->tp > 1 && config->zero == 3) {
@@ -208,6 +200,6 @@ const Exporter DEEPSPEED_EXPORTER = {
     .title = "DeepSpeed, at commit edaa7221 (2026-08-22)",
     .profile = "deepspeed",
     .prepare = prepare,
-    .narrow = narrow,
+
     .write = write_deepspeed,
 };

@@ -2,6 +2,7 @@
 
 #include "costmodel/hardware/conditions.h"
 #include "costmodel/integers.h"
+#include "costmodel/software/launch_checks.h"
 #include "planner/report/layout_words.h"
 #include "planner/report/plan/features.h"
 
@@ -12,22 +13,13 @@ const Exporter *const EXPORTERS[] = {
     &JAX_EXPORTER,      &SLURM_EXPORTER,      &VLLM_EXPORTER,
 };
 
-bool shard_offloaded_optimizer(Launch *launch)
+void settle_zero(Launch *launch)
 {
     ParallelConfig *config = &launch->plan.config;
-    if (config->zero > 0 || !config_offloads(config, OFFLOAD_OPTIMIZER)) {
-        return true;
-    }
-    bool copies_experts =
-        model_has_experts(&launch->job->model) && config->ep * config->etp < config->tp;
-    config->zero = config->dp * config->cp == 1 && !copies_experts;
-    return config->zero > 0;
-}
-
-void require_sharded_offload(Job *job)
-{
-    if (job_pins(job, KEY_OFFLOAD)) {
-        job->pins.choices[KEY_ZERO] = (Choice){3, {1, 2, 3}};
+    unsigned stages =
+        launchable_zero_stages(launch->job, config) & launch->job->software.rules.zero;
+    while (config->zero < 3 && !mask_has(stages, config->zero)) {
+        config->zero++;
     }
 }
 
@@ -173,10 +165,6 @@ bool settle_rank_order(Launch *launch)
 
 bool settle_ranks(Launch *launch)
 {
-    if (launch->job->cluster.torus.dimensions) {
-        return obstructed(launch,
-                          "it cannot lay its ranks on a torus, as --to maxtext and --to jax do");
-    }
     if (!settle_rank_order(launch)) {
         return false;
     }

@@ -28,12 +28,13 @@ struct Exporter {
     const char *title;   /* the framework, and the version that the settings are for */
     const char *profile; /* the software whose rules a plan must keep; NULL for any */
     bool serves;         /* it takes serving jobs, and no training jobs */
-    /* Settles what the plan leaves open, and adds the caveats. If the framework cannot run the
-     * plan, it returns obstructed(). May be NULL. */
+    bool builds_mesh;    /* device by device, so it reaches any placement */
+    /* If not NULL, stands in for `profile`, given the job under its own software. */
+    const char *(*choose_profile)(const Job *job);
+    /* Settles what the plan leaves open, and adds the caveats. The plan keeps the profile's launch
+     * rules, so this returns obstructed() only for a job that changes the profile's other rules.
+     * May be NULL. */
     bool (*prepare)(Launch *launch);
-    /* Limits an unpinned job to the layouts that `prepare` accepts, where the profile's rules
-     * allow more. May be NULL. */
-    void (*narrow)(Job *job);
     bool (*write)(FILE *out, const Launch *launch); /* false if it ran out of memory */
 };
 
@@ -48,12 +49,9 @@ extern const Exporter VLLM_EXPORTER;
 enum { EXPORTER_COUNT = 7 };
 extern const Exporter *const EXPORTERS[EXPORTER_COUNT];
 
-/* Frameworks offload only a sharded optimizer. Where no weight has a second copy, zero 1 is the
- * same plan as zero 0, and the launch takes it. Returns false if the plan stays at zero 0. */
-bool shard_offloaded_optimizer(Launch *launch);
-
-/* A `narrow` for those frameworks: a job that pins offloading gets zero 1 to 3. */
-void require_sharded_offload(Job *job);
+/* Where no weight has a second copy, every zero stage is the same plan as zero 0. The launch takes
+ * the lowest that the framework has beside the job's optimizer. */
+void settle_zero(Launch *launch);
 
 /* What a framework's settings can say. */
 typedef struct {
@@ -105,10 +103,5 @@ bool settle_rank_order(Launch *launch);
 
 /* The same, with a caveat if the hosts must be put in order. */
 bool settle_ranks(Launch *launch);
-
-/* Fills launch->mesh for MaxText. JAX lays a mesh by its own rule, which does not reach every
- * placement. The plan then takes the fastest that it does reach and is priced again, with a caveat;
- * or, if the job pins a faster placement, the result is obstructed(). */
-bool settle_mesh(Launch *launch);
 
 #endif

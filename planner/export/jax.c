@@ -236,6 +236,7 @@ static bool write_jax(FILE *out, const Launch *launch)
 
 const Exporter JAX_EXPORTER = {
     .name = "jax",
+    .builds_mesh = true,
     .title = "JAX, at commit cec06d11 (2026-08-08)",
     .write = write_jax,
 };

@@ -1,3 +1,4 @@
+#include "costmodel/hardware/mesh_walk.h"
 #include "costmodel/integers.h"
 #include "planner/export/script.h"
 
@@ -65,7 +66,6 @@ static bool check_features(Launch *launch)
 {
     const Job *job = launch->job;
     const Training *training = &job->training;
-    const ParallelConfig *config = &launch->plan.config;
     if (training->master_weights != (training->optimizer_precision == PRECISION_FP32)) {
         return obstructed(launch,
                           "its optimizer_precision is fp32 with master_weights, and bf16 without");
@@ -73,17 +73,6 @@ static bool check_features(Launch *launch)
     if (training->precision == PRECISION_FP8 && job->software.fp8_scaling != FP8_TENSORWISE) {
         return obstructed(launch, "it has no %s fp8_scaling",
                           FP8_SCALING_NAMES[job->software.fp8_scaling]);
-    }
-    if (job->model.moe.capacity_factor > 0 && is_block(&job->model, "gpt_oss")) {
-        return obstructed(launch, "it has no capacity_factor for this kind of layer");
-    }
-    long long tokens =
-        (long long)config->global_batch / accumulation_steps(config) * training->sequence;
-    int tiles = job->software.behaviour.loss_chunks;
-    if (job->software.chunked_loss &&
-        tokens % ((long long)tiles * config->devices * int_max(1, launch->mesh.cores)) != 0) {
-        return obstructed(
-            launch, "its chunked_loss needs the %d chunks to divide a device's tokens", tiles);
     }
     if (job->model.qk_norm && !job->model.mla.kv_rank && decoder_block(&job->model) &&
         !passes_qk_norm(&job->model)) {
@@ -100,38 +89,13 @@ static bool check_features(Launch *launch)
 static bool prepare(Launch *launch)
 {
     const Job *job = launch->job;
-    const Training *training = &job->training;
     const ParallelConfig *config = &launch->plan.config;
-    if (training->lora.rank) {
-        return obstructed(launch, "its pre-training has no LoRA; --to jax gives the mesh");
-    }
-    if (training->optimizer != OPTIMIZER_ADAM && training->optimizer != OPTIMIZER_MUON) {
-        return obstructed(launch,
-                          "it has no %s optimizer, only adam and muon; --to jax gives the mesh",
-                          OPTIMIZER_NAMES[training->optimizer]);
-    }
-    if (training->optimizer == OPTIMIZER_MUON && !is_block(&job->model, "llama2") &&
-        !is_block(&job->model, "qwen3") && !is_block(&job->model, "deepseek")) {
-        return obstructed(launch, "it has no muon for this kind of layer; --to jax gives the mesh");
-    }
     if (config->pp > 1 && config->schedule != SCHEDULE_GPIPE &&
         config->schedule != SCHEDULE_INTERLEAVED) {
         return obstructed(launch, "it has no %s schedule", SCHEDULE_NAMES[config->schedule]);
     }
-    if (is_block(&job->model, "gemma2") && launch->plan.split.layers[0] % 2 != 0) {
-        return obstructed(
-            launch,
-            "it builds layers with and without a window in pairs, so a chunk cannot hold %d",
-            launch->plan.split.layers[0]);
-    }
-    if (job->model.mla.kv_rank && job->model.window.size) {
-        return obstructed(launch, "its latent attention has no window; --to jax gives the mesh");
-    }
-    if (config->zero < 3 && config->cp > 1) {
-        notes_warn(&launch->caveats,
-                   "MaxText shards the weights over cp even with zero %d, which "
-                   "saves memory and adds traffic that the estimate leaves out",
-                   config->zero);
+    if (!find_mesh(job, config, &launch->plan.placement, &launch->mesh)) {
+        return obstructed(launch, "no mesh of its axes fits these devices");
     }
     if (needs_model_name(job)) {
         notes_warn(&launch->caveats,
@@ -141,7 +105,7 @@ static bool prepare(Launch *launch)
         notes_warn(&launch->caveats, "MaxText's keys cannot say how this model's layers alternate; "
                                      "give the script a model_name or decoder_block that does");
     }
-    return settle_mesh(launch) && check_features(launch);
+    return check_features(launch);
 }
 
 static void write_attention(FILE *out, const Model *model)

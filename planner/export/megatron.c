@@ -83,14 +83,8 @@ static bool check_features(Launch *launch)
 {
     const Job *job = launch->job;
     const Training *training = &job->training;
-    const ParallelConfig *config = &launch->plan.config;
     if (!training->master_weights) {
         return obstructed(launch, "it has no option for master_weights: false");
-    }
-    if (training->optimizer_precision != PRECISION_FP32 &&
-        (training->optimizer != OPTIMIZER_ADAM || config->zero == 0)) {
-        return obstructed(
-            launch, "it has optimizer_precision bf16 only for adam, and only with zero 1 or more");
     }
     if (training->precision == PRECISION_FP8 && job->software.fp8_scaling == FP8_ROWWISE) {
         return obstructed(launch, "it has no rowwise fp8_scaling");
@@ -105,34 +99,6 @@ static bool check_features(Launch *launch)
                               .flash_version = true});
 }
 
-static bool check_training(Launch *launch)
-{
-    const Training *training = &launch->job->training;
-    const ParallelConfig *config = &launch->plan.config;
-    if (training->lora.rank) {
-        return obstructed(launch, "it has no LoRA, which --to torchtitan and --to deepspeed take");
-    }
-    if (training->optimizer != OPTIMIZER_ADAM && training->optimizer != OPTIMIZER_MUON) {
-        return obstructed(launch, "it has no %s optimizer, only adam and muon",
-                          OPTIMIZER_NAMES[training->optimizer]);
-    }
-    if (training->precision == PRECISION_INT8) {
-        return obstructed(launch, "it cannot train in int8");
-    }
-    if (training->gradients != PRECISION_FP32 &&
-        (training->gradients == PRECISION_FP16) != (training->precision == PRECISION_FP16)) {
-        return obstructed(launch, "it keeps gradients in fp32 or in the weights' own format");
-    }
-    if (training->optimizer == OPTIMIZER_MUON && config->zero > 1) {
-        return obstructed(launch, "its FSDP, which zero %d needs, cannot use muon", config->zero);
-    }
-    if (config_offloads(config, OFFLOAD_OPTIMIZER) &&
-        (training->optimizer != OPTIMIZER_ADAM || !shard_offloaded_optimizer(launch))) {
-        return obstructed(launch, "it offloads only adam, and only with zero 1 or more");
-    }
-    return true;
-}
-
 static bool prepare(Launch *launch)
 {
     const Model *model = &launch->job->model;
@@ -140,10 +106,8 @@ static bool prepare(Launch *launch)
     if (config->pp > 1 && config->schedule > SCHEDULE_INTERLEAVED) {
         return obstructed(launch, "it has no %s schedule", SCHEDULE_NAMES[config->schedule]);
     }
-    if (model->mtp_layers && model->positions) {
-        return obstructed(launch, "it cannot predict several tokens with learned positions");
-    }
-    if (!check_training(launch) || !check_features(launch) || !settle_ranks(launch)) {
+    settle_zero(launch);
+    if (!check_features(launch) || !settle_ranks(launch)) {
         return false;
     }
     note_lost_features(launch);
@@ -166,23 +130,11 @@ static bool prepare(Launch *launch)
     return true;
 }
 
-static void narrow(Job *job)
-{
-    if (job->training.optimizer == OPTIMIZER_MUON) {
-        job->pins.choices[KEY_ZERO] = (Choice){2, {0, 1}};
-        job_unpin(job, KEY_OFFLOAD);
-    } else if (job->training.optimizer_precision != PRECISION_FP32) {
-        job->pins.choices[KEY_ZERO] = (Choice){3, {1, 2, 3}};
-    } else {
-        require_sharded_offload(job);
-    }
-}
-
 const Exporter MEGATRON_EXPORTER = {
     .name = "megatron",
     .title = "Megatron-LM, at commit d98e8a64 (2026-08-22)",
     .profile = "megatron",
     .prepare = prepare,
-    .narrow = narrow,
+
     .write = write_megatron_script,
 };

@@ -17,13 +17,12 @@ static void write_environment(FILE *out, const Launch *launch)
 {
     const Job *job = launch->job;
     const ParallelConfig *config = &launch->plan.config;
-    bool blackwell = job->cluster.accelerator.peak_flops_per_s[PRECISION_NVFP4] > 0;
-    bool ordered = config->tp * config->cp > 1;
+
     if (config->zero >= 2) {
         fputs("unset CUDA_DEVICE_MAX_CONNECTIONS # FSDP needs several\n", out);
     } else {
         fprintf(out, "export CUDA_DEVICE_MAX_CONNECTIONS=%d\n",
-                megatron_overlaps_experts(launch) && (blackwell || !ordered) ? 32 : 1);
+                megatron_overlaps_experts(launch) ? 32 : 1);
     }
     if (config_cuda_graphs(job, config) != GRAPHS_NONE) {
         fputs("export NCCL_GRAPH_REGISTER=0\n", out);

@@ -131,13 +131,6 @@ static bool prepare(Launch *launch)
     return true;
 }
 
-static void narrow(Job *job)
-{
-    if (precision_is_quantised(job->training.precision)) {
-        job->pins.choices[KEY_DISPATCHER] = (Choice){1, {DISPATCH_ALL_TO_ALL}};
-    }
-}
-
 static void write_converters(FILE *out, const Job *job)
 {
     static const char *const projections[] = {"wq", "wk", "wv", "wo", "w1", "w3", "w2"};
@@ -373,6 +366,6 @@ const Exporter TORCHTITAN_EXPORTER = {
     .title = "torchtitan, at commit b5bcd76c (2026-08-21)",
     .profile = "torchtitan",
     .prepare = prepare,
-    .narrow = narrow,
+
     .write = write_torchtitan,
 };

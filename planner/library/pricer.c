@@ -128,7 +128,7 @@ static void run_choice(Call *call)
                        .job = job,
                        .options = {.top = 1, .framework_defaults = true},
                        .notes = call->notes};
-    report->result = call_search(call, search_nearest_fit, job, &report->options);
+    report->result = search_as_launched(call, search_nearest_fit, job, &report->options);
     call->extras = 0;
     pricer->has_plan = false;
     if (report->result->plan_count > 0) {

@@ -254,6 +254,7 @@ Phrase show_change(const Change *change)
 }
 
 const char *const REJECTION_WORDS[REJECT_COUNT] = {
+    [REJECT_JOB] = "the framework cannot launch this job",
     [REJECT_NO_GRID] = "the cluster has no such allocation",
     [REJECT_PRODUCT] = "the degrees do not multiply to the devices",
     [REJECT_TP_HEADS] = "tp does not divide the heads",
@@ -278,10 +279,12 @@ const char *const REJECTION_WORDS[REJECT_COUNT] = {
     [REJECT_CHUNKS] = "the chunks do not suit the schedule",
     [REJECT_STAGE_COUNT] = "the chunks do not suit the layers",
     [REJECT_UNEVEN] = "uneven stages",
+    [REJECT_BARRED_PIPELINE] = "the framework cannot launch that pipeline",
     [REJECT_MICRO_BATCHES] = "the micro-batches do not suit the schedule",
     [REJECT_ZERO] = "the framework has no such ZeRO stage there",
     [REJECT_SHARD] = "the framework has no such shard",
     [REJECT_OFFLOAD] = "the framework has no such offload",
+    [REJECT_BARRED_SHARDING] = "the framework cannot launch that sharding",
     [REJECT_RECOMPUTE] = "the rules of recomputation",
     [REJECT_PLACEMENT] = "no placement can be launched",
     [REJECT_HOST_MEMORY] = "host memory",

@@ -2,6 +2,7 @@
 #include "planner/report/presets.h"
 
 #include "costmodel/integers.h"
+#include "costmodel/model/traits.h"
 #include "inputs/job/sections.h"
 #include "inputs/syntax/names.h"
 #include "planner/report/figures.h"
@@ -96,17 +97,6 @@ static void write_keys(FILE *out, const char *indent, const Field *fields, const
     }
 }
 
-/* The fewest layers that give all of them when they are repeated. */
-static int period_of(const Model *model)
-{
-    int period = 1;
-    while (period < model->layers && memcmp(model->stack.spec_of, model->stack.spec_of + period,
-                                            (size_t)(model->layers - period)) != 0) {
-        period++;
-    }
-    return 2 * period <= model->layers ? period : model->layers;
-}
-
 /* Its mixers come first. */
 static Phrase show_layers(const Stack *stack, int first, int count)
 {
@@ -141,7 +131,8 @@ static void write_pattern(FILE *out, const ModelReport *report)
             heading = "";
         }
     }
-    int period = period_of(&report->model);
+    int cycle = model_cycle_layers(&report->model);
+    int period = 2 * cycle <= report->model.layers ? cycle : report->model.layers;
     int column = fprintf(out, "pattern: [");
     for (int first = 0, end; first < period; first = end) {
         end = int_min(stack->run_end[first], period);

@@ -274,6 +274,15 @@ Advice advise_nearby(const Job *job, const SearchOptions *options, const Plan *b
     return adviser.advice;
 }
 
+bool search_faster(const Job *freed, const SearchOptions *options, const Plan *best,
+                   SearchResult *result)
+{
+    Job job = job_on_devices(freed, best->config.devices);
+    SearchOptions faster = adviser_new(options).options;
+    faster.least_tokens_per_s = NOTABLE_LIMITS * best->tokens_per_s;
+    return search_plans(&job, &faster, result);
+}
+
 bool search_past_limits(const Job *unlimited, const SearchOptions *options, const Plan *best,
                         SearchResult *result)
 {
@@ -282,7 +291,5 @@ bool search_past_limits(const Job *unlimited, const SearchOptions *options, cons
         job.cluster.torus.shape = grid_slice(&job.cluster, &best->placement.grid);
         job.cluster.levels[0].size = slice_chips(job.cluster.torus.shape);
     }
-    SearchOptions faster = adviser_new(options).options;
-    faster.least_tokens_per_s = NOTABLE_LIMITS * best->tokens_per_s;
-    return search_plans(&job, &faster, result);
+    return search_faster(&job, options, best, result);
 }

@@ -43,6 +43,10 @@ Advice advise_nearby(const Job *job, const SearchOptions *options, const Plan *b
 
 /* The fastest plan of a job with its framework's rules lifted, on the devices of `best`; none
  * unless it is more than 2% faster. Returns false on a fault; free the result either way. */
+bool search_faster(const Job *freed, const SearchOptions *options, const Plan *best,
+                   SearchResult *result);
+
+/* The same, on the slices of `best` too. */
 bool search_past_limits(const Job *unlimited, const SearchOptions *options, const Plan *best,
                         SearchResult *result);
 
@@ -50,13 +54,6 @@ bool search_past_limits(const Job *unlimited, const SearchOptions *options, cons
  * job->devices.max devices, in the domains that those fill. It tries that count and the round ones
  * below it: among tens of thousands, searching every count would take minutes. */
 bool search_usable_devices(const Job *job, const SearchOptions *options, SearchResult *result);
-
-/* Changes the plan into what the framework would run. Returns false if it cannot run it. */
-typedef bool (*Realise)(void *framework, const Job *job, Plan *plan);
-
-/* Like search_plans(), but finds at most one: the fastest of the leading plans once realised. */
-bool search_launchable(const Job *job, const SearchOptions *options, Realise realise,
-                       void *framework, SearchResult *result);
 
 /* Pins the plan's devices, batch and layout, so that a search prices that plan alone. */
 void job_pin_plan(Job *job, const Plan *plan);

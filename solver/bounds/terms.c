@@ -113,6 +113,8 @@ static void keep_least_block(BlockTerm *least, const BlockTerm *other, bool firs
 static void price_options(Context *context, ParallelConfig config, const PlacementSpace *space,
                           Block block, unsigned options, BlockTerm *least)
 {
+    ParallelConfig sharded = config; /* which may yet be chosen, and may turn tp_overlap off */
+    sharded.zero = 3;
     bool first = true;
     for (int option = 0; options >> option; option++) {
         if (mask_has(options, option)) {
@@ -120,6 +122,12 @@ static void price_options(Context *context, ParallelConfig config, const Placeme
             BlockTerm term = price_block(context, &config, space, block);
             keep_least_block(least, &term, first);
             first = false;
+            if (config_overlaps(context->job, &sharded).tp !=
+                config_overlaps(context->job, &config).tp) {
+                take_block_option(&sharded, &context_stack(context)->blocks[block], option);
+                term = price_block(context, &sharded, space, block);
+                keep_least_block(least, &term, false);
+            }
         }
     }
 }

@@ -3,6 +3,7 @@
 
 #include <limits.h>
 #include <math.h>
+#include <string.h>
 
 /* Trying this many factorizations takes about as long as GLPK does on a large torus. */
 enum { QUICK_TRIES = 100000 };
@@ -122,7 +123,13 @@ static Walk walk_placements(const Problem *problem, bool stops_at_first)
                  .best.step_s = INFINITY,
                  .tries_left = stops_at_first ? QUICK_TRIES : LLONG_MAX,
                  .stops_at_first = stops_at_first};
-    walk_from(&walk, 0);
+    for (int i = 0; problem->meshes && i < problem->meshes->count; i++) {
+        memcpy(walk.current.chosen, problem->meshes->of[i].chosen, sizeof walk.current.chosen);
+        walk_from(&walk, GROUP_COUNT);
+    }
+    if (!problem->meshes) {
+        walk_from(&walk, 0);
+    }
     return walk;
 }
 

@@ -69,6 +69,16 @@ static void add_columns(const Writer *writer)
             }
         }
     }
+    const MeshChoices *meshes = writer->problem->meshes;
+    program->first_mesh = meshes ? glp_add_cols(program->lp, meshes->count) : 0;
+    for (int i = 0; meshes && i < meshes->count; i++) {
+        glp_set_col_kind(program->lp, program->first_mesh + i, GLP_BV);
+        if (writer->named) {
+            char name[32];
+            snprintf(name, sizeof name, "y_mesh_%d", i + 1);
+            glp_set_col_name(program->lp, program->first_mesh + i, name);
+        }
+    }
     program->step = glp_add_cols(program->lp, 1 + writer->graph->window_count);
     glp_set_obj_coef(program->lp, program->step, 1);
     for (int i = 0; i <= writer->graph->window_count; i++) {
@@ -191,6 +201,33 @@ static void write_nest(const Writer *writer, Nest nest, int level)
             factors_bottom_level(writer->cluster, &outer->factors[r]) < level;
     }
     emit(writer, "nest", GLP_UP, 1);
+}
+
+/* One mesh is built, and x = the sum of y over the meshes that give the group those factors. Each
+ * mesh meets the other conditions already. */
+static void write_meshes(const Writer *writer, const MeshChoices *meshes)
+{
+    const Program *program = writer->program;
+    for (int i = 0; i < meshes->count; i++) {
+        writer->coefficients[program->first_mesh + i] = 1;
+    }
+    emit(writer, "one_mesh", GLP_FX, 1);
+    for (Group group = 0; group < GROUP_COUNT; group++) {
+        for (int r = 0; program->first[group] && r < writer->problem->space->sets[group]->count;
+             r++) {
+            bool given = false;
+            for (int i = 0; i < meshes->count; i++) {
+                given |= meshes->of[i].chosen[group] == r;
+                writer->coefficients[program->first_mesh + i] = meshes->of[i].chosen[group] == r;
+            }
+            if (given) {
+                writer->coefficients[program->first[group] + r] = -1;
+                emit(writer, "mesh", GLP_FX, 0);
+            } else {
+                glp_set_col_bnds(program->lp, program->first[group] + r, GLP_FX, 0, 0);
+            }
+        }
+    }
 }
 
 static void write_conditions(const Writer *writer)
@@ -367,7 +404,11 @@ Program state_program(const Problem *problem, ProgramKind kind)
     writer->coefficients =
         memset(buffer_reserve(&context->store, &context->columns, bytes), 0, bytes);
     writer->indices = (int *)(void *)(writer->coefficients + slots);
-    write_conditions(writer);
+    if (problem->meshes) {
+        write_meshes(writer, problem->meshes);
+    } else {
+        write_conditions(writer);
+    }
     if (kind == PROGRAM_UNTIMED) {
         return program;
     }

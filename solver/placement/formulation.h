@@ -12,10 +12,12 @@
 
 #include <glpk.h>
 
-/* Columns count from 1, as in GLPK: the x of each leader, then the step, then each window's w. */
+/* Columns count from 1, as in GLPK: the x of each leader, the y of each mesh, the step, and then
+ * each window's w. */
 typedef struct {
     glp_prob *lp;           /* the caller deletes it */
     int first[GROUP_COUNT]; /* 0 for a group that has no columns of its own */
+    int first_mesh;
     int step;
     double unit_s; /* of the step's column */
 } Program;

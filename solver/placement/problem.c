@@ -1,5 +1,7 @@
 #include "solver/placement/problem.h"
 
+#include "costmodel/hardware/mesh_walk.h"
+#include "costmodel/software/launch_checks.h"
 #include "solver/ranking.h"
 
 #include <math.h>
@@ -7,13 +9,18 @@
 /* The most that a solver's objective may differ from the cost model's own price. */
 #define PRICE_TOLERANCE 1e-5
 
+static bool can_be_built(const Job *job, const ParallelConfig *config, const Placement *placement)
+{
+    Mesh mesh;
+    return !job_launch_rules(job)->meshes_by_axis_order || find_mesh(job, config, placement, &mesh);
+}
+
 /* A space of ranks in order has no conditions: each group leads itself. */
 static Problem problem_of(Context *context, const Workload *work, const Graph *graph,
                           const PlacementSpace *space)
 {
     const Job *job = context->job;
-    Problem problem = {context, work, graph, space,
-                       .costs = price_factorizations(context, space, graph)};
+    Problem problem = {context, work, graph, space, .meshes = NULL};
     for (Group group = 0; group < GROUP_COUNT; group++) {
         problem.conditions.leader[group] = group;
     }
@@ -22,6 +29,12 @@ static Problem problem_of(Context *context, const Workload *work, const Graph *g
     }
     if (space->pp_inside) {
         narrow_conditions(&job->cluster, space->grid, space->pp_inside, &problem.conditions);
+    }
+    if (space->by_factors && job_launch_rules(job)->meshes_by_axis_order) {
+        problem.meshes = reachable_meshes(&problem);
+    }
+    if (!problem.meshes || problem.meshes->count > 0) {
+        problem.costs = price_factorizations(context, space, graph);
     }
     return problem;
 }
@@ -61,7 +74,8 @@ static bool place_by_factors(const Problem *problem, double cutoff_s, Placed *pl
     double plain_s = conditions_hold(&job->cluster, &problem->conditions, &plain)
                          ? placement_step_s(work, problem->graph, &plain)
                          : INFINITY;
-    placed->reorders_hosts = plain_s > placed->step_s * (1 + TIE_TOLERANCE);
+    placed->reorders_hosts =
+        plain_s > placed->step_s * (1 + TIE_TOLERANCE) || !can_be_built(job, work->config, &plain);
     if (!placed->reorders_hosts) {
         placed->placement = plain;
         placed->step_s = plain_s;
@@ -77,9 +91,13 @@ bool place_on_space(Context *context, const Workload *work, const Graph *graph,
                                                            space->grid, space->order)};
         placed->step_s = placement_step_s(work, graph, &placed->placement);
         context->result->placements++;
-        return isfinite(placed->step_s);
+        return isfinite(placed->step_s) &&
+               can_be_built(context->job, work->config, &placed->placement);
     }
     Problem problem = problem_of(context, work, graph, space);
+    if (problem.meshes) {
+        return problem.meshes->count > 0 && place_by_factors(&problem, cutoff_s, placed);
+    }
     if (!space->checked && context->options->solver == SOLVER_GLPK) {
         space->empty = !placement_found_quickly(&problem) && !placement_exists(&problem);
         space->checked = true;

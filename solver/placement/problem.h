@@ -4,6 +4,16 @@
 
 #include "solver/space/placement_spaces.h"
 
+/* A placement, as each group's index into its FactorSet. */
+typedef struct {
+    int chosen[GROUP_COUNT];
+} MeshChoice;
+
+typedef struct {
+    int count;
+    MeshChoice *of;
+} MeshChoices;
+
 typedef struct {
     Context *context;
     const Workload *work;
@@ -11,6 +21,7 @@ typedef struct {
     const PlacementSpace *space;
     Conditions conditions;
     FactorCosts costs;
+    const MeshChoices *meshes; /* if not NULL, the only placements that can be launched */
 } Problem;
 
 typedef struct {
@@ -29,6 +40,9 @@ typedef struct {
  * only the job and the groups. */
 bool place_on_space(Context *context, const Workload *work, const Graph *graph,
                     PlacementSpace *space, double cutoff_s, Placed *placed);
+
+/* Those of the space that JAX gives to some MaxText mesh. It does not read the costs. */
+const MeshChoices *reachable_meshes(const Problem *problem);
 
 /* Whether any placement meets the space's conditions. It does not read the costs. */
 bool placement_exists(const Problem *problem);

@@ -1,6 +1,7 @@
 #include "solver/space/configs.h"
 
 #include "costmodel/integers.h"
+#include "costmodel/software/launch_checks.h"
 #include "solver/space/placement_spaces.h"
 
 #include <string.h>
@@ -66,6 +67,9 @@ static void list_devices(const ConfigWalk *walk)
     int host = job->cluster.host.devices;
     ParallelConfig config = plain_config(job->devices.max, job->training.global_batch.max);
     config.extra_rounds = int_max(0, job->pins.rounds - 1);
+    if (!walk_passes(walk, job->launchable && bar_job(job) ? REJECT_JOB : REJECT_NONE, &config)) {
+        return;
+    }
     bool tried = false;
     for (; config.devices >= job->devices.min; config.devices--) {
         bool whole = job->devices.min == job->devices.max || config.devices < host ||

@@ -1,4 +1,5 @@
 /* The last depth of the tree of configs: as little recomputation as fits. */
+#include "costmodel/software/launch_checks.h"
 #include "solver/space/configs.h"
 
 #include <math.h>
@@ -19,7 +20,9 @@ static Rejection check_memory(Context *context, const Workload *work)
 
 static bool visit_if_it_fits(const ConfigWalk *walk, const Workload *work)
 {
-    bool fits = walk_passes(walk, check_memory(walk->context, work), work->config);
+    bool barred = bar_complete(walk->context->job, work->config);
+    bool fits = walk_passes(walk, barred ? REJECT_RECOMPUTE : check_memory(walk->context, work),
+                            work->config);
     if (fits) {
         walk->context->result->candidates++;
         walk->visit(walk->visitor, work->config, DEPTH_COMPLETE);

@@ -288,6 +288,12 @@ static void define_forms(json_t *all)
                           joined(list_of(enum_of(AXIS_NAMES, 0, false)),
                                  parsed("{'minItems': 1, 'uniqueItems': true}")))));
     with(all, "orders", with(parsed("{'type': ['array', 'null']}"), "items", ref("order")));
+    with(all, "axisSets",
+         with(parsed("{'type': ['array', 'null']}"), "items",
+              list_of(enum_of(AXIS_NAMES, 0, false))));
+    with(all, "families",
+         with(parsed("{'type': ['array', 'null']}"), "items",
+              value_of(&(Field){.kind = FIELD_MAPPING, .fields = FAMILY_FIELDS})));
     with(all, "basePrecision",
          either(enum_of(PRECISION_NAMES, 0, true), parsed("{'const': 'fp4'}")));
     with(all, "countByName",

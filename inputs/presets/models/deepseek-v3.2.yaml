@@ -11,6 +11,7 @@ mtp_layers: 1
 gated: true
 tied_embeddings: false
 rope_base: 10000
+rope_scaling: {kind: yarn, factor: 40, original_positions: 4096, beta_fast: 32, mscale: 1}
 norm: rms
 norm_epsilon: 1e-06
 mla: {q_rank: 1536, kv_rank: 512, rope_dim: 64, nope_dim: 128, v_dim: 128}

@@ -18,3 +18,9 @@ moe:
   dense_layers: 3
   groups: 8 # a token's experts come from at most top_groups of them
   top_groups: 4
+  scoring: sigmoid
+  route_scale: 2.5
+  expert_bias: true
+rope_base: 10000
+rope_scaling: {kind: yarn, factor: 40, original_positions: 4096, beta_fast: 32, mscale: 1}
+norm_epsilon: 1e-06

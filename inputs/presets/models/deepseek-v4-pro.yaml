@@ -9,6 +9,7 @@ gated: true
 tied_embeddings: false
 residual_streams: 4
 rope_base: 10000
+rope_scaling: {kind: yarn, factor: 16, original_positions: 65536, beta_fast: 32}
 norm: rms
 norm_epsilon: 1e-06
 sinks: true

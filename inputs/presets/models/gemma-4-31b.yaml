@@ -12,6 +12,7 @@ gated: true
 tied_embeddings: true
 qk_norm: true
 rope_base: 1000000
+activation: gelu_pytorch_tanh
 norm: rms
 norm_epsilon: 1e-06
 blocks:

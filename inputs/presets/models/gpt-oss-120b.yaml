@@ -12,3 +12,8 @@ gated: true
 tied_embeddings: false
 moe: {experts: 128, top_k: 4, expert_ffn: 2880}
 window: {size: 128, full_every: 2}
+sinks: true
+biases: all
+rope_base: 150000
+rope_scaling: {kind: yarn, factor: 32, original_positions: 4096, beta_fast: 32}
+norm_epsilon: 1e-05

@@ -9,6 +9,7 @@ ffn: 33792
 vocab: 163840
 gated: true
 tied_embeddings: false
+activation: situ
 norm: rms
 norm_epsilon: 1e-05
 mla: {q_rank: 1536, kv_rank: 512, rope_dim: 64, nope_dim: 128, v_dim: 128}

@@ -10,3 +10,5 @@ ffn: 11008
 vocab: 32000
 gated: true
 tied_embeddings: false
+rope_base: 10000
+norm_epsilon: 1e-05

@@ -10,3 +10,6 @@ ffn: 53248
 vocab: 128256
 gated: true
 tied_embeddings: false
+rope_base: 500000
+rope_scaling: {kind: llama3, factor: 8, original_positions: 8192}
+norm_epsilon: 1e-05

@@ -14,6 +14,7 @@ tied_embeddings: false
 qk_norm: true
 rope_base: 5000000
 rotary_share: 0.5
+activation: swigluoai
 norm: rms
 norm_epsilon: 1e-06
 moe:

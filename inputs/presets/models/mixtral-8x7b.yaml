@@ -10,4 +10,6 @@ ffn: 14336
 vocab: 32000
 gated: true
 tied_embeddings: false
-moe: {experts: 8, top_k: 2, expert_ffn: 14336}
+moe: {experts: 8, top_k: 2, expert_ffn: 14336, aux_loss: 0.02}
+rope_base: 1000000
+norm_epsilon: 1e-05

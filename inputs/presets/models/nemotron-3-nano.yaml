@@ -10,6 +10,7 @@ ffn: 1856
 vocab: 131072
 gated: false
 tied_embeddings: false
+activation: relu2
 norm: rms
 norm_epsilon: 1e-05
 moe:

@@ -11,6 +11,7 @@ vocab: 131072
 mtp_layers: 1
 gated: false
 tied_embeddings: false
+activation: relu2
 norm: rms
 norm_epsilon: 1e-05
 moe:

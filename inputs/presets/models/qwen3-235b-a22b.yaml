@@ -11,4 +11,6 @@ ffn: 12288
 vocab: 151936
 gated: true
 tied_embeddings: false
-moe: {experts: 128, top_k: 8, expert_ffn: 1536}
+moe: {experts: 128, top_k: 8, expert_ffn: 1536, aux_loss: 0.001}
+rope_base: 1000000
+norm_epsilon: 1e-06

@@ -11,3 +11,5 @@ ffn: 25600
 vocab: 151936
 gated: true
 tied_embeddings: false
+rope_base: 1000000
+norm_epsilon: 1e-06

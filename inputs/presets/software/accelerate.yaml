@@ -21,6 +21,10 @@ rules:
   optimizer_states: [fp32, in_place_bf16]
   selective_recompute: false # gradient_checkpointing takes whole layers
   pipeline_rounds: false
+launch:
+  framework: accelerate
+  torus: false
+  precisions: [bf16, fp16]
 behaviour:
   reduction: bf16
   logit_bytes: 8 # in fp32, and their gradient

@@ -24,6 +24,17 @@ rules:
   optimizer_states: [fp32, in_place_bf16]
   recompute_modules: []
   partial_offload: false
+launch:
+  framework: deepspeed
+  torus: false
+  precisions: [bf16, fp16]
+  fp16_without_master_weights: false
+  exclusive_axes: [[tp, cp]] # the mesh of its sequence parallelism is dp x cp
+  zero_with_ep_and_tp: [0, 1, 2]
+  zero_with_bf16_moments: [1, 2, 3]
+  zero_with_offloaded_optimizer: [1, 2, 3]
+  offloaded_optimizers: [adam] # DeepSpeedCPUAdam
+  recompute_with_offloaded_activations: [full] # cpu_checkpointing moves the checkpoints' inputs
 behaviour:
   gradients: bf16
   reduction: bf16

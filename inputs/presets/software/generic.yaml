@@ -14,6 +14,7 @@ rules:
   recompute_modules: [core_attn, layernorm, mla_up_proj, mlp, mlp_act, moe, moe_act, shared_experts]
   partial_offload: true
   pipeline_rounds: true
+launch: {framework: generic}
 behaviour:
   selective: cheap
   pipeline_keeps_weights: true

@@ -27,6 +27,15 @@ rules:
   recompute_modules: []
   partial_offload: false
   pipeline_rounds: true # gradient_accumulation_steps
+launch:
+  framework: maxtext
+  own_mesh: jax
+  lora_precisions: []
+  optimizers: [adam, muon]
+  chunks_cut_cycles: false
+  uneven_loss_chunks: false
+  zero_with_cp: [3] # the context axis shards the weights
+  meshes_by_axis_order: true
 behaviour:
   weights: fp32
   reduction: bf16

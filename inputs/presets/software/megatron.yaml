@@ -58,6 +58,21 @@ rules:
   recompute_modules: [core_attn, layernorm, mla_up_proj, mlp, moe, moe_act, shared_experts]
   partial_offload: true
   pipeline_rounds: false
+launch:
+  framework: megatron
+  torus: false
+  precisions: [bf16, fp16, fp8, mxfp8, nvfp4]
+  lora_precisions: []
+  optimizers: [adam, muon]
+  optimizers_with_bf16_moments: [adam]
+  gradients: fp32_or_half
+  cp_modes_with_window: [all_gather, all_to_all] # Transformer Engine's ring takes none
+  cp_modes_with_sinks: [all_to_all]
+  zero_with_muon: [0, 1]
+  zero_with_bf16_moments: [1, 2, 3]
+  zero_with_offloaded_optimizer: [1, 2, 3]
+  offloaded_optimizers: [adam]
+  orders_kernels_for_tp: true
 behaviour:
   weights: bf16
   gradients: fp32

@@ -40,6 +40,18 @@ rules:
   recompute_modules: []
   partial_offload: false
   pipeline_rounds: true
+launch:
+  framework: torchtitan
+  torus: false
+  precisions: [bf16, fp8, mxfp8, nvfp4]
+  lora_precisions: [bf16]
+  optimizers: [adam]
+  gradients: as_weights
+  bf16_moments_unfused: false
+  dispatchers_when_quantised: [alltoall]
+  # The rest split the backward pass, which a compiled layer cannot do without running it twice.
+  schedules_with_compile: [gpipe, 1f1b, interleaved]
+  tp_overlap_needs_compile: true
 behaviour:
   weights: fp32
   selective: alternate

@@ -2,6 +2,8 @@
 
 #include "solver/search.h"
 
+#include <string.h>
+
 /* More than a page has room to draw. */
 enum { MOST_PICTURED_PLANS = 100 };
 
@@ -34,6 +36,29 @@ const SearchResult *answer_empty_search(Call *call, Report *report)
     }
     call->result->status = MESHPLAN_NO_FIT;
     return leanest;
+}
+
+SearchResult *search_as_launched(Call *call, Searcher search, Job *job,
+                                 const SearchOptions *options)
+{
+    job->launchable = !job_serves(job);
+    SearchResult *result = call_search(call, search, job, options);
+    if (result->plan_count > 0 || !job->launchable) {
+        return result;
+    }
+    const SearchResult *nearest = call_search(call, search_nearest_fit, job, options);
+    if (nearest->plan_count > 0) {
+        return result;
+    }
+    char reason[MAX_MESSAGE];
+    explain_no_plan(job, nearest, reason);
+    job->launchable = false;
+    result = call_search(call, search, job, options);
+    if (result->plan_count > 0) {
+        notes_warn(call->notes, "this is priced, but `export` would refuse it: %.*s",
+                   (int)strcspn(reason, ";"), reason);
+    }
+    return result;
 }
 
 PlanDetails *detail_plans(Call *call, const Job *job, const Plan *plans, int count, int pictured)

@@ -33,4 +33,20 @@ Phrase about_serving_miss(const Job *job, const Plan *plan);
 /* Warnings about the search, and the plan that was taken from it, to weigh before launching. */
 void add_cautions(const Job *job, const SearchResult *result, const Plan *plan, Notes *notes);
 
+/* launch_refusal.c: what the framework lacks for the job, alone and with what to do about it. */
+Phrase show_job_lack(const Job *job);
+Phrase about_barred_job(const Job *job);
+
+/* Empty unless a launch rule is behind the rejection. It may name a likelier key to blame. */
+Phrase about_barred_config(const Job *job, Rejection reason, const ParallelConfig *config,
+                           LayoutKey *key);
+
+/* "a, b or c" */
+Phrase names_in(const char *const *names, unsigned mask);
+
+/* Searches within the software's launch rules. If the job's pins break those, it is priced all the
+ * same, as teams run forks: it is then no longer `launchable`, and a warning says why. */
+SearchResult *search_as_launched(Call *call, Searcher search, Job *job,
+                                 const SearchOptions *options);
+
 #endif

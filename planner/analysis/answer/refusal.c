@@ -1,6 +1,7 @@
 #include "planner/analysis/answer/answer.h"
 
 #include "costmodel/integers.h"
+#include "inputs/job/sections.h"
 #include "inputs/syntax/names.h"
 #include "planner/report/figures.h"
 #include "planner/report/layout_words.h"
@@ -45,13 +46,6 @@ static Phrase offers(const Job *job, const ParallelConfig *config, int n, Layout
         phrase_add(&list, "%s%d", i == 0 ? "" : i + 1 < kept ? ", " : " or ", divisors[i]);
     }
     return kept ? list : (Phrase){"other degrees"};
-}
-
-static Phrase names_in(const char *const *names, unsigned mask)
-{
-    Phrase list;
-    join_names(names, mask, list.text, sizeof list.text);
-    return list;
 }
 
 static Phrase pinned_degrees(const Job *job)
@@ -336,14 +330,14 @@ static Phrase about_pipeline(const Job *job, Rejection reason, const ParallelCon
 
 static Phrase about_state(const Job *job, Rejection reason, const ParallelConfig *config)
 {
-    static const char *const stages[] = {"0", "1", "2", "3", NULL};
+
     const Rules *rules = &job->software.rules;
     const char *software = job->software.name;
     switch (reason) {
     case REJECT_ZERO:
         return phrase("%s has no zero %d%s; expected %s", software, config->zero,
                       mask_has(rules->zero, config->zero) ? " beside this pp and ep" : "",
-                      names_in(stages, zero_stages_allowed(rules, config)).text);
+                      names_in(ZERO_NAMES, zero_stages_allowed(rules, config)).text);
     case REJECT_SHARD:
         return phrase("%s cannot shard over %d of dp x cp = %d%s; expected shard %s", software,
                       config->shard, config->dp * config->cp,
@@ -395,11 +389,13 @@ static LayoutKey key_to_blame(const Job *job, Rejection reason, const ParallelCo
         [REJECT_CHUNKS] = {KEY_CHUNKS, KEY_SCHEDULE},
         [REJECT_STAGE_COUNT] = {KEY_STAGE_LAYERS, KEY_CHUNKS, KEY_PP},
         [REJECT_UNEVEN] = {KEY_STAGE_LAYERS, KEY_CHUNKS, KEY_PP},
+        [REJECT_BARRED_PIPELINE] = {KEY_SCHEDULE, KEY_CHUNKS, KEY_PP},
         [REJECT_MICRO_BATCHES] = {KEY_CHUNKS, KEY_SCHEDULE, KEY_PP},
         [REJECT_ZERO] = {KEY_ZERO},
         [REJECT_SHARD] = {KEY_SHARD, KEY_ZERO},
         [REJECT_OFFLOAD] = {KEY_OFFLOAD},
-        [REJECT_RECOMPUTE] = {KEY_RECOMPUTE_LAYERS},
+        [REJECT_BARRED_SHARDING] = {KEY_ZERO, KEY_OFFLOAD},
+        [REJECT_RECOMPUTE] = {KEY_RECOMPUTE_LAYERS, KEY_RECOMPUTE, KEY_OFFLOAD},
         [REJECT_PLACEMENT] = {KEY_PLACEMENT, KEY_ORDER, KEY_PER_DOMAIN},
     };
     if (reason == REJECT_AXIS && job_pins(job, lacking_axis(job, config))) {
@@ -453,9 +449,14 @@ LayoutKey explain_no_plan(const Job *job, const SearchResult *nearest, char text
         return LAYOUT_KEY_COUNT;
     }
     Rejection reason = furthest_rejection(&nearest->rejections);
+    if (reason == REJECT_JOB) {
+        snprintf(text, MAX_MESSAGE, "%s", about_barred_job(job).text);
+        return LAYOUT_KEY_COUNT;
+    }
     const ParallelConfig *config = &nearest->rejections.example[reason];
     LayoutKey key = key_to_blame(job, reason, config);
-    Phrase own = job_serves(job) ? about_serving_rejection(job, reason, config) : (Phrase){""};
+    Phrase own = job_serves(job) ? about_serving_rejection(job, reason, config)
+                                 : about_barred_config(job, reason, config, &key);
     Phrase why = *own.text                        ? own
                  : reason <= REJECT_BATCH_DP      ? about_dense_degrees(job, reason, config)
                  : reason <= REJECT_EP_WITH_TP    ? about_expert_degrees(job, reason, config)

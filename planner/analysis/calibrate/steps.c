@@ -20,10 +20,9 @@ static void price_job(Calibration *calibration, const StepRun *run, MeasuredStep
 {
     SearchOptions options = {.top = 1, .framework_defaults = true};
     Call *call = calibration->call;
-    const SearchResult *result = call_search(call, search_plans, &step->job, &options);
-    if (result->plan_count == 0) {
-        result = call_search(call, search_nearest_fit, &step->job, &options);
-    }
+    int warning_count = call->notes->warning_count; /* it ran, whatever `export` would say */
+    const SearchResult *result = search_as_launched(call, search_nearest_fit, &step->job, &options);
+    call->notes->warning_count = warning_count;
     if (result->plan_count == 0) {
         char reason[MAX_MESSAGE];
         explain_no_plan(&step->job, result, reason);
@@ -69,7 +68,7 @@ static void warn_of_oddities(Calibration *calibration, const StepRun *run, const
     }
     Job *own = reader_take(calibration->reader, sizeof *own);
     const char *accelerator = calibration->base.accelerator.name;
-    if (read_job(&run->source, own, inner_notes(calibration->reader)) &&
+    if (read_pinned_job(&run->source, own, inner_notes(calibration->reader)) &&
         strcmp(own->cluster.accelerator.name, accelerator) != 0) {
         calibration_warn(
             calibration, run->origin,

@@ -212,8 +212,16 @@ static void put_comparison(Page *page, const Report *report, const Plan *plan)
 /* What the framework's limits cost, if a plan that it cannot launch is clearly faster. */
 static void put_framework_limits(Page *page, const Report *report, const Plan *plan)
 {
+    const Plan *own = report->own_mesh;
+    if (own && plan == report->result->plans) {
+        page_item(page, "A mesh of your own would gain %s: with --software %s, %s takes %s.",
+                  show_percent(own->tokens_per_s / plan->tokens_per_s - 1).text,
+                  report->job->software.launch.own_mesh, show_degrees(&own->config).text,
+                  show_seconds(own->step_s).text);
+    }
     const Plan *unlimited = report->unlimited;
-    if (!unlimited || plan != report->result->plans) {
+    if (!unlimited || plan != report->result->plans ||
+ (own && own->tokens_per_s >= unlimited->tokens_per_s)) {
         return;
     }
     const ParallelConfig *config = &unlimited->config;

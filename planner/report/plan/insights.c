@@ -276,6 +276,18 @@ static json_t *json_sensitivity(const Report *report, const Plan *plan)
     return upgrades;
 }
 
+static void put_faster(json_t **root, const char *key, const Report *report, const char *profile,
+                       const Plan *faster)
+{
+    if (faster) {
+        json_put(root, key,
+                 json_pack("{s:o, s:f, s:f, s:f, s:o}", "against", json_text(profile), "gain",
+                           faster->tokens_per_s / report->result->plans->tokens_per_s - 1, "step_s",
+                           faster->step_s, "tokens_per_s", faster->tokens_per_s, "layout",
+                           json_layout(report->job, faster)));
+    }
+}
+
 void put_json_insights(json_t **root, const Report *report, const Plan *plan)
 {
     if (report->shortfall.measured_s > 0) {
@@ -285,12 +297,6 @@ void put_json_insights(json_t **root, const Report *report, const Plan *plan)
         json_put(root, "changes", json_tweaks(report, plan));
     }
     json_put(root, "sensitivity", json_sensitivity(report, plan));
-    const Plan *unlimited = report->unlimited;
-    if (unlimited) {
-        json_put(root, "framework_limits",
-                 json_pack("{s:s, s:f, s:f, s:f, s:o}", "against", "generic", "gain",
-                           unlimited->tokens_per_s / plan->tokens_per_s - 1, "step_s",
-                           unlimited->step_s, "tokens_per_s", unlimited->tokens_per_s, "layout",
-                           json_layout(report->job, unlimited)));
-    }
+    put_faster(root, "framework_limits", report, "generic", report->unlimited);
+    put_faster(root, "own_mesh", report, report->job->software.launch.own_mesh, report->own_mesh);
 }

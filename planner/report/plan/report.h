@@ -49,6 +49,7 @@ typedef struct {
     Sensitivity sensitivity;
     const Tweaks *tweaks; /* NULL unless they were sought */
     Shortfall shortfall;
+    const Plan *own_mesh;  /* a clearly faster one under the profile `launch.own_mesh`, or NULL */
     const Plan *unlimited; /* a clearly faster one that the framework cannot launch, or NULL */
     /* When nothing fits: */
     char reason[MAX_MESSAGE];

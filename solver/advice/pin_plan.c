@@ -1,29 +1,5 @@
 #include "solver/advice/advice.h"
 
-enum { LEADING_PLANS = 10 };
-
-bool search_launchable(const Job *job, const SearchOptions *options, Realise realise,
-                       void *framework, SearchResult *result)
-{
-    SearchOptions leading = *options;
-    leading.top = LEADING_PLANS;
-    if (!search_plans(job, &leading, result)) {
-        return false;
-    }
-    double best_tokens_per_s = 0;
-    /* Realising a plan never speeds it up, so the slower ones need no look. */
-    for (int i = 0; i < result->plan_count && result->plans[i].tokens_per_s > best_tokens_per_s;
-         i++) {
-        Plan plan = result->plans[i];
-        if (realise(framework, job, &plan) && plan.tokens_per_s > best_tokens_per_s) {
-            best_tokens_per_s = plan.tokens_per_s;
-            result->plans[0] = plan;
-        }
-    }
-    result->plan_count = best_tokens_per_s > 0;
-    return true;
-}
-
 void job_pin_plan(Job *job, const Plan *plan)
 {
     const ParallelConfig *config = &plan->config;

@@ -1,0 +1,286 @@
+#include "costmodel/software/launch_checks.h"
+
+#include "costmodel/integers.h"
+
+#include <limits.h>
+#include <stddef.h>
+
+const char *const GRADIENT_RULE_NAMES[] = {"any", "fp32_or_half", "as_weights", NULL};
+
+const LaunchRules NO_LAUNCH_RULES = {
+    .torus = true,
+    .precisions = ~0U,
+    .lora_precisions = ~0U,
+    .optimizers = ~0U,
+    .optimizers_with_bf16_moments = ~0U,
+    .fp16_without_master_weights = true,
+    .bf16_moments_unfused = true,
+    .cp_modes_with_window = ~0U,
+    .cp_modes_with_sinks = ~0U,
+    .dispatchers_when_quantised = ~0U,
+    .schedules_with_compile = ~0U,
+    .chunks_cut_cycles = true,
+    .uneven_loss_chunks = true,
+    .zero_with_cp = ~0U,
+    .zero_with_ep_and_tp = ~0U,
+    .zero_with_muon = ~0U,
+    .zero_with_bf16_moments = ~0U,
+    .zero_with_quantised_base = ~0U,
+    .zero_with_offloaded_optimizer = ~0U,
+    .offloaded_optimizers = ~0U,
+    .recompute_with_offloaded_activations = ~0U,
+};
+
+unsigned job_traits(const Job *job)
+{
+    return model_traits(&job->model) |
+           (job->training.optimizer == OPTIMIZER_MUON ? BIT(TRAIT_MUON) : 0);
+}
+
+const ModelFamily *job_family(const Job *job)
+{
+    const ModelFamilies *families = &job->software.launch.models;
+    unsigned traits = job_traits(job);
+    for (const ModelFamily *family = families->of; family < families->of + families->count;
+         family++) {
+        if (!(family->has & ~traits) && !(traits & ~(family->has | family->may_have))) {
+            return family;
+        }
+    }
+    return NULL;
+}
+
+/* What no definition has is the whole answer. Otherwise it is the combination that fails. */
+void nearest_family_lacks(const Job *job, unsigned *lacks, unsigned *needs)
+{
+    const ModelFamilies *families = &job->software.launch.models;
+    unsigned traits = job_traits(job);
+    unsigned nowhere = traits;
+    int least = INT_MAX;
+    *lacks = *needs = 0;
+    for (const ModelFamily *family = families->of; family < families->of + families->count;
+         family++) {
+        unsigned beyond = traits & ~(family->has | family->may_have);
+        int distance = __builtin_popcount(beyond) + 2 * __builtin_popcount(family->has & ~traits);
+        nowhere &= beyond;
+        if (distance < least) {
+            least = distance;
+            *lacks = beyond;
+            *needs = family->has & ~traits;
+        }
+    }
+    if (nowhere) {
+        *lacks = nowhere;
+        *needs = 0;
+    }
+}
+
+static bool sums_gradients(const LaunchRules *rules, const Training *training)
+{
+    Precision half = training->precision == PRECISION_FP16 ? PRECISION_FP16 : PRECISION_BF16;
+    switch (rules->gradients) {
+    case GRADIENTS_FP32_OR_HALF:
+        return training->gradients == PRECISION_FP32 || training->gradients == half;
+    case GRADIENTS_AS_WEIGHTS:
+        return training->gradients == training->weights;
+    default:
+        return true;
+    }
+}
+
+static Bar bar_optimizer(const Job *job)
+{
+    const LaunchRules *rules = &job->software.launch;
+    const Training *training = &job->training;
+    bool narrowed = training->master_weights && training->optimizer_precision != PRECISION_FP32;
+    if (!mask_has(rules->optimizers, (int)training->optimizer)) {
+        return BARRED_BY_OPTIMIZER;
+    }
+    if (narrowed && !mask_has(rules->optimizers_with_bf16_moments, (int)training->optimizer)) {
+        return BARRED_BY_BF16_MOMENTS;
+    }
+    if (narrowed && !rules->bf16_moments_unfused && !job->software.fused_optimizer) {
+        return BARRED_BY_UNFUSED_MOMENTS;
+    }
+    if (training->weights == PRECISION_FP16 && !training->master_weights &&
+        !rules->fp16_without_master_weights) {
+        return BARRED_BY_FP16_IN_PLACE;
+    }
+    return sums_gradients(rules, training) ? BARRED_BY_NOTHING : BARRED_BY_GRADIENTS;
+}
+
+Bar bar_job(const Job *job)
+{
+    const LaunchRules *rules = &job->software.launch;
+    const Training *training = &job->training;
+    if (job_serves(job)) {
+        return BARRED_BY_NOTHING;
+    }
+    if (job->cluster.torus.dimensions && !rules->torus) {
+        return BARRED_BY_TORUS;
+    }
+    if (training->lora.rank &&
+        !mask_has(rules->lora_precisions, (int)training->lora.base_precision)) {
+        return BARRED_BY_LORA;
+    }
+    if (!mask_has(rules->precisions, (int)training->precision)) {
+        return BARRED_BY_PRECISION;
+    }
+    Bar bar = bar_optimizer(job);
+    return !bar && rules->models.count && !job_family(job) ? BARRED_BY_MODELS : bar;
+}
+
+unsigned config_axes(const ParallelConfig *config)
+{
+    return (config->tp > 1 ? BIT(GROUP_TP) : 0) | (config->cp > 1 ? BIT(GROUP_CP) : 0) |
+           (config->pp > 1 ? BIT(GROUP_PP) : 0) | (config->ep > 1 ? BIT(GROUP_EP) : 0);
+}
+
+Bar bar_degrees(const Job *job, const ParallelConfig *config)
+{
+    const unsigned *exclusive = job_launch_rules(job)->exclusive_axes;
+    unsigned used = config_axes(config);
+    for (int i = 0; i < MAX_EXCLUSIVE_AXES && exclusive[i]; i++) {
+        if (__builtin_popcount(used & exclusive[i]) > 1) {
+            return BARRED_BY_EXCLUSIVE_AXES;
+        }
+    }
+    return BARRED_BY_NOTHING;
+}
+
+static bool has_window(const Stack *stack)
+{
+    bool found = false;
+    for (const BlockSpec *spec = stack->blocks; spec < stack->blocks + stack->embedding; spec++) {
+        found |= spec->kind == KIND_ATTENTION && spec->attention.window.tokens;
+    }
+    return found;
+}
+
+Bar bar_cp_mode(const Job *job, const ParallelConfig *config)
+{
+    const LaunchRules *rules = job_launch_rules(job);
+    if (config->cp == 1) {
+        return BARRED_BY_NOTHING;
+    }
+    if (job->model.sinks && !mask_has(rules->cp_modes_with_sinks, (int)config->cp_mode)) {
+        return BARRED_BY_CP_WITH_SINKS;
+    }
+    return !mask_has(rules->cp_modes_with_window, (int)config->cp_mode) &&
+                   has_window(&job->model.stack)
+               ? BARRED_BY_CP_WITH_WINDOW
+               : BARRED_BY_NOTHING;
+}
+
+Bar bar_dispatcher(const Job *job, const ParallelConfig *config)
+{
+    unsigned allowed = job_launch_rules(job)->dispatchers_when_quantised;
+    return precision_is_quantised(job->training.precision) &&
+                   !mask_has(allowed, (int)config->dispatcher)
+               ? BARRED_BY_QUANTISED_DISPATCH
+               : BARRED_BY_NOTHING;
+}
+
+enum { ZERO_RULES = BARRED_BY_ZERO_WITH_OFFLOAD - BARRED_BY_ZERO_WITH_CP + 1 };
+
+/* The stages that each rule leaves, in the order of Bar. */
+static void list_zero_rules(const Job *job, const ParallelConfig *config, unsigned left[ZERO_RULES])
+{
+    const LaunchRules *rules = job_launch_rules(job);
+    const Training *training = &job->training;
+    bool quantised_base = training->lora.rank && precision_bytes(training->lora.base_precision) < 2;
+    *left++ = config->cp > 1 ? rules->zero_with_cp : ~0U;
+    *left++ = config->ep > 1 && config->tp > 1 ? rules->zero_with_ep_and_tp : ~0U;
+    *left++ = training->optimizer == OPTIMIZER_MUON ? rules->zero_with_muon : ~0U;
+    *left++ = training->optimizer_precision != PRECISION_FP32 ? rules->zero_with_bf16_moments : ~0U;
+    *left++ = quantised_base ? rules->zero_with_quantised_base : ~0U;
+    *left = config_offloads(config, OFFLOAD_OPTIMIZER) ? rules->zero_with_offloaded_optimizer : ~0U;
+}
+
+unsigned launchable_zero_stages(const Job *job, const ParallelConfig *config)
+{
+    unsigned left[ZERO_RULES];
+    unsigned stages = ~0U;
+    list_zero_rules(job, config, left);
+    for (int i = 0; i < ZERO_RULES; i++) {
+        stages &= left[i];
+    }
+    return stages;
+}
+
+/* Where no weight has a second copy, every stage is the same plan as zero 0. */
+static unsigned equivalent_stages(const Job *job, const ParallelConfig *config)
+{
+    bool copies_experts = model_has_experts(&job->model) && config->ep * config->etp < config->tp;
+    return config->zero == 0 && config->dp * config->cp == 1 && !copies_experts
+               ? job->software.rules.zero
+               : BIT(config->zero);
+}
+
+Bar bar_sharding(const Job *job, const ParallelConfig *config)
+{
+    const LaunchRules *rules = job_launch_rules(job);
+    if (config_offloads(config, OFFLOAD_OPTIMIZER) &&
+        !mask_has(rules->offloaded_optimizers, (int)job->training.optimizer)) {
+        return BARRED_BY_OFFLOADED_OPTIMIZER;
+    }
+    unsigned left[ZERO_RULES];
+    unsigned stages = equivalent_stages(job, config);
+    list_zero_rules(job, config, left);
+    for (int i = 0; i < ZERO_RULES; i++) {
+        stages &= left[i];
+        if (!stages) {
+            return (Bar)(BARRED_BY_ZERO_WITH_CP + i);
+        }
+    }
+    return BARRED_BY_NOTHING;
+}
+
+Bar bar_chunks(const Job *job, const ParallelConfig *config)
+{
+    const LaunchRules *rules = job_launch_rules(job);
+    if (config->pp == 1) {
+        return BARRED_BY_NOTHING;
+    }
+    if (job->software.compile && !mask_has(rules->schedules_with_compile, (int)config->schedule)) {
+        return BARRED_BY_COMPILED_SCHEDULE;
+    }
+    int chunk_layers = job->model.layers / (config->pp * config->chunks);
+    return !rules->chunks_cut_cycles && chunk_layers % model_cycle_layers(&job->model) != 0
+               ? BARRED_BY_CUT_CYCLE
+               : BARRED_BY_NOTHING;
+}
+
+/* The loss is taken once for each run of the pipeline, with its tokens spread over every device. */
+static bool loss_chunks_are_even(const Job *job, const ParallelConfig *config)
+{
+    int losses = config->pp > 1 ? config_rounds(config) : config_micro_batches(config);
+    long long tokens = (long long)config->global_batch / losses * job->training.sequence;
+    long long parts = (long long)job->software.behaviour.loss_chunks * config->devices *
+                      int_max(1, job->cluster.accelerator.devices_per_chip);
+    return tokens % parts == 0;
+}
+
+Bar bar_complete(const Job *job, const ParallelConfig *config)
+{
+    const LaunchRules *rules = job_launch_rules(job);
+    if (job->launchable && config->recompute == RECOMPUTE_SELECTIVE &&
+        !job->software.rules.selective_recompute) {
+        return BARRED_BY_SELECTIVE;
+    }
+    if (config_offloads(config, OFFLOAD_ACTIVATIONS) &&
+        !mask_has(rules->recompute_with_offloaded_activations, (int)config->recompute)) {
+        return BARRED_BY_OFFLOADED_ACTIVATIONS;
+    }
+    return job->software.chunked_loss && !rules->uneven_loss_chunks &&
+                   !loss_chunks_are_even(job, config)
+               ? BARRED_BY_LOSS_CHUNKS
+               : BARRED_BY_NOTHING;
+}
+
+/* Blackwell, the first with 4-bit matmuls, orders them in hardware. */
+bool needs_ordered_kernels(const Job *job, const ParallelConfig *config)
+{
+    return job->software.launch.orders_kernels_for_tp && config->tp * config->cp > 1 &&
+           job->cluster.accelerator.peak_flops_per_s[PRECISION_NVFP4] == 0;
+}

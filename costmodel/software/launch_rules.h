@@ -1,0 +1,72 @@
+/* What a released framework can be launched with, beyond the Rules of its layouts. A team's fork
+ * may well have more, so these bind only a job that is `launchable`. A mask holds the values
+ * allowed. docs/software.md explains each. */
+#ifndef COSTMODEL_SOFTWARE_LAUNCH_RULES_H
+#define COSTMODEL_SOFTWARE_LAUNCH_RULES_H
+
+#include "costmodel/limits.h"
+
+#include <stdbool.h>
+
+enum { MAX_FAMILIES = 16, MAX_EXCLUSIVE_AXES = 6 };
+
+/* One of a framework's model definitions. Both are masks of Trait. */
+typedef struct {
+    char name[MAX_NAME];
+    unsigned has;
+    unsigned may_have;
+} ModelFamily;
+
+typedef struct {
+    ModelFamily of[MAX_FAMILIES];
+    int count; /* 0 where any model can be built */
+} ModelFamilies;
+
+/* The formats that gradients can be summed in. `half` is the 16 bits that the job computes in. */
+typedef enum { GRADIENTS_ANY, GRADIENTS_FP32_OR_HALF, GRADIENTS_AS_WEIGHTS } GradientRule;
+
+typedef struct {
+    char framework[MAX_NAME]; /* the preset that they start from */
+    char own_mesh[MAX_NAME];  /* the profile that is this one without `meshes_by_axis_order` */
+
+    /* Of the job as a whole. */
+    ModelFamilies models;
+    bool torus;
+    unsigned precisions;
+    unsigned lora_precisions; /* of the frozen weights; none without LoRA */
+    unsigned optimizers;
+    unsigned optimizers_with_bf16_moments; /* beside master weights */
+    GradientRule gradients;
+    bool fp16_without_master_weights;
+    bool bf16_moments_unfused;
+
+    /* Of a layout. */
+    unsigned
+        exclusive_axes[MAX_EXCLUSIVE_AXES]; /* masks of Group: at most one of each is above 1 */
+    unsigned cp_modes_with_window;
+    unsigned cp_modes_with_sinks;
+    unsigned dispatchers_when_quantised;
+    unsigned schedules_with_compile;
+    bool chunks_cut_cycles; /* a chunk may hold a part of the layers' repeating pattern */
+    bool uneven_loss_chunks;
+    unsigned zero_with_cp;
+    unsigned zero_with_ep_and_tp;
+    unsigned zero_with_muon;
+    unsigned zero_with_bf16_moments;
+    unsigned zero_with_quantised_base;
+    unsigned zero_with_offloaded_optimizer;
+    unsigned offloaded_optimizers;
+    unsigned recompute_with_offloaded_activations;
+    bool meshes_by_axis_order; /* JAX lays the mesh, given only the order and sizes of its axes */
+
+    /* Of overlaps. These hold for any job, but a switch that the job names wins. */
+    bool tp_overlap_needs_compile;
+    bool orders_kernels_for_tp; /* before Blackwell, by CUDA_DEVICE_MAX_CONNECTIONS=1 */
+} LaunchRules;
+
+extern const char *const GRADIENT_RULE_NAMES[];
+
+/* Allows everything. */
+extern const LaunchRules NO_LAUNCH_RULES;
+
+#endif

@@ -1,0 +1,213 @@
+/* Which of a framework's launch rules leaves a job without a plan, in words. */
+#include "costmodel/integers.h"
+#include "costmodel/software/launch_checks.h"
+#include "inputs/job/sections.h"
+#include "inputs/syntax/names.h"
+#include "planner/analysis/answer/answer.h"
+
+Phrase names_in(const char *const *names, unsigned mask)
+{
+    Phrase list;
+    join_names(names, mask, list.text, sizeof list.text);
+    return list;
+}
+
+static Phrase all_of(const char *const *names, unsigned mask)
+{
+    Phrase list = {""};
+    for (int i = 0; names[i]; i++) {
+        if (mask_has(mask, i)) {
+            phrase_add(&list, "%s%s", !*list.text ? "" : mask >> i > 1 ? ", " : " and ", names[i]);
+        }
+    }
+    return list;
+}
+
+static Phrase about_model(const Job *job)
+{
+    const ModelFamilies *families = &job->software.launch.models;
+    unsigned lacks = 0;
+    unsigned needs = 0;
+    unsigned anywhere = 0;
+    nearest_family_lacks(job, &lacks, &needs);
+    for (int i = 0; i < families->count; i++) {
+        anywhere |= families->of[i].has | families->of[i].may_have;
+    }
+    if (lacks & ~anywhere) {
+        return phrase("has no model with %s, as %s has here", names_in(TRAIT_NAMES, lacks).text,
+                      job->model.name);
+    }
+    Phrase words = phrase("has no model that combines %s, as %s does here",
+                          all_of(TRAIT_NAMES, job_traits(job)).text, job->model.name);
+    if (lacks) {
+        phrase_add(&words, "; the nearest lacks %s", all_of(TRAIT_NAMES, lacks).text);
+    }
+    if (needs) {
+        phrase_add(&words, "%s needs %s", lacks ? " and" : "; the nearest",
+                   all_of(TRAIT_NAMES, needs).text);
+    }
+    return words;
+}
+
+/* What the framework lacks. `instead` gets what the job could have, unless nothing would do. */
+static Phrase about_lack(const Job *job, Bar bar, Phrase *instead)
+{
+    const LaunchRules *rules = &job->software.launch;
+    const Training *training = &job->training;
+    switch (bar) {
+    case BARRED_BY_TORUS:
+        return phrase("cannot lay its ranks on a torus");
+    case BARRED_BY_LORA:
+        if (!rules->lora_precisions) {
+            return phrase("has no LoRA");
+        }
+        *instead =
+            phrase("base_precision %s", names_in(PRECISION_NAMES, rules->lora_precisions).text);
+        return phrase("cannot hold LoRA's frozen weights in %s",
+                      PRECISION_NAMES[training->lora.base_precision]);
+    case BARRED_BY_PRECISION:
+        *instead = phrase("precision %s", names_in(PRECISION_NAMES, rules->precisions).text);
+        return phrase("cannot train in %s", PRECISION_NAMES[training->precision]);
+    case BARRED_BY_OPTIMIZER:
+        *instead = phrase("optimizer %s", names_in(OPTIMIZER_NAMES, rules->optimizers).text);
+        return phrase("has no %s optimizer", OPTIMIZER_NAMES[training->optimizer]);
+    case BARRED_BY_BF16_MOMENTS:
+        *instead = phrase("optimizer_precision fp32");
+        return phrase("has no bf16 moments for %s", OPTIMIZER_NAMES[training->optimizer]);
+    case BARRED_BY_UNFUSED_MOMENTS:
+        *instead = phrase("optimizer_precision fp32 or fused_optimizer");
+        return phrase("has bf16 moments only in its fused optimizer");
+    case BARRED_BY_FP16_IN_PLACE:
+        *instead = phrase("precision bf16 or master_weights");
+        return phrase("cannot update fp16 weights in place");
+    case BARRED_BY_GRADIENTS:
+        *instead = phrase("no grad_precision");
+        return phrase("cannot sum gradients in %s beside these weights",
+                      PRECISION_NAMES[training->gradients]);
+    default:
+        return about_model(job);
+    }
+}
+
+Phrase show_job_lack(const Job *job)
+{
+    return phrase("%s %s", job->software.name, about_lack(job, bar_job(job), &(Phrase){""}).text);
+}
+
+Phrase about_barred_job(const Job *job)
+{
+    Bar bar = bar_job(job);
+    Phrase instead = {""};
+    Phrase lack = about_lack(job, bar, &instead);
+    const char *other = bar == BARRED_BY_TORUS          ? "maxtext or jax"
+                        : job->cluster.torus.dimensions ? "jax"
+                        : bar == BARRED_BY_LORA && !job->software.launch.lora_precisions
+                            ? "accelerate"
+                            : "megatron-fork";
+    return phrase("%s %s; expected %s%sother software, such as %s", job->software.name, lack.text,
+                  instead.text, *instead.text ? ", or " : "", other);
+}
+
+static Phrase about_axes(const Job *job, const ParallelConfig *config, LayoutKey *key)
+{
+    static const LayoutKey keys[] = {
+        [GROUP_TP] = KEY_TP, [GROUP_CP] = KEY_CP, [GROUP_PP] = KEY_PP, [GROUP_EP] = KEY_EP};
+    const unsigned *exclusive = job->software.launch.exclusive_axes;
+    unsigned used = config_axes(config);
+    while (__builtin_popcount(*exclusive & used) < 2) {
+        exclusive++;
+    }
+    for (Group group = 0; group <= GROUP_EP; group++) {
+        *key = mask_has(*exclusive & used, (int)group) && job_pins(job, keys[group]) ? keys[group]
+                                                                                     : *key;
+    }
+    return phrase("cannot combine %s; expected only one of them above 1",
+                  all_of(AXIS_NAMES, *exclusive & used).text);
+}
+
+static Phrase about_zero(const Job *job, const ParallelConfig *config, Bar bar)
+{
+    static const char *const beside[] = {
+        [BARRED_BY_ZERO_WITH_CP] = "cp",
+        [BARRED_BY_ZERO_WITH_EP_AND_TP] = "both ep and tp",
+        [BARRED_BY_ZERO_WITH_MUON] = "muon",
+        [BARRED_BY_ZERO_WITH_BF16_MOMENTS] = "bf16 moments",
+        [BARRED_BY_ZERO_WITH_QUANTISED_BASE] = "quantised frozen weights",
+        [BARRED_BY_ZERO_WITH_OFFLOAD] = "an offloaded optimizer",
+    };
+    unsigned left =
+        launchable_zero_stages(job, config) & zero_stages_allowed(&job->software.rules, config);
+    return phrase("has no zero %d beside %s; expected %s", config->zero, beside[bar],
+                  left ? phrase("zero %s", names_in(ZERO_NAMES, left).text).text : "other degrees");
+}
+
+static Phrase about_cp(const ParallelConfig *config, unsigned modes, const char *beside)
+{
+    return phrase("has no cp_mode %s beside %s; expected %s", CP_MODE_NAMES[config->cp_mode],
+                  beside, modes ? names_in(CP_MODE_NAMES, modes).text : "cp 1");
+}
+
+static Phrase about_bar(const Job *job, const ParallelConfig *config, Bar bar, LayoutKey *key)
+{
+    const LaunchRules *rules = &job->software.launch;
+    unsigned cp_modes = job->software.rules.cp_modes;
+    switch (bar) {
+    case BARRED_BY_EXCLUSIVE_AXES:
+        return about_axes(job, config, key);
+    case BARRED_BY_CP_WITH_WINDOW:
+        return about_cp(config, rules->cp_modes_with_window & cp_modes, "a window");
+    case BARRED_BY_CP_WITH_SINKS:
+        return about_cp(config, rules->cp_modes_with_sinks & cp_modes, "attention sinks");
+    case BARRED_BY_QUANTISED_DISPATCH:
+        return phrase("cannot feed experts in %s by %s; expected %s",
+                      PRECISION_NAMES[job->training.precision],
+                      DISPATCHER_NAMES[config->dispatcher],
+                      names_in(DISPATCHER_NAMES, rules->dispatchers_when_quantised).text);
+    case BARRED_BY_COMPILED_SCHEDULE:
+        return phrase("cannot compile a model under %s; expected software.compile: false, or %s",
+                      SCHEDULE_NAMES[config->schedule],
+                      names_in(SCHEDULE_NAMES, rules->schedules_with_compile).text);
+    case BARRED_BY_CUT_CYCLE:
+        return phrase("builds this model %d layers at a time, so a chunk cannot hold %d; expected "
+                      "a multiple",
+                      model_cycle_layers(&job->model),
+                      job->model.layers / (config->pp * config->chunks));
+    case BARRED_BY_LOSS_CHUNKS:
+        return phrase("needs the %d chunks of chunked_loss to divide a device's tokens; expected "
+                      "another batch, or no chunked_loss",
+                      job->software.behaviour.loss_chunks);
+    case BARRED_BY_OFFLOADED_OPTIMIZER:
+        return phrase("cannot offload %s; expected optimizer %s, or no such offload",
+                      OPTIMIZER_NAMES[job->training.optimizer],
+                      names_in(OPTIMIZER_NAMES, rules->offloaded_optimizers).text);
+    case BARRED_BY_OFFLOADED_ACTIVATIONS:
+        return phrase(
+            "offloads activations only with recompute %s; expected that, or no such offload",
+            names_in(RECOMPUTE_NAMES, rules->recompute_with_offloaded_activations).text);
+    case BARRED_BY_SELECTIVE:
+        return phrase("has no selective recomputation; expected none or full");
+    default:
+        return about_zero(job, config, bar);
+    }
+}
+
+Phrase about_barred_config(const Job *job, Rejection reason, const ParallelConfig *config,
+                           LayoutKey *key)
+{
+    static Bar (*const checks[REJECT_COUNT])(const Job *, const ParallelConfig *) = {
+        [REJECT_AXIS] = bar_degrees,
+        [REJECT_CP_MODE] = bar_cp_mode,
+        [REJECT_DISPATCHER] = bar_dispatcher,
+        [REJECT_BARRED_PIPELINE] = bar_chunks,
+        [REJECT_BARRED_SHARDING] = bar_sharding,
+        [REJECT_RECOMPUTE] = bar_complete,
+    };
+    if (reason == REJECT_PLACEMENT && job_launch_rules(job)->meshes_by_axis_order) {
+        return phrase("no order of %s's mesh axes gives that placement on %s; expected another, or "
+                      "the profile jax, whose export builds any mesh",
+                      job->software.name, job->cluster.name);
+    }
+    Bar bar = checks[reason] ? checks[reason](job, config) : BARRED_BY_NOTHING;
+    return bar ? phrase("%s %s", job->software.name, about_bar(job, config, bar, key).text)
+               : (Phrase){""};
+}
