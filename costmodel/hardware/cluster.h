@@ -131,6 +131,7 @@ static inline bool shares_level(SharedLevels shared, int level)
 
 typedef struct {
     int devices;
+    int vm_devices;      /* of each VM of a slice that spans hosts; 0 where a VM is a whole host */
     SharedLevels shared; /* with its link, as when a NIC is on the same PCIe port */
     double memory_bytes;
     double link_bytes_per_s; /* one-way, per device */

@@ -246,6 +246,8 @@ static void read_accelerator(Reader *reader, Node *node, Accelerator *accelerato
 
 static const Field HOST_FIELDS[] = {
     {KEY(Host, devices), WHOLE(1, MAX_DEVICES)},
+    {KEY(Host, vm_devices), WHOLE(1, MAX_DEVICES),
+     .about = "The devices of each VM of a slice that spans hosts."},
     {"memory", IN(Host, memory_bytes), BYTES(1e6, 1e18)},
     {"link", IN(Host, link_bytes_per_s), QUANTITY(UNIT_RATE, 1e3, 1e18)},
     {"power", IN(Host, power_w), FORM("power"), .read = read_power},
@@ -271,18 +273,30 @@ const Field CLUSTER_FIELDS[] = {
     {0},
 };
 
+/* What depends on the levels. VMs that cannot be are no error, as they may be those of a base. */
+static void complete_host(Reader *reader, const Node *map, Cluster *cluster)
+{
+    Host *host = &cluster->host;
+    if (host->devices == 0) {
+        int size = cluster->levels[0].size;
+        host->devices = size && !cluster->torus.dimensions ? size : 1;
+    }
+    host->shared = read_shared(reader, node_get(map, "shares"), cluster, false);
+    const Node *vm = node_get(map, "vm_devices");
+    if (vm && (!cluster->torus.dimensions || host->devices % host->vm_devices != 0)) {
+        reader_warn(reader, vm->origin, vm->path,
+                    "is ignored; expected a divisor of host.devices, on a torus");
+        host->vm_devices = 0;
+    }
+}
+
 void read_cluster(Reader *reader, Node *map, Cluster *cluster)
 {
     *cluster = (Cluster){.name = "cluster"};
     read_fields(reader, map, CLUSTER_FIELDS, cluster);
     read_accelerator(reader, node_get(map, "accelerator"), &cluster->accelerator);
     read_levels(reader, node_get(map, "levels"), cluster);
-    if (cluster->host.devices == 0) {
-        int size = cluster->levels[0].size;
-        cluster->host.devices = size && !cluster->torus.dimensions ? size : 1;
-    }
-    cluster->host.shared =
-        read_shared(reader, node_get(node_get(map, "host"), "shares"), cluster, false);
+    complete_host(reader, node_get(map, "host"), cluster);
     cluster->storage = read_network(reader, node_get(map, "storage"), cluster);
     cluster->management = read_network(reader, node_get(map, "management"), cluster);
     if (node_get(map, "failures")) {

@@ -116,7 +116,8 @@ void note_forced_balance(Launch *launch, const char *option)
 Hosts count_hosts(const Cluster *cluster, const Grid *grid)
 {
     int domain = grid_domain_devices(cluster, grid, 0);
-    int host = int_min(cluster->host.devices, domain);
+    bool in_vms = cluster->host.vm_devices > 0 && domain > cluster->host.devices;
+    int host = in_vms ? cluster->host.vm_devices : int_min(cluster->host.devices, domain);
     long long held = cluster->levels[0].size;
     for (int level = 1; level < cluster->level_count && held > 0; level++) {
         held *= cluster->levels[level].size;

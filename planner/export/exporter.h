@@ -96,6 +96,7 @@ typedef struct {
     bool even;      /* each runs the same number of ranks */
 } Hosts;
 
+/* The hosts as a launcher sees them, so in a slice of VMs it counts those. */
 Hosts count_hosts(const Cluster *cluster, const Grid *grid);
 
 /* Picks, from the rank orders that the job's software has, one that gives the plan's placement.

@@ -13,5 +13,6 @@ levels:
       listed: [[1, 1], [2, 2], [2, 4], [4, 4], [4, 8], [8, 8], [8, 16], [16, 16]]
       wrap_side: 16 # only a side of this length wraps
   - {name: dcn, kind: switch, bandwidth: 12.5 GB/s, links: dcn} # grows to hold the job
-host: {devices: 8, memory: 1440 GB, link: 32 GB/s}
+# A slice of more than one host comes as half-host VMs: ct6e-standard-4t, with 720 GB each.
+host: {devices: 8, vm_devices: 4, memory: 1440 GB, link: 32 GB/s}
 slice_names: {v6e: 1} # what a slice's name counts in one chip
