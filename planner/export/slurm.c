@@ -45,19 +45,27 @@ static void write_locality(FILE *out, const Cluster *cluster, const Grid *grid, 
     }
 }
 
+/* One process drives all of a host's chips on a torus. */
+static int tasks_per_host(const Cluster *cluster, Hosts hosts)
+{
+    return cluster->torus.dimensions ? 1 : hosts.devices;
+}
+
+/* --exclusive gives a node's CPUs, but only the site's default of its memory. Without
+ * --propagate=NONE the tasks get the login node's limits, such as on the memory that RDMA locks. */
 static void write_request(FILE *out, const Launch *launch, Hosts hosts)
 {
     const Cluster *cluster = &launch->job->cluster;
     write_job_name(out, launch->job->model.name);
     fprintf(out, "#SBATCH --nodes=%d\n", hosts.count);
-    if (cluster->torus.dimensions) { /* one process drives a host's chips */
+    if (cluster->torus.dimensions) {
         fputs("#SBATCH --ntasks-per-node=1\n", out);
     } else {
         fprintf(out,
                 "#SBATCH --ntasks=%d\n#SBATCH --ntasks-per-node=%d\n#SBATCH --gpus-per-node=%d\n",
                 launch->plan.config.devices, hosts.devices, hosts.devices);
     }
-    fputs("#SBATCH --exclusive\n", out);
+    fputs("#SBATCH --exclusive\n#SBATCH --mem=0\n#SBATCH --propagate=NONE\n", out);
     write_locality(out, cluster, &launch->plan.placement.grid, hosts);
 }
 
@@ -95,11 +103,68 @@ static const char ORDERING[] =
     "    echo 'The hosts stay in the order of the allocation, which may be slower.' >&2\n"
     "fi\n";
 
+/* Left to itself, srun deals 20 tasks to three hosts as 7, 7 and 6, which cuts through groups. The
+ * plan fills each host, and starts each domain on a new one. */
+static void write_filling(FILE *out, const Cluster *cluster, const Grid *grid, Hosts hosts)
+{
+    int domain = hosts.per_domain > 1 ? grid_domain_devices(cluster, grid, 0) : hosts.devices;
+    fprintf(out,
+            "\n# The hosts run different numbers of tasks, so name the host of each.\n"
+            "export SLURM_HOSTFILE=$WORK/filled\n"
+            "scontrol show hostnames \"$SLURM_JOB_NODELIST\" | awk '{\n"
+            "    for (i = 0; i < %d && rank < %d; i++) { print; if (++rank %% %d == 0) break }\n"
+            "}' >\"$SLURM_HOSTFILE\"\n"
+            "DISTRIBUTION=--distribution=arbitrary\n",
+            hosts.devices, grid->devices, domain);
+}
+
+/* Sets DISTRIBUTION, and MASTER_ADDR to the host of rank 0. */
+static bool write_distribution(FILE *out, const Launch *launch, Hosts hosts)
+{
+    const Job *job = launch->job;
+    bool fills = !hosts.even && !job->cluster.torus.dimensions;
+    fputs("MASTER_ADDR=$(scontrol show hostnames \"$SLURM_JOB_NODELIST\" | sed -n 1p)\n"
+          "DISTRIBUTION=--distribution=block\n",
+          out);
+    if (fills || orders_hosts(job)) {
+        fputs("WORK=$(mktemp -d)\ntrap 'rm -rf \"$WORK\"' EXIT\n", out);
+    }
+    if (fills) {
+        write_filling(out, &job->cluster, &launch->plan.placement.grid, hosts);
+    }
+    if (!orders_hosts(job)) {
+        return true;
+    }
+    fputs("\n# Order the hosts by the switches that they are under.\n", out);
+    bool written = write_pinned_job(out, launch);
+    fputs(ORDERING, out);
+    return written;
+}
+
+/* The cluster does not say how many CPUs a host has, so the job reads that from a list such as
+ * 224(x3),192. Unbound tasks would each start an OpenMP thread for every CPU of the host. */
+static void write_cpu_share(FILE *out, int tasks)
+{
+    fprintf(out,
+            "\n# Share the CPUs of the smallest host among its tasks.\n"
+            "CPUS=$(tr , '\\n' <<<\"$SLURM_JOB_CPUS_PER_NODE\" | sort -n | sed -n '1s/(.*//;1p')\n"
+            "CPUS=${SLURM_CPUS_PER_TASK:-$((CPUS / %d))}\n"
+            "export OMP_NUM_THREADS=${OMP_NUM_THREADS:-$CPUS}\n",
+            tasks);
+}
+
+/* A site may bind each task to one core, or to a socket that is not its GPU's, and may have srun
+ * pass no variables on. */
+static const char STARTING[] =
+    "# shellcheck disable=SC2016 # each task reads its own rank\n"
+    "srun \"$DISTRIBUTION\" --ntasks=\"$WORLD_SIZE\" --kill-on-bad-exit=1 --export=ALL \\\n"
+    "    --cpus-per-task=\"$CPUS\" --cpu-bind=\"${CPU_BIND:-none}\" \\\n"
+    "    bash -c 'RANK=$SLURM_PROCID LOCAL_RANK=$SLURM_LOCALID exec bash \"$@\"' task \"$@\"\n";
+
 static bool write_slurm(FILE *out, const Launch *launch)
 {
     const Job *job = launch->job;
     Hosts hosts = count_hosts(&job->cluster, &launch->plan.placement.grid);
-    bool written = true;
     fputs("#!/bin/bash\n", out);
     write_request(out, launch, hosts);
     fputs("#\n", out);
@@ -107,30 +172,18 @@ static bool write_slurm(FILE *out, const Launch *launch)
                  "Submit it with your account, partition and time limit, followed by the script "
                  "that `meshplan export` wrote for the framework (train.sh if none is named) "
                  "and that script's own arguments.");
-    fputs("set -euo pipefail\n\n(($#)) || set -- train.sh\n"
-          "MASTER_ADDR=$(scontrol show hostnames \"$SLURM_JOB_NODELIST\" | sed -n 1p)\n"
-          "DISTRIBUTION=--distribution=block\n",
-          out);
-    if (orders_hosts(job)) {
-        fputs("\n# Order the hosts by the switches that they are under.\n"
-              "WORK=$(mktemp -d)\ntrap 'rm -rf \"$WORK\"' EXIT\n",
-              out);
-        written = write_pinned_job(out, launch);
-        fputs(ORDERING, out);
-    }
-    fprintf(
-        out,
-        "\nexport MASTER_ADDR MASTER_PORT=${MASTER_PORT:-29500} WORLD_SIZE=%d\n"
-        "# shellcheck disable=SC2016 # each task reads its own rank\n"
-        "srun \"$DISTRIBUTION\" --ntasks=\"$WORLD_SIZE\" --kill-on-bad-exit=1 \\\n"
-        "    bash -c 'RANK=$SLURM_PROCID LOCAL_RANK=$SLURM_LOCALID exec bash \"$@\"' task \"$@\"\n",
-        job->cluster.torus.dimensions ? hosts.count : launch->plan.config.devices);
+    fputs("set -euo pipefail\n\n(($#)) || set -- train.sh\n", out);
+    bool written = write_distribution(out, launch, hosts);
+    write_cpu_share(out, tasks_per_host(&job->cluster, hosts));
+    fprintf(out, "\nexport MASTER_ADDR MASTER_PORT=${MASTER_PORT:-29500} WORLD_SIZE=%d\n",
+            job->cluster.torus.dimensions ? hosts.count : launch->plan.config.devices);
+    fputs(STARTING, out);
     return written;
 }
 
 const Exporter SLURM_EXPORTER = {
     .name = "slurm",
-    .title = "Slurm, at commit 284c3b95 (2026-08-20)",
+    .title = "Slurm 22.05 or later (24.05 for --segment)",
     .prepare = prepare,
     .write = write_slurm,
 };

@@ -194,9 +194,10 @@ static const char *submit(const char *script)
         "echo SwitchName=top Level=1 Nodes=n[1-8] Switches=a,b\n");
     write_file("bin/srun",
                "#!/bin/sh\necho \"srun $1 $2\"; uniq -c \"$SLURM_HOSTFILE\" | tr -d ' \\n'\n"
-               "shift 3; SLURM_PROCID=9 SLURM_LOCALID=1 \"$@\"\n");
+               "shift 6; SLURM_PROCID=9 SLURM_LOCALID=1 \"$@\"\n");
     return output_of(run("chmod +x bin/*; ln -sf \"$MESHPLAN\" bin/meshplan; export "
-                         "SLURM_JOB_NODELIST='n[1-8]'\n" LAUNCH "%s",
+                         "SLURM_JOB_CPUS_PER_NODE='8(x8)' SLURM_JOB_NODELIST='n[1-8]'\n" LAUNCH
+                         "%s",
                          script),
                      0);
 }
