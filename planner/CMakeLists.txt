@@ -1,5 +1,5 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS analysis/*.c export/*.c library/*.c report/*.c)
-file(GLOB assets CONFIGURE_DEPENDS report/html/*.css report/html/*.js)
+file(GLOB assets CONFIGURE_DEPENDS report/html/*.css report/html/*.js export/*/*.py)
 set(embedded ${CMAKE_CURRENT_BINARY_DIR}/embedded_assets.c)
 add_custom_command(
   OUTPUT ${embedded}

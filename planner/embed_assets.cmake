@@ -1,5 +1,5 @@
 # Writes OUTPUT, a C file in which each of FILES is a string named after it: page.css is PAGE_CSS.
-set(code "#include \"planner/report/html/document.h\"\n")
+set(code "#include \"planner/assets.h\"\n")
 foreach(file ${FILES})
   get_filename_component(name ${file} NAME)
   string(MAKE_C_IDENTIFIER ${name} name)

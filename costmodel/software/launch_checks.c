@@ -50,29 +50,20 @@ const ModelFamily *job_family(const Job *job)
     return NULL;
 }
 
-/* What no definition has is the whole answer. Otherwise it is the combination that fails. */
-void nearest_family_lacks(const Job *job, unsigned *lacks, unsigned *needs)
+/* A trait that a definition needs says more of it than one that it lacks. */
+const ModelFamily *nearest_family(const Job *job)
 {
     const ModelFamilies *families = &job->software.launch.models;
+    const ModelFamily *nearest = families->of;
     unsigned traits = job_traits(job);
-    unsigned nowhere = traits;
     int least = INT_MAX;
-    *lacks = *needs = 0;
-    for (const ModelFamily *family = families->of; family < families->of + families->count;
-         family++) {
-        unsigned beyond = traits & ~(family->has | family->may_have);
-        int distance = __builtin_popcount(beyond) + 2 * __builtin_popcount(family->has & ~traits);
-        nowhere &= beyond;
-        if (distance < least) {
-            least = distance;
-            *lacks = beyond;
-            *needs = family->has & ~traits;
-        }
+    for (const ModelFamily *family = nearest; family < families->of + families->count; family++) {
+        int distance = __builtin_popcount(traits & ~(family->has | family->may_have)) +
+                       2 * __builtin_popcount(family->has & ~traits);
+        nearest = distance < least ? family : nearest;
+        least = int_min(least, distance);
     }
-    if (nowhere) {
-        *lacks = nowhere;
-        *needs = 0;
-    }
+    return nearest;
 }
 
 static bool sums_gradients(const LaunchRules *rules, const Training *training)
@@ -145,7 +136,8 @@ Bar bar_degrees(const Job *job, const ParallelConfig *config)
             return BARRED_BY_EXCLUSIVE_AXES;
         }
     }
-    return BARRED_BY_NOTHING;
+    const ModelFamily *family = job->launchable && used ? job_family(job) : NULL;
+    return family && (family->lacks_axes & used) ? BARRED_BY_FAMILY_AXES : BARRED_BY_NOTHING;
 }
 
 static bool has_window(const Stack *stack)

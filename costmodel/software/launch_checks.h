@@ -18,6 +18,7 @@ typedef enum {
     BARRED_BY_FP16_IN_PLACE,
     BARRED_BY_MODELS,
     BARRED_BY_EXCLUSIVE_AXES,
+    BARRED_BY_FAMILY_AXES,
     BARRED_BY_CP_WITH_WINDOW,
     BARRED_BY_CP_WITH_SINKS,
     BARRED_BY_QUANTISED_DISPATCH,
@@ -46,8 +47,8 @@ unsigned job_traits(const Job *job);
 /* The first of the software's model definitions that can build the job's model, or NULL. */
 const ModelFamily *job_family(const Job *job);
 
-/* The traits that the nearest definition cannot have, and those that it cannot do without. */
-void nearest_family_lacks(const Job *job, unsigned *lacks, unsigned *needs);
+/* The one that differs from the model in the fewest traits. The software must list some. */
+const ModelFamily *nearest_family(const Job *job);
 
 /* Why no layout of the job can be launched, whether or not it is `launchable`. */
 Bar bar_job(const Job *job);

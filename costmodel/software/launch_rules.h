@@ -10,11 +10,12 @@
 
 enum { MAX_FAMILIES = 16, MAX_EXCLUSIVE_AXES = 6 };
 
-/* One of a framework's model definitions. Both are masks of Trait. */
+/* One of a framework's model definitions. */
 typedef struct {
     char name[MAX_NAME];
-    unsigned has;
-    unsigned may_have;
+    unsigned has;      /* of Trait */
+    unsigned may_have; /* likewise */
+    unsigned lacks_axes; /* of Group: those that it cannot be split by */
 } ModelFamily;
 
 typedef struct {
@@ -59,8 +60,9 @@ typedef struct {
     unsigned recompute_with_offloaded_activations;
     bool meshes_by_axis_order; /* JAX lays the mesh, given only the order and sizes of its axes */
 
-    /* Of overlaps. These hold for any job, but a switch that the job names wins. */
+    /* Of features that exclude each other. These hold for any job, but a switch that the job names wins. */
     bool tp_overlap_needs_compile;
+    bool prediction_needs_whole_loss;
     bool orders_kernels_for_tp; /* before Blackwell, by CUDA_DEVICE_MAX_CONNECTIONS=1 */
 } LaunchRules;
 

@@ -10,6 +10,7 @@ const Field FAMILY_FIELDS[] = {
     {KEY(ModelFamily, name), TEXT, .expected = "the framework's name for it"},
     {KEY(ModelFamily, has), SOME_OF(TRAIT_NAMES)},
     {KEY(ModelFamily, may_have), SOME_OF(TRAIT_NAMES)},
+    {KEY(ModelFamily, lacks_axes), SOME_OF(AXIS_NAMES)},
     {0},
 };
 
@@ -73,6 +74,7 @@ const Field LAUNCH_FIELDS[] = {
     {RULE(recompute_with_offloaded_activations), SOME_OF(RECOMPUTE_NAMES)},
     {RULE(meshes_by_axis_order), BOOLEAN},
     {RULE(tp_overlap_needs_compile), BOOLEAN},
+    {RULE(prediction_needs_whole_loss), BOOLEAN},
     {RULE(orders_kernels_for_tp), BOOLEAN},
     {0},
 };

@@ -315,6 +315,8 @@ void read_software(Reader *reader, const Node *map, Job *job)
     }
     software->tp_overlap &= node_get(map, "tp_overlap") || software->compile ||
                             !software->launch.tp_overlap_needs_compile;
+    software->chunked_loss &= node_get(map, "chunked_loss") || !job->model.mtp_layers ||
+                              !software->launch.prediction_needs_whole_loss;
     warn_of_retired(reader, node_get(map, "tuning"));
     if (job->cluster.torus
             .dimensions) { /* it runs only whole programs, with memory planned ahead */

@@ -56,15 +56,54 @@ void pin_split(Import *import, const char *option, const Split *split)
     }
 }
 
-/* Pins the table's whole numbers that are at least `least`. */
-static void pin_counts(Import *import, const char *path, const Field *fields, const void *owner,
-                       int least)
+static bool says_something(const Field *field, const void *member)
 {
+    switch (field->kind) {
+    case FIELD_WHOLE:
+    case FIELD_NAME:
+        return *(const int *)member != 0;
+    case FIELD_QUANTITY:
+        return *(const double *)member > 0;
+    case FIELD_BOOLEAN:
+        return *(const bool *)member;
+    default:
+        return field->kind == FIELD_TEXT && *(const char *)member;
+    }
+}
+
+static const char *show_member(Reader *reader, const Field *field, const void *member)
+{
+    switch (field->kind) {
+    case FIELD_WHOLE:
+        return reader_format(reader, "%d", *(const int *)member);
+    case FIELD_NAME:
+        return field->names[*(const int *)member];
+    case FIELD_QUANTITY:
+        return reader_format(reader, "%.15g", *(const double *)member);
+    case FIELD_BOOLEAN:
+        return *(const bool *)member ? "true" : "false";
+    default:
+        return reader_format(reader, "%s", (const char *)member);
+    }
+}
+
+/* A mapping counts if its first key says something. Then so do the keys that it must have. */
+static void pin_members(Import *import, const char *path, const Field *fields, const void *owner)
+{
+    Reader *reader = import->reader;
     for (const Field *field = fields; field->key; field++) {
-        const char *key = reader_format(import->reader, "%s.%s", path, field->key);
-        const void *member = (const char *)owner + field->offset;
-        if (field->kind == FIELD_WHOLE && field->stored && *(const int *)member >= least) {
-            pin_whole(import, key, NULL, *(const int *)member);
+        const char *key = reader_format(reader, "%s.%s", path, field->key);
+        const char *member = (const char *)owner + field->offset;
+        const Field *inner = field->stored ? field->fields : NULL;
+        const Field *telling = inner == MLA_FIELDS ? inner + 1 : inner; /* q_rank may be 0 */
+        bool always = fields == MLA_FIELDS || strcmp(key, "model.gated") == 0 ||
+                      strcmp(key, "model.tied_embeddings") == 0;
+        if (inner && says_something(telling, member + telling->offset)) {
+            pin_members(import, key, inner, member);
+        } else if (field->stored && !inner && strcmp(key, "model.name") != 0 &&
+                   (always || says_something(field, member))) {
+            apply_value(reader, import->job, key,
+                        node_scalar(reader, show_member(reader, field, member), import->origin));
         }
     }
 }
@@ -79,28 +118,7 @@ void pin_model(Import *import, const Model *model)
     const char *name = reader_format(import->reader, "%s", *model->name ? model->name : "imported");
     apply_value(import->reader, import->job, "model.name",
                 node_scalar(import->reader, name, import->origin));
-    pin_counts(import, "model", MODEL_FIELDS, &shown, 1);
-    if (model_has_experts(model)) {
-        pin_counts(import, "model.moe", MOE_FIELDS, &shown.moe, 1);
-    }
-    if (model->mla.kv_rank > 0) {
-        pin_counts(import, "model.mla", MLA_FIELDS, &shown.mla, 0);
-    }
-    if (model->window.size > 0) {
-        pin_counts(import, "model.window", WINDOW_FIELDS, &shown.window, 0);
-    }
-    pin_flag(import, "model.gated", NULL, model->gated);
-    pin_flag(import, "model.tied_embeddings", NULL, model->tied_embeddings);
-    if (model->qk_norm) {
-        pin_flag(import, "model.qk_norm", NULL, true);
-    }
-    if (model_has_experts(model) && model->moe.imbalance > 0) {
-        pin(import, "model.moe.imbalance", NULL,
-            reader_format(import->reader, "%.15g", model->moe.imbalance));
-    }
-    if (model->window.size > 0 && model->window.chunked) {
-        pin_flag(import, "model.window.chunked", NULL, true);
-    }
+    pin_members(import, "model", MODEL_FIELDS, &shown);
 }
 
 void remark(Import *import, bool warns, const char *format, ...)

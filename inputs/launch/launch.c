@@ -100,6 +100,27 @@ static void read_model_node(Import *import, const Node *node, Model *model)
     read_model(reader, flat, model);
 }
 
+#define FILL(member) (model->member = model->member ? model->member : hinted->member)
+#define FILL_TEXT(member) memmove(model->member, *model->member ? model->member : hinted->member, MAX_NAME)
+
+/* The settings that cost nothing, where the options are silent. */
+static void fill_settings(Model *model, const Model *hinted)
+{
+    FILL(rope_base);
+    FILL(rotary_share);
+    FILL(norm);
+    FILL(norm_epsilon);
+    FILL(biases);
+    FILL(sinks);
+    FILL(moe.route_scale);
+    FILL(moe.aux_loss);
+    FILL(moe.expert_bias);
+    FILL(moe.raw_weights);
+    FILL_TEXT(activation);
+    FILL_TEXT(moe.scoring);
+    model->rope_scaling = *model->rope_scaling.kind ? model->rope_scaling : hinted->rope_scaling;
+}
+
 /* What only a preset or a hint can say of a model that the options describe. */
 static void complete_model(Import *import, Model *model)
 {
@@ -110,6 +131,7 @@ static void complete_model(Import *import, Model *model)
     }
     if (hint && same_model_shape(&other, model)) {
         memcpy(model->name, other.name, sizeof model->name);
+        fill_settings(model, &other);
         model->moe.imbalance = other.moe.imbalance;
         model->window.chunked = other.window.chunked;
         model->positions = model->positions ? other.positions : 0;
@@ -133,17 +155,18 @@ static void import_model(Import *import)
     const Setting *given = find_setting(import, "model");
     Model model = {0};
     bool described = import->framework->read_model(import, &model);
-    if (described) {
+    const Node *hint = node_get(import->hints, "model");
+    Model hinted;
+    if (hint) {
+        read_model_node(import, hint, &hinted);
+    }
+    bool beyond_keys = hint && (!model_has_plain_layers(&hinted) || hinted.vision.layers ||
+                                hinted.quantization.format != PRECISION_BF16);
+    if (hint && (!described || (beyond_keys && hinted.layers == model.layers && hinted.hidden == model.hidden))) {
+        node_set(import->job, "model", node_copy(import->reader, hint, 0));
+    } else if (described) {
         complete_model(import, &model);
         pin_model(import, &model);
-    } else if (node_get(import->hints, "model")) {
-        read_model_node(import, node_get(import->hints, "model"), &model);
-        if (!model_has_plain_layers(&model) || model.vision.layers) { /* more than can be pinned */
-            node_set(import->job, "model",
-                     node_copy(import->reader, node_get(import->hints, "model"), 0));
-        } else {
-            pin_model(import, &model);
-        }
     }
     apply_flags(import, "model");
     const Node *node = node_get(import->job, "model");

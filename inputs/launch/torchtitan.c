@@ -276,7 +276,7 @@ static void read_recomputation(Import *import)
         remark(import, true, "Recomputation by a memory budget is priced as selective.");
     }
     const char *every = option_word(import, "activation_checkpoint.selective_ac_option",
-                                    counts_tokens(import) || import->is_dump ? "op" : "2");
+                                    is_python_config(import) || import->is_dump ? "op" : "2");
     if (mode == RECOMPUTE_SELECTIVE && strcmp(every, "1") == 0) {
         mode = RECOMPUTE_FULL;
     } else if (mode == RECOMPUTE_SELECTIVE && isdigit((unsigned char)*every)) {
@@ -322,7 +322,7 @@ static void read_formats(Import *import)
                             : eight                     ? "fp8"
                                                         : "bf16";
     /* A config that is not known may choose the format, and then only a hint can say. */
-    if (option_peek(import, "model.flavor") || eight ||
+    if (option_peek(import, "model.flavor") || option_peek(import, "recipe.layers") || eight ||
         !node_get(node_get(import->job, "training"), "precision")) {
         pin(import, "training.precision", "model.converters", precision);
     }
@@ -348,8 +348,7 @@ static void read_switches(Import *import)
                             : parallelism(import, "enable_async_tensor_parallel");
     pin_flag(import, "software.tp_overlap", async, option_on(import, async, false));
     pin_flag(import, "software.cuda_graphs", "training.disable_cuda_graphs",
-             !option_on(import, "training.disable_cuda_graphs", false) && counts_tokens(import) &&
-                 import->config.pp == 1 && import->config.ep == 1);
+             !option_on(import, "training.disable_cuda_graphs", false) && is_python_config(import) && import->config.pp == 1 && import->config.ep == 1);
     bool compiled =
         option_on(import, "compile.enable", false) || option_on(import, "training.compile", false);
     pin_flag(import, "software.compile",
@@ -381,8 +380,21 @@ static void read_routing(Import *import)
     pin_unless_given(import, "model.moe.imbalance", forced, option_on(import, forced, false));
 }
 
+static void check_recipe(Import *import)
+{
+    const Model *model = &import->known.model;
+    if (model->layers && !find_setting(import, "model") &&
+        (option_whole(import, "recipe.layers", 1, MAX_LAYERS, model->layers) != model->layers ||
+         option_whole(import, "recipe.hidden", 1, MAX_WIDTH, model->hidden) != model->hidden ||
+         option_whole(import, "recipe.vocab", 1, MAX_WIDTH, model->vocab) != model->vocab)) {
+        remark(import, true, "The recipe's MODEL is no longer the one in the `# meshplan:` comment, "
+                             "which the job has; --model gives another.");
+    }
+}
+
 static void read_run(Import *import)
 {
+    check_recipe(import);
     read_degrees(import);
     read_batch(import);
     if (import->config.pp > 1) {

@@ -52,8 +52,29 @@ static const char *word_after(Reader *reader, const char *text, const char *phra
     return found ? reader_format(reader, "%.*s", (int)strcspn(found, "(),\" \n"), found) : NULL;
 }
 
-/* A module that the script writes, as `meshplan export` does: a shipped config with another model.
- */
+/* The recipe that `meshplan export` writes. Its model is in a hint, which an edit would outdate. */
+static bool add_recipe(Import *import, const char *text, const char *source)
+{
+    static const char *const precisions[] = {"bf16", "fp8", "mxfp8", "nvfp4", NULL};
+    static const char *const converters[] = {"", "float8", "mxfp8", "nvfp4"};
+    Reader *reader = import->reader;
+    const char *run = strstr(text, "RUN = SimpleNamespace(");
+    const char *precision = run ? word_after(reader, run, "precision=") : NULL;
+    const char *chunked = run ? word_after(reader, run, "chunked_loss=") : NULL;
+    int format = precision ? name_index(precisions, precision) : -1;
+    if (format < 0 || !chunked) {
+        return false;
+    }
+    add_under(import, "model.converters", converters[format], source);
+    add_under(import, "loss.num_chunks", strcmp(chunked, "False") == 0 ? "1" : NULL, source);
+    add_under(import, "parallelism.expert_parallel_comm_backend", word_after(reader, run, "moe_comm_backend="), source);
+    add_under(import, "recipe.layers", word_after(reader, text, " layers="), source);
+    add_under(import, "recipe.hidden", word_after(reader, text, " hidden="), source);
+    add_under(import, "recipe.vocab", word_after(reader, text, " vocab="), source);
+    return true;
+}
+
+/* A module that the script writes: meshplan's recipe, or a shipped config with another model. */
 static bool add_written_config(Import *import, const char *module)
 {
     static const char *const converters[][2] = {{"NVFP4LinearConverter", "nvfp4"},
@@ -69,8 +90,8 @@ static bool add_written_config(Import *import, const char *module)
     const char *base = word_after(reader, text, "= config_registry.");
     const char *flavor = word_after(reader, text, "= model_registry(");
     if (!base || !flavor) {
-        return false;
-    }
+ return add_recipe(import, text, ending);
+}
     const char *format = "";
     for (size_t i = 0; i < sizeof converters / sizeof *converters && !*format; i++) {
         format = strstr(text, converters[i][0]) ? converters[i][1] : format;

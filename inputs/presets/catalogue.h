@@ -20,14 +20,4 @@ bool find_preset_like(Reader *reader, const Model *model, Model *preset);
 /* The vocabulary of the tokenizer that a name or a path suggests, or 0. */
 int tokenizer_vocabulary(Reader *reader, const char *name);
 
-typedef struct {
-    char module[MAX_NAME];
-    char name[MAX_NAME];
-    char config[MAX_NAME]; /* the nearest function that torchtitan has */
-    bool exact;            /* that function gives this flavor, in bf16 */
-} Flavor;
-
-/* torchtitan's flavor of the model's shape. Returns false if it has none, or memory ran out. */
-bool find_torchtitan_flavor(const Model *model, Flavor *flavor);
-
 #endif

@@ -67,29 +67,3 @@ configs:
     model: {name: gpt_oss, flavor: 120b}
     training: {num_tokens_per_microbatch_per_dp_rank: 8192, max_context_length: 8192}
     activation_checkpoint: full
-
-# The flavors that `export` can name, each with the nearest config function. known_models.yaml has
-# their shapes.
-flavors:
-  llama3:
-    1B: llama3_8b
-    3B: llama3_8b
-    8B: llama3_8b
-    70B: llama3_70b
-    405B: llama3_405b
-  qwen3:
-    0.6B: qwen3_0_6b
-    1.7B: qwen3_1_7b
-    4B: qwen3_14b
-    8B: qwen3_14b
-    14B: qwen3_14b
-    32B: qwen3_32b
-    30B-A3B: qwen3_30b_a3b
-    235B-A22B: qwen3_30b_a3b
-  deepseek_v3:
-    16B: deepseek_v3_16b
-    236B: deepseek_v3_16b
-    671B: deepseek_v3_671b
-  gpt_oss:
-    20b: gpt_oss_20b
-    120b: gpt_oss_120b

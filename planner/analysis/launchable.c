@@ -9,7 +9,7 @@
 #include <jansson.h>
 #include <string.h>
 
-enum { MOST_DROPPED = SWITCH_COUNT + 9 };
+enum { MOST_DROPPED = SWITCH_COUNT + 10 };
 
 typedef struct {
     const JobSource *source;
@@ -80,10 +80,11 @@ static void sift_software(Sieve *sieve)
         drop(sieve, "software", "flash_version", "null",
              phrase("no flash attention %d", software->flash_version));
     }
+    /* What a profile has by its year counts too, but a later scaling of fp8 may have ended this. */
+    unsigned has = rules->features | (job->features.switches & ~BIT(SWITCH_FP8_PARAM_GATHER));
     for (Switch which = SWITCH_COMPILE; which < SWITCH_COUNT; which++) {
-        if (feature_is_on(job, which) &&
-            !mask_has(rules->features | job->features.switches, (int)which)) {
-            drop(sieve, "software", SWITCH_NAMES[which], "null",
+        if (feature_is_on(job, which) && !mask_has(has, (int)which)) {
+            drop(sieve, "software", SWITCH_NAMES[which], mask_has(job->features.switches, (int)which) ? "false" : "null",
                  phrase("no %s", SWITCH_NAMES[which]));
         }
     }
@@ -129,6 +130,10 @@ static void sift_layout(Sieve *sieve)
     if (pins->offload_share > 0 && pins->offload_share < 1 && !rules->partial_offload) {
         drop(sieve, "layout", "offload_share", "null",
              phrase("no offload of a share of the activations"));
+    }
+    const Choice *recompute = &pins->choices[KEY_RECOMPUTE];
+    if (recompute->count == 1 && recompute->values[0] == RECOMPUTE_SELECTIVE && !rules->selective_recompute) {
+        drop(sieve, "layout", "recompute", "null", phrase("no recomputation but of whole layers"));
     }
     if (pins->rounds > 1 && !rules->pipeline_rounds) {
         drop(sieve, "layout", "rounds", "null", phrase("no pipeline that runs in several rounds"));

@@ -95,6 +95,12 @@ void note_lost_feature(Launch *launch, const Job *lesser, const char *lost)
     }
 }
 
+void note_unsaid(Launch *launch, const char *setting)
+{
+    notes_warn(&launch->caveats, "%s has no %.200s here, so its model differs in that; the cost is the same",
+               launch->exporter->name, setting);
+}
+
 void note_forced_balance(Launch *launch, const char *option)
 {
     if (forces_balance(launch->job)) {

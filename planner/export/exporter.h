@@ -70,6 +70,9 @@ bool settle_features(Launch *launch, Expressible can);
 /* A caveat, if the plan is slower or larger for the job `lesser`, which does without `lost`. */
 void note_lost_feature(Launch *launch, const Job *lesser, const char *lost);
 
+/* A caveat, for a setting of the model that changes no cost and that the framework lacks. */
+void note_unsaid(Launch *launch, const char *setting);
+
 /* No exporter writes listed layers or a vision tower as options. */
 static inline bool needs_own_definition(const Job *job)
 {

@@ -93,16 +93,6 @@ static void read_catalogues(Reader *reader, void *unused)
             cr_assert(find_known_model(reader, entry->key, &model), "%s", entry->key);
         }
     }
-    for (const Node *module = read_catalogue(reader, "torchtitan", "flavors")->first; module;
-         module = module->next) {
-        for (const Node *entry = module->first; entry; entry = entry->next) {
-            Flavor flavor;
-            cr_assert(find_known_model(
-                reader, reader_format(reader, "%s-%s", module->key, entry->key), &model));
-            cr_assert(find_torchtitan_flavor(&model, &flavor), "%s", entry->path);
-            cr_assert_str_eq(flavor.name, entry->key);
-        }
-    }
     for (const Node *family = read_catalogue(reader, "hugging_face", "families")->first; family;
          family = family->next) {
         TextFile file = {reader_format(reader,

@@ -1,6 +1,6 @@
 # torchtitan, and PyTorch's FSDP
-# Source: pytorch/torchtitan b5bcd76c (parallel_dims.py, pipeline_parallel.py, fsdp.py), and the
-# schedules of torch 2.13.
+# Source: torchtitan 0.3.0 (parallel_dims.py, pipeline_parallel.py, fsdp.py, models/), and the
+# schedules of PyTorch 2.14.
 name: torchtitan
 base: megatron
 since:
@@ -34,14 +34,29 @@ rules:
   mtp_with_pipeline_or_cp: false
   short_1f1b: false
   shard_holds_cp: true
-  features: [compile, chunked_loss, grouped_gemm, fused_optimizer, fp8_param_gather]
-  fp8_scalings: [tensorwise, rowwise] # tensorwise, and fp8_param_gather, up to v0.2
+  features: [compile, chunked_loss, grouped_gemm, fused_optimizer]
+  fp8_scalings: [rowwise] # v0.2 had tensorwise, and fp8_param_gather
   optimizer_states: [fp32, bf16, in_place_bf16]
   recompute_modules: []
   partial_offload: false
   pipeline_rounds: true
 launch:
   framework: torchtitan
+  models:
+    - {name: llama3, may_have: [dense_layers]}
+    - name: qwen3
+      may_have: &usual [qk_norm, dense_layers, experts, interleaved_experts, shared_experts]
+    # Only the varlen kernel gives these blocks a window, and it has no cp.
+    - {name: qwen3, has: [window], may_have: *usual, lacks_axes: [cp]}
+    - {name: qwen3, has: [window, alternating_window], may_have: *usual, lacks_axes: [cp]}
+    - name: deepseek_v3
+      has: [latent_attention]
+      may_have: [dense_layers, experts, interleaved_experts, shared_experts, prediction_layers]
+    - {name: gpt_oss, has: [sinks, experts], may_have: [window, alternating_window]}
+    - name: qwen3_5
+      has: [gated_deltanet, output_gate, qk_norm]
+      may_have: [partial_rotary, dense_layers, experts, interleaved_experts, shared_experts]
+      lacks_axes: [cp]
   torus: false
   precisions: [bf16, fp8, mxfp8, nvfp4]
   lora_precisions: [bf16]
@@ -52,6 +67,7 @@ launch:
   # The rest split the backward pass, which a compiled layer cannot do without running it twice.
   schedules_with_compile: [gpipe, 1f1b, interleaved]
   tp_overlap_needs_compile: true
+  prediction_needs_whole_loss: true
 behaviour:
   weights: fp32
   selective: alternate

@@ -23,28 +23,48 @@ static Phrase all_of(const char *const *names, unsigned mask)
     return list;
 }
 
-static Phrase about_model(const Job *job)
+/* Of the traits, those that a job can simply do without. */
+static Phrase show_dispensable(unsigned lacks)
+{
+    static const char *const without[TRAIT_COUNT] = {
+        [TRAIT_VISION_TOWER] = "no image_tokens",
+        [TRAIT_CAPACITY_FACTOR] = "no capacity_factor",
+        [TRAIT_PREDICTION_LAYERS] = "model.mtp_layers: 0",
+        [TRAIT_MUON] = "optimizer adam"};
+    Phrase words = {""};
+    for (Trait trait = 0; trait < TRAIT_COUNT; trait++) {
+        if (mask_has(lacks, (int)trait) && !without[trait]) {
+            return (Phrase){""};
+        }
+        if (mask_has(lacks, (int)trait)) {
+            phrase_add(&words, "%s%s", *words.text ? " and " : "", without[trait]);
+        }
+    }
+    return words;
+}
+
+static Phrase about_model(const Job *job, Phrase *instead)
 {
     const ModelFamilies *families = &job->software.launch.models;
-    unsigned lacks = 0;
-    unsigned needs = 0;
-    unsigned anywhere = 0;
-    nearest_family_lacks(job, &lacks, &needs);
+    unsigned traits = job_traits(job);
+    unsigned nowhere = traits;
     for (int i = 0; i < families->count; i++) {
-        anywhere |= families->of[i].has | families->of[i].may_have;
+        nowhere &= ~(families->of[i].has | families->of[i].may_have);
     }
-    if (lacks & ~anywhere) {
-        return phrase("has no model with %s, as %s has here", names_in(TRAIT_NAMES, lacks).text,
-                      job->model.name);
+    const ModelFamily *nearest = nearest_family(job);
+    unsigned lacks = traits & ~(nearest->has | nearest->may_have);
+    unsigned needs = nearest->has & ~traits;
+    *instead = show_dispensable(needs ? 0 : lacks);
+    if (nowhere) {
+        return phrase("cannot build %s, as it has no model with %s", job->model.name,
+                      names_in(TRAIT_NAMES, nowhere).text);
     }
-    Phrase words = phrase("has no model that combines %s, as %s does here",
-                          all_of(TRAIT_NAMES, job_traits(job)).text, job->model.name);
+    Phrase words = phrase("cannot build %s, as its nearest model, %s,", job->model.name, nearest->name);
     if (lacks) {
-        phrase_add(&words, "; the nearest lacks %s", all_of(TRAIT_NAMES, lacks).text);
+        phrase_add(&words, " has no %s", names_in(TRAIT_NAMES, lacks).text);
     }
     if (needs) {
-        phrase_add(&words, "%s needs %s", lacks ? " and" : "; the nearest",
-                   all_of(TRAIT_NAMES, needs).text);
+        phrase_add(&words, "%s needs %s", lacks ? " and" : "", all_of(TRAIT_NAMES, needs).text);
     }
     return words;
 }
@@ -85,7 +105,7 @@ static Phrase about_lack(const Job *job, Bar bar, Phrase *instead)
         return phrase("cannot sum gradients in %s beside these weights",
                       PRECISION_NAMES[training->gradients]);
     default:
-        return about_model(job);
+        return about_model(job, instead);
     }
 }
 
@@ -108,21 +128,33 @@ Phrase about_barred_job(const Job *job)
                   instead.text, *instead.text ? ", or " : "", other);
 }
 
-static Phrase about_axes(const Job *job, const ParallelConfig *config, LayoutKey *key)
+static void blame_axes(const Job *job, unsigned axes, LayoutKey *key)
 {
     static const LayoutKey keys[] = {
         [GROUP_TP] = KEY_TP, [GROUP_CP] = KEY_CP, [GROUP_PP] = KEY_PP, [GROUP_EP] = KEY_EP};
+    for (Group group = 0; group <= GROUP_EP; group++) {
+        *key = mask_has(axes, (int)group) && job_pins(job, keys[group]) ? keys[group] : *key;
+    }
+}
+
+static Phrase about_exclusive_axes(const Job *job, const ParallelConfig *config, LayoutKey *key)
+{
     const unsigned *exclusive = job->software.launch.exclusive_axes;
     unsigned used = config_axes(config);
     while (__builtin_popcount(*exclusive & used) < 2) {
         exclusive++;
     }
-    for (Group group = 0; group <= GROUP_EP; group++) {
-        *key = mask_has(*exclusive & used, (int)group) && job_pins(job, keys[group]) ? keys[group]
-                                                                                     : *key;
-    }
+    blame_axes(job, *exclusive & used, key);
     return phrase("cannot combine %s; expected only one of them above 1",
                   all_of(AXIS_NAMES, *exclusive & used).text);
+}
+
+static Phrase about_family_axes(const Job *job, const ParallelConfig *config, LayoutKey *key)
+{
+    unsigned axes = job_family(job)->lacks_axes & config_axes(config);
+    blame_axes(job, axes, key);
+    return phrase("builds this model from its %s, which has no %s; expected 1",
+                  job_family(job)->name, names_in(AXIS_NAMES, axes).text);
 }
 
 static Phrase about_zero(const Job *job, const ParallelConfig *config, Bar bar)
@@ -153,7 +185,9 @@ static Phrase about_bar(const Job *job, const ParallelConfig *config, Bar bar, L
     unsigned cp_modes = job->software.rules.cp_modes;
     switch (bar) {
     case BARRED_BY_EXCLUSIVE_AXES:
-        return about_axes(job, config, key);
+        return about_exclusive_axes(job, config, key);
+    case BARRED_BY_FAMILY_AXES:
+        return about_family_axes(job, config, key);
     case BARRED_BY_CP_WITH_WINDOW:
         return about_cp(config, rules->cp_modes_with_window & cp_modes, "a window");
     case BARRED_BY_CP_WITH_SINKS:

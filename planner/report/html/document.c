@@ -1,5 +1,7 @@
 #include "planner/report/html/document.h"
 
+#include "planner/assets.h"
+
 #include <jansson.h>
 #include <string.h>
 

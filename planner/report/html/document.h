@@ -4,10 +4,7 @@
 
 #include "planner/report/page.h"
 
-/* The style sheets and the script of this folder, which the build embeds. */
-extern const char PAGE_CSS[];
-extern const char PICTURE_CSS[];
-extern const char PAGE_JS[];
+
 
 /* Call before writing markup to page->out: it starts the document, or ends an open list. */
 void html_begin_block(Page *page);

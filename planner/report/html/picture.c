@@ -1,5 +1,7 @@
 #include "planner/report/html/svg.h"
 
+#include "planner/assets.h"
+
 #include "planner/report/html/document.h"
 
 #include <math.h>
