@@ -40,8 +40,16 @@ static double launched(const Import *import, const char *option, const char *let
     return count_of(value ? value : variable_text(import->variables, variable));
 }
 
+/* An export cannot give torchrun one count for hosts that differ, so its comment has the total. */
+static double devices_on_hosts(const Import *import, double nodes, double usual)
+{
+    const Node *hint = import->hints ? node_get(import->hints, "devices") : NULL;
+    double hinted = count_of(hint ? hint->text : NULL);
+    return hinted > (nodes - 1) * usual && hinted <= nodes * usual ? hinted : nodes * usual;
+}
+
 /* torchrun and deepspeed start several processes on a node; srun and mpirun, one for each task. */
-static double launched_devices(const Import *import)
+double launched_devices(const Import *import)
 {
     double nodes = launched(import, "--nodes", "-N", "SLURM_NNODES");
     double tasks_per_node = launched(import, "--ntasks-per-node", NULL, "SLURM_NTASKS_PER_NODE");
@@ -52,8 +60,9 @@ static double launched_devices(const Import *import)
     const char *per_node = launcher_value(import, "--nproc-per-node", NULL);
     const char *node_count = launcher_value(import, "--nnodes", NULL);
     if (per_node || node_count) {
-        double processes = !per_node ? 1 : count_of(per_node) > 0 ? count_of(per_node) : usual;
-        return (node_count ? count_of(node_count) : 1) * processes;
+        double processes = per_node ? count_of(per_node) : 1;
+        nodes = node_count ? count_of(node_count) : 1;
+        return processes > 0 ? nodes * processes : devices_on_hosts(import, nodes, usual);
     }
     if (launcher_value(import, "--num-gpus", NULL)) {
         node_count = launcher_value(import, "--num-nodes", NULL);
@@ -189,6 +198,21 @@ static void read_given_devices(Import *import, const Setting *given)
     import->devices_given = true;
 }
 
+/* For a count that came from the launcher. */
+static void report_unsure_devices(Import *import)
+{
+    const char *per_node = launcher_value(import, "--nproc-per-node", NULL);
+    const char *mark = per_node ? find_mark(per_node) : NULL;
+    report_doubts(import, LAUNCHED_DEVICES);
+    if (mark && import->config.devices > 0 && !node_get(import->hints, "devices")) {
+        const Shell *shell = import->trace->shell;
+        remark(import, true,
+               "The processes on a node depend on %s (%s), and are taken to be one for each GPU; "
+               "--devices gives another total.",
+               mark_reason(shell, mark), mark_place(shell, mark));
+    }
+}
+
 void read_launch_hardware(Import *import)
 {
     if (!node_get(import->job, "cluster")) {
@@ -216,6 +240,8 @@ void read_launch_hardware(Import *import)
     if (given && strcmp(given->value, "null") != 0) {
         apply_flags(import, "devices");
         read_given_devices(import, given);
+    } else {
+        report_unsure_devices(import);
     }
 }
 

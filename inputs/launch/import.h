@@ -58,6 +58,16 @@ struct Pin {
     const Pin *earlier;
 };
 
+/* A line of the script that could not be followed, and the options that rest on it. */
+typedef struct Doubt Doubt;
+struct Doubt {
+    const char *place;
+    NameSet names;
+    Words spellings; /* one for each name */
+    bool reported;
+    Doubt *next;
+};
+
 struct Import {
     Reader *reader;
     Origin origin; /* of the user's own file */
@@ -73,6 +83,7 @@ struct Import {
     const ShellCommand *command; /* that trains; NULL if the script only sets options */
     int program;                 /* the place in it of the first word after the launcher's */
     const Variable *variables;   /* that the command sees */
+    Doubt *doubts;
     Node *job;
     Node *hints; /* a job, from the comments that `meshplan export` writes */
     const Pin *pins;
@@ -119,6 +130,9 @@ int option_choice(Import *import, const char *name, const char *const *names, in
 /* Whether it is there and not false, zero or empty, without failing if it is unknown. */
 bool option_is_set(const Option *option);
 
+/* Whether neither it nor its value holds anything that only running the script would tell. */
+bool option_is_sure(const Option *option);
+
 Origin option_origin(const Import *import, const char *name);
 const char *option_spelling(const Import *import, const char *name);
 
@@ -129,6 +143,21 @@ const char *option_spelling(const Import *import, const char *name);
 
 /* script.c: the options of the command that trains. */
 void gather_script(Import *import, const TextFile *file);
+
+/* The same, of an import that has its trace. */
+void gather_trace(Import *import);
+
+/* doubts.c: finds what rests on each line that the trace could not follow. */
+void find_doubts(Import *import, const ShellSource *source);
+
+/* Warns, once for each line, when an option that rests on it is asked for. */
+void report_doubts(Import *import, const char *name);
+
+/* FILE:LINE of a line that the option rests on, or NULL. */
+const char *doubtful_place(const Import *import, const char *name);
+
+/* Stands for the launcher's count among the names of options. */
+#define LAUNCHED_DEVICES "the number of devices"
 
 /* Lays the options that follow the file on the command line over those of the file. */
 void gather_arguments(Import *import);
@@ -150,6 +179,9 @@ const char *first_statement(const char *text);
 
 /* hardware.c: sets the cluster and the devices, as far as they can be known. */
 void read_launch_hardware(Import *import);
+
+/* What the launcher and Slurm's options give; 0 if they do not say. */
+double launched_devices(const Import *import);
 
 /* Settles the devices and dp, once tp, cp and pp are set. The devices must be a multiple of
  * `multiple`, or with `exactly` equal to it. */
@@ -228,6 +260,9 @@ void read_megatron_routing(Import *import);
 
 /* Pins the modules that `selective` recomputes. Returns false if a job can name none of them. */
 bool read_megatron_modules(Import *import, bool selective);
+
+/* megatron_wrappers.c: gather_script(), and then the defaults of a program that wraps Megatron. */
+void gather_megatron_script(Import *import, const TextFile *file);
 
 /* megatron_stages.c: pins the chunks, the schedule and the layers of each chunk. */
 void read_megatron_stages(Import *import, int pp);

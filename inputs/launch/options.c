@@ -71,6 +71,7 @@ const Option *option_find(Import *import, const char *name)
     if (option) {
         option->used = true;
     }
+    report_doubts(import, name);
     return option_peek(import, name);
 }
 
@@ -121,11 +122,19 @@ const char *option_spelling(const Import *import, const char *name)
 static _Noreturn void fail_unknown(Import *import, const char *name, const char *mark)
 {
     const char *reason = mark_reason(import->trace->shell, mark);
+    const char *place = doubtful_place(import, name);
     if (!mark_is_unset(import->trace->shell, mark)) {
+        option_fail(
+            import, name,
+            "depends on %s, which only running the script would tell (%s%s%s); expected --env "
+            "NAME=VALUE for the variable that holds it, or the run's log",
+            reason, mark_place(import->trace->shell, mark), place ? ", " : "", place ? place : "");
+    }
+    if (place && !isdigit((unsigned char)reason[1])) {
         option_fail(import, name,
-                    "depends on %s, which only running the script would tell; expected --env "
-                    "NAME=VALUE for the variable that holds it, or the run's log",
-                    reason);
+                    "depends on %s, which %s may set in a way that cannot be followed; expected "
+                    "--env %s=VALUE",
+                    reason, place, reason + 1);
     }
     if (isdigit((unsigned char)reason[1])) {
         option_fail(import, name,
@@ -134,8 +143,8 @@ static _Noreturn void fail_unknown(Import *import, const char *name, const char 
                     reason);
     }
     option_fail(import, name,
-                "depends on %s, which the script does not set; expected --env %s=VALUE", reason,
-                reason + 1);
+                "depends on %s, which the script does not %s; expected --env %s=VALUE", reason,
+                variable_text(import->variables, reason + 1) ? "export" : "set", reason + 1);
 }
 
 /* An unknown word after the value, as in `--seq-length 4096 $EXTRA`, is taken to be empty. */
@@ -170,6 +179,11 @@ bool option_on(Import *import, const char *name, bool absent)
     }
     bool bare =
         option->spelled[0] == '-' && option->value && find_mark(option->value) == option->value;
+    if (bare && import->trace && !mark_is_unset(import->trace->shell, option->value)) {
+        remark(import, true, "%.80s (%s) cannot be known; taken to add no options after %.80s.",
+               mark_reason(import->trace->shell, option->value),
+               mark_place(import->trace->shell, option->value), option->spelled);
+    }
     const char *value =
         known_value(import, bare ? &(Option){.name = name, .doubt = option->doubt} : option);
     if (value && name_index(TRUE_WORDS, value) < 0 && name_index(FALSE_WORDS, value) < 0) {
@@ -184,6 +198,11 @@ bool option_is_set(const Option *option)
     static const char *const empty[] = {"", "0.0", "-1", "-1.0", "[]", "none", NULL};
     return option && (!option->value || (name_index(FALSE_WORDS, option->value) < 0 &&
                                          name_index(empty, option->value) < 0));
+}
+
+bool option_is_sure(const Option *option)
+{
+    return !option->doubt && !(option->value && find_mark(option->value));
 }
 
 double option_number(Import *import, const char *name, double least, double most, double absent)

@@ -181,7 +181,14 @@ static void report_unknown_words(Import *import, const Words *words, int from)
                               option_length(import->framework, words->items[i - 1]) > 0 &&
                               !strchr(words->items[i - 1], '=') &&
                               !find_part(reason, NAMES("ARG", "OPT", "EXTRA"));
-        if (!could_be_value && !words_hold(&reasons, reason)) {
+        if (could_be_value) {
+            continue;
+        }
+        if (!mark_is_unset(import->trace->shell, word)) {
+            reason = reader_format(import->reader, "%s (%s)", reason,
+                                   mark_place(import->trace->shell, word));
+        }
+        if (!words_hold(&reasons, reason)) {
             words_add(import->reader, &reasons, reason);
         }
     }
@@ -269,6 +276,10 @@ static void report_trace(Import *import)
         remark(import, true, "The script reads %s, which was not found; what that sets is missing.",
                list_words(reader, &trace->unread, 4));
     }
+    if (trace->stale.count > 0) {
+        remark(import, true, "%s before it is read; the job has what it holds without that change.",
+               list_words(reader, &trace->stale, 4));
+    }
     Words defaulted = {0};
     for (int i = 0; i < trace->defaulted.count; i++) {
         words_add(reader, &defaulted, reader_format(reader, "$%s", trace->defaulted.items[i]));
@@ -277,6 +288,17 @@ static void report_trace(Import *import)
         remark(import, false,
                "Taken as unset, so that the script's defaults hold: %s. --env NAME=VALUE sets one.",
                list_words(reader, &defaulted, MOST_NAMED));
+    }
+}
+
+void gather_trace(Import *import)
+{
+    import->variables = import->trace->variables;
+    choose_command(import);
+    if (import->command) {
+        gather_command(import);
+    } else {
+        gather_loose_options(import);
     }
 }
 
@@ -292,13 +314,8 @@ void gather_script(Import *import, const TextFile *file)
     const ShellTrace *trace = import->trace = trace_shell(reader, source);
     memcpy(import->files, trace->files, sizeof trace->files);
     import->file_count = trace->file_count;
-    import->variables = trace->variables;
-    choose_command(import);
-    if (import->command) {
-        gather_command(import);
-    } else {
-        gather_loose_options(import);
-    }
+    gather_trace(import);
+    find_doubts(import, source);
     if (!trace->used_arguments) {
         gather_arguments(import);
     }

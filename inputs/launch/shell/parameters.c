@@ -68,12 +68,12 @@ static const char *take_index(Shell *shell, Parameter *parameter, const char *c)
             end ? evaluate_arithmetic(
                       shell, expand_whole(shell, shell_copy(shell, c + 1, (size_t)(end - c - 1))))
                 : "0";
-        long long at = strtoll(index, NULL, 10);
+        long long at = find_mark(index) ? 0 : strtoll(index, NULL, 10);
         at += at < 0 ? parameter->items.count : 0;
         parameter->is_set = at >= 0 && at < parameter->items.count;
         const char *mark = parameter->items.count > 0 ? find_mark(parameter->items.items[0]) : NULL;
-        parameter->items = find_mark(index)    ? one_word(shell, index)
-                           : parameter->is_set ? one_word(shell, parameter->items.items[at])
+        parameter->items = find_mark(index) && !mark ? one_word(shell, index)
+                           : parameter->is_set       ? one_word(shell, parameter->items.items[at])
                            : mark
                                ? one_word(shell, shell_copy(shell, mark, strnlen(mark, MARK_BYTES)))
                                : (Words){0};
@@ -102,7 +102,10 @@ static Words with_default(Shell *shell, const Parameter *parameter, const char *
     if (sign == '=') {
         assign_text(shell, parameter->name, other);
     }
-    return one_word(shell, other);
+    /* What is unknown may be empty. */
+    const char *mark =
+        settled ? NULL : unsettled_mark(shell, join_words(shell, &parameter->items, 0));
+    return one_word(shell, mark ? doubted_text(shell, other, mark) : other);
 }
 
 /* # ## % and %% */
@@ -195,6 +198,9 @@ Words expand_parameter(Shell *shell, const char *inside, bool *as_list)
     }
     if (*c != '!' && operation[*operation == ':'] && strchr("-=+?", operation[*operation == ':'])) {
         return with_default(shell, &parameter, operation);
+    }
+    if (*c == '!' && strchr(operation, '=')) { /* ${!NAME:=VALUE} */
+        lapse_variables(shell, NULL);
     }
     if (!parameter.is_set) {
         return one_word(shell, unset_mark(shell, parameter.name));

@@ -1,5 +1,6 @@
 /* Follows the statements. Where a condition is unknown, both ways are taken, in doubt. */
 #include "inputs/launch/shell/state.h"
+#include "inputs/syntax/names.h"
 
 #include <string.h>
 
@@ -46,21 +47,37 @@ static Truth run_if(Shell *shell, const Statement *statement)
     return TRUTH_UNKNOWN;
 }
 
+/* Extended patterns, such as @(a|b), are not followed. */
+static Truth match_arm(Shell *shell, const Statement *arm, const char *subject)
+{
+    Truth truth = TRUTH_FALSE;
+    for (const RawWord *word = arm->words; word && truth != TRUTH_TRUE; word = word->next) {
+        const char *pattern = settled_text(shell, expand_whole(shell, word->text));
+        truth = !pattern || strchr(pattern, '(')           ? TRUTH_UNKNOWN
+                : matches_pattern(shell, pattern, subject) ? TRUTH_TRUE
+                                                           : truth;
+    }
+    return truth;
+}
+
 static void run_case(Shell *shell, const Statement *statement)
 {
     const char *subject = settled_text(shell, expand_whole(shell, statement->name));
-    const char *doubt = subject ? NULL : new_doubt(shell);
-    for (const Statement *arm = statement->body; arm; arm = arm->next) {
-        if (!subject) {
-            run_in_doubt(shell, arm->body, doubt);
-            continue;
+    const Statement *arm = statement->body;
+    for (; arm && subject; arm = arm->next) {
+        Truth truth = match_arm(shell, arm, subject);
+        if (truth == TRUTH_UNKNOWN) {
+            break;
         }
-        for (const RawWord *pattern = arm->words; pattern; pattern = pattern->next) {
-            if (matches_pattern(shell, expand_whole(shell, pattern->text), subject)) {
-                run_statements(shell, arm->body);
-                return;
-            }
+        if (truth == TRUTH_TRUE) {
+            run_statements(shell, arm->body);
+            arm = arm->falls_through ? arm->next : NULL;
+            break;
         }
+    }
+    shell_move(shell, statement->at);
+    for (const char *doubt = arm ? new_doubt(shell) : NULL; arm; arm = arm->next) {
+        run_in_doubt(shell, arm->body, doubt);
     }
 }
 
@@ -107,6 +124,7 @@ static void run_loop(Shell *shell, const Statement *loop)
     }
     const char *outer = shell->doubt_after_jump;
     shell->doubt_after_jump = NULL;
+    shell->loops++;
     for (int round = 0; shell->jump == JUMP_NONE; round++) {
         Truth truth = start_round(shell, loop, &items, round);
         if (truth == TRUTH_FALSE) {
@@ -117,22 +135,36 @@ static void run_loop(Shell *shell, const Statement *loop)
             break;
         }
         run_statements(shell, loop->body);
-        shell->jump = shell->jump == JUMP_CONTINUE ? JUMP_NONE : shell->jump;
+        shell->jump = shell->jump == JUMP_CONTINUE && !shell->jump_loops ? JUMP_NONE : shell->jump;
     }
-    shell->jump = shell->jump == JUMP_RETURN ? JUMP_RETURN : JUMP_NONE;
+    shell->loops--;
+    shell->jump = shell->jump == JUMP_RETURN || shell->jump_loops > 0 ? shell->jump : JUMP_NONE;
+    shell->jump_loops -= shell->jump_loops > 0;
     shell->doubt_after_jump = outer;
+}
+
+Surroundings enter_subshell(const Shell *shell)
+{
+    return (Surroundings){shell->variables, shell->functions,   shell->arguments,
+                          shell->scope,     shell->exports_all, shell->exited};
+}
+
+void leave_subshell(Shell *shell, const Surroundings *outer)
+{
+    shell->variables = outer->variables;
+    shell->functions = outer->functions;
+    shell->arguments = outer->arguments;
+    shell->scope = outer->scope;
+    shell->exports_all = outer->exports_all;
+    shell->exited = outer->exited;
+    shell->jump = JUMP_NONE;
 }
 
 static Truth run_subshell(Shell *shell, const Statement *body)
 {
-    const Variable *variables = shell->variables;
-    Words arguments = shell->arguments;
-    bool exited = shell->exited;
+    Surroundings outer = enter_subshell(shell);
     Truth truth = run_statements(shell, body);
-    shell->variables = variables;
-    shell->arguments = arguments;
-    shell->exited = exited;
-    shell->jump = JUMP_NONE;
+    leave_subshell(shell, &outer);
     return truth;
 }
 
@@ -165,8 +197,8 @@ static Truth run_by_kind(Shell *shell, const Statement *statement)
         return TRUTH_PRESUMED;
     case STATEMENT_FUNCTION: {
         Function *function = shell_take(shell, sizeof *function);
-        *function =
-            (Function){statement, shell->in_expansion ? NULL : shell->file, shell->functions};
+        *function = (Function){statement, shell->in_expansion ? NULL : shell->file, shell->doubt,
+                               shell->functions};
         shell->functions = function;
         return TRUTH_TRUE;
     }
@@ -181,6 +213,9 @@ static Truth run_statement(Shell *shell, const Statement *statement)
     shell_move(shell, statement->at);
     shell_spend(shell, 16);
     shell_enter(shell);
+    if (statement->output && (statement->kind != STATEMENT_SIMPLE || !statement->words)) {
+        note_file_change(shell, expand_whole(shell, statement->output), false);
+    }
     Truth truth = run_by_kind(shell, statement);
     shell_leave(shell);
     if (statement->negated) {
@@ -189,21 +224,51 @@ static Truth run_statement(Shell *shell, const Statement *statement)
     return truth;
 }
 
-/* Each statement of a pipeline reads what the one before it wrote. */
+static Truth run_apart(Shell *shell, const Statement *statement)
+{
+    Surroundings outer = enter_subshell(shell);
+    Truth truth = run_statement(shell, statement);
+    leave_subshell(shell, &outer);
+    return truth;
+}
+
+/* Each statement of a pipeline reads what the one before it wrote, in a subshell. */
 static Truth run_pipeline(Shell *shell, const Statement *statement)
 {
     const char *input = shell->input;
     Text *output = shell->output;
+    bool apart = statement->joint == JOINT_PIPE && !shell->keeps_last_stage;
     for (; statement->joint == JOINT_PIPE && statement->next; statement = statement->next) {
         Text piped = {0};
         shell->output = &piped;
-        run_statement(shell, statement);
+        run_apart(shell, statement);
         shell->input = text_of(&piped);
     }
     shell->output = output;
-    Truth truth = run_statement(shell, statement);
+    Truth truth = apart || statement->in_background ? run_apart(shell, statement)
+                                                    : run_statement(shell, statement);
     shell->input = input;
     return truth;
+}
+
+static bool starts_by_assigning(const Statement *statement)
+{
+    while (statement->kind == STATEMENT_GROUP && statement->body) {
+        statement = statement->body;
+    }
+    const RawWord *word = statement->kind == STATEMENT_SIMPLE ? statement->words : NULL;
+    return word && (is_declaration(word->text) || (assigned_name(word->text) && !word->next));
+}
+
+/* In `program && NAME=VALUE`, and with ||, the value rests on the presumption that it works. */
+static bool suspects_program(Shell *shell, const ShellCommand *program, const Statement *next)
+{
+    if (!starts_by_assigning(next) ||
+        is_one_of(program->words.items[0], NAMES("cd", "pushd", "mkdir", "conda", "module"))) {
+        return false;
+    }
+    shell_move(shell, next->at);
+    return note_lapse(shell);
 }
 
 Truth run_statements(Shell *shell, const Statement *first)
@@ -211,9 +276,15 @@ Truth run_statements(Shell *shell, const Statement *first)
     const char *outer = shell->doubt;
     Truth truth = TRUTH_TRUE;
     Joint joint = JOINT_THEN;
+    const ShellCommand *earlier = shell->last_command;
     for (const Statement *statement = first; statement && shell->jump == JUMP_NONE;
          statement = statement->next) {
         shell->doubt = outer ? outer : shell->doubt_after_jump;
+        if (joint != JOINT_THEN && truth == TRUTH_PRESUMED && shell->last_command != earlier &&
+            suspects_program(shell, shell->last_command, statement)) {
+            truth = TRUTH_UNKNOWN;
+        }
+        earlier = shell->last_command;
         if (joint != JOINT_THEN && truth == TRUTH_UNKNOWN) {
             shell->doubt = new_doubt(shell);
             Truth second = run_pipeline(shell, statement);
@@ -252,29 +323,11 @@ const char *capture_output(Shell *shell, const char *text)
     return text_of(&captured);
 }
 
-/* Gives each name that the call made local its value from before. */
-static void drop_locals(Shell *shell, const Variable *before)
-{
-    for (const Variable *own = shell->variables; own && own != before; own = own->earlier) {
-        shell_spend(shell, 1);
-        if (own->local) {
-            const Variable *after = shell->variables;
-            shell->variables = before;
-            const Variable *outer = find_variable(shell, own->name);
-            Variable *restored = shell_take(shell, sizeof *restored);
-            *restored = (Variable){own->name, outer ? outer->value : (Words){0}, .unset = !outer,
-                                   .earlier = after};
-            shell->variables = restored;
-        }
-    }
-}
-
 Truth run_called(Shell *shell, const Statement *body, const TextFile *file, const Words *words)
 {
     const TextFile *caller = shell->file;
     const char *at = shell->at;
     const char *doubt_after_jump = shell->doubt_after_jump;
-    const Variable *variables = shell->variables;
     bool was_in_expansion = shell->in_expansion;
     Words arguments = shell->arguments;
     if (words->count > 1) {
@@ -284,7 +337,6 @@ Truth run_called(Shell *shell, const Statement *body, const TextFile *file, cons
     shell->file = file ? file : caller;
     shell_move(shell, shell->file->text);
     Truth truth = run_statements(shell, body);
-    drop_locals(shell, variables);
     shell->arguments = words->count > 1 ? arguments : shell->arguments;
     shell->jump = JUMP_NONE;
     shell->doubt_after_jump = doubt_after_jump;
@@ -305,14 +357,19 @@ const ShellTrace *trace_shell(Reader *reader, const ShellSource *source)
     shell->file = add_script_file(shell, source->file);
     shell->at = shell->file->text;
     shell->arguments = source->arguments;
+    shell->steps += source->spent_steps;
     enter_allocation(shell, shell->file->text, &(Words){0});
     for (int i = 0; i < source->environment.count; i++) {
         const char *pair = source->environment.items[i];
         size_t length = strcspn(pair, "=");
-        assign_text(shell, shell_copy(shell, pair, length), pair + length + (pair[length] == '='));
+        Variable *variable = assign_text(shell, shell_copy(shell, pair, length),
+                                         pair + length + (pair[length] == '='));
+        variable->traits = TRAIT_EXPORTED;
+        variable->given = true;
     }
     run_statements(shell, parse_shell(shell, shell->file->text));
     shell->trace.variables = shell->variables;
+    shell->trace.steps = shell->steps;
     /* Callers may still build text, which must not fail for what the script used up. */
     shell->steps = shell->bytes = 0;
     return &shell->trace;

@@ -2,6 +2,9 @@
  *
  * What only running could tell (a variable of the environment, a program's output, a branch that
  * depends on a file) stays in the words as a mark: a few control characters that name the reason.
+ *
+ * A line that may assign, and cannot be followed, is a lapse. It is taken to assign nothing; a
+ * second trace that suspects it shows what depends on that.
  */
 #ifndef INPUTS_LAUNCH_SHELL_SHELL_H
 #define INPUTS_LAUNCH_SHELL_SHELL_H
@@ -15,14 +18,35 @@ enum {
     MAX_SHELL_DEPTH = 64,       /* of quotes, blocks, calls and files inside each other */
     MAX_SHELL_FILES = 32,
     MAX_SHELL_ROUNDS = 1024, /* of one loop; what later rounds change is unknown */
+    MAX_SHELL_LAPSES = 32,
 };
 
+typedef struct {
+    const TextFile *file;
+    const char *at;
+} Spot;
+
+/* What a variable keeps from one assignment to the next. */
+enum {
+    TRAIT_EXPORTED = 1,
+    TRAIT_READ_ONLY = 2,
+    TRAIT_WHOLE = 4,      /* declare -i */
+    TRAIT_RECASED = 8,    /* declare -l or -u */
+    TRAIT_REFERENCE = 16, /* declare -n */
+};
+
+/* One without a name is a border, which changes what is seen of those before it. */
 typedef struct Variable Variable;
 struct Variable {
     const char *name;
     Words value; /* one item, unless it is an array */
     bool unset;
-    bool local;
+    bool given; /* by the user, and not by the script */
+    unsigned traits;
+    const char *target;      /* of a reference; NULL if it is unknown */
+    int scope;               /* the call that it is local to, or 0 */
+    bool starts_child;       /* a border that only exported variables cross */
+    const char *veils;       /* a border behind which this name, or with "*" any, is unknown */
     const Variable *earlier; /* assignments are never changed, only hidden by later ones */
 };
 
@@ -42,9 +66,11 @@ typedef struct Shell Shell;
 
 typedef struct {
     const TextFile *file;
-    Words arguments;   /* $1 and on */
-    Words environment; /* NAME=VALUE */
-    bool reads_files;  /* follows `source`, and scripts that it hands to bash or sbatch */
+    Words arguments;     /* $1 and on */
+    Words environment;   /* NAME=VALUE */
+    bool reads_files;    /* follows `source`, and scripts that it hands to bash or sbatch */
+    const Spot *suspect; /* a lapse of an earlier trace: what it could assign is unknown */
+    size_t spent_steps;  /* by earlier traces, which share the limit */
 } ShellSource;
 
 typedef struct {
@@ -53,7 +79,11 @@ typedef struct {
     const Variable *variables;    /* at the end */
     const TextFile *files[MAX_SHELL_FILES];
     int file_count;
+    Spot lapses[MAX_SHELL_LAPSES + 1]; /* the last stands for all that are over the limit */
+    int lapse_count;
+    size_t steps;
     Words unread;    /* files that it sources, and that were not found */
+    Words stale;     /* "FILE:LINE may change NAME", for scripts that were then read as they were */
     Words defaulted; /* variables that it asked for, and that were taken as unset */
     bool used_arguments;
 } ShellTrace;
@@ -73,6 +103,10 @@ const char *find_mark(const char *text);
 /* What a mark stands for, such as "$TP", and whether that is a variable that is not set. */
 const char *mark_reason(const Shell *shell, const char *mark);
 bool mark_is_unset(const Shell *shell, const char *mark);
+
+/* FILE:LINE, of a spot and of the line that made a mark. */
+const char *spot_text(Reader *reader, Spot spot);
+const char *mark_place(const Shell *shell, const char *mark);
 
 /* The text without its marks, and with their reasons in their place. */
 char *without_marks(Reader *reader, const char *text);

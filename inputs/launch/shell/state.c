@@ -111,11 +111,24 @@ const char *find_mark(const char *text)
     return strpbrk(text, MARK_DIGITS);
 }
 
+/* Other reasons start with "$(", "${" or a word. */
+static bool names_unset(const char *reason)
+{
+    return reason[0] == '$' && reason[1] != '(' && reason[1] != '{';
+}
+
+/* An unset variable is the same everywhere; any other reason belongs to its line. */
+static bool is_same_reason(const Shell *shell, int index, const char *reason)
+{
+    return (names_unset(reason) || shell->reason_spots[index].at == shell->at) &&
+           strcmp(shell->reasons[index], reason) == 0;
+}
+
 const char *unknown_mark(Shell *shell, const char *reason)
 {
     reason = strlen(reason) > 60 ? reader_format(shell->reader, "%.56s...", reason) : reason;
     int index = 0;
-    while (index < shell->reason_count && strcmp(shell->reasons[index], reason) != 0) {
+    while (index < shell->reason_count && !is_same_reason(shell, index, reason)) {
         index++;
     }
     shell_spend(shell, (size_t)index + 64);
@@ -123,6 +136,7 @@ const char *unknown_mark(Shell *shell, const char *reason)
         shell_fail(shell, "too much in the script is unknown; expected at most 4096 such values");
     }
     if (index == shell->reason_count) {
+        shell->reason_spots[index] = (Spot){shell->file, shell->at};
         shell->reasons[shell->reason_count++] = without_marks(shell->reader, reason);
     }
     const char mark[MARK_BYTES] = {MARK_DIGITS[index >> 8], MARK_DIGITS[index >> 4 & 15],
@@ -135,20 +149,37 @@ const char *unset_mark(Shell *shell, const char *name)
     return unknown_mark(shell, reader_format(shell->reader, "$%.50s", name));
 }
 
-const char *mark_reason(const Shell *shell, const char *mark)
+static int mark_index(const char *mark)
 {
     int index = 0;
     for (int i = 0; i < MARK_BYTES && mark[i]; i++) {
         index = index << 4 | (mark[i] & 15);
     }
+    return index;
+}
+
+const char *mark_reason(const Shell *shell, const char *mark)
+{
+    int index = mark_index(mark);
     return index < shell->reason_count ? shell->reasons[index] : "an unknown value";
 }
 
-/* Other reasons start with "$(", "${" or a word. */
 bool mark_is_unset(const Shell *shell, const char *mark)
 {
-    const char *reason = mark_reason(shell, mark);
-    return reason[0] == '$' && reason[1] != '(' && reason[1] != '{';
+    return names_unset(mark_reason(shell, mark));
+}
+
+const char *spot_text(Reader *reader, Spot spot)
+{
+    Origin origin = origin_in_text(spot.file, spot.at);
+    return reader_format(reader, "%s:%d", origin.file, origin.line);
+}
+
+const char *mark_place(const Shell *shell, const char *mark)
+{
+    int index = mark_index(mark);
+    return index < shell->reason_count ? spot_text(shell->reader, shell->reason_spots[index])
+                                       : shell->file->origin.file;
 }
 
 char *without_marks(Reader *reader, const char *text)
@@ -196,116 +227,42 @@ const char *settled_text(Shell *shell, const char *text)
     return text_of(&settled);
 }
 
-const char *variable_text(const Variable *variables, const char *name)
+const char *unsettled_mark(Shell *shell, const char *text)
 {
-    while (variables && strcmp(variables->name, name) != 0) {
-        variables = variables->earlier;
+    const char *mark = find_mark(text);
+    while (mark && mark_is_unset(shell, mark)) {
+        mark = find_mark(mark + strnlen(mark, MARK_BYTES));
     }
-    return variables && variables->value.count > 0 ? variables->value.items[0] : NULL;
+    return mark ? shell_copy(shell, mark, strnlen(mark, MARK_BYTES)) : NULL;
 }
 
-const Variable *find_variable(Shell *shell, const char *name)
+const char *doubted_text(Shell *shell, const char *text, const char *mark)
 {
-    const Variable *variable = shell->variables;
-    size_t cost = 1 + strlen(name) / 16;
-    for (; variable && strcmp(variable->name, name) != 0; variable = variable->earlier) {
-        shell_spend(shell, cost);
-    }
-    return variable && !variable->unset ? variable : NULL;
-}
-
-/* Puts the mark of doubt after each run of characters that is not white space. */
-static void put_doubted(Shell *shell, Text *out, const char *text)
-{
+    Text out = {0};
     while (*text) {
         size_t length = strcspn(text, " \t\n");
-        text_add(shell, out, text, length);
-        text_put(shell, out, length > 0 ? shell->doubt : "");
+        text_add(shell, &out, text, length);
+        text_put(shell, &out, length > 0 ? mark : "");
         text += length;
         length = strspn(text, " \t\n");
-        text_add(shell, out, text, length);
+        text_add(shell, &out, text, length);
         text += length;
     }
+    return text_of(&out);
 }
 
-/* What two values start with alike is certain, so that options which are added in a doubtful branch
- * cast no doubt on those before them. */
-static const char *either_text(Shell *shell, const char *before, const char *after)
+const char *base_name(const char *path)
 {
-    size_t same = 0;
-    while (before[same] && before[same] == after[same]) {
-        same++;
-    }
-    while (same > 0 && !(strchr(" \t\n", before[same]) && strchr(" \t\n", after[same]))) {
-        same--;
-    }
-    Text either = {0};
-    text_add(shell, &either, before, same);
-    put_doubted(shell, &either, before + same);
-    text_put(shell, &either, before[same] && after[same] ? " " : "");
-    put_doubted(shell, &either, after + same);
-    return text_of(&either);
+    return strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
 }
 
-static Words either_value(Shell *shell, const Words *before, const Words *after)
+bool is_one_of(const char *word, const char *const *names)
 {
-    Words either = {0};
-    if (before->count == 1 && after->count == 1) {
-        shell_add_word(shell, &either, either_text(shell, before->items[0], after->items[0]));
-        return either;
+    const char *base = base_name(word);
+    while (*names && strcmp(*names, base) != 0) {
+        names++;
     }
-    int same = 0;
-    for (; same < before->count && same < after->count &&
-           strcmp(before->items[same], after->items[same]) == 0;
-         same++) {
-        shell_spend(shell, strlen(before->items[same]));
-        shell_add_word(shell, &either, before->items[same]);
-    }
-    for (int side = 0; side < 2; side++) {
-        const Words *rest = side == 0 ? before : after;
-        for (int i = same; i < rest->count; i++) {
-            shell_add_word(shell, &either, either_text(shell, "", rest->items[i]));
-        }
-    }
-    return either;
-}
-
-/* The environment's value stands in for one that the script works out in a way that is unknown. */
-static const char *given_instead(Shell *shell, const char *name, const Words *value)
-{
-    const Words *environment = &shell->source->environment;
-    size_t length = strlen(name);
-    for (int i = environment->count - 1; i >= 0 && value->count == 1; i--) {
-        const char *pair = environment->items[i];
-        if (strncmp(pair, name, length) == 0 && pair[length] == '=') {
-            return shell->doubt || find_mark(value->items[0]) ? pair + length + 1 : NULL;
-        }
-    }
-    return NULL;
-}
-
-Variable *assign_words(Shell *shell, const char *name, Words value)
-{
-    const char *given = given_instead(shell, name, &value);
-    if (given) {
-        value = (Words){0};
-        shell_add_word(shell, &value, given);
-    } else if (shell->doubt) {
-        const Variable *before = find_variable(shell, name);
-        value = either_value(shell, before ? &before->value : &(Words){0}, &value);
-    }
-    value.room = 0; /* so that whoever adds to a copy leaves this one alone */
-    Variable *variable = shell_take(shell, sizeof *variable);
-    *variable = (Variable){.name = name, .value = value, .earlier = shell->variables};
-    shell->variables = variable;
-    return variable;
-}
-
-Variable *assign_text(Shell *shell, const char *name, const char *text)
-{
-    Words value = {0};
-    shell_add_word(shell, &value, text);
-    return assign_words(shell, name, value);
+    return *names != NULL;
 }
 
 const char *find_named_file(Reader *reader, const char *folder, const char *path)

@@ -42,10 +42,13 @@ struct Statement {
     Statement *otherwise;
     const char *input; /* a here-document, or with `input_is_word` the word after <<< */
     bool input_is_word;
+    bool input_is_file; /* the word after < */
     bool input_is_literal;
     const char *output; /* the word after > or >> */
     bool appends;
     bool negated;
+    bool in_background;
+    bool falls_through; /* an arm that ends in ;& or ;;& */
     Joint joint;
     Statement *next;
 };
