@@ -21,6 +21,8 @@ const LaunchRules NO_LAUNCH_RULES = {
     .schedules_with_compile = ~0U,
     .chunks_cut_cycles = true,
     .uneven_loss_chunks = true,
+    .replicas_beside_shards = true,
+    .uneven_hosts = true,
     .zero_with_cp = ~0U,
     .zero_with_ep_and_tp = ~0U,
     .zero_with_muon = ~0U,
@@ -155,6 +157,9 @@ Bar bar_cp_mode(const Job *job, const ParallelConfig *config)
     if (config->cp == 1) {
         return BARRED_BY_NOTHING;
     }
+    if (rules->cp_tokens_multiple && job->training.sequence / config->cp % rules->cp_tokens_multiple != 0) {
+        return BARRED_BY_CP_TOKENS;
+    }
     if (job->model.sinks && !mask_has(rules->cp_modes_with_sinks, (int)config->cp_mode)) {
         return BARRED_BY_CP_WITH_SINKS;
     }
@@ -215,6 +220,9 @@ Bar bar_sharding(const Job *job, const ParallelConfig *config)
     if (config_offloads(config, OFFLOAD_OPTIMIZER) &&
         !mask_has(rules->offloaded_optimizers, (int)job->training.optimizer)) {
         return BARRED_BY_OFFLOADED_OPTIMIZER;
+    }
+    if (!rules->replicas_beside_shards && config->zero > 0 && config->shard < config->dp * config->cp) {
+        return BARRED_BY_REPLICAS;
     }
     unsigned left[ZERO_RULES];
     unsigned stages = equivalent_stages(job, config);

@@ -46,10 +46,12 @@ typedef struct {
         exclusive_axes[MAX_EXCLUSIVE_AXES]; /* masks of Group: at most one of each is above 1 */
     unsigned cp_modes_with_window;
     unsigned cp_modes_with_sinks;
+    int cp_tokens_multiple; /* divides a device's part of the sequence; 0 for any */
     unsigned dispatchers_when_quantised;
     unsigned schedules_with_compile;
     bool chunks_cut_cycles; /* a chunk may hold a part of the layers' repeating pattern */
     bool uneven_loss_chunks;
+    bool replicas_beside_shards;
     unsigned zero_with_cp;
     unsigned zero_with_ep_and_tp;
     unsigned zero_with_muon;
@@ -58,6 +60,7 @@ typedef struct {
     unsigned zero_with_offloaded_optimizer;
     unsigned offloaded_optimizers;
     unsigned recompute_with_offloaded_activations;
+    bool uneven_hosts; /* they may run different numbers of ranks */
     bool meshes_by_axis_order; /* JAX lays the mesh, given only the order and sizes of its axes */
 
     /* Of features that exclude each other. These hold for any job, but a switch that the job names wins. */

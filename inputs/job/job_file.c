@@ -35,6 +35,21 @@ typedef struct {
     Job *job;
 } Request;
 
+/* It replaces the job's devices, and must not be taken for a factor of --devices. */
+static Setting count_nodes_alone(Reader *reader, const JobSource *source, Setting nodes)
+{
+    Origin origin = {.file = nodes.flag, .folder = ""};
+    for (int i = 0; i < source->setting_count; i++) {
+        if (strcmp(source->settings[i].flag, "--devices") == 0) {
+            reader_clash(reader, origin, NULL, "stands beside --devices; expected only one of them");
+        }
+    }
+    Node *count = node_scalar(reader, nodes.value, origin);
+    count->path = nodes.key;
+    int hosts = read_whole(reader, count, UNIT_NONE, 1, MAX_DEVICES);
+    return (Setting){"devices", reader_format(reader, "{nodes: %d}", hosts), nodes.flag};
+}
+
 /* Both kinds of job take --precision and --image-tokens. */
 static void apply_settings(Reader *reader, Node *root, const JobSource *source)
 {
@@ -48,6 +63,10 @@ static void apply_settings(Reader *reader, Node *root, const JobSource *source)
             setting.key = "serving.precision";
         } else if (serves && strcmp(setting.flag, "--image-tokens") == 0) {
             setting.key = "serving.image_tokens";
+        } else if (strcmp(setting.flag, "--lora") == 0 && setting.value[0] == '{') {
+            setting.key = "training.lora";
+        } else if (strcmp(setting.flag, "--nodes") == 0) {
+            setting = count_nodes_alone(reader, source, setting);
         }
         apply_setting(reader, root, &setting);
     }
@@ -213,8 +232,13 @@ static int nearest_count(const Job *job, int step)
 static void read_devices(Reader *reader, const Node *node, Job *job)
 {
     Range *devices = &job->devices;
-    if (node->kind == NODE_MAP) {
-        check_keys(reader, node, NAMES("min", "max"));
+    if (node_get(node, "nodes")) {
+        check_keys(reader, node, NAMES("nodes"));
+        const Host *host = &job->cluster.host;
+        int hosts = read_whole(reader, node_get(node, "nodes"), UNIT_NONE, 1, MAX_DEVICES / host->devices);
+        devices->min = devices->max = hosts * (hosts > 1 && host->vm_devices ? host->vm_devices : host->devices);
+    } else if (node->kind == NODE_MAP) {
+        check_keys(reader, node, NAMES("min", "max", "nodes"));
         devices->max =
             read_whole(reader, require_key(reader, node, "max", "the most devices to use"),
                        UNIT_NONE, 1, MAX_DEVICES);

@@ -32,6 +32,40 @@ void gather_tree(Import *import, const Node *map, const char *prefix)
     }
 }
 
+const char *written_text(const Import *import, const char *path)
+{
+    const char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+    for (const Variable *file = import->variables; file; file = file->earlier) {
+        const char *slash = strrchr(file->name, '/');
+        if (file->name[0] == '>' && file->value.count > 0 &&
+            strcmp(slash ? slash + 1 : file->name + 1, name) == 0) {
+            return file->value.items[0];
+        }
+    }
+    return NULL;
+}
+
+const TextFile *written_file(Import *import, const char *path)
+{
+    Reader *reader = import->reader;
+    const char *text = written_text(import, path);
+    if (!text) {
+        return NULL;
+    }
+    const char *name = without_marks(reader, strrchr(path, '/') ? strrchr(path, '/') + 1 : path);
+    Words lines = {0};
+    words_split(reader, &lines, text, "\n");
+    for (int i = 0; i < lines.count; i++) { /* an unknown folder changes no setting */
+        if (find_mark(lines.items[i]) && !strchr(lines.items[i], '/')) {
+            remark(import, true, "In %.80s, the line `%.200s` cannot be known, and is taken to be empty.",
+                   name, with_reasons(import->trace->shell, lines.items[i]));
+        }
+    }
+    TextFile *file = reader_take(reader, sizeof *file);
+    *file = text_in_memory(reader, without_marks(reader, text), name);
+    return file;
+}
+
 typedef struct {
     Import *import;
     const TextFile *file;

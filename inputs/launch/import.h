@@ -32,7 +32,7 @@ typedef struct {
     const char *option;
 } StandIn;
 
-/* Lists end with NULL. */
+/* Lists end with NULL. A framework without logs, models or routers has NULL for their readers. */
 typedef struct {
     const char *title;
     const char *expected;         /* the forms that it reads, for a file that is none of them */
@@ -50,6 +50,8 @@ typedef struct {
 extern const Framework MEGATRON_FRAMEWORK;
 extern const Framework TORCHTITAN_FRAMEWORK;
 extern const Framework MAXTEXT_FRAMEWORK;
+extern const Framework ACCELERATE_FRAMEWORK;
+extern const Framework DEEPSPEED_FRAMEWORK;
 
 typedef struct Pin Pin;
 struct Pin {
@@ -165,6 +167,16 @@ void gather_arguments(Import *import);
 /* A config or a script that the user's file names; NULL if it cannot be found. */
 const TextFile *open_named_file(Import *import, const char *path);
 
+/* deepspeed.c */
+#define DEEPSPEED_UNPRICED  "zero_optimization.zero_hpz_partition_size", "zero_optimization.zero_quantized_weights", "zero_optimization.zero_quantized_gradients", "activation_checkpointing.partition_activations"
+void gather_deepspeed_file(Import *import, const TextFile *file);
+
+/* Pins the sharding, the offload and the number formats. */
+void read_zero(Import *import, const char *stage_option, const char *offload_option);
+
+/* launch.c: a mapping of what `# meshplan:` comments would say, for a file that has no comments. */
+void take_hints(Import *import, const Node *map);
+
 /* dumps.c */
 bool gather_megatron_dump(Import *import, const TextFile *file);
 bool gather_torchtitan_log(Import *import, const TextFile *file);
@@ -173,6 +185,12 @@ bool gather_maxtext_dump(Import *import, const TextFile *file);
 /* configs.c: nested keys are joined by dots. */
 void gather_tree(Import *import, const Node *map, const char *prefix);
 void gather_toml(Import *import, const TextFile *file);
+
+/* What the script writes to a file of this name, in whatever folder; NULL if it writes none. */
+const char *written_text(const Import *import, const char *path);
+
+/* The same as a config, without what only running the script would tell. */
+const TextFile *written_file(Import *import, const char *path);
 
 /* What follows blank lines, comments and a Markdown fence. */
 const char *first_statement(const char *text);

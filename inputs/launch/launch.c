@@ -7,10 +7,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-const char *const LAUNCH_FRAMEWORK_NAMES[] = {"megatron", "torchtitan", "maxtext", NULL};
+const char *const LAUNCH_FRAMEWORK_NAMES[] = {"megatron", "torchtitan", "maxtext", "accelerate", "deepspeed", NULL};
 
 static const Framework *const FRAMEWORKS[] = {&MEGATRON_FRAMEWORK, &TORCHTITAN_FRAMEWORK,
-                                              &MAXTEXT_FRAMEWORK};
+                                              &MAXTEXT_FRAMEWORK, &ACCELERATE_FRAMEWORK, &DEEPSPEED_FRAMEWORK};
 
 enum { MAX_HINTS = 32, MOST_LISTED = 12 };
 
@@ -19,12 +19,28 @@ typedef struct {
     char *job;
 } Request;
 
-/* `# meshplan: KEY=VALUE`, for what a framework's options cannot say. The model, the devices and
- * the placement are held back, to be checked against the options. */
+/* The model, the devices and the layout are held back, to be checked against the options. */
+static Node *home_of_hint(Import *import, const char *key)
+{
+    const char *section = reader_format(import->reader, "%.*s", (int)strcspn(key, "."), key);
+    return name_index(NAMES("model", "devices", "layout"), section) >= 0 ? import->hints : import->job;
+}
+
+void take_hints(Import *import, const Node *map)
+{
+    if (map->kind != NODE_MAP || node_count(map) > MAX_HINTS) {
+        node_fail(import->reader, map, "meshplan: expected a mapping of at most %d keys of a job", MAX_HINTS);
+    }
+    for (const Node *hint = map->first; hint; hint = hint->next) {
+        apply_value(import->reader, home_of_hint(import, hint->key), hint->key, node_copy(import->reader, hint, 0));
+    }
+}
+
+/* `# meshplan: KEY=VALUE`, for what a framework's options cannot say. */
 static void read_hints(Import *import, const TextFile *file)
 {
     static const char lead[] = "# meshplan: ";
-    static const char *const held[] = {"model", "devices", "layout", NULL};
+    
     Reader *reader = import->reader;
     int count = 0;
     for (const char *c = file->text; (c = strstr(c, lead));) {
@@ -47,16 +63,14 @@ static void read_hints(Import *import, const TextFile *file)
         Setting setting = {reader_format(reader, "%.*s", (int)length, c),
                            reader_format(reader, "%.*s", (int)(end - length - 1), c + length + 1),
                            place};
-        const char *section = reader_format(reader, "%.*s", (int)strcspn(c, ".="), c);
-        apply_setting(reader, name_index(held, section) >= 0 ? import->hints : import->job,
-                      &setting);
+        apply_setting(reader, home_of_hint(import, setting.key), &setting);
     }
 }
 
 static void gather_options(Import *import, const TextFile *file)
 {
     const Framework *framework = import->framework;
-    import->is_dump = framework->gather_log(import, file);
+    import->is_dump = framework->gather_log && framework->gather_log(import, file);
     if (import->is_dump) {
         gather_arguments(import);
     } else if (strlen(file->text) <= MAX_FILE_BYTES) {
@@ -154,7 +168,7 @@ static void import_model(Import *import)
 {
     const Setting *given = find_setting(import, "model");
     Model model = {0};
-    bool described = import->framework->read_model(import, &model);
+    bool described = import->framework->read_model && import->framework->read_model(import, &model);
     const Node *hint = node_get(import->hints, "model");
     Model hinted;
     if (hint) {
@@ -289,7 +303,7 @@ static void run_import(Reader *reader, void *argument)
     }
     import->framework->read_run(import);
     apply_flags(import, "");
-    if (model_has_experts(&import->known.model)) {
+    if (import->framework->read_routing && model_has_experts(&import->known.model)) {
         import->framework->read_routing(import);
     }
     report_options(import);

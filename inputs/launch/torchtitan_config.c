@@ -82,11 +82,8 @@ static bool add_written_config(Import *import, const char *module)
                                                 {"Float8LinearConverter", "float8"}};
     Reader *reader = import->reader;
     const char *ending = reader_format(reader, "%s.py", module);
-    const Variable *file = import->variables;
-    while (file && !(file->name[0] == '>' && strstr(file->name, ending) && file->value.count > 0)) {
-        file = file->earlier;
-    }
-    const char *text = file ? file->value.items[0] : "";
+    const char *text = written_text(import, ending);
+    text = text ? text : "";
     const char *base = word_after(reader, text, "= config_registry.");
     const char *flavor = word_after(reader, text, "= model_registry(");
     if (!base || !flavor) {

@@ -120,7 +120,7 @@ static Status parse_flag(const Command *command, char **words, int *at, Argument
                         flag->value);
     }
     value = value ? value : "true";
-    const char *problem = !flag->group || flag->group == TAKES_SEARCH
+    const char *problem = !flag->group || (flag->group == TAKES_SEARCH && !flag->key)
                               ? store_option(arguments, flag, value)
                           : flag->key || strcmp(flag->name, "--set") == 0
                               ? store_setting(arguments, flag, value)

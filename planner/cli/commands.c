@@ -77,7 +77,7 @@ const Command COMMANDS[] = {
      .operands = "[JOB]",
      .takes = TAKES_FILE | TAKES_HARDWARE | TAKES_JOB | TAKES_SEARCH,
      .flags = {{"--to", "FRAMEWORK",
-                .help = "megatron, torchtitan, deepspeed, maxtext, jax, slurm or vllm"},
+                .help = "megatron, torchtitan, accelerate, deepspeed, maxtext, jax, slurm, vllm"},
                {"--rank", "N", .help = "which plan of the ranking, or of a saved report (1)"}},
      .analysis = meshplan_export,
      .summary = "launch settings for a plan",
@@ -87,7 +87,7 @@ const Command COMMANDS[] = {
     {.name = "import",
      .operands = "--from FRAMEWORK FILE [-- ARGUMENT...]",
      .takes = TAKES_FILE | TAKES_HARDWARE | TAKES_JOB,
-     .flags = {{"--from", "FRAMEWORK", .help = "megatron, torchtitan or maxtext"},
+     .flags = {{"--from", "FRAMEWORK", .help = "megatron, torchtitan, maxtext, accelerate or deepspeed"},
                {"--env", "NAME=VALUE", "a variable that the script expects to find set",
                 .repeats = true}},
      .analysis = meshplan_import,
@@ -95,7 +95,7 @@ const Command COMMANDS[] = {
      .summary = "print the job that a launch script or its log describes",
      .about =
          "FILE is a launch script, which is read and never run; a log of the run's start; or a\n"
-         "torchtitan or MaxText config. The ARGUMENTs are the script's own. The job's flags\n"
+         "framework's config file. The ARGUMENTs are the script's own. The job's flags\n"
          "supply what the file cannot say, such as the cluster.",
      .examples = {{"Turn a launch script into a job file",
                    "--from megatron train.sh --cluster dgx-h100 -o job.yaml"}}},

@@ -1,49 +1,26 @@
+/* DeepSpeed is a library, so the export is its JSON configuration. A comment in that says what the
+ * training script must do. */
+#include "planner/export/deepspeed.h"
+
 #include "costmodel/integers.h"
-#include "planner/export/script.h"
-#include "planner/report/json_values.h"
+#include "inputs/syntax/names.h"
 
 /* JSON has no comments, and DeepSpeed ignores a top-level key that it does not know. */
 #define COMMENT_KEY "_comment"
 
-static bool check_features(Launch *launch)
-{
-    const Training *training = &launch->job->training;
-    if (training->master_weights != (training->optimizer_precision == PRECISION_FP32)) {
-        return obstructed(launch,
-                          "its optimizer_precision is fp32 with master_weights, and bf16 without");
-    }
-    if (!training->master_weights &&
-        (training->precision != PRECISION_BF16 || launch->plan.config.zero == 0)) {
-        return obstructed(
-            launch, "it does without master_weights only in bf16, and only with zero 1 or more");
-    }
-    /* The comment says them, where no key does. */
-    return settle_features(
-        launch, (Expressible){.optional = BIT(SWITCH_COMPILE) | BIT(SWITCH_FUSED_NORM) |
-                                          BIT(SWITCH_CHUNKED_LOSS) | BIT(SWITCH_GROUPED_GEMM) |
-                                          BIT(SWITCH_FUSED_OPTIMIZER),
-                              .flash_version = true});
-}
-
 static bool prepare(Launch *launch)
 {
-    const Job *job = launch->job;
-    const Training *training = &job->training;
     const ParallelConfig *config = &launch->plan.config;
-    if (precision_is_quantised(training->precision)) {
-        return obstructed(launch, "it trains in bf16 or fp16, not %s",
-                          PRECISION_NAMES[training->precision]);
-    }
     if (config->pp > 1 && config->schedule != SCHEDULE_1F1B) {
         return obstructed(launch, "it has no %s schedule", SCHEDULE_NAMES[config->schedule]);
     }
-    if (!(settle_zero(launch), true)) {
-        return obstructed(launch, "it offloads the optimizer only with zero 1 or more");
-    }
-    if (config->ep > 1 && config->tp > 1 && config->zero == 3) {
-        return obstructed(launch, "it cannot combine ep and tp with zero 3");
-    }
-    return check_features(launch) && settle_ranks(launch);
+    settle_zero(launch);
+    /* The comment says them, where no key does. */
+    Expressible can = {.optional = BIT(SWITCH_COMPILE) | BIT(SWITCH_FUSED_NORM) |
+                                   BIT(SWITCH_CHUNKED_LOSS) | BIT(SWITCH_GROUPED_GEMM) |
+                                   BIT(SWITCH_FUSED_OPTIMIZER),
+                       .flash_version = true};
+    return settle_features(launch, can) && settle_ranks(launch);
 }
 
 #define add_line(lines, ...) json_append(lines, json_text(phrase(__VA_ARGS__).text))
@@ -62,15 +39,18 @@ static void add_pipeline_steps(json_t **lines, const Plan *plan)
         phrase_add(&starts, ", %d", layer);
     }
     add_line(lines, "%s", starts.text);
+    if (config->tp > 1) {
+        add_line(lines, "In Python: give it layers that split themselves over the 'model' axis, as Megatron-DeepSpeed's do");
+    }
 }
 
-static void add_model_steps(json_t **lines, const Job *job)
+static void add_model_steps(json_t **lines, const Job *job, const ParallelConfig *config)
 {
     const Software *software = &job->software;
     const Moe *moe = &job->model.moe;
     add_line(lines, "In Python: pass initialize() the %s optimizer, and a model with %s attention",
-             OPTIMIZER_NAMES[job->training.optimizer],
-             software->flash_attention ? "flash" : "plain");
+             config_offloads(config, OFFLOAD_OPTIMIZER) ? "DeepSpeedCPUAdam" : OPTIMIZER_NAMES[job->training.optimizer],
+ software->flash_attention ? "flash" : "plain");
     Phrase kernels = phrase("In Python: use %s optimizer, %s kernels for norms, rotary embedding "
                             "and the activation, %s loss and %s",
                             software->fused_optimizer ? "a fused" : "an unfused",
@@ -111,18 +91,24 @@ static json_t *json_comment(const Launch *launch)
         add_line(&lines,
                  "In Python: checkpoint every layer, as gradient_checkpointing_enable() does");
     }
+    if (config_offloads(config, OFFLOAD_ACTIVATIONS)) {
+        add_line(&lines, "In Python: call deepspeed.checkpointing.configure() with this file, and checkpoint by deepspeed.checkpointing.checkpoint, as no other offloads");
+    }
+    if (config->zero == 3 && config->tp == 1) {
+        add_line(&lines, "In Python: build the model under deepspeed.zero.Init(), so that no rank holds all of it");
+    }
     if (config->recompute == RECOMPUTE_SELECTIVE) {
         add_line(&lines, "In Python: checkpoint %s of each layer",
                  job->software.flash_attention ? "the norms" : "the attention scores");
     }
     if (config->cp > 1) {
-        add_line(&lines, "In Python: wrap the attention for Ulysses, over %d ranks", config->cp);
+        add_line(&lines, "In Python: wrap the attention for Ulysses over %d ranks, as UlyssesSPAttentionHF.register_with_transformers() does, and pass initialize() its result as mpu", config->cp);
     }
     if (job->training.lora.rank) {
         add_line(&lines, "In Python: add LoRA of rank %d over frozen %s weights",
                  job->training.lora.rank, PRECISION_NAMES[job->training.lora.base_precision]);
     }
-    add_model_steps(&lines, job);
+    add_model_steps(&lines, job, config);
     return lines;
 }
 
@@ -131,9 +117,6 @@ static json_t *json_zero(const Plan *plan)
     const ParallelConfig *config = &plan->config;
     json_t *zero = json_pack("{s:i, s:b}", "stage", config->zero, "overlap_comm",
                              config->zero > 0 && plan->overlaps.gradients);
-    if (config->zero == 3 && config->shard < config->dp * config->cp) {
-        json_put(&zero, "mics_shard_size", json_integer(config->shard));
-    }
     if (config_offloads(config, OFFLOAD_OPTIMIZER)) {
         json_put(&zero, "offload_optimizer",
                  json_pack("{s:s, s:b}", "device", "cpu", "pin_memory", true));
@@ -144,8 +127,8 @@ static json_t *json_zero(const Plan *plan)
 static void put_degrees(json_t **json, const Job *job, const Plan *plan)
 {
     const ParallelConfig *config = &plan->config;
-    if (config->tp > 1) {
-        json_put(json, "tensor_parallel",
+    if (config->tp > 1 && config->pp == 1) {
+ json_put(json, "tensor_parallel",
                  json_pack("{s:i, s:b}", "autotp_size", config->tp, "tp_overlap_comm",
                            plan->overlaps.tp));
     }
@@ -165,30 +148,39 @@ static void put_degrees(json_t **json, const Job *job, const Plan *plan)
     }
 }
 
-static bool write_deepspeed(FILE *out, const Launch *launch)
+void put_deepspeed_settings(json_t **json, const Launch *launch)
 {
     const Training *training = &launch->job->training;
     const ParallelConfig *config = &launch->plan.config;
-    json_t *json =
-        json_pack("{s:o, s:i, s:i, s:i}", COMMENT_KEY, json_comment(launch), "train_batch_size",
-                  config->global_batch, "train_micro_batch_size_per_gpu", config->micro_batch,
-                  "gradient_accumulation_steps", config_micro_batches(config));
-    json_put(&json, PRECISION_NAMES[training->precision],
+    json_put(json, "train_batch_size", json_integer(config->global_batch));
+    json_put(json, "train_micro_batch_size_per_gpu", json_integer(config->micro_batch));
+    json_put(json, "gradient_accumulation_steps", json_integer(config_micro_batches(config)));
+    json_put(json, PRECISION_NAMES[training->precision],
              training->master_weights
                  ? json_pack("{s:b}", "enabled", true)
                  : json_pack("{s:b, s:b, s:b}", "enabled", true, "bf16_master_weights_and_grads",
                              true, "bf16_optimizer_states", true));
-    json_put(&json, "data_types",
+    json_put(json, "data_types",
              json_pack("{s:s}", "grad_accum_dtype", PRECISION_NAMES[training->gradients]));
-    json_put(&json, "communication_data_type", json_string(PRECISION_NAMES[training->reduction]));
-    json_put(&json, "zero_optimization", json_zero(&launch->plan));
+    json_put(json, "communication_data_type", json_string(PRECISION_NAMES[training->reduction]));
+    json_put(json, "zero_optimization", json_zero(&launch->plan));
     if (training->optimizer != OPTIMIZER_ADAM) {
-        json_put(&json, "zero_allow_untested_optimizer", json_true());
+        json_put(json, "zero_allow_untested_optimizer", json_true());
     }
+}
+
+static bool write_deepspeed(FILE *out, const Launch *launch)
+{
+    const ParallelConfig *config = &launch->plan.config;
+    json_t *json = json_pack("{s:o}", COMMENT_KEY, json_comment(launch));
+    put_deepspeed_settings(&json, launch);
     put_degrees(&json, launch->job, &launch->plan);
     if (config_offloads(config, OFFLOAD_ACTIVATIONS)) {
         json_put(&json, "activation_checkpointing", json_pack("{s:b}", "cpu_checkpointing", true));
     }
+    json_t *hints = json_hints(launch, NAMES("tp", "stage_layers", "recompute"));
+    json_put(&hints, "training.sequence", json_integer(launch->job->training.sequence));
+    json_put(&json, "meshplan", hints);
     bool written = json && json_dumpf(json, out, JSON_INDENT(2)) == 0;
     fputc('\n', out);
     json_decref(json);
@@ -197,7 +189,7 @@ static bool write_deepspeed(FILE *out, const Launch *launch)
 
 const Exporter DEEPSPEED_EXPORTER = {
     .name = "deepspeed",
-    .title = "DeepSpeed, at commit edaa7221 (2026-08-22)",
+    .title = "DeepSpeed " DEEPSPEED_VERSION,
     .profile = "deepspeed",
     .prepare = prepare,
 

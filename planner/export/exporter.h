@@ -40,13 +40,14 @@ struct Exporter {
 
 extern const Exporter MEGATRON_EXPORTER;
 extern const Exporter TORCHTITAN_EXPORTER;
+extern const Exporter ACCELERATE_EXPORTER;
 extern const Exporter DEEPSPEED_EXPORTER;
 extern const Exporter MAXTEXT_EXPORTER;
 extern const Exporter JAX_EXPORTER;
 extern const Exporter SLURM_EXPORTER;
 extern const Exporter VLLM_EXPORTER;
 
-enum { EXPORTER_COUNT = 7 };
+enum { EXPORTER_COUNT = 8 };
 extern const Exporter *const EXPORTERS[EXPORTER_COUNT];
 
 /* Where no weight has a second copy, every zero stage is the same plan as zero 0. The launch takes

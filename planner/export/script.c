@@ -1,5 +1,7 @@
 #include "planner/export/script.h"
 
+#include "inputs/syntax/names.h"
+#include "planner/report/json_values.h"
 #include "planner/report/layout_words.h"
 #include "planner/report/plan/json_plan.h"
 #include "planner/report/serving/words.h"
@@ -100,52 +102,53 @@ void write_header(FILE *out, const Launch *launch, const char *usage)
     }
 }
 
+static void put_keys(json_t **hints, const char *prefix, const json_t *section, const char *const *keys)
+{
+    for (; *keys; keys++) {
+        json_t *value = json_object_get(section, *keys);
+        if (value && !json_is_null(value)) {
+            json_put(hints, phrase("%s%s", prefix, *keys).text, json_incref(value));
+        }
+    }
+}
+
+json_t *json_hints(const Launch *launch, const char *const *layout_keys)
+{
+    const json_t *job = launch->job_json;
+    json_t *layout = json_layout(launch->job, &launch->plan);
+    json_t *hints = layout ? json_object() : NULL;
+    put_keys(&hints, "", job, NAMES("model", "cluster", "software", "memory_margin", "objective"));
+    json_put(&hints, "devices", json_integer(launch->plan.config.devices));
+    put_keys(&hints, "training.", json_object_get(job, "training"),
+             NAMES("precision", "grad_precision", "optimizer", "master_weights", "dropout", "lora", "mean_document_tokens",
+                   "total_tokens", "input_per_token", "checkpoint", "image_tokens", "tokens_per_image", "vision_tower"));
+    put_keys(&hints, "layout.", layout, NAMES("per_domain", "order", "placement", "strides"));
+    put_keys(&hints, "layout.", layout, layout_keys);
+    json_decref(layout);
+    return hints;
+}
+
 /* Each value is as `--set` takes it: a plain word as it is, and anything else as JSON on one line.
  */
-static bool write_keys(FILE *out, const char *prefix, const json_t *section,
-                       const char *const *keys)
+bool begin_script(FILE *out, const Launch *launch, const char *usage)
 {
     static const char plain[] =
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.%+- ";
-    bool written = true;
-    for (; *keys; keys++) {
-        const json_t *value = json_object_get(section, *keys);
-        const char *text = json_string_value(value);
-        if (value && !json_is_null(value)) {
-            fprintf(out, "# meshplan: %s%s=", prefix, *keys);
-            written &= text && !text[strspn(text, plain)]
-                           ? fputs(text, out) >= 0
-                           : json_dumpf(value, out, JSON_ENCODE_ANY | JSON_ENSURE_ASCII) == 0;
-            fputc('\n', out);
-        }
-    }
-    return written;
-}
-
-bool begin_script(FILE *out, const Launch *launch, const char *usage)
-{
-    static const char *const whole[] = {"model", "cluster", "software", "memory_margin", NULL};
-    static const char *const training[] = {"precision",
-                                           "grad_precision",
-                                           "optimizer",
-                                           "lora",
-                                           "mean_document_tokens",
-                                           "total_tokens",
-                                           "image_tokens",
-                                           "tokens_per_image",
-                                           "vision_tower",
-                                           NULL};
-    static const char *const placing[] = {"per_domain", "order", "placement", "strides", NULL};
     fputs("#!/bin/bash\n", out);
     write_header(out, launch, usage);
     fputs("#\n", out);
-    bool written = write_keys(out, "", launch->job_json, whole);
-    fprintf(out, "# meshplan: devices=%d\n", launch->plan.config.devices);
-    written &=
-        write_keys(out, "training.", json_object_get(launch->job_json, "training"), training);
-    json_t *layout = json_layout(launch->job, &launch->plan);
-    written &= layout && write_keys(out, "layout.", layout, placing);
-    json_decref(layout);
+    json_t *hints = json_hints(launch, (const char *const[]){NULL});
+    bool written = hints != NULL;
+    for (void *hint = json_object_iter(hints); hint; hint = json_object_iter_next(hints, hint)) {
+        const json_t *value = json_object_iter_value(hint);
+        const char *text = json_string_value(value);
+        fprintf(out, "# meshplan: %s=", json_object_iter_key(hint));
+        written &= text && !text[strspn(text, plain)]
+                       ? fputs(text, out) >= 0
+                       : json_dumpf(value, out, JSON_ENCODE_ANY | JSON_ENSURE_ASCII) == 0;
+        fputc('\n', out);
+    }
+    json_decref(hints);
     fputs("set -euo pipefail\n\n", out);
     return written;
 }

@@ -24,6 +24,10 @@ void write_comment(FILE *out, Phrase comment);
 /* describe_launch(), as comments, and then how to run the script, unless `usage` is NULL. */
 void write_header(FILE *out, const Launch *launch, const char *usage);
 
+/* What `import` needs besides the options, by dotted keys of a job: a new reference, or NULL. Of
+ * the layout it has the placement, and the keys in a list that ends with NULL. */
+json_t *json_hints(const Launch *launch, const char *const *layout_keys);
+
 /* The start of a shell script: the header, and then what `import` needs besides the
  * options. Returns false if it ran out of memory. */
 bool begin_script(FILE *out, const Launch *launch, const char *usage);

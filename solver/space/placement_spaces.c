@@ -1,6 +1,7 @@
 #include "solver/space/placement_spaces.h"
 
 #include "costmodel/integers.h"
+#include "costmodel/software/launch_checks.h"
 
 #include <stdint.h>
 #include <string.h>
@@ -165,9 +166,19 @@ static bool matches_pins(const Job *job, const Placement *placement)
     return matches;
 }
 
+static bool fills_hosts_evenly(const Cluster *cluster, const Grid *grid)
+{
+    int domain = grid_domain_devices(cluster, grid, 0);
+    return grid->devices % int_min(domain, cluster->host.devices) == 0 &&
+           (domain <= cluster->host.devices || domain % cluster->host.devices == 0);
+}
+
 static void add_spaces(SpaceList *list, const Grid *grid, RankOrder order)
 {
     const Job *job = list->context->job;
+    if (!job_launch_rules(job)->uneven_hosts && !fills_hosts_evenly(&job->cluster, grid)) {
+        return;
+    }
     bool torus = job->cluster.torus.dimensions > 0;
     bool placed = job_pins(job, KEY_PLACEMENT);
     Placement plain = placement_in_order(&job->cluster, &list->groups, grid, order);

@@ -8,7 +8,7 @@ since:
   flash_3: null
   flash_4: null
   compile: null
-  chunked_loss: null # fused_norm and chunked_loss are Liger's kernels
+  chunked_loss: 2026 # in TRL; before that it was Liger's, as fused_norm is
   grouped_gemm: 2026
   fused_optimizer: 2025
   fp8_param_gather: null
@@ -25,6 +25,13 @@ launch:
   framework: accelerate
   torus: false
   precisions: [bf16, fp16]
+  lora_precisions: [bf16, fp16, nf4]
+  optimizers: [adam, adam_8bit, adafactor]
+  gradients: as_weights
+  fp16_without_master_weights: false
+  zero_with_offloaded_optimizer: [2, 3]
+  offloaded_optimizers: [adam]
+  uneven_hosts: false
 behaviour:
   reduction: bf16
   logit_bytes: 8 # in fp32, and their gradient

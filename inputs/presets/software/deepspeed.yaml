@@ -1,5 +1,5 @@
 # DeepSpeed, alone or under Megatron-DeepSpeed
-# Source: deepspeedai/DeepSpeed edaa7221 (runtime/config.py, engine.py, pipe/).
+# Source: DeepSpeed 0.20.4 (runtime/config.py, engine.py, pipe/).
 name: deepspeed
 base: megatron
 since: {tp_overlap: null, ep_overlap: null, cuda_graphs: null, flash_3: null, flash_4: null,
@@ -7,7 +7,7 @@ since: {tp_overlap: null, ep_overlap: null, cuda_graphs: null, flash_3: null, fl
 rules:
   zero_with_pipeline: [0, 1]
   zero_with_experts: [0, 1, 2]
-  zero_with_replicas: [3] # MiCS
+  zero_with_replicas: [3] # the MiCS of earlier releases
   schedules: [1f1b]
   cp_modes: [all_to_all] # Ulysses
   dispatchers: [alltoall]
@@ -29,7 +29,8 @@ launch:
   torus: false
   precisions: [bf16, fp16]
   fp16_without_master_weights: false
-  exclusive_axes: [[tp, cp]] # the mesh of its sequence parallelism is dp x cp
+  exclusive_axes: [[tp, cp], [pp, cp]] # the mesh of its sequence parallelism is dp x cp
+  replicas_beside_shards: false # MiCS is gone
   zero_with_ep_and_tp: [0, 1, 2]
   zero_with_bf16_moments: [1, 2, 3]
   zero_with_offloaded_optimizer: [1, 2, 3]

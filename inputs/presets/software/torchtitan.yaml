@@ -63,6 +63,7 @@ launch:
   optimizers: [adam]
   gradients: as_weights
   bf16_moments_unfused: false
+  cp_tokens_multiple: 128 # a block of FlexAttention's mask
   dispatchers_when_quantised: [alltoall]
   # The rest split the backward pass, which a compiled layer cannot do without running it twice.
   schedules_with_compile: [gpipe, 1f1b, interleaved]

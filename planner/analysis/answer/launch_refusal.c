@@ -192,6 +192,12 @@ static Phrase about_bar(const Job *job, const ParallelConfig *config, Bar bar, L
         return about_cp(config, rules->cp_modes_with_window & cp_modes, "a window");
     case BARRED_BY_CP_WITH_SINKS:
         return about_cp(config, rules->cp_modes_with_sinks & cp_modes, "attention sinks");
+    case BARRED_BY_CP_TOKENS:
+        *key = job_pins(job, KEY_CP) ? KEY_CP : *key;
+        return phrase("cuts a sequence in blocks of %d tokens, which cp %d does not divide evenly; expected another cp or sequence", rules->cp_tokens_multiple, config->cp);
+    case BARRED_BY_REPLICAS:
+        *key = job_pins(job, KEY_SHARD) ? KEY_SHARD : *key;
+        return phrase("shards over all of dp x cp, not %d; expected shard %d", config->shard, config->dp * config->cp);
     case BARRED_BY_QUANTISED_DISPATCH:
         return phrase("cannot feed experts in %s by %s; expected %s",
                       PRECISION_NAMES[job->training.precision],
@@ -240,6 +246,10 @@ Phrase about_barred_config(const Job *job, Rejection reason, const ParallelConfi
         return phrase("no order of %s's mesh axes gives that placement on %s; expected another, or "
                       "the profile jax, whose export builds any mesh",
                       job->software.name, job->cluster.name);
+    }
+    if (reason == REJECT_PLACEMENT && !job_launch_rules(job)->uneven_hosts &&
+        config->devices % job->cluster.host.devices != 0) {
+        return phrase("%s starts the same number of ranks on each host; expected devices that hosts of %d can share evenly", job->software.name, job->cluster.host.devices);
     }
     Bar bar = checks[reason] ? checks[reason](job, config) : BARRED_BY_NOTHING;
     return bar ? phrase("%s %s", job->software.name, about_bar(job, config, bar, key).text)

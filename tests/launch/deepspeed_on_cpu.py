@@ -1,0 +1,28 @@
+"""Imports DeepSpeed for the CPU, without the kernels that it would first have to compile."""
+
+import os
+from typing import Any
+
+import torch
+
+os.environ["DS_ACCELERATOR"] = "cpu"
+import deepspeed  # noqa: E402
+from deepspeed.comm import torch as backend  # noqa: E402
+from deepspeed.ops.adam import DeepSpeedCPUAdam  # noqa: E402
+
+
+def start_adam(self: Any, weights: Any, *_: Any, lr: float = 1e-3, **__: Any) -> None:
+    torch.optim.Optimizer.__init__(self, weights, {"lr": lr})
+
+
+def descend(self: Any, *_: Any, **__: Any) -> None:
+    for group in self.param_groups:
+        for weight in group["params"]:
+            if weight.grad is not None:
+                weight.data.sub_(weight.grad.sign(), alpha=group["lr"])
+
+
+backend.build_shm_op = lambda: None
+DeepSpeedCPUAdam.__init__, DeepSpeedCPUAdam.step = start_adam, descend
+del DeepSpeedCPUAdam.__del__
+deepspeed.get_accelerator().is_fp16_supported = lambda: True
