@@ -143,8 +143,8 @@ static _Noreturn void fail_unknown(Import *import, const char *name, const char 
                     reason);
     }
     option_fail(import, name,
-                "depends on %s, which the script does not %s; expected --env %s=VALUE", reason,
-                variable_text(import->variables, reason + 1) ? "export" : "set", reason + 1);
+                "depends on %s, which the script does not set; expected --env %s=VALUE", reason,
+                reason + 1);
 }
 
 /* An unknown word after the value, as in `--seq-length 4096 $EXTRA`, is taken to be empty. */

@@ -276,10 +276,6 @@ static void report_trace(Import *import)
         remark(import, true, "The script reads %s, which was not found; what that sets is missing.",
                list_words(reader, &trace->unread, 4));
     }
-    if (trace->stale.count > 0) {
-        remark(import, true, "%s before it is read; the job has what it holds without that change.",
-               list_words(reader, &trace->stale, 4));
-    }
     Words defaulted = {0};
     for (int i = 0; i < trace->defaulted.count; i++) {
         words_add(reader, &defaulted, reader_format(reader, "$%s", trace->defaulted.items[i]));

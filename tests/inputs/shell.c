@@ -109,7 +109,7 @@ Test(shell, what_is_unknown_stays_unknown_and_says_why)
         {"f() { [ -f x ] && return; A=2; }; f; train $A", "[2?the condition"},
         {"case $(hostname) in a*) A=1;; esac; train $A", "[1?the condition"},
         {"i=0; while :; do ((i++)); done; train $i", "?the condition"},
-        {"read A; train $A", "[?what `read` assigns]"},
+        {"read A; train $A", "[?what `read` reads]"},
         {"mkdir x && A=1; [ -z \"$1\" ] && exit 1; train $A", "[1]"},
     };
     expect_traces(cases, COUNT_OF(cases));

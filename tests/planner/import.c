@@ -69,14 +69,15 @@ Test(import, lists_what_it_ignored_and_what_is_missing)
 Test(import, follows_the_files_and_arguments_of_a_script_and_runs_nothing)
 {
     output_of(run("mkdir s"), 0);
-    write_file("s/model.sh", "export MODEL=\"--num-layers $1 --hidden-size 1024 "
-                             "--num-attention-heads 8 --vocab-size 999\"\n");
+    write_file(
+        "s/model.sh",
+        "MODEL=\"--num-layers $1 --hidden-size 1024 --num-attention-heads 8 --vocab-size 999\"\n");
     write_file("s/job.slurm", "#SBATCH --ntasks-per-node=8\nsrun python pretrain_gpt.py $MODEL "
                               "--seq-length 512 --micro-batch-size $B\n");
-    write_file("s/run.sh", "touch ran; export B=$(touch ran)\n. \"$(dirname \"$0\")/model.sh\" "
+    write_file("s/run.sh", "touch ran; B=$(touch ran)\n. \"$(dirname \"$0\")/model.sh\" "
                            "\"$1\"\nsbatch -N 2 /cluster/s/job.slurm\n");
     assert_refused(run("meshplan import --from megatron s/run.sh"),
-                   "s/model.sh:1:15: --num-layers: depends on the script's argument $1");
+                   "s/model.sh:1:8: --num-layers: depends on the script's argument $1");
     assert_refused(run("meshplan import --from megatron s/run.sh 6"),
                    "s/job.slurm:2:53: --micro-batch-size: depends on $(touch ran)");
     json_t *plan =

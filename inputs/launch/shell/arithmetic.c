@@ -207,27 +207,16 @@ static long long parse_assignment(Sum *sum)
     return value;
 }
 
-/* Whether an operator that assigns starts the text: =, <<=, |=, ++ and the like. */
-static bool starts_assigning(const char *c)
-{
-    c += strspn(c, " \t\n");
-    size_t signs = strspn(c, "+-*/%&|^<>");
-    bool compares = signs == 1 && (*c == '<' || *c == '>');
-    return strncmp(c, "++", 2) == 0 || strncmp(c, "--", 2) == 0 ||
-           (c[signs] == '=' && c[signs + 1] != '=' && !compares);
-}
-
-/* Makes unknown each variable that the text, from `c` on, assigns. */
-static void forget_assigned(Shell *shell, const char *text, const char *c)
+/* Each name that stands before =, <<=, ++, an index or the like. */
+static void lapse_assigned(Shell *shell, const char *c)
 {
     for (size_t length; *c; c += length > 0 ? length : 1) {
         length = name_length(c);
-        const char *after = c + length;
-        after += length > 0 && *after == '[' ? strcspn(after, "]") : 0;
-        shell_spend(shell, (size_t)(after - c));
-        bool stepped = c - text >= 2 && c[-1] == c[-2] && strchr("+-", c[-1]);
-        if (length > 0 && (stepped || starts_assigning(after + (*after == ']')))) {
-            forget_variable(shell, shell_copy(shell, c, length), "(( ))");
+        const char *sign = c + length + (length > 0 ? strspn(c + length, " ") : 0);
+        const char *equals = sign + strspn(sign, sign[0] && sign[0] == sign[1] ? "<>" : "+-*/%&|^");
+        bool steps = strncmp(sign, "++", 2) == 0 || strncmp(sign, "--", 2) == 0;
+        if (length > 0 && (steps || *sign == '[' || (*equals == '=' && equals[1] != '='))) {
+            lapse_variables(shell, shell_copy(shell, c, length));
         }
     }
 }
@@ -247,6 +236,6 @@ const char *evaluate_arithmetic(Shell *shell, const char *text)
         give_up(&sum, NULL);
     }
     /* Both sides of &&, || and ?: were worked out, where bash takes only one. */
-    forget_assigned(shell, text, *sum.c ? text : text + strcspn(text, "&|?"));
+    lapse_assigned(shell, *sum.c ? text : text + strcspn(text, "&|?"));
     return sum.mark ? sum.mark : number_text(shell, value);
 }

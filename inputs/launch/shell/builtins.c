@@ -1,6 +1,5 @@
 /* The commands that change the shell's state, and the few whose output follows from their words. */
 #include "inputs/launch/shell/state.h"
-#include "inputs/syntax/names.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -43,10 +42,7 @@ static Truth run_echo(Shell *shell, const Words *words)
     while (strcmp(operand(words, from), "-e") == 0 || strcmp(operand(words, from), "-n") == 0) {
         from++;
     }
-    if (shell->output && words_hold(words, "-e") && strstr(join_words(shell, words, from), "\\n")) {
-        print_unknown(shell, words);
-        print(shell, "\n");
-    } else if (shell->output) {
+    if (shell->output) {
         print(shell, join_words(shell, words, from));
         print(shell, strcmp(operand(words, 1), "-n") == 0 ? "" : "\n");
     }
@@ -57,9 +53,8 @@ static Truth run_echo(Shell *shell, const Words *words)
 static Truth run_printf(Shell *shell, const Words *words)
 {
     const char *format = operand(words, 1);
-    if (starts_with(format, "-v")) {
-        forget_variable(shell, format[2] ? format + 2 : operand(words, 2), "printf -v");
-        return TRUTH_TRUE;
+    if (strncmp(format, "-v", 2) == 0) {
+        lapse_variables(shell, format[2] ? format + 2 : operand(words, 2));
     }
     bool plain = format[0] == '%' && format[1] && strchr("sqd", format[1]) &&
                  (!format[2] || strcmp(format + 2, " ") == 0 || strcmp(format + 2, "\\n") == 0);
@@ -149,34 +144,40 @@ static Truth run_unset(Shell *shell, const Words *words)
 {
     for (int i = 1; i < words->count && !words_hold(words, "-f"); i++) {
         const char *word = words->items[i];
-        if (strchr(word, '[') || unsettled_mark(shell, word)) {
+        if (strchr(word, '[') || is_unsettled(shell, word)) {
             lapse_variables(shell, word);
         } else if (name_length(word) > 0) {
             Variable *variable = assign_words(shell, word, (Words){0});
-            variable->unset = variable->value.count == 0;
-            variable->traits = variable->unset ? 0 : variable->traits;
+            variable->unset = !shell->doubt;
+            variable->exported = false;
         }
     }
     return TRUTH_TRUE;
 }
 
-/* set [-+]LETTERS... [-+]o NAME... [--] ARGUMENT... */
+static void lapse_arguments(Shell *shell)
+{
+    if (note_lapse(shell)) {
+        shell->arguments = (Words){0};
+        while (shell->arguments.count < 9) {
+            shell_add_word(shell, &shell->arguments, unknown_mark(shell, NOT_FOLLOWED));
+        }
+    }
+}
+
 static Truth run_set(Shell *shell, const Words *words)
 {
+    bool plain = strcmp(operand(words, 1), "--") == 0;
     int at = 1;
     for (const char *word; *(word = operand(words, at)) && strchr("-+", *word) && word[1] != '-';) {
-        bool named = strchr(word, 'o') != NULL;
-        if (strchr(word, 'a') || (named && strcmp(operand(words, at + 1), "allexport") == 0)) {
+        at += strchr(word, 'o') ? 2 : 1;
+        if (strchr(word, 'a') || strcmp(operand(words, at - 1), "allexport") == 0) {
             shell->exports_all = *word == '-';
         }
-        at += 1 + named;
     }
-    if (at < words->count) {
-        shell->arguments = words_from(words, at + (strcmp(words->items[at], "--") == 0));
-    }
-    /* What is unknown may be any number of words. */
+    shell->arguments = plain ? words_from(words, 2) : shell->arguments;
     if (at < words->count &&
-        (shell->doubt || unsettled_mark(shell, join_words(shell, words, at)))) {
+        (!plain || shell->doubt || is_unsettled(shell, join_words(shell, words, at)))) {
         lapse_arguments(shell);
     }
     return TRUTH_TRUE;
@@ -185,66 +186,41 @@ static Truth run_set(Shell *shell, const Words *words)
 static Truth run_shift(Shell *shell, const Words *words)
 {
     long count = words->count > 1 ? strtol(words->items[1], NULL, 10) : 1;
-    bool possible = count >= 0 && count <= shell->arguments.count;
-    bool unsure = shell->arguments.count > 0 && (shell->doubt || find_mark(operand(words, 1)));
-    if (possible) {
-        shell->arguments = words_from(&shell->arguments, (int)count);
-    }
-    if (unsure) {
+    if (shell->arguments.count > 0 && (shell->doubt || find_mark(operand(words, 1)))) {
         lapse_arguments(shell);
     }
-    return possible ? TRUTH_TRUE : TRUTH_FALSE;
+    if (count <= 0 || count > shell->arguments.count) {
+        return count == 0 ? TRUTH_TRUE : TRUTH_FALSE;
+    }
+    shell->arguments = words_from(&shell->arguments, (int)count);
+    return TRUTH_TRUE;
 }
 
-/* Also mapfile. Only `read -d '' NAME <<END` is followed; other names become unknown. */
+/* Only `read -d '' NAME <<END` is followed; other names become unknown. */
 static Truth run_read(Shell *shell, const Words *words)
 {
-    bool reads = strcmp(words->items[0], "read") == 0;
-    const char *with_values = reads ? "dinNptu" : "dnOsuCc";
-    int at = 1;
-    for (const char *word; *(word = operand(words, at)) == '-';) {
-        const char *letter = strpbrk(word, with_values);
-        at += 1 + (letter && !letter[1]);
-    }
-    if (reads && shell->input && at == words->count - 1 && words_hold(words, "") &&
-        (words_hold(words, "-d") || words_hold(words, "-rd")) && !words_hold(words, "-a")) {
-        assign_text(shell, words->items[at], shell->input);
-        return TRUTH_UNKNOWN;
-    }
-    if (at >= words->count) {
-        forget_variable(shell, reads ? "REPLY" : "MAPFILE", words->items[0]);
-    }
-    for (; at < words->count; at++) {
-        if (words->items[at][0] != '-' && words->items[at][0]) {
-            forget_variable(shell, words->items[at], words->items[0]);
+    bool whole = shell->input && words_hold(words, "-d") && words_hold(words, "");
+    for (int i = 1; i < words->count; i++) {
+        if (name_length(words->items[i]) > 0) {
+            assign_text(shell, words->items[i],
+                        whole ? shell->input : unknown_mark(shell, "what `read` reads"));
         }
     }
-    return TRUTH_UNKNOWN;
-}
-
-/* Without arguments to parse, it ends at once. */
-static Truth run_getopts(Shell *shell, const Words *words)
-{
-    if (shell->arguments.count == 0 && words->count <= 3) {
-        assign_text(shell, "OPTIND", "1");
-        return TRUTH_FALSE;
+    const char *last = words->items[words->count - 1];
+    if (words->count == 1 || last[name_length(last)]) {
+        lapse_variables(shell, strchr(last, '[') || find_mark(last) ? last : "REPLY");
     }
-    shell->trace.used_arguments = true;
-    forget_variable(shell, operand(words, 2), "getopts");
-    forget_variable(shell, "OPTARG", "getopts");
-    forget_variable(shell, "OPTIND", "getopts");
     return TRUTH_UNKNOWN;
 }
 
 static Truth run_jump(Shell *shell, const Words *words)
 {
     char initial = words->items[0][0];
+    long loops = initial == 'r' ? 0 : strtol(operand(words, 1), NULL, 10);
+    shell->doubted_loops = loops > 1 && note_lapse(shell) ? loops - 1 : shell->doubted_loops;
     if (shell->doubt) {
         shell->doubt_after_jump = shell->doubt;
     } else {
-        long loops = initial == 'r' ? 0 : strtol(operand(words, 1), NULL, 10);
-        loops = loops < shell->loops ? loops : shell->loops;
-        shell->jump_loops = loops > 1 ? (int)loops - 1 : 0;
         shell->jump = initial == 'b' ? JUMP_BREAK : initial == 'c' ? JUMP_CONTINUE : JUMP_RETURN;
     }
     bool failed = initial == 'r' && words->count > 1 && strcmp(words->items[1], "0") != 0;
@@ -261,32 +237,15 @@ static Truth run_exit(Shell *shell, const Words *words)
 
 static Truth run_eval(Shell *shell, const Words *words)
 {
-    bool evaluated = shell->evaluates;
-    shell->evaluates = true;
-    Truth truth = run_script(shell, join_words(shell, words, 1));
-    shell->evaluates = evaluated;
-    return truth;
-}
-
-/* A trap may run before any later command. Those for signals and errors only clean up, unless they
- * start by assigning. */
-static Truth run_trap(Shell *shell, const Words *words)
-{
-    const char *action = operand(words, 1);
-    size_t length = strcmp(operand(words, 2), "EXIT") == 0 ? 0 : assigned_name(action);
-    bool runs = words_hold(words, "DEBUG") || words_hold(words, "RETURN");
-    if ((runs || length > 0) && *action != '-' && note_lapse(shell)) {
-        shell->trap_veils = runs ? "*" : shell_copy(shell, action, length);
+    const char *text = join_words(shell, words, 1);
+    Truth truth = run_script(shell, text);
+    /* The \n of $'...' and of echo -e stays as it is, and may hide the start of a line. */
+    for (const char *c = text; (c = strstr(c, "\\n")); c += 2) {
+        if (assigned_name(c + 2) || strncmp(c + 2, "export ", strlen("export ")) == 0) {
+            lapse_variables(shell, "*");
+        }
     }
-    return TRUTH_TRUE;
-}
-
-static Truth run_shopt(Shell *shell, const Words *words)
-{
-    bool sets = words_hold(words, "-s");
-    shell->has_unseen_names |= sets && words_hold(words, "expand_aliases");
-    shell->keeps_last_stage = words_hold(words, "lastpipe") ? sets : shell->keeps_last_stage;
-    return TRUTH_TRUE;
+    return truth;
 }
 
 static const struct {
@@ -300,8 +259,7 @@ static const struct {
     {"unset", run_unset},       {"set", run_set},       {"shift", run_shift},
     {"read", run_read},         {"break", run_jump},    {"continue", run_jump},
     {"return", run_jump},       {"exit", run_exit},     {"eval", run_eval},
-    {"basename", run_basename}, {"mapfile", run_read},  {"readarray", run_read},
-    {"getopts", run_getopts},   {"trap", run_trap},     {"shopt", run_shopt},
+    {"basename", run_basename},
 };
 
 bool run_builtin(Shell *shell, const Words *words, Truth *truth)

@@ -5,6 +5,130 @@
 
 #include <string.h>
 
+bool is_one_of(const char *word, const char *const *names)
+{
+    const char *base = strrchr(word, '/') ? strrchr(word, '/') + 1 : word;
+    while (*names && strcmp(*names, base) != 0) {
+        names++;
+    }
+    return *names != NULL;
+}
+
+/* The length of NAME, if the word is NAME=... or NAME+=...; otherwise 0. */
+size_t assigned_name(const char *word)
+{
+    size_t length = name_length(word);
+    return word[length + (word[length] == '+')] == '=' ? length : 0;
+}
+
+bool is_declaration(const char *command)
+{
+    return is_one_of(command, NAMES("export", "local", "declare", "readonly", "typeset"));
+}
+
+static Variable *run_assignment(Shell *shell, const RawWord *word)
+{
+    size_t length = assigned_name(word->text);
+    const char *name = shell_copy(shell, word->text, length);
+    bool appends = word->text[length] == '+';
+    const Variable *before = appends ? find_variable(shell, name) : NULL;
+    Words value = before ? before->value : (Words){0};
+    if (word->is_array) {
+        for (const RawWord *item = word->items; item; item = item->next) {
+            expand_word(shell, item->text, &value);
+        }
+        shell_spend(shell, 8 * (size_t)value.count);
+        return assign_words(shell, name, value);
+    }
+    Text text = {0};
+    text_put(shell, &text, join_words(shell, &value, 0));
+    text_put(shell, &text, expand_whole(shell, word->text + length + appends + 1));
+    return assign_text(shell, name, text_of(&text));
+}
+
+/* Not followed: an attribute's effect, an array's keys and braces, and that A=x keeps A[1]. */
+static Variable *check_assignment(Shell *shell, const RawWord *word, const Variable *before)
+{
+    Variable *variable = run_assignment(shell, word);
+    const Variable *old = find_record(shell, before, variable->name);
+    char attribute = (char)(old ? old->attribute : 0);
+    const char *text = attribute == 'i' ? join_words(shell, &variable->value, 0) : "";
+    bool lapses =
+        attribute == 'i' ? text[strspn(text, "0123456789")] || strstr(word->text, "+=") : attribute;
+    lapses |= old && !word->is_array && old->value.count > 1 && !find_mark(old->value.items[1]);
+    for (const RawWord *item = word->items; item; item = item->next) {
+        lapses |= strchr("[{", *item->text) && find_part(item->text, NAMES("]=", ","));
+    }
+    if (lapses) {
+        lapse_variables(shell, attribute == 'n' ? "*" : variable->name);
+    }
+    return variable;
+}
+
+/* Bash expands all of a declaration's words before it assigns any. */
+static bool reads_own_line(Shell *shell, const char *c, const Variable *before)
+{
+    bool reads = false;
+    while (!reads && shell->variables != before && (c = strchr(c, '$'))) {
+        c += 1 + (c[1] == '{');
+        const char *name = shell_copy(shell, c, name_length(c));
+        reads = find_record(shell, shell->variables, name) != find_record(shell, before, name);
+    }
+    return reads;
+}
+
+/* Keeps what tells later lapses from sure lines. `options` start with the command's initial. */
+static void note_declared(Shell *shell, Variable *variable, const char *options)
+{
+    const char *attribute = *options == 'e' ? NULL : strpbrk(options + (*options == 'l'), "ilnru");
+    variable->local = *options == 'l';
+    variable->call = strchr("ldt", *options) && !strchr(options, 'g') ? shell->calls : 0;
+    variable->exported |= strpbrk(options, "ex") != NULL;
+    variable->attribute = (char)(attribute         ? *attribute
+                                 : variable->local ? 0
+                                                   : variable->attribute);
+}
+
+/* export, local and their like: their words are assignments, which are not split. */
+static void run_declaration(Shell *shell, const RawWord *word)
+{
+    const Variable *before = shell->variables;
+    bool local = strcmp(word->text, "local") == 0;
+    const char *options = shell_copy(shell, word->text, 1);
+    for (word = word->next; word; word = word->next) {
+        Variable *variable = NULL;
+        bool early = reads_own_line(shell, word->text, before);
+        const char *text = assigned_name(word->text) ? NULL : expand_whole(shell, word->text);
+        if (!text) {
+            variable = check_assignment(shell, word, local ? NULL : before);
+        } else if (assigned_name(text)) {
+            variable = assign_text(shell, shell_copy(shell, text, name_length(text)),
+                                   strchr(text, '=') + 1);
+        } else if (local && name_length(text) > 0) {
+            variable = assign_text(shell, text, "");
+        } else if (*text && !text[name_length(text)] && !strpbrk(options, "fFp")) {
+            const Variable *old = find_variable(shell, text);
+            variable = assign_words(shell, text, old ? old->value : (Words){0});
+            variable->unset = !old;
+        } else if (*text == '-') {
+            options = reader_format(shell->reader, "%.20s%.20s", options, text);
+        } else if (is_unsettled(shell, text) || strpbrk(text, "[{")) {
+            lapse_variables(shell, text);
+        }
+        if (variable) {
+            note_declared(shell, variable, options);
+        }
+        if (variable && strchr(options, 'i') && variable->value.count == 1) {
+            variable = assign_text(shell, variable->name,
+                                   evaluate_arithmetic(shell, variable->value.items[0]));
+        }
+        bool splits = text && *word->text != '"' && strchr(text, ' ');
+        if (variable && (early || splits || strpbrk(options + 1, "Alnu"))) {
+            lapse_variables(shell, splits ? "*" : variable->name);
+        }
+    }
+}
+
 const TextFile *add_script_file(Shell *shell, const TextFile *file)
 {
     TextFile *clean = shell_take(shell, sizeof *clean);
@@ -32,25 +156,13 @@ static const char *written_name(Shell *shell, const char *path)
     return text_of(&name);
 }
 
-/* The folder of the last `cd` is kept in the same way, so that a subshell's stays with it. */
-static const char WORKING_FOLDER[] = ".";
-
-static const char *find_script(Shell *shell, const char *name)
-{
-    const char *folder = shell->file->origin.folder;
-    const Variable *working = *name == '/' ? NULL : find_variable(shell, WORKING_FOLDER);
-    const char *inside = working ? reader_format(shell->reader, "%.512s/%.1024s",
-                                                 join_words(shell, &working->value, 0), name)
-                                 : NULL;
-    const char *path = inside ? find_named_file(shell->reader, folder, inside) : NULL;
-    return path ? path : find_named_file(shell->reader, folder, name);
-}
-
 /* NULL if it cannot be found. */
 static const TextFile *open_script(Shell *shell, const char *name)
 {
     shell_spend(shell, 16 * strlen(name) + 4096);
-    const char *path = shell->source->reads_files ? find_script(shell, name) : NULL;
+    const char *path = shell->source->reads_files
+                           ? find_named_file(shell->reader, shell->file->origin.folder, name)
+                           : NULL;
     for (int i = 0; path && i < shell->trace.file_count; i++) {
         if (strcmp(shell->trace.files[i]->origin.file, path) == 0) {
             return shell->trace.files[i];
@@ -75,7 +187,10 @@ static bool run_file(Shell *shell, const Words *words, const Words *sbatch_optio
     if (!written && !file) {
         return false;
     }
-    check_file_changes(shell, words->items[0], written != NULL);
+    if (suspects_file(shell, words->items[0], file)) {
+        assign_text(shell, "*", unknown_mark(shell, NOT_FOLLOWED));
+        return true;
+    }
     const char *text = written ? join_words(shell, &written->value, 0) : file->text;
     if (sbatch_options) {
         enter_allocation(shell, text, sbatch_options);
@@ -100,45 +215,13 @@ static bool names_script(const char *word)
     return dot && !strchr(word, '=') && is_one_of(dot, endings);
 }
 
-static const char *const SHELLS[] = {"bash", "sh", "zsh", "sbatch", NULL};
-
-static bool holds_script(const Words *words)
-{
-    bool holds = false;
-    for (int i = 0; i < words->count; i++) {
-        holds |= is_one_of(words->items[i], SHELLS) || names_script(words->items[i]);
-    }
-    return holds;
-}
-
-/* Sets what a word of the launcher hands on: env's or docker's NAME=VALUE, or Slurm's --export. */
-static void pass_variables(Shell *shell, const char *word, bool after_env)
-{
-    bool listed = starts_with(word, "--export=") || starts_with(word, "ALL,");
-    const char *own = starts_with(word, "--export=") || starts_with(word, "--env=")
-                          ? strchr(word, '=') + 1
-                          : word;
-    Words pairs = {0};
-    shell_add_word(shell, &pairs, "export");
-    words_split(shell->reader, &pairs, own, listed ? "," : "");
-    shell_spend(shell, 8 * strlen(own));
-    bool unknown = (after_env || listed) && unsettled_mark(shell, own) && !assigned_name(own);
-    if ((unknown && !strchr(own, '=')) || (after_env && *word == '-') ||
-        starts_with(word, "--env-file") || strcmp(own, "NONE") == 0) {
-        lapse_variables(shell, NULL);
-    } else if (listed || assigned_name(own)) {
-        run_expanded_declaration(shell, &pairs);
-    }
-}
-
 /* Follows bash -c TEXT, sbatch --wrap TEXT, xpk's and gcloud's --command TEXT, a script's name, and
  * a script on standard input. Returns whether there was one. */
 static bool follow_scripts(Shell *shell, const Words *words)
 {
-    const Words *sbatch = is_one_of(words->items[0], NAMES("sbatch")) ? words : NULL;
+    static const char *const shells[] = {"bash", "sh", "zsh", "sbatch", NULL};
+    const Words *sbatch = is_one_of(words->items[0], shells + 3) ? words : NULL;
     bool after_shell = false;
-    bool after_env = false;
-    bool has_script = holds_script(words);
     for (int i = 0; i < words->count; i++) {
         const char *word = words->items[i];
         size_t length = strcspn(word, "=");
@@ -148,30 +231,31 @@ static bool follow_scripts(Shell *shell, const Words *words)
                           (length == 9 && strncmp(word, "--command", length) == 0);
         if (takes_text && (word[length] || i + 1 < words->count)) {
             enter_allocation(shell, "", sbatch ? sbatch : &(Words){0});
+            lapse_launcher(shell, words, i);
             int own = i + 2 + !word[length]; /* after the text and $0 */
             shell->arguments = (Words){words->items + (own < words->count ? own : 0),
                                        own < words->count ? words->count - own : 0, 0};
             run_script(shell, word[length] ? word + length + 1 : words->items[i + 1]);
             return true;
         }
-        bool launches = i == 0 || after_shell || after_env || strcmp(words->items[0], "srun") == 0;
+        bool launches =
+            i == 0 || after_shell || strcmp(words->items[0], "srun") == 0 ||
+            (strcmp(words->items[0], "env") == 0 && (i == 1 || assigned_name(words->items[i - 1])));
         Words call = {words->items + i, words->count - i, 0};
         shell->arguments = (Words){0};
-        if (launches && (names_script(word) || (sbatch && i == words->count - 1 && i > 0)) &&
-            run_file(shell, &call, sbatch ? &(Words){words->items, i, 0} : NULL)) {
-            return true;
+        if (launches && (names_script(word) || (sbatch && i == words->count - 1 && i > 0))) {
+            lapse_launcher(shell, words, i);
+            if (run_file(shell, &call, sbatch ? &(Words){words->items, i, 0} : NULL)) {
+                return true;
+            }
         }
-        if (has_script) {
-            pass_variables(shell, word, after_env && !after_shell);
-        }
-        after_env = is_one_of(word, NAMES("env")) ||
-                    (after_env && (*word == '-' || find_mark(word) || strchr(word, '=')));
-        after_shell |= is_one_of(word, SHELLS);
+        after_shell |= is_one_of(word, shells);
     }
     if (after_shell && shell->input) {
         const char *script = shell->input;
         shell->input = NULL;
         enter_allocation(shell, sbatch ? script : "", sbatch ? sbatch : &(Words){0});
+        lapse_launcher(shell, words, words->count);
         run_script(shell, script);
         return true;
     }
@@ -190,94 +274,58 @@ static Truth run_program(Shell *shell, const Words *words)
         shell->trace.commands = command;
     }
     shell->last_command = command;
-    Surroundings outer = enter_subshell(shell);
-    push_variable(shell, (Variable){"", .starts_child = true});
+    /* What a child does to its own variables and arguments stays with it. */
+    Words arguments = shell->arguments;
     shell->parent = command;
-    shell->exports_all = false;
-    shell->scope = 0;
     command->hands_over = follow_scripts(shell, words);
     shell->parent = command->parent;
-    leave_subshell(shell, &outer);
+    shell->variables = command->variables;
+    shell->exited = command->after_exit;
+    shell->arguments = arguments;
+    shell->jump = JUMP_NONE;
     print_unknown(shell, words);
     note_program(shell, words);
-    if (words->count == 2 && is_one_of(words->items[0], NAMES("cd", "pushd"))) {
-        push_variable(shell, (Variable){WORKING_FOLDER, .value = {words->items + 1, 1, 0}});
-    }
     return is_one_of(words->items[0], questions) ? TRUTH_UNKNOWN : TRUTH_PRESUMED;
 }
 
-/* Without a name, it reads a process substitution, which the parser takes for a redirection. */
 static Truth run_source(Shell *shell, const Words *words)
 {
     Words call = {words->items + 1, words->count - 1, 0};
-    bool evaluated = shell->evaluates;
-    shell->evaluates = true;
-    bool followed = call.count > 0 && run_file(shell, &call, NULL);
-    shell->evaluates = evaluated;
-    const char *name = call.count > 0 ? with_reasons(shell, call.items[0]) : "";
-    Words *unread = &shell->trace.unread;
-    if (!followed && lapse_code(shell, name) && *name && !starts_with(name, "/dev/") &&
-        unread->count < MAX_SHELL_FILES && !words_hold(unread, name)) {
-        shell_add_word(shell, unread, name);
+    if (call.count == 0 || !run_file(shell, &call, NULL)) { /* <(...) leaves no word */
+        const char *name = call.count > 0 ? with_reasons(shell, call.items[0]) : "";
+        if (lapse_code(shell, name) && *name && shell->trace.unread.count < MAX_SHELL_FILES &&
+            !words_hold(&shell->trace.unread, name)) {
+            shell_add_word(shell, &shell->trace.unread, name);
+        }
     }
     return TRUTH_PRESUMED;
 }
 
-static Truth run_function(Shell *shell, const Function *function, const Words *words)
-{
-    const Variable *before = shell->variables;
-    Words arguments = shell->arguments;
-    int outer = shell->scope;
-    shell->arguments = (Words){0};
-    shell->scope = ++shell->scope_count;
-    Truth truth = run_called(shell, function->definition->body, function->file, words);
-    leave_scope(shell, shell->scope, before);
-    shell->scope = outer;
-    shell->arguments = arguments;
-    if (function->doubt && function->doubt != shell->doubt) { /* another may be the one that runs */
-        lapse_variables(shell, NULL);
-    }
-    return truth;
-}
-
 static Truth run_words(Shell *shell, const Words *words)
 {
+    const char *name = words->items[0];
     for (const Function *function = shell->functions; function; function = function->earlier) {
-        shell_spend(shell, 1 + strlen(words->items[0]) / 16);
-        if (strcmp(function->definition->name, words->items[0]) == 0) {
-            return run_function(shell, function, words);
+        shell_spend(shell, 1 + strlen(name) / 16);
+        if (strcmp(function->definition->name, name) == 0) {
+            Words arguments = shell->arguments;
+            shell->arguments = (Words){0};
+            const Variable *before = shell->variables;
+            shell->calls++;
+            Truth truth = run_called(shell, function->definition->body, function->file, words);
+            drop_locals(shell, before);
+            shell->calls--;
+            if (function->doubt && function->doubt != shell->doubt) { /* another may be called */
+                lapse_variables(shell, "*");
+            }
+            shell->arguments = arguments;
+            return truth;
         }
     }
-    Words own = *words;
-    while (own.count > 1 && is_one_of(own.items[0], NAMES("builtin", "command")) &&
-           own.items[1][0] != '-') {
-        own = (Words){own.items + 1, own.count - 1, 0};
-    }
     Truth truth = TRUTH_TRUE;
-    if (strcmp(own.items[0], "source") == 0 || strcmp(own.items[0], ".") == 0) {
-        return run_source(shell, &own);
+    if (strcmp(name, "source") == 0 || strcmp(name, ".") == 0) {
+        return run_source(shell, words);
     }
-    if (is_declaration(own.items[0])) {
-        return run_expanded_declaration(shell, &own);
-    }
-    return run_builtin(shell, &own, &truth) ? truth : run_program(shell, &own);
-}
-
-static void keep_written(Shell *shell, const Statement *statement, const char *text)
-{
-    const char *path = expand_whole(shell, statement->output);
-    const char *name = written_name(shell, path);
-    const Variable *before = statement->appends ? find_variable(shell, name) : NULL;
-    Text whole = {0};
-    if (before) {
-        text_put(shell, &whole, join_words(shell, &before->value, 0));
-    } else if (statement->appends) {
-        text_put(shell, &whole, unknown_mark(shell, "what the file held"));
-        text_put(shell, &whole, "\n");
-    }
-    text_put(shell, &whole, text);
-    assign_text(shell, name, text_of(&whole));
-    note_file_change(shell, path, true);
+    return run_builtin(shell, words, &truth) ? truth : run_program(shell, words);
 }
 
 /* Keeps what goes to a file, in case that is run later. */
@@ -287,8 +335,7 @@ static Truth run_redirected(Shell *shell, const Statement *statement, const Word
     Text *output = shell->output;
     Text written = {0};
     if (statement->input) {
-        shell->input = statement->input_is_file      ? NULL
-                       : statement->input_is_word    ? expand_whole(shell, statement->input)
+        shell->input = statement->input_is_word      ? expand_whole(shell, statement->input)
                        : statement->input_is_literal ? statement->input
                                                      : expand_document(shell, statement->input);
     }
@@ -297,21 +344,31 @@ static Truth run_redirected(Shell *shell, const Statement *statement, const Word
     shell->input = input;
     shell->output = output;
     if (statement->output) {
-        keep_written(shell, statement, text_of(&written));
+        const char *path = expand_whole(shell, statement->output);
+        const char *name = written_name(shell, path);
+        const Variable *before = statement->appends ? find_variable(shell, name) : NULL;
+        Text whole = {0};
+        text_put(shell, &whole, before ? join_words(shell, &before->value, 0) : "");
+        text_put(shell, &whole, text_of(&written));
+        assign_text(shell, name, text_of(&whole));
+        note_file_change(shell, path, before || !statement->appends);
     }
     return truth;
 }
 
-/* Unknown text where a command should be may be assignments, if the shell parses it. */
-static const char *unknown_code(Shell *shell, const RawWord *first)
+Truth run_simple(Shell *shell, const Statement *statement)
 {
-    const char *text = shell->evaluates && first ? first->text : "";
-    const char *name = shell_copy(shell, text, strcspn(text, "="));
-    return unsettled_mark(shell, name) && !strchr(name, '/') ? name : NULL;
-}
-
-static Words command_words(Shell *shell, const RawWord *first)
-{
+    if (shell->trap_veils) {
+        assign_text(shell, shell->trap_veils, unknown_mark(shell, NOT_FOLLOWED));
+    }
+    const RawWord *first = statement->words;
+    while (first && assigned_name(first->text)) {
+        first = first->next;
+    }
+    if (first && is_declaration(first->text)) {
+        run_declaration(shell, first);
+        return TRUTH_TRUE;
+    }
     Words words = {0};
     for (const RawWord *word = first; word; word = word->next) {
         expand_word(shell, word->text, &words);
@@ -320,37 +377,21 @@ static Words command_words(Shell *shell, const RawWord *first)
     while (words.count > 1 && strlen(words.items[0]) == MARK_BYTES && find_mark(words.items[0])) {
         words = (Words){words.items + 1, words.count - 1, 0};
     }
-    return words;
-}
-
-Truth run_simple(Shell *shell, const Statement *statement)
-{
-    if (shell->trap_veils) {
-        veil_variables(shell, shell->trap_veils);
-    }
-    const RawWord *first = statement->words;
-    while (first && (assigned_name(first->text) || assigns_item(first->text))) {
-        first = first->next;
-    }
-    if (first && is_declaration(first->text)) {
-        run_declaration(shell, first);
-        return TRUTH_TRUE;
-    }
-    Words words = command_words(shell, first);
     const Variable *before = shell->variables;
-    int scope = words.count > 0 && first != statement->words ? ++shell->scope_count : 0;
     for (const RawWord *word = statement->words; word != first; word = word->next) {
-        run_assignment(shell, word, scope);
+        check_assignment(shell, word, shell->variables)->exported |= words.count > 0;
+        shell->has_separators |= words.count == 0 && starts_with(word->text, "IFS=");
     }
-    if (!statement->words && statement->input_is_file) { /* $(<file) */
-        print_unknown(shell, &(Words){(const char *[]){"<", statement->input}, 2, 0});
-    }
+    const Variable *with_own = shell->variables;
     Truth truth = words.count > 0 ? run_redirected(shell, statement, &words) : TRUTH_PRESUMED;
-    if (scope) {
-        leave_scope(shell, scope, before);
+    if (words.count > 0 && shell->variables == with_own) {
+        shell->variables = before;
+    } else if (words.count > 0) {
+        lapse_changes(shell, with_own, before);
     }
-    const char *code = unknown_code(shell, first);
-    if (code) {
+    /* Unknown text that was parsed as a command, as by eval, may be assignments. */
+    const char *code = first ? shell_copy(shell, first->text, strcspn(first->text, "=")) : "";
+    if (is_unsettled(shell, code) && !strchr(code, '/')) {
         lapse_code(shell, code);
     }
     return truth;

@@ -4,8 +4,7 @@
 
 #include <string.h>
 
-/* Files and hooks that set up tools. They are part of the environment, which is taken to be empty.
- */
+/* Files and hooks that set up tools count as part of the environment. */
 static const char *const SET_UP[] = {
     "bin/activate", "conda.sh",   "mamba.sh",  "conda shell",   "mamba shell",   "shell.bash",
     "shell.posix",  "shell hook", ".bashrc",   ".bash_profile", "/.profile",     "/etc/profile",
@@ -13,84 +12,73 @@ static const char *const SET_UP[] = {
     ".cargo/env",   "hpcx-init",  "pyenv ",    "ssh-agent",     "brew shellenv", NULL};
 
 /* Names that a script's own function is unlikely to have. */
-static const char *const PROGRAMS[] = {
-    "awk",    "bash",   "cd",      "chmod",     "conda",   "cp",         "curl",     "cut",
-    "date",   "df",     "dirname", "deepspeed", "docker",  "env",        "exec",     "find",
-    "git",    "grep",   "head",    "hostname",  "kill",    "ln",         "ls",       "mkdir",
-    "ml",     "module", "mpirun",  "mv",        "nproc",   "nvidia-smi", "pip",      "pkill",
-    "popd",   "pushd",  "pwd",     "python",    "python3", "ray",        "readlink", "realpath",
-    "rm",     "rsync",  "sbatch",  "scontrol",  "sed",     "sh",         "sleep",    "sort",
-    "srun",   "ssh",    "tail",    "tar",       "tee",     "torchrun",   "touch",    "tr",
-    "ulimit", "umask",  "uv",      "wandb",     "wc",      "wget",       "which",    "xargs",
-    NULL};
+static const char PROGRAMS[] =
+    " awk bash cd chmod conda cp curl cut date deepspeed df dirname docker env exec find git grep "
+    "head hostname kill ln ls mkdir ml module mpirun mv nproc nvidia-smi pip pkill popd pushd pwd "
+    "python python3 ray readlink realpath rm rsync sbatch scontrol sed sh sleep sort srun ssh tail "
+    "tar tee time torchrun touch tr trap ulimit umask uv wait wandb wc wget which xargs ";
 
 /* Each trace has its own copy of a file. */
-static bool is_here(const Shell *shell, Spot spot)
+static bool same_spot(Spot a, Spot b)
 {
-    return spot.at - spot.file->text == shell->at - shell->file->text &&
-           strcmp(spot.file->origin.file, shell->file->origin.file) == 0;
+    return a.at - a.file->text == b.at - b.file->text &&
+           strcmp(a.file->origin.file, b.file->origin.file) == 0;
 }
 
-bool note_lapse(Shell *shell)
+bool note_lapse_at(Shell *shell, Spot spot)
 {
     ShellTrace *trace = &shell->trace;
     int index = 0;
-    while (index < trace->lapse_count && !is_here(shell, trace->lapses[index])) {
+    while (index < trace->lapse_count && !same_spot(spot, trace->lapses[index])) {
         index++;
     }
     shell_spend(shell, (size_t)index);
     if (index == trace->lapse_count && index <= MAX_SHELL_LAPSES) {
-        trace->lapses[trace->lapse_count++] = (Spot){shell->file, shell->at};
+        trace->lapses[trace->lapse_count++] = spot;
     }
-    return shell->source->suspect && is_here(shell, *shell->source->suspect);
+    return shell->source->suspect && same_spot(spot, *shell->source->suspect);
 }
 
-void veil_variables(Shell *shell, const char *name)
+bool note_lapse(Shell *shell)
 {
-    Words mark = {0};
-    shell_add_word(shell, &mark, unknown_mark(shell, "a line that is not followed"));
-    push_variable(shell, (Variable){"", mark, .veils = name});
+    return note_lapse_at(shell, (Spot){shell->file, shell->at});
 }
 
-/* The user's value stands in for what the line assigns, unless the script has made another of it.
- */
-static void restore_given(Shell *shell, const char *veiled)
+const char *lapse_text(Shell *shell, const char *text)
 {
-    const Words *environment = &shell->source->environment;
-    for (int i = environment->count - 1; i >= 0; i--) {
-        const char *pair = environment->items[i];
-        size_t length = strcspn(pair, "=");
-        const char *name = shell_copy(shell, pair, length);
-        const char *value = pair + length + (pair[length] == '=');
-        const Variable *now = find_record(shell, name);
+    return note_lapse(shell) ? unknown_mark(shell, NOT_FOLLOWED) : text;
+}
+
+void lapse_variables(Shell *shell, const char *word)
+{
+    size_t length = name_length(word);
+    bool named = length > 0 && strchr("[+=}", word[length]);
+    const char *veiled = named ? shell_copy(shell, word, length) : "*";
+    const Variable *before = shell->variables;
+    if (note_lapse(shell)) {
+        assign_text(shell, veiled, unknown_mark(shell, NOT_FOLLOWED));
+    }
+    /* The user's value settles it, unless the script has made another of that. */
+    for (int i = 0; i < shell->source->environment.count; i++) {
+        const char *pair = shell->source->environment.items[i];
+        const char *name = shell_copy(shell, pair, strcspn(pair, "="));
+        const char *value = pair + strlen(name) + (pair[strlen(name)] == '=');
+        const Variable *now = find_record(shell, before, name);
         bool kept = now && strcmp(join_words(shell, &now->value, 0), value) == 0;
-        if ((*veiled == '*' || strcmp(veiled, name) == 0) &&
-            (kept || !words_hold(&shell->asked, name))) {
+        if ((!named || strcmp(veiled, name) == 0) && (kept || !words_hold(&shell->asked, name))) {
             assign_text(shell, name, value)->given = true;
         }
     }
 }
 
-void lapse_variables(Shell *shell, const char *word)
+void lapse_changes(Shell *shell, const Variable *last, const Variable *before)
 {
-    size_t length = word ? name_length(word) : 0;
-    bool named = length > 0 && strchr("[+=", word[length]);
-    const char *name = named ? shell_copy(shell, word, length) : "*";
-    if (note_lapse(shell)) {
-        veil_variables(shell, name);
-    }
-    shell_enter(shell); /* a given variable may be a reference, which lapses again */
-    restore_given(shell, name);
-    shell_leave(shell);
-}
-
-void lapse_arguments(Shell *shell)
-{
-    enum { ONE_DIGIT = 9 };
-    if (note_lapse(shell)) {
-        shell->arguments = (Words){0};
-        for (int i = 0; i < ONE_DIGIT; i++) {
-            shell_add_word(shell, &shell->arguments, unknown_mark(shell, "${@}"));
+    for (const Variable *own = last; own != before; own = own->earlier) {
+        const Variable *outer = find_record(shell, before, own->name);
+        bool same = outer && strcmp(join_words(shell, &outer->value, 0),
+                                    join_words(shell, &own->value, 0)) == 0;
+        if (!same && name_length(own->name) > 0 && find_record(shell, last, own->name) == own) {
+            lapse_variables(shell, own->name);
         }
     }
 }
@@ -101,77 +89,103 @@ bool lapse_code(Shell *shell, const char *text)
         return false;
     }
     shell->has_unseen_names = true;
-    lapse_variables(shell, NULL);
+    lapse_variables(shell, "*");
     return true;
 }
 
-void forget_variable(Shell *shell, const char *word, const char *command)
+void lapse_launcher(Shell *shell, const Words *words, int count)
 {
-    if (*word && !word[name_length(word)]) {
-        const char *reason = reader_format(shell->reader, "what `%.12s` assigns", command);
-        assign_text(shell, word, unknown_mark(shell, reason));
-    } else {
-        lapse_variables(shell, word);
+    bool in_env = false;
+    for (int i = 0; i < count; i++) {
+        const char *word = words->items[i];
+        if (find_part(word, NAMES("--env-file", "=NONE")) ||
+            (in_env && !assigned_name(word) && (*word == '-' || is_unsettled(shell, word)))) {
+            lapse_variables(shell, "*");
+        }
+        in_env = is_one_of(word, NAMES("env")) || (in_env && assigned_name(word));
+        for (const char *c = word; c; c = strpbrk(c, *word == '-' ? "=," : ",")) {
+            c += strspn(c, "=,");
+            if (assigned_name(c)) {
+                lapse_variables(shell, c);
+            }
+        }
     }
 }
 
 void note_file_change(Shell *shell, const char *path, bool followed)
 {
     FileChange *change = shell_take(shell, sizeof *change);
-    *change = (FileChange){base_name(path), {shell->file, shell->at}, followed, shell->changes};
+    *change = (FileChange){path, {shell->file, shell->at}, followed, shell->changes};
     shell->changes = change;
 }
 
-void check_file_changes(Shell *shell, const char *path, bool is_written)
+/* A change is to a file of this name, or a `cd` to a folder that has another such file. */
+static bool changes_file(Shell *shell, const char *changed, const char *name, const TextFile *file)
 {
-    const FileChange *change = shell->changes;
-    for (; change && strcmp(change->name, base_name(path)) != 0; change = change->earlier) {
-        shell_spend(shell, 1 + strlen(change->name) / 16);
+    size_t length = strlen(changed);
+    shell_spend(shell, 1 + length / 16);
+    if (!file || *name == '/' || length == 0 || changed[length - 1] != '/') {
+        return is_one_of(changed, NAMES(strrchr(name, '/') ? strrchr(name, '/') + 1 : name));
     }
-    Words *stale = &shell->trace.stale;
-    if (change && !(change->followed && is_written) && stale->count < MAX_SHELL_FILES) {
-        shell_spend(shell, (size_t)(change->spot.at - change->spot.file->text) / 4);
-        const char *text =
-            reader_format(shell->reader, "%s may change %.60s",
-                          spot_text(shell->reader, change->spot), with_reasons(shell, path));
-        if (!words_hold(stale, text)) {
-            shell_add_word(shell, stale, text);
-        }
-    }
+    shell_spend(shell, 16 * length + 4096);
+    const char *path = find_named_file(shell->reader, shell->file->origin.folder,
+                                       reader_format(shell->reader, "%s%s", changed, name));
+    return path && strcmp(path, file->origin.file) != 0 &&
+           strcmp(read_text_file(shell->reader, path, file->origin, NULL).text, file->text) != 0;
 }
 
-static bool writes_last_word(const Words *words)
+bool suspects_file(Shell *shell, const char *name, const TextFile *file)
 {
-    bool in_place = false;
-    for (int i = 1; i < words->count; i++) {
-        in_place |= starts_with(words->items[i], "-i") ||
-                    starts_with(words->items[i], "--in-place") ||
-                    is_one_of(words->items[i], NAMES("-Ei", "-ri", "-pi"));
+    const FileChange *change = shell->changes;
+    while (change && !changes_file(shell, change->path, name, file)) {
+        change = change->earlier;
     }
-    return is_one_of(words->items[0], NAMES("sed", "perl", "awk"))
-               ? in_place
-               : is_one_of(words->items[0], NAMES("tee", "cp", "mv", "ln", "rsync", "scp", "curl",
-                                                  "wget", "python", "python3"));
+    return change && (file || !change->followed) && note_lapse_at(shell, change->spot);
+}
+
+/* Builtins that assign, and that are taken for programs. */
+static void lapse_builtin(Shell *shell, const Words *words)
+{
+    const char *name = words->items[0];
+    const char *second = words->count > 1 ? words->items[1] : "";
+    const char *last = words->items[words->count - 1];
+    bool wraps = is_one_of(name, NAMES("builtin", "command", "time"));
+    bool always = words_hold(words, "DEBUG") || words_hold(words, "RETURN");
+    bool parses = is_one_of(name, NAMES("getopts")) && shell->arguments.count + words->count > 3;
+    if (parses || is_declaration(wraps ? second : name) ||
+        (wraps && is_one_of(second, NAMES("source", ".", "eval", "read", "unset", "let")))) {
+        lapse_variables(shell, "*");
+    } else if (wraps ? assigned_name(second)
+                     : name[name_length(name)] == '[' && strchr(name, '=')) {
+        lapse_variables(shell, wraps ? second : name);
+    } else if (is_one_of(name, NAMES("mapfile", "readarray"))) {
+        lapse_variables(shell, last != name && name_length(last) > 0 ? last : "MAPFILE");
+    } else if (is_one_of(name, NAMES("exec", "wait")) &&
+               (*last == '{' || words_hold(words, "-p"))) {
+        lapse_variables(shell, last + (*last == '{'));
+    } else if (is_one_of(name, NAMES("trap")) && strcmp(last, "EXIT") != 0 &&
+               (always || assigned_name(second)) && note_lapse(shell)) {
+        shell->trap_veils = always ? "*" : shell_copy(shell, second, assigned_name(second));
+    }
 }
 
 void note_program(Shell *shell, const Words *words)
 {
     const char *name = words->items[0];
-    if (writes_last_word(words)) {
-        note_file_change(shell, words->items[words->count - 1], false);
+    const char *last = words->items[words->count - 1];
+    bool edits =
+        is_one_of(name, NAMES("sed", "perl", "awk")) &&
+        find_part(join_words(shell, words, 0), NAMES(" -i", " --in-", " -Ei", " -ri", " -pi"));
+    if (edits || is_one_of(name, NAMES("tee", "cp", "mv", "ln", "rsync", "scp", "curl", "wget",
+                                       "python", "python3"))) {
+        note_file_change(shell, last, false);
+    } else if (is_one_of(name, NAMES("cd", "pushd")) && shell->source->reads_files) {
+        note_file_change(shell, reader_format(shell->reader, "%.512s/", last), false);
     }
-    if (shell->has_unseen_names && name_length(name) > 0 && !strpbrk(name, "/.") &&
-        !is_one_of(name, PROGRAMS)) {
-        lapse_variables(shell, NULL);
+    if (shell->has_unseen_names && name_length(name) > 0 && !strpbrk(name, "/.[") &&
+        !strstr(PROGRAMS, reader_format(shell->reader, " %.20s ", name))) {
+        lapse_variables(shell, "*");
     }
-    /* exec {NAME}>file and wait -p NAME */
-    for (int i = 1; i < words->count && is_one_of(name, NAMES("exec", "wait")); i++) {
-        const char *word = words->items[i];
-        bool braced = *word == '{' && strcmp(word + 1 + name_length(word + 1), "}") == 0;
-        if (braced && word[1] != '}') {
-            forget_variable(shell, shell_copy(shell, word + 1, strlen(word) - 2), name);
-        } else if (*name == 'w' && strcmp(words->items[i - 1], "-p") == 0) {
-            forget_variable(shell, word, name);
-        }
-    }
+    shell->has_unseen_names |= words_hold(words, "expand_aliases");
+    lapse_builtin(shell, words);
 }

@@ -92,6 +92,10 @@ static Words with_default(Shell *shell, const Parameter *parameter, const char *
     if (!parameter->is_set) {
         note_defaulted(shell, parameter->name);
     }
+    /* `local NAME` is taken to set it empty, where bash leaves it unset. */
+    if (!colon && shell->calls > 0 && !absent && settled && !*settled && note_lapse(shell)) {
+        return one_word(shell, unknown_mark(shell, NOT_FOLLOWED));
+    }
     if (absent == (sign == '+')) {
         return absent ? (Words){0} : parameter->items;
     }
@@ -102,10 +106,7 @@ static Words with_default(Shell *shell, const Parameter *parameter, const char *
     if (sign == '=') {
         assign_text(shell, parameter->name, other);
     }
-    /* What is unknown may be empty. */
-    const char *mark =
-        settled ? NULL : unsettled_mark(shell, join_words(shell, &parameter->items, 0));
-    return one_word(shell, mark ? doubted_text(shell, other, mark) : other);
+    return one_word(shell, settled ? other : lapse_text(shell, other)); /* it may be empty */
 }
 
 /* # ## % and %% */
@@ -200,7 +201,7 @@ Words expand_parameter(Shell *shell, const char *inside, bool *as_list)
         return with_default(shell, &parameter, operation);
     }
     if (*c == '!' && strchr(operation, '=')) { /* ${!NAME:=VALUE} */
-        lapse_variables(shell, NULL);
+        lapse_variables(shell, "*");
     }
     if (!parameter.is_set) {
         return one_word(shell, unset_mark(shell, parameter.name));

@@ -47,37 +47,29 @@ static Truth run_if(Shell *shell, const Statement *statement)
     return TRUTH_UNKNOWN;
 }
 
-/* Extended patterns, such as @(a|b), are not followed. */
-static Truth match_arm(Shell *shell, const Statement *arm, const char *subject)
-{
-    Truth truth = TRUTH_FALSE;
-    for (const RawWord *word = arm->words; word && truth != TRUTH_TRUE; word = word->next) {
-        const char *pattern = settled_text(shell, expand_whole(shell, word->text));
-        truth = !pattern || strchr(pattern, '(')           ? TRUTH_UNKNOWN
-                : matches_pattern(shell, pattern, subject) ? TRUTH_TRUE
-                                                           : truth;
-    }
-    return truth;
-}
-
 static void run_case(Shell *shell, const Statement *statement)
 {
     const char *subject = settled_text(shell, expand_whole(shell, statement->name));
-    const Statement *arm = statement->body;
-    for (; arm && subject; arm = arm->next) {
-        Truth truth = match_arm(shell, arm, subject);
-        if (truth == TRUTH_UNKNOWN) {
-            break;
+    const char *doubt = subject ? NULL : new_doubt(shell);
+    for (const Statement *arm = statement->body; arm; arm = arm->next) {
+        if (!subject) {
+            run_in_doubt(shell, arm->body, doubt);
+            continue;
         }
-        if (truth == TRUTH_TRUE) {
-            run_statements(shell, arm->body);
-            arm = arm->falls_through ? arm->next : NULL;
-            break;
+        for (const RawWord *pattern = arm->words; pattern; pattern = pattern->next) {
+            const char *text = expand_whole(shell, pattern->text);
+            bool matches = matches_pattern(shell, text, subject);
+            if ((matches ? arm->ampersand : strchr(text, '(') || is_unsettled(shell, text)) &&
+                note_lapse(shell)) {
+                subject = NULL;
+                run_in_doubt(shell, arm->body, doubt = new_doubt(shell));
+                break;
+            }
+            if (matches) {
+                run_statements(shell, arm->body);
+                return;
+            }
         }
-    }
-    shell_move(shell, statement->at);
-    for (const char *doubt = arm ? new_doubt(shell) : NULL; arm; arm = arm->next) {
-        run_in_doubt(shell, arm->body, doubt);
     }
 }
 
@@ -124,7 +116,6 @@ static void run_loop(Shell *shell, const Statement *loop)
     }
     const char *outer = shell->doubt_after_jump;
     shell->doubt_after_jump = NULL;
-    shell->loops++;
     for (int round = 0; shell->jump == JUMP_NONE; round++) {
         Truth truth = start_round(shell, loop, &items, round);
         if (truth == TRUTH_FALSE) {
@@ -135,36 +126,25 @@ static void run_loop(Shell *shell, const Statement *loop)
             break;
         }
         run_statements(shell, loop->body);
-        shell->jump = shell->jump == JUMP_CONTINUE && !shell->jump_loops ? JUMP_NONE : shell->jump;
+        shell->jump = shell->jump == JUMP_CONTINUE ? JUMP_NONE : shell->jump;
     }
-    shell->loops--;
-    shell->jump = shell->jump == JUMP_RETURN || shell->jump_loops > 0 ? shell->jump : JUMP_NONE;
-    shell->jump_loops -= shell->jump_loops > 0;
-    shell->doubt_after_jump = outer;
-}
-
-Surroundings enter_subshell(const Shell *shell)
-{
-    return (Surroundings){shell->variables, shell->functions,   shell->arguments,
-                          shell->scope,     shell->exports_all, shell->exited};
-}
-
-void leave_subshell(Shell *shell, const Surroundings *outer)
-{
-    shell->variables = outer->variables;
-    shell->functions = outer->functions;
-    shell->arguments = outer->arguments;
-    shell->scope = outer->scope;
-    shell->exports_all = outer->exports_all;
-    shell->exited = outer->exited;
-    shell->jump = JUMP_NONE;
+    shell->jump = shell->jump == JUMP_RETURN ? JUMP_RETURN : JUMP_NONE;
+    shell->doubt_after_jump = shell->doubted_loops > 0 ? new_doubt(shell) : outer;
+    shell->doubted_loops -= shell->doubted_loops > 0;
 }
 
 static Truth run_subshell(Shell *shell, const Statement *body)
 {
-    Surroundings outer = enter_subshell(shell);
+    const Variable *variables = shell->variables;
+    Words arguments = shell->arguments;
+    const Function *functions = shell->functions;
+    bool exited = shell->exited;
     Truth truth = run_statements(shell, body);
-    leave_subshell(shell, &outer);
+    shell->variables = variables;
+    shell->arguments = arguments;
+    shell->functions = functions;
+    shell->exited = exited;
+    shell->jump = JUMP_NONE;
     return truth;
 }
 
@@ -224,51 +204,37 @@ static Truth run_statement(Shell *shell, const Statement *statement)
     return truth;
 }
 
-static Truth run_apart(Shell *shell, const Statement *statement)
-{
-    Surroundings outer = enter_subshell(shell);
-    Truth truth = run_statement(shell, statement);
-    leave_subshell(shell, &outer);
-    return truth;
-}
-
-/* Each statement of a pipeline reads what the one before it wrote, in a subshell. */
+/* Each statement of a pipeline reads what the one before it wrote. */
 static Truth run_pipeline(Shell *shell, const Statement *statement)
 {
     const char *input = shell->input;
     Text *output = shell->output;
-    bool apart = statement->joint == JOINT_PIPE && !shell->keeps_last_stage;
+    const Variable *before = shell->variables;
+    const Statement *first = statement;
     for (; statement->joint == JOINT_PIPE && statement->next; statement = statement->next) {
         Text piped = {0};
         shell->output = &piped;
-        run_apart(shell, statement);
+        run_statement(shell, statement);
         shell->input = text_of(&piped);
     }
     shell->output = output;
-    Truth truth = apart || statement->in_background ? run_apart(shell, statement)
-                                                    : run_statement(shell, statement);
+    Truth truth = run_statement(shell, statement);
     shell->input = input;
+    if (statement != first || statement->ampersand) { /* bash runs these in subshells */
+        shell_move(shell, first->at);
+        lapse_changes(shell, shell->variables, before);
+    }
     return truth;
 }
 
-static bool starts_by_assigning(const Statement *statement)
-{
-    while (statement->kind == STATEMENT_GROUP && statement->body) {
-        statement = statement->body;
-    }
-    const RawWord *word = statement->kind == STATEMENT_SIMPLE ? statement->words : NULL;
-    return word && (is_declaration(word->text) || (assigned_name(word->text) && !word->next));
-}
-
 /* In `program && NAME=VALUE`, and with ||, the value rests on the presumption that it works. */
-static bool suspects_program(Shell *shell, const ShellCommand *program, const Statement *next)
+static bool suspects_program(Shell *shell, const Statement *next)
 {
-    if (!starts_by_assigning(next) ||
-        is_one_of(program->words.items[0], NAMES("cd", "pushd", "mkdir", "conda", "module"))) {
-        return false;
-    }
-    shell_move(shell, next->at);
-    return note_lapse(shell);
+    const RawWord *word = (next->kind == STATEMENT_GROUP && next->body ? next->body : next)->words;
+    return word && (is_declaration(word->text) || (assigned_name(word->text) && !word->next)) &&
+           !is_one_of(shell->last_command->words.items[0],
+                      NAMES("cd", "pushd", "mkdir", "conda", "module")) &&
+           note_lapse(shell);
 }
 
 Truth run_statements(Shell *shell, const Statement *first)
@@ -280,12 +246,10 @@ Truth run_statements(Shell *shell, const Statement *first)
     for (const Statement *statement = first; statement && shell->jump == JUMP_NONE;
          statement = statement->next) {
         shell->doubt = outer ? outer : shell->doubt_after_jump;
-        if (joint != JOINT_THEN && truth == TRUTH_PRESUMED && shell->last_command != earlier &&
-            suspects_program(shell, shell->last_command, statement)) {
-            truth = TRUTH_UNKNOWN;
-        }
+        bool presumed = truth == TRUTH_PRESUMED && shell->last_command != earlier;
         earlier = shell->last_command;
-        if (joint != JOINT_THEN && truth == TRUTH_UNKNOWN) {
+        if (joint != JOINT_THEN &&
+            (truth == TRUTH_UNKNOWN || (presumed && suspects_program(shell, statement)))) {
             shell->doubt = new_doubt(shell);
             Truth second = run_pipeline(shell, statement);
             truth = second == (joint == JOINT_AND ? TRUTH_FALSE : TRUTH_TRUE) ? second : truth;
@@ -321,6 +285,25 @@ const char *capture_output(Shell *shell, const char *text)
         captured.text[--captured.length] = '\0';
     }
     return text_of(&captured);
+}
+
+/* Gives each name that the call made local its value from before; `declare` is a lapse. */
+void drop_locals(Shell *shell, const Variable *before)
+{
+    for (const Variable *own = shell->variables; own && own != before; own = own->earlier) {
+        shell_spend(shell, 1);
+        if (own->call == shell->calls && own->local) {
+            const Variable *outer = find_record(shell, own->earlier, own->name);
+            Variable *restored = shell_take(shell, sizeof *restored);
+            *restored = outer ? *outer : (Variable){.unset = true};
+            restored->name = own->name;
+            restored->call = 0;
+            restored->earlier = shell->variables;
+            shell->variables = restored;
+        } else if (own->call == shell->calls) {
+            lapse_variables(shell, own->name);
+        }
+    }
 }
 
 Truth run_called(Shell *shell, const Statement *body, const TextFile *file, const Words *words)
@@ -364,8 +347,7 @@ const ShellTrace *trace_shell(Reader *reader, const ShellSource *source)
         size_t length = strcspn(pair, "=");
         Variable *variable = assign_text(shell, shell_copy(shell, pair, length),
                                          pair + length + (pair[length] == '='));
-        variable->traits = TRAIT_EXPORTED;
-        variable->given = true;
+        variable->given = variable->exported = true;
     }
     run_statements(shell, parse_shell(shell, shell->file->text));
     shell->trace.variables = shell->variables;

@@ -2,9 +2,8 @@
  *
  * What only running could tell (a variable of the environment, a program's output, a branch that
  * depends on a file) stays in the words as a mark: a few control characters that name the reason.
- *
- * A line that may assign, and cannot be followed, is a lapse. It is taken to assign nothing; a
- * second trace that suspects it shows what depends on that.
+ * A line that may assign, and cannot be followed, is a lapse: a second trace that suspects it shows
+ * what depends on it.
  */
 #ifndef INPUTS_LAUNCH_SHELL_SHELL_H
 #define INPUTS_LAUNCH_SHELL_SHELL_H
@@ -26,27 +25,16 @@ typedef struct {
     const char *at;
 } Spot;
 
-/* What a variable keeps from one assignment to the next. */
-enum {
-    TRAIT_EXPORTED = 1,
-    TRAIT_READ_ONLY = 2,
-    TRAIT_WHOLE = 4,      /* declare -i */
-    TRAIT_RECASED = 8,    /* declare -l or -u */
-    TRAIT_REFERENCE = 16, /* declare -n */
-};
-
-/* One without a name is a border, which changes what is seen of those before it. */
 typedef struct Variable Variable;
 struct Variable {
-    const char *name;
-    Words value; /* one item, unless it is an array */
+    const char *name; /* "*" hides all earlier ones, behind a suspected lapse */
+    Words value;      /* one item, unless it is an array */
     bool unset;
-    bool given; /* by the user, and not by the script */
-    unsigned traits;
-    const char *target;      /* of a reference; NULL if it is unknown */
-    int scope;               /* the call that it is local to, or 0 */
-    bool starts_child;       /* a border that only exported variables cross */
-    const char *veils;       /* a border behind which this name, or with "*" any, is unknown */
+    bool local;
+    int call;                /* the depth of the function that declared it, or 0 */
+    bool given;              /* by the user */
+    bool exported;           /* a child that reads any other is a lapse */
+    char attribute;          /* declare's i, l, n, r or u, which makes assigning a lapse */
     const Variable *earlier; /* assignments are never changed, only hidden by later ones */
 };
 
@@ -83,7 +71,6 @@ typedef struct {
     int lapse_count;
     size_t steps;
     Words unread;    /* files that it sources, and that were not found */
-    Words stale;     /* "FILE:LINE may change NAME", for scripts that were then read as they were */
     Words defaulted; /* variables that it asked for, and that were taken as unset */
     bool used_arguments;
 } ShellTrace;

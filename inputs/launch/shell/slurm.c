@@ -68,9 +68,7 @@ void enter_allocation(Shell *shell, const char *script, const Words *options)
     }
     /* These hold for all that the job runs, even if it is doubtful that it is submitted. */
     const char *doubt = shell->doubt;
-    bool exported_all = shell->exports_all;
     shell->doubt = NULL;
-    shell->exports_all = true;
     assign_text(shell, "SLURM_JOB_ID", unknown_mark(shell, "${SLURM_JOB_ID}"));
     bool has_tasks = false;
     for (size_t i = 0; i < sizeof OPTIONS / sizeof *OPTIONS; i++) {
@@ -93,5 +91,4 @@ void enter_allocation(Shell *shell, const char *script, const Words *options)
                             "SLURM_NPROCS = SLURM_NTASKS = SLURM_NNODES * SLURM_NTASKS_PER_NODE");
     }
     shell->doubt = doubt;
-    shell->exports_all = exported_all;
 }

@@ -117,18 +117,14 @@ static bool names_unset(const char *reason)
     return reason[0] == '$' && reason[1] != '(' && reason[1] != '{';
 }
 
-/* An unset variable is the same everywhere; any other reason belongs to its line. */
-static bool is_same_reason(const Shell *shell, int index, const char *reason)
-{
-    return (names_unset(reason) || shell->reason_spots[index].at == shell->at) &&
-           strcmp(shell->reasons[index], reason) == 0;
-}
-
 const char *unknown_mark(Shell *shell, const char *reason)
 {
     reason = strlen(reason) > 60 ? reader_format(shell->reader, "%.56s...", reason) : reason;
     int index = 0;
-    while (index < shell->reason_count && !is_same_reason(shell, index, reason)) {
+    /* An unset variable is the same everywhere; any other reason belongs to its line. */
+    while (index < shell->reason_count &&
+           (strcmp(shell->reasons[index], reason) != 0 ||
+            (!names_unset(reason) && shell->reason_spots[index].at != shell->at))) {
         index++;
     }
     shell_spend(shell, (size_t)index + 64);
@@ -177,9 +173,8 @@ const char *spot_text(Reader *reader, Spot spot)
 
 const char *mark_place(const Shell *shell, const char *mark)
 {
-    int index = mark_index(mark);
-    return index < shell->reason_count ? spot_text(shell->reader, shell->reason_spots[index])
-                                       : shell->file->origin.file;
+    Spot spot = shell->reason_spots[mark_index(mark)];
+    return spot.file ? spot_text(shell->reader, spot) : shell->file->origin.file;
 }
 
 char *without_marks(Reader *reader, const char *text)
@@ -227,42 +222,150 @@ const char *settled_text(Shell *shell, const char *text)
     return text_of(&settled);
 }
 
-const char *unsettled_mark(Shell *shell, const char *text)
+bool is_unsettled(Shell *shell, const char *text)
 {
     const char *mark = find_mark(text);
     while (mark && mark_is_unset(shell, mark)) {
         mark = find_mark(mark + strnlen(mark, MARK_BYTES));
     }
-    return mark ? shell_copy(shell, mark, strnlen(mark, MARK_BYTES)) : NULL;
+    return mark != NULL;
 }
 
-const char *doubted_text(Shell *shell, const char *text, const char *mark)
+/* Slurm's variables describe the allocation, whatever a script does. */
+static bool answers_to(const Variable *variable, const char *name)
 {
-    Text out = {0};
+    return strcmp(variable->name, name) == 0 ||
+           (*variable->name == '*' && name_length(name) > 0 && strncmp(name, "SLURM_", 6) != 0);
+}
+
+const char *variable_text(const Variable *variables, const char *name)
+{
+    while (variables && !answers_to(variables, name)) {
+        variables = variables->earlier;
+    }
+    return variables && variables->value.count > 0 ? variables->value.items[0] : NULL;
+}
+
+const Variable *find_record(Shell *shell, const Variable *from, const char *name)
+{
+    const Variable *variable = from;
+    size_t cost = 1 + strlen(name) / 16;
+    for (; variable && !answers_to(variable, name); variable = variable->earlier) {
+        shell_spend(shell, cost);
+    }
+    return variable;
+}
+
+const Variable *find_variable(Shell *shell, const char *name)
+{
+    const Variable *variable = find_record(shell, shell->variables, name);
+    const ShellCommand *parent = shell->parent;
+    if (variable && variable->given && !words_hold(&shell->asked, name)) {
+        shell_add_word(shell, &shell->asked, name);
+    }
+    if (parent && variable && !variable->exported && !variable->unset && name_length(name) > 0 &&
+        *variable->name != '*' && strncmp(name, "SLURM_", 6) != 0 &&
+        variable == find_record(shell, parent->variables, name) &&
+        note_lapse_at(shell, (Spot){parent->file, parent->at})) {
+        return assign_text(shell, name, unknown_mark(shell, NOT_FOLLOWED));
+    }
+    return variable && !variable->unset ? variable : NULL;
+}
+
+/* Puts the mark of doubt after each run of characters that is not white space. */
+static void put_doubted(Shell *shell, Text *out, const char *text)
+{
     while (*text) {
         size_t length = strcspn(text, " \t\n");
-        text_add(shell, &out, text, length);
-        text_put(shell, &out, length > 0 ? mark : "");
+        text_add(shell, out, text, length);
+        text_put(shell, out, length > 0 ? shell->doubt : "");
         text += length;
         length = strspn(text, " \t\n");
-        text_add(shell, &out, text, length);
+        text_add(shell, out, text, length);
         text += length;
     }
-    return text_of(&out);
 }
 
-const char *base_name(const char *path)
+/* What two values start with alike is certain, so that options which are added in a doubtful branch
+ * cast no doubt on those before them. */
+static const char *either_text(Shell *shell, const char *before, const char *after)
 {
-    return strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
-}
-
-bool is_one_of(const char *word, const char *const *names)
-{
-    const char *base = base_name(word);
-    while (*names && strcmp(*names, base) != 0) {
-        names++;
+    size_t same = 0;
+    while (before[same] && before[same] == after[same]) {
+        same++;
     }
-    return *names != NULL;
+    while (same > 0 && !(strchr(" \t\n", before[same]) && strchr(" \t\n", after[same]))) {
+        same--;
+    }
+    Text either = {0};
+    text_add(shell, &either, before, same);
+    put_doubted(shell, &either, before + same);
+    text_put(shell, &either, before[same] && after[same] ? " " : "");
+    put_doubted(shell, &either, after + same);
+    return text_of(&either);
+}
+
+static Words either_value(Shell *shell, const Words *before, const Words *after)
+{
+    Words either = {0};
+    if (before->count == 1 && after->count == 1) {
+        shell_add_word(shell, &either, either_text(shell, before->items[0], after->items[0]));
+        return either;
+    }
+    int same = 0;
+    for (; same < before->count && same < after->count &&
+           strcmp(before->items[same], after->items[same]) == 0;
+         same++) {
+        shell_spend(shell, strlen(before->items[same]));
+        shell_add_word(shell, &either, before->items[same]);
+    }
+    for (int side = 0; side < 2; side++) {
+        const Words *rest = side == 0 ? before : after;
+        for (int i = same; i < rest->count; i++) {
+            shell_add_word(shell, &either, either_text(shell, "", rest->items[i]));
+        }
+    }
+    return either;
+}
+
+/* The environment's value stands in for one that the script works out in a way that is unknown. */
+static const char *given_instead(Shell *shell, const char *name, const Words *value)
+{
+    const Words *environment = &shell->source->environment;
+    size_t length = strlen(name);
+    for (int i = environment->count - 1; i >= 0 && value->count == 1; i--) {
+        const char *pair = environment->items[i];
+        if (strncmp(pair, name, length) == 0 && pair[length] == '=') {
+            return shell->doubt || find_mark(value->items[0]) ? pair + length + 1 : NULL;
+        }
+    }
+    return NULL;
+}
+
+Variable *assign_words(Shell *shell, const char *name, Words value)
+{
+    const Variable *before = find_record(shell, shell->variables, name);
+    const char *given = given_instead(shell, name, &value);
+    if (given) {
+        value = (Words){0};
+        shell_add_word(shell, &value, given);
+    } else if (shell->doubt) {
+        value = either_value(shell, before ? &before->value : &(Words){0}, &value);
+    }
+    value.room = 0; /* so that whoever adds to a copy leaves this one alone */
+    Variable *variable = shell_take(shell, sizeof *variable);
+    *variable = (Variable){.name = name, .value = value, .earlier = shell->variables};
+    variable->exported = shell->exports_all || (before && before->exported);
+    variable->attribute = (char)(before ? before->attribute : 0);
+    shell->variables = variable;
+    return variable;
+}
+
+Variable *assign_text(Shell *shell, const char *name, const char *text)
+{
+    Words value = {0};
+    shell_add_word(shell, &value, text);
+    return assign_words(shell, name, value);
 }
 
 const char *find_named_file(Reader *reader, const char *folder, const char *path)

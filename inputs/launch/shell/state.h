@@ -25,11 +25,13 @@ struct Function {
 
 typedef struct FileChange FileChange;
 struct FileChange {
-    const char *name; /* without its folder */
+    const char *path;
     Spot spot;
     bool followed; /* what was written is kept in a variable */
     const FileChange *earlier;
 };
+
+#define NOT_FOLLOWED "a line that is not followed"
 
 enum { MARK_BYTES = 3, MAX_REASONS = 1 << (4 * MARK_BYTES) };
 
@@ -50,15 +52,11 @@ struct Shell {
     const char *doubt; /* a mark, inside a branch that may or may not run */
     Jump jump;
     const char *doubt_after_jump; /* a mark, after a jump that may or may not be taken */
-    int loops;                    /* that are running */
-    int jump_loops;               /* that it leaves, beyond the innermost */
     bool exited;
-    int scope; /* the call that is running, or 0 */
-    int scope_count;
+    int calls;              /* of functions, that are running */
+    long doubted_loops;     /* that a suspected `break N` may leave, beyond the innermost */
     bool exports_all;       /* set -a */
-    bool keeps_last_stage;  /* shopt -s lastpipe */
     bool has_separators;    /* IFS has been assigned */
-    bool evaluates;         /* the text is eval's, or a sourced file's */
     bool has_unseen_names;  /* functions or aliases may have been defined out of sight */
     const char *trap_veils; /* what a suspected trap may assign before any command */
     Words asked;            /* the given variables that the script has read */
@@ -71,7 +69,7 @@ struct Shell {
     int reason_count;
 };
 
-/* state.c: limits, text and marks. */
+/* state.c: limits, text, marks and variables. */
 _Noreturn void shell_fail(Shell *shell, const char *message);
 void shell_move(Shell *shell, const char *at);
 void shell_spend(Shell *shell, size_t steps);
@@ -91,61 +89,31 @@ const char *unset_mark(Shell *shell, const char *name);
 
 /* The text with unset variables taken as empty; NULL if it is unknown for another reason. */
 const char *settled_text(Shell *shell, const char *text);
+bool is_unsettled(Shell *shell, const char *text); /* for such another reason */
 void note_defaulted(Shell *shell, const char *name);
 
-/* The first mark that is not just an unset variable's, on its own; or NULL. */
-const char *unsettled_mark(Shell *shell, const char *text);
-
-/* The text with the mark after each of its words. */
-const char *doubted_text(Shell *shell, const char *text, const char *mark);
-
-/* Whether the word, without its folder, is among the names. */
-bool is_one_of(const char *word, const char *const *names);
-const char *base_name(const char *path);
-
-/* variables.c: NULL if it is unset. */
+/* NULL if it is unset. */
 const Variable *find_variable(Shell *shell, const char *name);
-
-/* The script's own last word on it, even if that unsets it or a veil hides it. */
-const Variable *find_record(Shell *shell, const char *name);
-Variable *push_variable(Shell *shell, Variable variable);
+const Variable *find_record(Shell *shell, const Variable *from, const char *name); /* even then */
 Variable *assign_words(Shell *shell, const char *name, Words value);
 Variable *assign_text(Shell *shell, const char *name, const char *text);
 
-/* Gives each variable that is local to the scope its value from before. */
-void leave_scope(Shell *shell, int scope, const Variable *before);
-
-/* assignments.c: the length of NAME, if the word is NAME=... or NAME+=...; otherwise 0. */
-size_t assigned_name(const char *word);
-bool assigns_item(const char *word); /* NAME[...]=... */
-
-/* With a scope, it holds only for one command. */
-void run_assignment(Shell *shell, const RawWord *word, int scope);
-
-/* export, local and their like, before and after their words are expanded. */
-bool is_declaration(const char *command);
-void run_declaration(Shell *shell, const RawWord *word);
-Truth run_expanded_declaration(Shell *shell, const Words *words);
-
-/* lapses.c: this line cannot be followed. Returns whether this trace suspects it. */
+/* lapses.c: the line cannot be followed. Returns whether this trace suspects it. */
 bool note_lapse(Shell *shell);
+bool note_lapse_at(Shell *shell, Spot spot);
+const char *lapse_text(Shell *shell, const char *text); /* a mark instead, if it does */
 
-/* It may assign the variable that the word starts with, or any if the word is NULL or unknown. */
+/* The line may assign: the name that the word starts with, or else any; what was assigned after
+ * `before`, which bash may drop; what the launcher's first words hand to a script. */
 void lapse_variables(Shell *shell, const char *word);
-void lapse_arguments(Shell *shell);
-void veil_variables(Shell *shell, const char *name);
+void lapse_changes(Shell *shell, const Variable *last, const Variable *before);
+void lapse_launcher(Shell *shell, const Words *words, int count);
 
-/* It runs this text, or the file of this name, which may also define functions. Returns false, and
- * does nothing, if that is known only to set up tools. */
+/* It runs this text, or the file of this name. Returns false if that only sets up tools. */
 bool lapse_code(Shell *shell, const char *text);
-
-/* It does assign the variable that the word names, but what is unknown. */
-void forget_variable(Shell *shell, const char *word, const char *command);
-
-/* What a program may do to the shell's variables and files. */
 void note_program(Shell *shell, const Words *words);
 void note_file_change(Shell *shell, const char *path, bool followed);
-void check_file_changes(Shell *shell, const char *path, bool is_written);
+bool suspects_file(Shell *shell, const char *name, const TextFile *file); /* NULL if written */
 
 /* words.c */
 void expand_word(Shell *shell, const char *word, Words *fields);
@@ -164,6 +132,9 @@ Truth evaluate_test(Shell *shell, const Words *words, bool with_patterns);
 
 /* commands.c */
 Truth run_simple(Shell *shell, const Statement *statement);
+bool is_one_of(const char *word, const char *const *names);
+bool is_declaration(const char *command);
+size_t assigned_name(const char *word);
 
 /* A script's text as the parser wants it: lines end in \n, and nothing looks like a mark. */
 const TextFile *add_script_file(Shell *shell, const TextFile *file);
@@ -174,21 +145,12 @@ bool run_builtin(Shell *shell, const Words *words, Truth *truth);
 /* Writes a mark for what a program would print. */
 void print_unknown(Shell *shell, const Words *words);
 
-/* run.c: what a subshell or a child does to these stays with it. */
-typedef struct {
-    const Variable *variables;
-    const Function *functions;
-    Words arguments;
-    int scope;
-    bool exports_all;
-    bool exited;
-} Surroundings;
-
-Surroundings enter_subshell(const Shell *shell);
-void leave_subshell(Shell *shell, const Surroundings *outer);
+/* run.c */
 Truth run_statements(Shell *shell, const Statement *first);
 Truth run_script(Shell *shell, const char *text);
 const char *capture_output(Shell *shell, const char *text);
+
+void drop_locals(Shell *shell, const Variable *before);
 
 /* Runs what a `return` leaves, with arguments of its own if `words` holds any past the first. */
 Truth run_called(Shell *shell, const Statement *body, const TextFile *file, const Words *words);

@@ -146,7 +146,6 @@ static void start_document(Parser *parser, Statement *statement, const char *wor
         text_add(parser->shell, &end, c, strchr("\\'\"", *c) ? 0 : 1);
     }
     statement->input = "";
-    statement->input_is_file = false;
     statement->input_is_literal = end.length < strlen(word);
     parser->documents[parser->document_count].statement = statement;
     parser->documents[parser->document_count++].end = text_of(&end);
@@ -170,10 +169,6 @@ static bool parse_redirection(Parser *parser, Statement *statement)
     } else if (*sign == '<' && length == 3) {
         statement->input = word;
         statement->input_is_word = true;
-        statement->input_is_file = false;
-    } else if (*sign == '<' && standard && !statement->input) {
-        statement->input = word;
-        statement->input_is_file = true;
     } else if (*sign == '>' && standard) {
         statement->output = word;
         statement->appends = length == 2;
@@ -301,7 +296,7 @@ static void parse_case(Parser *parser, Statement *statement)
             fail_expecting(parser, "a pattern and ), or esac");
         }
         arm->body = parse_list(parser);
-        arm->falls_through = parser->c[strspn(parser->c, ";")] == '&';
+        arm->ampersand = parser->c[strspn(parser->c, ";")] == '&';
         parser->c += strspn(parser->c, ";&");
     }
 }
@@ -375,15 +370,11 @@ static bool parse_compound(Parser *parser, Statement *statement)
     return true;
 }
 
-/* [time] [!] (compound [redirection...] | simple) */
+/* [!] (compound [redirection...] | simple) */
 static Statement *parse_statement(Parser *parser)
 {
     shell_move(parser->shell, parser->c);
     shell_enter(parser->shell);
-    if (strncmp(parser->c, "time ", strlen("time ")) == 0 &&
-        name_length(parser->c + strlen("time ")) > 0) {
-        take_sign(parser, "time ");
-    }
     bool negated = take_keyword(parser, "!");
     skip_blanks(parser);
     Statement *statement = new_statement(parser, STATEMENT_SIMPLE);
@@ -422,7 +413,7 @@ static Statement *parse_list(Parser *parser)
                            : take_sign(parser, "|&") || take_sign(parser, "|") ? JOINT_PIPE
                                                                                : JOINT_THEN;
         bool ends_arm = parser->c[0] == ';' && (parser->c[1] == ';' || parser->c[1] == '&');
-        statement->in_background = statement->joint == JOINT_THEN && *parser->c == '&';
+        statement->ampersand = *parser->c == '&';
         parser->c += !ends_arm && (*parser->c == ';' || *parser->c == '&');
     }
     return first;

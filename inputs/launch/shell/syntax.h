@@ -42,13 +42,11 @@ struct Statement {
     Statement *otherwise;
     const char *input; /* a here-document, or with `input_is_word` the word after <<< */
     bool input_is_word;
-    bool input_is_file; /* the word after < */
     bool input_is_literal;
     const char *output; /* the word after > or >> */
     bool appends;
     bool negated;
-    bool in_background;
-    bool falls_through; /* an arm that ends in ;& or ;;& */
+    bool ampersand; /* follows it: &, or after an arm ;& or ;;& */
     Joint joint;
     Statement *next;
 };

@@ -28,26 +28,16 @@ static void put(Expansion *expansion, const char *text, size_t length)
     expansion->started = true;
 }
 
-/* Whether IFS would split the text at something other than white space. */
-static bool splits_otherwise(Shell *shell, const char *text)
-{
-    const Variable *separators = shell->has_separators ? find_record(shell, "IFS") : NULL;
-    const char *c = separators ? join_words(shell, &separators->value, 0) : "";
-    shell_spend(shell, strlen(c) * strlen(text));
-    while (*c && !(isgraph((unsigned char)*c) && strchr(text, *c))) {
-        c++;
-    }
-    return *c != '\0';
-}
-
 static void put_result(Expansion *expansion, const char *text, bool quoted)
 {
     if (quoted || !expansion->fields) {
         put(expansion, text, strlen(text));
         return;
     }
-    if (splits_otherwise(expansion->shell, text)) {
-        text = unknown_mark(expansion->shell, "how IFS splits a word");
+    Shell *shell = expansion->shell;
+    const char *others = shell->has_separators ? variable_text(shell->variables, "IFS") : NULL;
+    if (others && ispunct((unsigned char)*others) && *others != '\\' && strpbrk(text, others)) {
+        text = lapse_text(shell, text);
     }
     while (*text) {
         size_t length = strcspn(text, " \t\n");
@@ -98,7 +88,8 @@ static const char *put_substitution(Expansion *expansion, const char *c, bool qu
         const char *sum = expand_whole(shell, shell_copy(shell, inside, length));
         put_result(expansion, evaluate_arithmetic(shell, sum), quoted);
     } else {
-        put_result(expansion, capture_output(shell, shell_copy(shell, inside, length)), quoted);
+        const char *output = capture_output(shell, shell_copy(shell, inside, length));
+        put_result(expansion, *inside == '<' ? lapse_text(shell, output) : output, quoted);
     }
     return end;
 }
@@ -119,17 +110,6 @@ static void put_interpolated(Expansion *expansion, const char *c, const char *en
     }
 }
 
-/* Inside $'...', of whose escapes only those for white space are followed. */
-static void put_escaped(Expansion *expansion, const char *c, const char *end)
-{
-    put(expansion, c, 0);
-    for (; c < end; c++) {
-        bool blank = *c == '\\' && (c[1] == 'n' || c[1] == 't');
-        c += blank;
-        put(expansion, !blank ? c : *c == 'n' ? "\n" : "\t", 1);
-    }
-}
-
 static void put_word(Expansion *expansion, const char *c)
 {
     Shell *shell = expansion->shell;
@@ -139,11 +119,8 @@ static void put_word(Expansion *expansion, const char *c)
     while (*c) {
         if (*c == '\'' || *c == '"' || (*c == '$' && c[1] == '\'')) {
             const char *end = skip_quoted(shell, c, false);
-            bool escapes = *c == '$';
-            c += escapes ? 2 : 1;
-            if (escapes) {
-                put_escaped(expansion, c, end - 1);
-            } else if (c[-1] == '"' && c < end - 1) {
+            c += *c == '$' ? 2 : 1;
+            if (c[-1] == '"' && c < end - 1) {
                 put_interpolated(expansion, c, end - 1, "$`\"\\\n");
             } else {
                 put(expansion, c, (size_t)(end - 1 - c));
