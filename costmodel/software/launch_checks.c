@@ -1,6 +1,7 @@
 #include "costmodel/software/launch_checks.h"
 
 #include "costmodel/integers.h"
+#include "costmodel/model/hybrids.h"
 
 #include <limits.h>
 #include <stddef.h>
@@ -8,6 +9,7 @@
 const char *const GRADIENT_RULE_NAMES[] = {"any", "fp32_or_half", "as_weights", NULL};
 
 const LaunchRules NO_LAUNCH_RULES = {
+    .unusual_blocks = true,
     .torus = true,
     .precisions = ~0U,
     .lora_precisions = ~0U,
@@ -15,8 +17,12 @@ const LaunchRules NO_LAUNCH_RULES = {
     .optimizers_with_bf16_moments = ~0U,
     .fp16_without_master_weights = true,
     .bf16_moments_unfused = true,
+    .fp8_attention = true,
     .cp_modes_with_window = ~0U,
     .cp_modes_with_sinks = ~0U,
+    .cp_modes_with_sparse_attention = ~0U,
+    .cp_without_flash_attention = true,
+    .etp_with_biases = true,
     .dispatchers_when_quantised = ~0U,
     .schedules_with_compile = ~0U,
     .chunks_cut_cycles = true,
@@ -102,6 +108,17 @@ static Bar bar_optimizer(const Job *job)
     return sums_gradients(rules, training) ? BARRED_BY_NOTHING : BARRED_BY_GRADIENTS;
 }
 
+static Bar bar_model(const Job *job)
+{
+    const LaunchRules *rules = &job->software.launch;
+    if (rules->models.count && !job_family(job)) {
+        return BARRED_BY_MODELS;
+    }
+    return !rules->unusual_blocks && model_unusual_blocks(&job->model, job->training.precision)
+               ? BARRED_BY_UNUSUAL_BLOCKS
+               : BARRED_BY_NOTHING;
+}
+
 Bar bar_job(const Job *job)
 {
     const LaunchRules *rules = &job->software.launch;
@@ -119,14 +136,50 @@ Bar bar_job(const Job *job)
     if (!mask_has(rules->precisions, (int)training->precision)) {
         return BARRED_BY_PRECISION;
     }
+    if (job->software.fp8_attention && job->software.flash_attention && !rules->fp8_attention) {
+        return BARRED_BY_FP8_ATTENTION;
+    }
     Bar bar = bar_optimizer(job);
-    return !bar && rules->models.count && !job_family(job) ? BARRED_BY_MODELS : bar;
+    return bar ? bar : bar_model(job);
 }
 
 unsigned config_axes(const ParallelConfig *config)
 {
     return (config->tp > 1 ? BIT(GROUP_TP) : 0) | (config->cp > 1 ? BIT(GROUP_CP) : 0) |
            (config->pp > 1 ? BIT(GROUP_PP) : 0) | (config->ep > 1 ? BIT(GROUP_EP) : 0);
+}
+
+/* Each device takes whole heads. Only Mamba-2 copies its groups, and only along cp. */
+static bool heads_split(const BlockSpec *block, const ParallelConfig *config)
+{
+    const RecurrentSpec *spec = &block->recurrent;
+    int groups = spec->key_heads / config->tp;
+    return spec->key_heads % config->tp == 0 && spec->heads / config->tp % config->cp == 0 &&
+           (groups % config->cp == 0 || (block->kind == KIND_MAMBA2 && config->cp % groups == 0));
+}
+
+static Bar bar_block(const Job *job, const BlockSpec *spec, const ParallelConfig *config)
+{
+    const LaunchRules *rules = job_launch_rules(job);
+    switch (spec->kind) {
+    case KIND_ATTENTION:
+        return config->cp > 1 && !job->software.flash_attention &&
+                       !rules->cp_without_flash_attention
+                   ? BARRED_BY_CP_WITHOUT_FLASH
+                   : BARRED_BY_NOTHING;
+    case KIND_MAMBA2:
+    case KIND_GATED_DELTANET:
+    case KIND_KDA:
+        return rules->splits_recurrence_by_heads && !heads_split(spec, config)
+                   ? BARRED_BY_SPLIT_RECURRENCE
+                   : BARRED_BY_NOTHING;
+    case KIND_EXPERTS:
+        return config->etp > 1 && job->model.biases == BIAS_ALL && !rules->etp_with_biases
+                   ? BARRED_BY_ETP_WITH_BIASES
+                   : BARRED_BY_NOTHING;
+    default:
+        return BARRED_BY_NOTHING;
+    }
 }
 
 Bar bar_degrees(const Job *job, const ParallelConfig *config)
@@ -138,8 +191,12 @@ Bar bar_degrees(const Job *job, const ParallelConfig *config)
             return BARRED_BY_EXCLUSIVE_AXES;
         }
     }
+    Bar bar = BARRED_BY_NOTHING;
+    for (Block block = 0; block < job->model.stack.embedding && !bar; block++) {
+        bar = bar_block(job, &job->model.stack.blocks[block], config);
+    }
     const ModelFamily *family = job->launchable && used ? job_family(job) : NULL;
-    return family && (family->lacks_axes & used) ? BARRED_BY_FAMILY_AXES : BARRED_BY_NOTHING;
+    return family && (family->lacks_axes & used) ? BARRED_BY_FAMILY_AXES : bar;
 }
 
 static bool has_window(const Stack *stack)
@@ -162,6 +219,10 @@ Bar bar_cp_mode(const Job *job, const ParallelConfig *config)
     }
     if (job->model.sinks && !mask_has(rules->cp_modes_with_sinks, (int)config->cp_mode)) {
         return BARRED_BY_CP_WITH_SINKS;
+    }
+    if (!mask_has(rules->cp_modes_with_sparse_attention, (int)config->cp_mode) &&
+        model_block_of(&job->model, KIND_SPARSE_ATTENTION)) {
+        return BARRED_BY_CP_WITH_SPARSE_ATTENTION;
     }
     return !mask_has(rules->cp_modes_with_window, (int)config->cp_mode) &&
                    has_window(&job->model.stack)
@@ -268,6 +329,11 @@ Bar bar_complete(const Job *job, const ParallelConfig *config)
         !job->software.rules.selective_recompute) {
         return BARRED_BY_SELECTIVE;
     }
+    if (config->tp > 1 && !config->sequence_parallel &&
+        rules->sparse_attention_needs_sequence_parallel &&
+        model_block_of(&job->model, KIND_SPARSE_ATTENTION)) {
+        return BARRED_BY_SPARSE_WHOLE_SEQUENCE;
+    }
     if (config_offloads(config, OFFLOAD_ACTIVATIONS) &&
         !mask_has(rules->recompute_with_offloaded_activations, (int)config->recompute)) {
         return BARRED_BY_OFFLOADED_ACTIVATIONS;
@@ -276,6 +342,26 @@ Bar bar_complete(const Job *job, const ParallelConfig *config)
                    !loss_chunks_are_even(job, config)
                ? BARRED_BY_LOSS_CHUNKS
                : BARRED_BY_NOTHING;
+}
+
+static bool has_latent_attention(const Stack *stack)
+{
+    bool found = false;
+    for (const BlockSpec *spec = stack->blocks; spec < stack->blocks + stack->embedding; spec++) {
+        found |= spec->kind <= KIND_SPARSE_ATTENTION && spec->attention.mla.kv_rank;
+    }
+    return found;
+}
+
+/* A list of single blocks cannot be run beside another micro-batch's. Its latent attention and its
+ * prediction layers do not fit the buffers that tp_overlap sends through. */
+bool lacks_overlap(const Job *job, Switch which)
+{
+    const Model *model = &job->model;
+    return job->software.launch.hybrids_lack_overlaps && !model_has_plain_layers(model) &&
+           (which == SWITCH_EP_OVERLAP || model->mtp_layers ||
+            has_latent_attention(&model->stack)) &&
+           model_is_hybrid(model);
 }
 
 /* Blackwell, the first with 4-bit matmuls, orders them in hardware. */

@@ -16,12 +16,19 @@ typedef enum {
     BARRED_BY_UNFUSED_MOMENTS,
     BARRED_BY_GRADIENTS,
     BARRED_BY_FP16_IN_PLACE,
+    BARRED_BY_FP8_ATTENTION,
     BARRED_BY_MODELS,
+    BARRED_BY_UNUSUAL_BLOCKS,
     BARRED_BY_EXCLUSIVE_AXES,
     BARRED_BY_FAMILY_AXES,
     BARRED_BY_CP_WITH_WINDOW,
     BARRED_BY_CP_WITH_SINKS,
     BARRED_BY_CP_TOKENS,
+    BARRED_BY_CP_WITH_SPARSE_ATTENTION,
+    BARRED_BY_CP_WITHOUT_FLASH,
+    BARRED_BY_SPLIT_RECURRENCE,
+    BARRED_BY_SPARSE_WHOLE_SEQUENCE,
+    BARRED_BY_ETP_WITH_BIASES,
     BARRED_BY_QUANTISED_DISPATCH,
     BARRED_BY_COMPILED_SCHEDULE,
     BARRED_BY_CUT_CYCLE,
@@ -69,6 +76,9 @@ Bar bar_complete(const Job *job, const ParallelConfig *config); /* with its reco
 
 /* The zero stages that the launch rules leave the config, as a mask. */
 unsigned launchable_zero_stages(const Job *job, const ParallelConfig *config);
+
+/* Whether the software has no tp_overlap, or no ep_overlap, for the job's kind of model. */
+bool lacks_overlap(const Job *job, Switch which);
 
 /* Whether tp or cp needs its kernels launched in order, which FSDP and ep_overlap cannot have. */
 bool needs_ordered_kernels(const Job *job, const ParallelConfig *config);

@@ -32,6 +32,7 @@ typedef struct {
 
     /* Of the job as a whole. */
     ModelFamilies models;
+    bool unusual_blocks; /* see model_unusual_blocks() */
     bool torus;
     unsigned precisions;
     unsigned lora_precisions; /* of the frozen weights; none without LoRA */
@@ -40,6 +41,7 @@ typedef struct {
     GradientRule gradients;
     bool fp16_without_master_weights;
     bool bf16_moments_unfused;
+    bool fp8_attention;
 
     /* Of a layout. */
     unsigned
@@ -47,6 +49,11 @@ typedef struct {
     unsigned cp_modes_with_window;
     unsigned cp_modes_with_sinks;
     int cp_tokens_multiple; /* divides a device's part of the sequence; 0 for any */
+    unsigned cp_modes_with_sparse_attention;
+    bool cp_without_flash_attention;
+    bool splits_recurrence_by_heads;  /* and in no other way */
+    bool sparse_attention_needs_sequence_parallel;
+    bool etp_with_biases;
     unsigned dispatchers_when_quantised;
     unsigned schedules_with_compile;
     bool chunks_cut_cycles; /* a chunk may hold a part of the layers' repeating pattern */
@@ -65,6 +72,7 @@ typedef struct {
 
     /* Of features that exclude each other. These hold for any job, but a switch that the job names wins. */
     bool tp_overlap_needs_compile;
+    bool hybrids_lack_overlaps; /* see lacks_overlap() */
     bool prediction_needs_whole_loss;
     bool orders_kernels_for_tp; /* before Blackwell, by CUDA_DEVICE_MAX_CONNECTIONS=1 */
 } LaunchRules;

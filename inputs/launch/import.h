@@ -272,6 +272,22 @@ void read_maxtext_mesh(Import *import);
  * those digits. */
 const char *option_layer_list(Import *import, const char *name);
 
+/* A number for a period, or a list of the layers. Returns NULL for a number, which it stores. */
+const char *option_frequency(Import *import, const char *name, int layers, int *period);
+
+/* megatron_settings.c: positions, activation, norms, biases and the router. */
+void read_megatron_settings(Import *import, Model *model);
+
+/* megatron_blocks.c: the option that lists a hybrid's blocks, or NULL. */
+const char *megatron_pattern_option(const Import *import);
+
+/* Its symbols, one for each of the layers that it gives the model. */
+const char *read_megatron_symbols(Import *import, Model *model);
+
+/* Whether the model needs a pattern. Pinning one takes a hybrid's symbols, or NULL. */
+bool megatron_lists_layers(const Import *import);
+void pin_megatron_blocks(Import *import, Model *model, const char *hybrid);
+
 /* megatron_features.c: the kernels, dropout and what else is in 8 bits. */
 void read_megatron_features(Import *import);
 void read_megatron_routing(Import *import);

@@ -1,6 +1,7 @@
 /* Megatron's options as a job. A name is the option's in a script, and where that differs, also its
  * destination's in a log. Some are those of older releases.
  * Source: NVIDIA/Megatron-LM d98e8a64 (arguments.py, transformer_config.py). */
+#include "costmodel/model/hybrids.h"
 #include "inputs/launch/import.h"
 
 #include <string.h>
@@ -244,6 +245,9 @@ static void read_activations(Import *import)
             either(import, "recompute_num_layers", "activations_checkpoint_num_layers");
         int all = import->known.model.layers;
         int layers = option_whole(import, count, 1, MAX_LAYERS, 1);
+        if (megatron_pattern_option(import)) { /* which counts blocks */
+            layers = ceil_div(layers, model_blocks_in_a_layer(&import->known.model).max);
+        }
         if (option_is(import, method, "block") && layers < (all > 0 ? all : MAX_LAYERS)) {
             pin_whole(import, "layout.recompute_layers", count, layers);
         }
@@ -320,22 +324,18 @@ static const char *const LANDMARKS[] = {"num_layers",
                                         "use_distributed_optimizer",
                                         NULL};
 
-static const char *const UNPRICED[] = {"attention_output_gate",
-                                       "deepspeed",
+static const char *const UNPRICED[] = {                                       "deepspeed",
                                        "defer_embedding_wgrad_compute",
-                                       "delay_wgrad_compute",
-                                       "deterministic_mode",
+                                                                              "deterministic_mode",
                                        "empty_unused_memory_level",
-                                       "enable_mhc_connections",
-                                       "experimental_attention_variant",
+                                                                              "experimental_attention_variant",
                                        "first_last_layers_bf16",
                                        "fp32_residual_connection",
                                        "freeze_all_layers",
                                        "heterogeneous_layers_config_path",
                                        "hierarchical_context_parallel_sizes",
                                        "hybrid_context_parallel",
-                                       "moe_latent_size",
-                                       "moe_shared_expert_overlap",
+                                                                              "moe_shared_expert_overlap",
                                        "mtp_standalone",
                                        "no_gradient_accumulation_fusion",
                                        "rampup_batch_size",

@@ -1,38 +1,46 @@
 /* The model that Megatron's options describe.
- * Source: NVIDIA/Megatron-LM d98e8a64 (arguments.py, transformer_config.py). */
+ * Source: megatron-core 0.21.0 (arguments.py, transformer_config.py). */
+#include "costmodel/model/hybrids.h"
+#include "inputs/job/overlay.h"
 #include "inputs/job/sections.h"
 #include "inputs/launch/import.h"
 #include "inputs/syntax/names.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { GPT2_VOCABULARY = 50257 };
+enum { GPT2_VOCABULARY = 50257, MOST_SHARED_EXPERTS = 64 };
 
 static void refuse_other_architectures(Import *import)
 {
-    static const char *const options[] = {"hybrid_layer_pattern",   "hybrid_override_pattern",
-                                          "hybrid_attention_ratio", "is_hybrid_model",
-                                          "decoder_num_layers",     "linear_attention_freq"};
-    static const char expected[] = "expected a decoder-only transformer";
+    static const char *const ratios[] = {"hybrid_attention_ratio", "is_hybrid_model"};
     const ShellCommand *command = import->command;
     const char *path = command && import->program > 0 ? command->words.items[import->program] : "";
     const char *program = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+    bool listed = megatron_pattern_option(import);
     if (command && strstr(program, "pretrain") &&
-        find_part(program,
-                  NAMES("bert", "t5", "mamba", "hybrid", "retro", "_ict", "vision", "mimo"))) {
+        (find_part(program, NAMES("bert", "t5", "retro", "_ict", "vision", "mimo")) ||
+         (!listed && find_part(program, NAMES("mamba", "hybrid"))))) {
         reader_fail(import->reader, origin_in_text(command->file, command->at),
                     without_marks(import->reader, program),
-                    "trains another kind of model; %s, as pretrain_gpt.py trains", expected);
+                    "trains another kind of model; expected a decoder-only transformer, as "
+                    "pretrain_gpt.py trains, or a --hybrid-layer-pattern");
     }
-    for (size_t i = 0; i < sizeof options / sizeof *options; i++) {
-        if (option_is_set(option_find(import, options[i]))) {
-            option_fail(import, options[i], "describes %s; %s",
-                        *options[i] == 'd' ? "an encoder-decoder"
-                                           : "a hybrid with Mamba or linear attention",
-                        expected);
+    if (option_is_set(option_find(import, "decoder_num_layers"))) {
+        option_fail(import, "decoder_num_layers",
+                    "describes an encoder-decoder; expected a decoder-only transformer");
+    }
+    for (size_t i = 0; i < sizeof ratios / sizeof *ratios; i++) {
+        if (option_is_set(option_find(import, ratios[i])) && !listed) {
+            option_fail(import, ratios[i],
+                        "describes a hybrid without its layers; expected --hybrid-layer-pattern");
         }
+    }
+    if (option_is_set(option_find(import, "linear_attention_freq")) &&
+        !megatron_lists_layers(import)) {
+        option_fail(import, "linear_attention_freq",
+                    "describes linear attention of another kind; expected "
+                    "--experimental-attention-variant gdn");
     }
 }
 
@@ -69,8 +77,7 @@ static int read_vocabulary(Import *import)
     return 0;
 }
 
-/* A number for a period, or a list of the layers. Returns NULL for a number, which it stores. */
-static const char *read_frequency(Import *import, const char *name, int layers, int *period)
+const char *option_frequency(Import *import, const char *name, int layers, int *period)
 {
     const char *text = option_text(import, name, NULL);
     if (!text || !strchr(text, '[')) {
@@ -99,7 +106,7 @@ static int count_digit(const char *list, char digit)
 static void read_expert_layers(Import *import, Model *model)
 {
     Moe *moe = &model->moe;
-    const char *list = read_frequency(import, "moe_layer_freq", model->layers, &moe->every);
+    const char *list = option_frequency(import, "moe_layer_freq", model->layers, &moe->every);
     if (!list) {
         return;
     }
@@ -142,13 +149,13 @@ static void read_experts(Import *import, Model *model)
     moe->groups = moe->top_groups > 0 ? moe->groups : 0;
     moe->every = 1;
     int shared = option_whole(import, "moe_shared_expert_intermediate_size", 0, MAX_WIDTH, 0);
-    moe->shared_experts = (int)fmax(shared > 0, round((double)shared / moe->expert_ffn));
-    if (shared % moe->expert_ffn != 0) {
-        remark(import, true,
-               "The shared expert, %d wide, is priced as %d of the routed experts' width.", shared,
-               moe->shared_experts);
+    bool whole = shared % moe->expert_ffn == 0 && shared / moe->expert_ffn <= MOST_SHARED_EXPERTS;
+    moe->shared_experts = whole ? shared / moe->expert_ffn : 0;
+    moe->shared_ffn = whole ? 0 : shared;
+    moe->latent = option_whole(import, "moe_latent_size", 0, MAX_WIDTH, 0);
+    if (!megatron_lists_layers(import)) {
+        read_expert_layers(import, model);
     }
-    read_expert_layers(import, model);
 }
 
 /* --window-size counts the tokens before and after the query's own. */
@@ -166,13 +173,13 @@ static void read_window(Import *import, Model *model)
     }
     model->window.size = (int)before + 1;
     const char *list =
-        read_frequency(import, "window_attn_skip_freq", model->layers, &model->window.full_every);
+        option_frequency(import, "window_attn_skip_freq", model->layers, &model->window.full_every);
     if (list && count_digit(list, '0') > 0) {
         model->window.full_every = model->layers / count_digit(list, '0');
     }
 }
 
-static void read_attention(Import *import, Model *model)
+static void read_attention(Import *import, Model *model, const char *hybrid)
 {
     model->kv_heads = model->heads;
     model->head_dim =
@@ -190,7 +197,7 @@ static void read_attention(Import *import, Model *model)
                     "%d does not divide the %d heads; expected a divisor", model->kv_heads,
                     model->heads);
     }
-    if (option_on(import, "multi_latent_attention", false)) {
+    if (option_on(import, "multi_latent_attention", false) || (hybrid && strpbrk(hybrid, "+DWCH"))) {
         model->mla.q_rank = option_whole(import, "q_lora_rank", 0, MAX_WIDTH, 0);
         model->mla.kv_rank = option_whole(import, "kv_lora_rank", 1, MAX_WIDTH, 32);
         model->mla.rope_dim = option_whole(import, "qk_pos_emb_head_dim", 0, MAX_WIDTH, 64);
@@ -204,12 +211,38 @@ static void read_attention(Import *import, Model *model)
     read_window(import, model);
 }
 
+/* An export's hint says what its options cannot: which blocks of a hybrid form one layer, and the
+ * activation that quick_gelu stands in for. */
+static void follow_hint(Import *import, Model *model)
+{
+    Reader *reader = import->reader;
+    const Node *hint = node_get(import->hints, "model");
+    if (!hint) {
+        return;
+    }
+    Model *hinted = reader_take(reader, sizeof *hinted);
+    read_model(reader, resolve(reader, node_copy(reader, hint, 0), PRESET_MODEL, "model"), hinted);
+    int blocks = 0;
+    for (int layer = 0; layer < hinted->layers; layer++) {
+        blocks += __builtin_popcount(hinted->stack.specs[hinted->stack.spec_of[layer]]);
+    }
+    if (megatron_pattern_option(import) && model_is_hybrid(hinted) && blocks == model->layers &&
+        hinted->hidden == model->hidden) {
+        model->layers = hinted->layers;
+    }
+    if (option_on(import, "quick_geglu", false) &&
+        (strstr(hinted->activation, "gelu") || hinted->sinks)) {
+        memcpy(model->activation, hinted->activation, sizeof model->activation);
+    }
+}
+
 bool read_megatron_model(Import *import, Model *model)
 {
     refuse_other_architectures(import);
     model->layers = option_whole(import, "num_layers", 1, MAX_LAYERS, 0);
     model->layers = model->layers ? model->layers
                                   : option_whole(import, "encoder_num_layers", 1, MAX_LAYERS, 0);
+    const char *hybrid = megatron_pattern_option(import) ? read_megatron_symbols(import, model) : NULL;
     model->hidden = option_whole(import, "hidden_size", 1, MAX_WIDTH, 0);
     model->heads = option_whole(import, "num_attention_heads", 1, MAX_WIDTH, 0);
     if (!model->layers || !model->hidden || !model->heads) {
@@ -221,7 +254,10 @@ bool read_megatron_model(Import *import, Model *model)
     int usual_ffn = swiglu ? int_max(1, model->hidden / 24) * 64 : 4 * model->hidden;
     model->ffn = option_whole(import, "ffn_hidden_size", 1, 4 * MAX_WIDTH, usual_ffn);
     model->tied_embeddings = !option_on(import, "untie_embeddings_and_output_weights", false);
-    model->mtp_layers = option_whole(import, "mtp_num_layers", 0, MAX_LAYERS, 0);
+    model->mtp_layers = option_whole(import, "mtp_num_layers", 0, MAX_LAYERS, model->mtp_layers);
+    if (option_on(import, "enable_mhc_connections", false)) {
+ model->residual_streams = option_whole(import, "mhc_num_residual_streams", 1, 64, 4);
+}
     bool rotary = option_on(import, "use_rotary_position_embeddings", false);
     bool learned = strcmp(option_word(import, "position_embedding_type", "learned_absolute"),
                           "learned_absolute") == 0;
@@ -229,7 +265,14 @@ bool read_megatron_model(Import *import, Model *model)
         model->positions = option_whole(import, "max_position_embeddings", 0, MAX_WIDTH, 0);
     }
     model->vocab = read_vocabulary(import);
-    read_attention(import, model);
+    read_attention(import, model, hybrid);
+    if (!hybrid || strchr(hybrid, 'E')) {
     read_experts(import, model);
+}
+    read_megatron_settings(import, model);
+    if (megatron_lists_layers(import)) {
+        pin_megatron_blocks(import, model, hybrid);
+    }
+    follow_hint(import, model);
     return true;
 }

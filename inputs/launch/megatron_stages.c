@@ -1,4 +1,4 @@
-/* Megatron's three ways of assigning layers to chunks, and its two small languages for lists.
+/* Megatron's four ways of assigning layers to chunks, and its two small languages for lists.
  * Source: NVIDIA/Megatron-LM d98e8a64 (arguments.py, pipeline_parallel_layer_layout.py). */
 #include "inputs/launch/import.h"
 
@@ -78,6 +78,15 @@ const char *option_layer_list(Import *import, const char *name)
                                .expected = "a number, or a list such as [0]*3+[1]*58"});
 }
 
+static Split checked_chunks(Import *import, const char *name, const Split *split, int pp)
+{
+    if (split->count % pp != 0) {
+        option_fail(import, name, "has %d chunks; expected a multiple of the %d pipeline ranks",
+                    split->count, pp);
+    }
+    return *split;
+}
+
 /* Et*7|t*9|t*9|t*7L: the embedding, layers, prediction layers and the loss, chunk by chunk. */
 static Split read_layout_string(Import *import, const char *name, int pp)
 {
@@ -90,11 +99,27 @@ static Split read_layout_string(Import *import, const char *name, int pp)
         }
         split.layers[split.count - 1] = (short)(split.layers[split.count - 1] + (*layout == 't'));
     }
-    if (split.count % pp != 0) {
-        option_fail(import, name, "has %d chunks; expected a multiple of the %d pipeline ranks",
-                    split.count, pp);
+    return checked_chunks(import, name, &split, pp);
+}
+
+/* Bars part a hybrid's blocks, of which a layer of the job's model may have several. */
+static Split read_pattern_chunks(Import *import, const char *name, int pp)
+{
+    const Model *model = &import->known.model;
+    Split split = {.count = 1};
+    int layer = 0;
+    int left = 0; /* of the blocks of the layer that has begun */
+    for (const char *c = option_text(import, name, ""); *c && *c != '/'; c++) {
+        if (*c == '|' && ++split.count > MAX_CHUNKS) {
+            option_fail(import, name, "has too many chunks; expected at most %d", MAX_CHUNKS);
+        }
+        if (*c != '|' && left == 0 && layer < model->layers) {
+            left = __builtin_popcount(model->stack.specs[model->stack.spec_of[layer++]]);
+            split.layers[split.count - 1]++;
+        }
+        left -= *c != '|' && left > 0;
     }
-    return split;
+    return checked_chunks(import, name, &split, pp);
 }
 
 typedef struct {
@@ -184,7 +209,12 @@ void read_megatron_stages(Import *import, int pp)
     StageOptions stages = read_stage_options(import, pp, import->known.model.layers);
     const char *chunks_option = layout;
     Split split = {0};
-    if (option_find(import, layout)) {
+    const char *pattern = megatron_pattern_option(import);
+    if (pattern && stages.layers > 0 && strchr(option_text(import, pattern, ""), '|')) {
+        split = read_pattern_chunks(import, pattern, pp);
+        stages.chunks = split.count / pp;
+        stages.option = chunks_option = pattern;
+    } else if (option_find(import, layout)) {
         split = read_layout_string(import, layout, pp);
         stages.chunks = split.count / pp;
         stages.option = layout;

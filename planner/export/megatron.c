@@ -2,35 +2,64 @@
 #include "planner/export/megatron.h"
 
 #include "costmodel/integers.h"
-#include "costmodel/step/launches.h"
+#include "costmodel/model/hybrids.h"
+#include "costmodel/software/launch_checks.h"
 
 #define NAMED_MODULES ((MODULE_BIT(ATTN_OUTPUT) - 1) & ~MODULE_BIT(MLP_ACT))
 
 bool megatron_overlaps_experts(const Launch *launch)
 {
-    return launch->plan.overlaps.ep && launch->job->model.mtp_layers <= 1;
+    return launch->plan.overlaps.ep && !lacks_overlap(launch->job, SWITCH_EP_OVERLAP);
 }
 
-bool megatron_offloads_whole_layers(const ParallelConfig *config)
+bool megatron_overlaps_tp(const Launch *launch)
 {
-    return config->pp == 1 && config->recompute == RECOMPUTE_NONE;
+    return launch->plan.overlaps.tp && !lacks_overlap(launch->job, SWITCH_TP_OVERLAP);
+}
+
+bool megatron_offloads_whole_layers(const Job *job, const ParallelConfig *config)
+{
+    return config->pp == 1 && config->recompute == RECOMPUTE_NONE && !model_is_hybrid(&job->model);
 }
 
 unsigned megatron_recomputed_modules(const Job *job, const ParallelConfig *config)
 {
-    unsigned absent = (job->model.mla.kv_rank ? 0 : MODULE_BIT(MLA_UP_PROJ)) |
-                      (model_has_experts(&job->model)
-                           ? 0
-                           : MODULE_BIT(MOE) | MODULE_BIT(MOE_ACT) | MODULE_BIT(SHARED_EXPERTS));
+    const Model *model = &job->model;
+    unsigned absent =
+        (megatron_is_latent(model) ? 0 : MODULE_BIT(MLA_UP_PROJ)) |
+        (model_block_of(model, KIND_COMPRESSED_ATTENTION) ? MODULE_BIT(CORE_ATTN) : 0) |
+        (model_has_experts(model)
+             ? 0
+             : MODULE_BIT(MOE) | MODULE_BIT(MOE_ACT) | MODULE_BIT(SHARED_EXPERTS));
     return config->recompute == RECOMPUTE_SELECTIVE
                ? job_selective_modules(job) & NAMED_MODULES & ~absent
                : 0;
 }
 
+bool megatron_replays_dropout(const Job *job, const ParallelConfig *config, Module module)
+{
+    return job->training.dropout && mask_has(megatron_recomputed_modules(job, config), (int)module);
+}
+
+/* A whole step needs the fused experts, which are neither split nor padded, and have no gelu. */
+CudaGraphs megatron_graphs(const Job *job, const ParallelConfig *config)
+{
+    CudaGraphs graphs = config_cuda_graphs(job, config);
+    bool fuses = config->etp == 1 && job->model.moe.capacity_factor == 0 &&
+                 megatron_activation(&job->model) != ACTIVATION_GELU;
+    bool replays = megatron_replays_dropout(job, config, MODULE_CORE_ATTN) ||
+                   megatron_replays_dropout(job, config, MODULE_MLP) ||
+                   megatron_replays_dropout(job, config, MODULE_MOE);
+    if (graphs != GRAPHS_OF_STEP || (fuses && !replays)) {
+        return graphs;
+    }
+    return config->recompute == RECOMPUTE_FULL ? GRAPHS_NONE : GRAPHS_OF_MODULES;
+}
+
 bool megatron_groups_experts(const Job *job, const ParallelConfig *config)
 {
     return model_has_experts(&job->model) &&
-           (job->software.grouped_gemm || config_cuda_graphs(job, config) == GRAPHS_OF_STEP ||
+           (job->software.grouped_gemm || megatron_graphs(job, config) == GRAPHS_OF_STEP ||
             mask_has(megatron_recomputed_modules(job, config), MODULE_MOE_ACT));
 }
 
@@ -45,17 +74,24 @@ static void note_lost_features(Launch *launch)
 {
     const Job *job = launch->job;
     const ParallelConfig *config = &launch->plan.config;
-    bool experts_lost = config_cuda_graphs(job, config) == GRAPHS_OF_MODULES &&
+    bool graphs = config_cuda_graphs(job, config) != GRAPHS_NONE;
+    bool experts_lost = graphs && megatron_graphs(job, config) != GRAPHS_OF_STEP &&
                         model_has_experts(&job->model) &&
                         (config->dispatcher == DISPATCH_HYBRIDEP ||
                          mask_has(megatron_recomputed_modules(job, config), MODULE_MOE));
+    bool dropout_lost = graphs && (megatron_replays_dropout(job, config, MODULE_CORE_ATTN) ||
+                                   megatron_replays_dropout(job, config, MODULE_MLP));
     const struct {
         bool lost;
         Switch which;
         const char *words;
     } features[] = {
         {launch->plan.overlaps.ep && !megatron_overlaps_experts(launch), SWITCH_EP_OVERLAP,
-         "Megatron cannot overlap the experts' traffic beside several prediction layers"},
+         "Megatron cannot overlap the experts' traffic in a hybrid"},
+        {launch->plan.overlaps.tp && !megatron_overlaps_tp(launch), SWITCH_TP_OVERLAP,
+         "Megatron cannot overlap tp's traffic in this hybrid"},
+        {dropout_lost && !experts_lost, SWITCH_CUDA_GRAPHS,
+         "Megatron cannot capture recomputed dropout in CUDA graphs"},
         {experts_lost, SWITCH_CUDA_GRAPHS, "Megatron cannot capture these experts in CUDA graphs"},
         {job->software.fp8_param_gather && !megatron_gathers_quantised(job, config),
          SWITCH_FP8_PARAM_GATHER, "Megatron cannot have fp8_param_gather beside this optimizer"},
@@ -79,6 +115,41 @@ static void note_lost_features(Launch *launch)
     }
 }
 
+/* Only a job that names the switches gets such a plan. */
+static void note_connections(Launch *launch)
+{
+    const ParallelConfig *config = &launch->plan.config;
+    bool experts = megatron_overlaps_experts(launch);
+    if (needs_ordered_kernels(launch->job, config) &&
+        (experts || (config->zero >= 2 && megatron_overlaps_tp(launch)))) {
+        notes_warn(&launch->caveats,
+                   "before Blackwell, %s needs CUDA_DEVICE_MAX_CONNECTIONS=1 and %s needs more; "
+                   "the script gives more, so less may be hidden than the estimate assumes",
+                   megatron_overlaps_tp(launch) ? "tp_overlap" : "the traffic of tp and cp",
+                   experts ? "ep_overlap" : "FSDP");
+    }
+}
+
+static void note_blocks(Launch *launch)
+{
+    const Model *model = &launch->job->model;
+    const ParallelConfig *config = &launch->plan.config;
+    bool recurs = model_block_of(model, KIND_MAMBA2) || model_block_of(model, KIND_GATED_DELTANET);
+    if (recurs && config->cp > 1 && config->cp_mode != CP_ALL_TO_ALL) {
+        notes_warn(&launch->caveats,
+                   "under cp, Megatron's recurrent mixers exchange heads whatever the cp_mode, "
+                   "which is more traffic than the estimate assumes");
+    }
+    if (config_offloads(config, OFFLOAD_ACTIVATIONS) &&
+        !megatron_offloads_whole_layers(launch->job, config) &&
+        (recurs || model_block_of(model, KIND_MLP))) {
+        notes_warn(&launch->caveats,
+                   "here Megatron keeps %s activations on the device, so the peak may be higher "
+                   "than predicted",
+                   recurs ? "a recurrent mixer's and a dense MLP's" : "a dense MLP's");
+    }
+}
+
 static bool check_features(Launch *launch)
 {
     const Job *job = launch->job;
@@ -96,12 +167,11 @@ static bool check_features(Launch *launch)
                               .always = BIT(SWITCH_FUSED_OPTIMIZER),
                               .modules = NAMED_MODULES,
                               .offload_share = true,
-                              .flash_version = true});
+                              .flash_version = !job->model.sinks});
 }
 
 static bool prepare(Launch *launch)
 {
-    const Model *model = &launch->job->model;
     const ParallelConfig *config = &launch->plan.config;
     if (config->pp > 1 && config->schedule > SCHEDULE_INTERLEAVED) {
         return obstructed(launch, "it has no %s schedule", SCHEDULE_NAMES[config->schedule]);
@@ -111,30 +181,16 @@ static bool prepare(Launch *launch)
         return false;
     }
     note_lost_features(launch);
-    if (needs_own_definition(launch->job)) {
-        notes_warn(&launch->caveats,
-                   "the script lays the model out, but cannot describe its layers or a vision "
-                   "tower; set MODEL_ARGS to Megatron's options for them, and change "
-                   "pretrain_gpt.py to their entry point");
-    }
-    if (model->window.size && model->window.chunked) {
-        notes_warn(&launch->caveats, "Megatron has no chunked attention, so the window slides");
-    }
-    if (config_offloads(config, OFFLOAD_ACTIVATIONS) && !megatron_offloads_whole_layers(config) &&
-        model_expert_layers(model, model->layers) < model->layers) {
-        notes_warn(
-            &launch->caveats,
-            "beside a pipeline or recomputation, Megatron keeps a dense MLP's activations on "
-            "the device, so the peak may be higher than predicted");
-    }
+    note_connections(launch);
+    note_blocks(launch);
+    note_megatron_settings(launch);
     return true;
 }
 
 const Exporter MEGATRON_EXPORTER = {
     .name = "megatron",
-    .title = "Megatron-LM, at commit d98e8a64 (2026-08-22)",
+    .title = "Megatron-LM, with megatron-core 0.21.0",
     .profile = "megatron",
     .prepare = prepare,
-
     .write = write_megatron_script,
 };

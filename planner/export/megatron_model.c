@@ -1,54 +1,25 @@
-/* A model's shape as Megatron's options. */
-#include "costmodel/integers.h"
+/* The sizes of a model's blocks, as Megatron's options. The launch rules leave one size to each
+ * kind of block. */
 #include "planner/export/megatron.h"
 
-#include <string.h>
-
-/* One entry for each layer, 1 where it has experts, as a Python expression. */
-static void write_expert_layers(FILE *out, const Model *model)
+const AttentionSpec *megatron_attention(const Model *model)
 {
-    fputs("    --moe-layer-freq '(", out);
-    for (int first = 0, end = 0; first < model->layers; first = end) {
-        int routed = model_expert_layers(model, first + 1) - model_expert_layers(model, first);
-        while (end < model->layers &&
-               model_expert_layers(model, end + 1) - model_expert_layers(model, end) == routed) {
-            end++;
-        }
-        fprintf(out, "%s[%d]*%d", first ? "+" : "", routed, end - first);
-    }
-    fputs(")'\n", out);
+    const BlockSpec *plain = model_block_of(model, KIND_ATTENTION);
+    const BlockSpec *spec = plain ? plain : model_block_of(model, KIND_SPARSE_ATTENTION);
+    return spec ? &spec->attention : NULL;
 }
 
-static void write_experts(FILE *out, const Model *model)
+bool megatron_is_latent(const Model *model)
 {
-    const Moe *moe = &model->moe;
-    write_option(out, "--num-experts %d", moe->experts);
-    write_option(out, "--moe-router-topk %d", moe->top_k);
-    write_option_if(out, moe->top_k == 1, "--moe-router-pre-softmax");
-    write_option(out, "--moe-ffn-hidden-size %d", moe->expert_ffn);
-    int shared_width = model_usual_block(model, KIND_EXPERTS).experts.shared_width;
-    write_option_if(out, shared_width, "--moe-shared-expert-intermediate-size %d", shared_width);
-    write_option_if(out, moe->latent, "--moe-latent-size %d", moe->latent);
-    bool sigmoid = strcmp(moe->scoring, "sigmoid") == 0;
-    write_option_if(out, sigmoid, "--moe-router-score-function sigmoid");
-    write_option_if(out, sigmoid && moe->expert_bias, "--moe-router-enable-expert-bias");
-    write_option_if(out, moe->route_scale > 0, "--moe-router-topk-scaling-factor %.15g",
-                    moe->route_scale);
-    write_option_if(out, moe->aux_loss > 0, "--moe-aux-loss-coeff %.15g", moe->aux_loss);
-    if (model_expert_layers(model, model->layers) < model->layers) {
-        write_expert_layers(out, model);
-    }
-    if (moe->groups) {
-        write_option(out, "--moe-router-num-groups %d", moe->groups);
-        write_option(out, "--moe-router-group-topk %d", moe->top_groups);
-    }
+    const AttentionSpec *spec = megatron_attention(model);
+    return spec ? spec->mla.kv_rank > 0 : model_block_of(model, KIND_COMPRESSED_ATTENTION) != NULL;
 }
 
-static void write_attention(FILE *out, const Model *model)
+static void write_attention(FILE *out, const Model *model, const AttentionSpec *spec)
 {
-    const Mla *mla = &model->mla;
-    write_option(out, "--num-attention-heads %d", model->heads);
-    write_option(out, "--kv-channels %d", mla->kv_rank ? mla->v_dim : model->head_dim);
+    const Mla *mla = &spec->mla;
+    write_option(out, "--num-attention-heads %d", spec->heads);
+    write_option(out, "--kv-channels %d", mla->kv_rank ? mla->v_dim : spec->head_dim);
     if (mla->kv_rank) {
         write_option(out, "--multi-latent-attention");
         write_option_if(out, mla->q_rank, "--q-lora-rank %d", mla->q_rank);
@@ -56,50 +27,121 @@ static void write_attention(FILE *out, const Model *model)
         write_option(out, "--qk-head-dim %d", mla->nope_dim);
         write_option(out, "--qk-pos-emb-head-dim %d", mla->rope_dim);
         write_option(out, "--v-head-dim %d", mla->v_dim);
-    } else if (model->kv_heads < model->heads) {
+    } else if (spec->kv_heads < spec->heads) {
         write_option(out, "--group-query-attention");
-        write_option(out, "--num-query-groups %d", model->kv_heads);
+        write_option(out, "--num-query-groups %d", spec->kv_heads);
     }
     write_option_if(out, mla->kv_rank || model->qk_norm, "--qk-layernorm");
-    /* Megatron's window counts the tokens before the query's own. */
-    write_option_if(out, model->window.size, "--window-size %d,0", model->window.size - 1);
-    write_option_if(out, model->window.size && model->window.full_every,
-                    "--window-attn-skip-freq %d", model->window.full_every);
+    write_option_if(out, spec->output_gate, "--attention-output-gate");
+    write_option_if(out, model->sinks, "--softmax-type learnable");
 }
 
-void write_megatron_model(FILE *out, const Job *job)
+/* Its sinks are built in. */
+static void write_compressed_attention(FILE *out, const CompressedSpec *spec)
 {
-    const Model *model = &job->model;
-    write_option(out, "# The model");
-    write_option(out, "--num-layers %d", model->layers);
-    write_option(out, "--hidden-size %d", model->hidden);
-    if (needs_own_definition(job)) {
-        write_option(out, "${MODEL_ARGS:?set it to the options that build these layers}");
-        return;
+    write_option(out, "--num-attention-heads %d", spec->heads);
+    write_option(out, "--kv-channels %d", spec->head_dim);
+    write_option(out, "--multi-latent-attention");
+    write_option(out, "--q-lora-rank %d", spec->q_rank);
+    write_option(out, "--v-head-dim %d", spec->head_dim);
+    write_option(out, "--qk-layernorm");
+    write_option(out, "--output-projection-groups %d", spec->output_groups);
+    write_option(out, "--output-projection-lora-rank %d", spec->output_rank);
+    write_option(out, "--csa-window-size %d", spec->window);
+}
+
+/* An indexer learns only from its own loss, here over the keys that it chose. */
+static void write_indexer(FILE *out, const Indexer *indexer)
+{
+    if (indexer->heads) {
+        write_option(out, "--dsa-indexer-n-heads %d", indexer->heads);
+        write_option(out, "--dsa-indexer-head-dim %d", indexer->dim);
+        write_option(out, "--dsa-indexer-topk %d", indexer->top_k);
+        write_option(out, "--dsa-indexer-loss-coeff 0.01");
+        write_option(out, "--dsa-indexer-use-sparse-loss");
     }
-    write_option(out, "--ffn-hidden-size %d", model->ffn ? model->ffn : model->moe.expert_ffn);
-    write_attention(out, model);
+}
+
+static void write_mamba2(FILE *out, const RecurrentSpec *spec)
+{
+    write_option(out, "--mamba-num-heads %d", spec->heads);
+    write_option(out, "--mamba-head-dim %d", spec->value_dim);
+    write_option(out, "--mamba-state-dim %d", spec->key_dim);
+    write_option(out, "--mamba-num-groups %d", spec->key_heads);
+}
+
+static void write_gated_deltanet(FILE *out, const RecurrentSpec *spec)
+{
+    write_option(out, "--linear-num-value-heads %d", spec->heads);
+    write_option(out, "--linear-num-key-heads %d", spec->key_heads);
+    write_option(out, "--linear-key-head-dim %d", spec->key_dim);
+    write_option(out, "--linear-value-head-dim %d", spec->value_dim);
+    write_option(out, "--linear-conv-kernel-dim %d", spec->conv);
+}
+
+static void write_experts(FILE *out, const Moe *moe, const ExpertsSpec *spec)
+{
+    write_option(out, "--num-experts %d", moe->experts);
+    write_option(out, "--moe-router-topk %d", moe->top_k);
+    write_option(out, "--moe-ffn-hidden-size %d", spec->expert.width);
+    write_option_if(out, spec->shared_width, "--moe-shared-expert-intermediate-size %d",
+                    spec->shared_width);
+    write_option_if(out, spec->latent, "--moe-latent-size %d", spec->latent);
+    write_option_if(out, moe->groups, "--moe-router-num-groups %d", moe->groups);
+    write_option_if(out, moe->groups, "--moe-router-group-topk %d", moe->top_groups);
+}
+
+static void write_block(FILE *out, const Model *model, const BlockSpec *spec)
+{
+    bool first = spec == model_block_of(model, spec->kind);
+    if (spec->kind == KIND_COMPRESSED_ATTENTION) {
+        write_indexer(out, &spec->compressed.indexer);
+    } else if (first && spec->kind == KIND_SPARSE_ATTENTION) {
+        write_indexer(out, &spec->attention.indexer);
+    } else if (first && spec->kind == KIND_MAMBA2) {
+        write_mamba2(out, &spec->recurrent);
+    } else if (first && spec->kind == KIND_GATED_DELTANET) {
+        write_gated_deltanet(out, &spec->recurrent);
+    } else if (first && spec->kind == KIND_EXPERTS) {
+        write_experts(out, &model->moe, &spec->experts);
+    }
+}
+
+/* Megatron checks the heads against tp even in a model without attention. */
+static void write_heads(FILE *out, const Launch *launch)
+{
+    const Model *model = &launch->job->model;
+    const BlockSpec *compressed = model_block_of(model, KIND_COMPRESSED_ATTENTION);
+    if (megatron_attention(model)) {
+        write_attention(out, model, megatron_attention(model));
+    } else if (compressed) {
+        write_compressed_attention(out, &compressed->compressed);
+    } else {
+        write_option(out, "--num-attention-heads %d", launch->plan.config.tp);
+        write_option(out, "--kv-channels 128");
+    }
+}
+
+void write_megatron_model(FILE *out, const Launch *launch)
+{
+    const Job *job = launch->job;
+    const Model *model = &job->model;
+    const BlockSpec *mlp = model_block_of(model, KIND_MLP);
+    int ffn = mlp ? mlp->mlp.width : model->ffn ? model->ffn : model->moe.expert_ffn;
+    write_option(out, "# The model");
+    write_megatron_layers(out, launch);
+    write_option(out, "--hidden-size %d", model->hidden);
+    write_option_if(out, ffn, "--ffn-hidden-size %d", ffn);
+    write_heads(out, launch);
+    for (Block block = 0; block < model->stack.embedding; block++) {
+        write_block(out, model, &model->stack.blocks[block]);
+    }
+    if (model->residual_streams > 1) {
+        write_option(out, "--enable-mhc-connections");
+        write_option(out, "--mhc-num-residual-streams %d", model->residual_streams);
+    }
     write_option(out, "--vocab-size %d", model->vocab);
     write_option(out, "--make-vocab-size-divisible-by %d", job->software.behaviour.vocab_multiple);
-    write_option(out, "--position-embedding-type %s",
-                 model->positions ? "learned_absolute" : "rope");
-    write_option(out, "--max-position-embeddings %d",
-                 int_max(model->positions, job->training.sequence));
-    write_option_if(out, model->gated, "--swiglu");
-    write_option_if(out, model->rope_base > 0, "--rotary-base %.0f", model->rope_base);
-    write_option_if(out, model->rotary_share > 0 && model->rotary_share < 1,
-                    "--rotary-percent %.15g", model->rotary_share);
-    write_option_if(out, model->norm ? model->norm == NORM_RMS : model->gated,
-                    "--normalization RMSNorm");
-    write_option_if(out, model->norm_epsilon > 0, "--norm-epsilon %.15g", model->norm_epsilon);
-    bool unbiased = model->biases ? model->biases != BIAS_ALL : model->gated;
-    write_option_if(out, unbiased || model_has_experts(model), "--disable-bias-linear");
-    write_option_if(out, model->biases >= BIAS_QKV && (unbiased || model_has_experts(model)),
-                    "--add-qkv-bias");
-    write_option_if(out, model->sinks, "--softmax-type learnable");
     write_option_if(out, !model->tied_embeddings, "--untie-embeddings-and-output-weights");
-    write_option_if(out, model->mtp_layers, "--mtp-num-layers %d", model->mtp_layers);
-    if (model_has_experts(model)) {
-        write_experts(out, model);
-    }
+    write_megatron_settings(out, job);
 }

@@ -1,56 +1,21 @@
-/* A plan as Megatron's options and environment. */
+/* A plan as a script of Megatron's options. */
 #include "costmodel/integers.h"
-#include "costmodel/step/block_cost.h"
-#include "costmodel/step/launches.h"
+#include "costmodel/model/hybrids.h"
 #include "planner/export/megatron.h"
 #include "planner/report/layout_words.h"
 
 #include <math.h>
-
-/* Room in each rank's buffer of routed tokens, over its share; a step that needs more runs again.
- */
-#define TOKEN_CAPACITY 1.5
-
-/* With one connection, a collective starts before the matmul that is meant to hide it; before
- * Blackwell, Megatron insists on that for tp and cp. FSDP and the experts' overlap need more. */
-static void write_environment(FILE *out, const Launch *launch)
-{
-    const Job *job = launch->job;
-    const ParallelConfig *config = &launch->plan.config;
-
-    if (config->zero >= 2) {
-        fputs("unset CUDA_DEVICE_MAX_CONNECTIONS # FSDP needs several\n", out);
-    } else {
-        fprintf(out, "export CUDA_DEVICE_MAX_CONNECTIONS=%d\n",
-                megatron_overlaps_experts(launch) ? 32 : 1);
-    }
-    if (config_cuda_graphs(job, config) != GRAPHS_NONE) {
-        fputs("export NCCL_GRAPH_REGISTER=0\n", out);
-    }
-    if (config_cuda_graphs(job, config) == GRAPHS_OF_STEP) {
-        fputs("export NVTE_CUTEDSL_FUSED_GROUPED_MLP=1\n", out);
-    }
-    if (model_has_experts(&job->model) && config->dispatcher == DISPATCH_HYBRIDEP) {
-        const Span *ep = &launch->plan.spans.of[GROUP_EP];
-        int members = config->ep * config->etp;
-        int inside = ep->top > 0 ? ep->level[1].inside * config->etp : members;
-        fprintf(out, "export NUM_OF_HYBRID_EP_RANKS_PER_NVLINK_DOMAIN=%d USE_MNNVL=%d\n", inside,
-                inside > job->cluster.host.devices);
-    }
-    if (config_offloads(config, OFFLOAD_ACTIVATIONS) && !megatron_offloads_whole_layers(config)) {
-        fputs("export NVTE_CPU_OFFLOAD_V1=1\n", out);
-    }
-}
 
 /* E is the embedding, t a layer, m a prediction layer and L the loss. */
 static void write_stages(FILE *out, const Launch *launch)
 {
     const Plan *plan = &launch->plan;
     const Split *split = &plan->split;
+    bool patterned = model_is_hybrid(&launch->job->model); /* the pattern marks the chunks */
     bool even = split_is_even(split);
-    if (even && plan->config.chunks > 1) {
+    if (even && plan->config.chunks > 1 && !patterned) {
         write_option(out, "--num-virtual-stages-per-pipeline-rank %d", plan->config.chunks);
-    } else if (!even) {
+    } else if (!even && !patterned) {
         fputs("    --pipeline-model-parallel-layout 'E", out);
         for (int chunk = 0; chunk < split->count; chunk++) {
             fputs(chunk ? "|" : "", out);
@@ -94,10 +59,8 @@ static void write_degrees(FILE *out, const Launch *launch)
     write_option(out, "--expert-tensor-parallel-size %d", config->etp);
     write_option(out, "--moe-token-dispatcher-type %s",
                  flex ? "flex" : DISPATCHER_NAMES[config->dispatcher]);
-    if (flex) {
-        write_option(out, "--moe-flex-dispatcher-backend %s", DISPATCHER_NAMES[config->dispatcher]);
-        write_option(out, "--moe-router-dtype fp32");
-    }
+    write_option_if(out, flex, "--moe-flex-dispatcher-backend %s", DISPATCHER_NAMES[config->dispatcher]);
+    write_option(out, "--moe-router-dtype fp32");
 }
 
 static void write_sharding(FILE *out, const Job *job, const ParallelConfig *config)
@@ -125,6 +88,22 @@ static void write_sharding(FILE *out, const Job *job, const ParallelConfig *conf
     }
 }
 
+/* Megatron counts each block of a hybrid as a layer. */
+static void write_full_recomputation(FILE *out, const Model *model, const Plan *plan)
+{
+    LayerSizes blocks = model_is_hybrid(model) ? model_blocks_in_a_layer(model) : (LayerSizes){1, 1};
+    bool all = true;
+    for (int chunk = 0; chunk < plan->split.count; chunk++) {
+        all &= plan->config.recompute_layers >= plan->split.layers[chunk];
+    }
+    /* Prediction layers are recomputed only one at a time. */
+    int together = blocks.min == blocks.max && !model->mtp_layers ? blocks.min : 1;
+    write_option(out, "--recompute-granularity full");
+    write_option(out, "--recompute-method %s", all ? "uniform" : "block");
+    write_option(out, "--recompute-num-layers %d",
+                 all ? together : plan->config.recompute_layers * blocks.max);
+}
+
 static void write_activations(FILE *out, const Job *job, const Plan *plan)
 {
     const ParallelConfig *config = &plan->config;
@@ -135,20 +114,15 @@ static void write_activations(FILE *out, const Job *job, const Plan *plan)
         write_option(out, "--recompute-granularity selective");
         write_option(out, "--recompute-modules %s", show_modules(modules, " ").text);
     } else if (config->recompute == RECOMPUTE_FULL) {
-        bool all = true;
-        for (int chunk = 0; chunk < plan->split.count; chunk++) {
-            all &= config->recompute_layers >= plan->split.layers[chunk];
-        }
-        write_option(out, "--recompute-granularity full");
-        write_option(out, "--recompute-method %s", all ? "uniform" : "block");
-        write_option(out, "--recompute-num-layers %d", all ? 1 : config->recompute_layers);
+        write_full_recomputation(out, &job->model, plan);
     }
-    if (config_offloads(config, OFFLOAD_ACTIVATIONS) && megatron_offloads_whole_layers(config)) {
+    if (config_offloads(config, OFFLOAD_ACTIVATIONS) && megatron_offloads_whole_layers(job, config)) {
         write_option(out, "--cpu-offloading-num-layers %d",
                      int_min(job->model.layers - 1, (int)ceil(share * job->model.layers - 1e-9)));
     } else if (config_offloads(config, OFFLOAD_ACTIVATIONS)) {
         write_option(out, "--fine-grained-activation-offloading");
-        write_option(out, "--offload-modules attn_norm qkv_linear core_attn attn_proj mlp_norm%s",
+        write_option(out, "--offload-modules attn_norm%s core_attn attn_proj mlp_norm%s",
+ model_block_of(&job->model, KIND_COMPRESSED_ATTENTION) ? "" : " qkv_linear",
                      experts && !mask_has(modules, MODULE_MOE) ? " expert_fc1 moe_act" : "");
         write_option_if(out, share < 1, "--activation-offload-fraction %.15g", share);
     }
@@ -171,8 +145,6 @@ static void write_precision(FILE *out, const Job *job, const ParallelConfig *con
         write_option(out, "--fp8-format %s", micro || scaling == FP8_BLOCKWISE ? "e4m3" : "hybrid");
         write_option(out, "--fp8-recipe %s", micro ? "mxfp8" : FP8_SCALING_NAMES[scaling]);
         write_option_if(out, gathers, "--fp8-param-gather");
-        write_option_if(out, gathers && micro && config->zero == 1,
-                        "--reuse-grad-buf-for-mxfp8-param-ag");
     }
     write_option_if(out, training->gradients == PRECISION_BF16, "--grad-reduce-in-bf16");
     write_option_if(out, half && training->gradients == PRECISION_FP32,
@@ -185,104 +157,27 @@ static void write_precision(FILE *out, const Job *job, const ParallelConfig *con
     }
 }
 
-/* A graph cannot hold a router that is recomputed, nor a wait for the experts' counts. */
-static const char *graphed_after_attention(const Job *job, const ParallelConfig *config)
-{
-    bool waits = config->dispatcher == DISPATCH_ALL_GATHER ||
-                 (config->dispatcher == DISPATCH_ALL_TO_ALL && job->model.moe.capacity_factor > 0);
-    return !model_has_experts(&job->model)                                  ? " mlp"
-           : mask_has(megatron_recomputed_modules(job, config), MODULE_MOE) ? ""
-           : waits                                                          ? " moe_router"
-                   : " moe_router moe_preprocess";
-}
-
-static void write_graphs(FILE *out, const Job *job, const ParallelConfig *config)
-{
-    CudaGraphs graphs = config_cuda_graphs(job, config);
-    if (graphs == GRAPHS_OF_MODULES) {
-        write_option(out, "--cuda-graph-impl transformer_engine");
-        write_option(out, "--cuda-graph-modules attn%s", graphed_after_attention(job, config));
-    } else if (graphs == GRAPHS_OF_STEP) {
-        write_option(out, "--cuda-graph-impl full_iteration");
-        write_option(out, "--no-check-for-nan-in-loss-and-grad");
-        write_option(out, "--use-transformer-engine-op-fuser");
-        write_option(out, "--moe-mlp-glu-interleave-size 32");
-        write_option(out, "--moe-expert-rank-capacity-factor %g",
-                     TOKEN_CAPACITY * expert_load(job, config));
-        write_option(out, "--moe-paged-stash");
-    }
-    write_option_if(out, graphs != GRAPHS_NONE, "--te-rng-tracker");
-}
-
-static void write_kernels(FILE *out, const Job *job, const ParallelConfig *config)
-{
-    const Software *software = &job->software;
-    double capacity = job->model.moe.capacity_factor;
-    int version = software->flash_version;
-    write_option(out, "--attention-dropout %s", job->training.dropout ? "0.1" : "0.0");
-    write_option(out, "--hidden-dropout %s", job->training.dropout ? "0.1" : "0.0");
-    write_option(out, software->flash_attention ? "--no-create-attention-mask-in-dataloader"
-                                                : "--attention-backend unfused");
-    if (software->flash_attention && version > 1 &&
-        version < job->cluster.accelerator.flash_version) {
-        write_option(out, "--attention-backend flash");
-        write_option(out, "--flash-attention-version %d", version);
-    }
-    write_option_if(out, job->training.mean_document_tokens, "--dataloader-inter-document-masking");
-    if (software->fused_norm) {
-        write_option(out, "--cross-entropy-loss-fusion");
-    } else {
-        write_option(out, "--no-rope-fusion");
-        write_option(out, "--no-bias-%s-fusion", job->model.gated ? "swiglu" : "gelu");
-        write_option(out, "--no-bias-dropout-fusion");
-        write_option(out, "--no-persist-layer-norm");
-    }
-    write_option_if(out, megatron_groups_experts(job, config), "--moe-grouped-gemm");
-    write_option_if(out, model_has_experts(&job->model) && software->fused_permute,
-                    "--moe-permute-fusion");
-    write_option_if(out, capacity > 0, "--moe-expert-capacity-factor %.15g", capacity);
-    /* DeepEP only cuts. */
-    write_option_if(out, capacity > 0 && config->dispatcher != DISPATCH_DEEPEP,
-                    "--moe-pad-expert-input-to-capacity");
-}
-
-static void write_speed(FILE *out, const Launch *launch)
-{
-    const Job *job = launch->job;
-    const Plan *plan = &launch->plan;
-    write_option(out, "# Overlap and kernels");
-    write_option_if(out, plan->overlaps.gradients, "--overlap-grad-reduce");
-    write_option_if(out, plan->overlaps.parameters && plan->config.zero > 0,
-                    "--overlap-param-gather");
-    write_option_if(out, plan->overlaps.tp, "--tp-comm-overlap");
-    write_option_if(out, megatron_overlaps_experts(launch), "--overlap-moe-expert-parallel-comm");
-    write_option(out, "--transformer-impl transformer_engine");
-    write_kernels(out, job, &plan->config);
-    write_graphs(out, job, &plan->config);
-}
-
 bool write_megatron_script(FILE *out, const Launch *launch)
 {
     const Job *job = launch->job;
     bool written = begin_script(
         out, launch,
         "Run it on each host, in a checkout of Megatron-LM. Give it the options for your data, "
-        "tokenizer, learning rate and checkpoints, and any setting of the model that is not "
-        "below. With none, it times 20 steps on mock data.");
-    write_environment(out, launch);
+        "tokenizer, learning rate and checkpoints. With none, it times 20 steps on mock data.");
+    write_megatron_environment(out, launch);
     fputs("\nARGS=(\n", out);
-    write_megatron_model(out, job);
+    write_megatron_model(out, launch);
     write_degrees(out, launch);
     write_option(out, "# Precision and memory");
     write_precision(out, job, &launch->plan.config);
     write_sharding(out, job, &launch->plan.config);
     write_activations(out, job, &launch->plan);
-    write_speed(out, launch);
+    write_megatron_speed(out, launch);
     fprintf(out,
             ")\nif (($# == 0)); then\n"
             "    set -- --mock-data --tokenizer-type NullTokenizer --lr 1e-5 --train-iters 20 \\\n"
             "        --eval-iters 0 --eval-interval 20 --log-interval 1 --log-throughput%s\nfi\n",
             forces_balance(job) ? " \\\n        " MEGATRON_FORCE_BALANCE : "");
-    write_torch_launch(out, launch, "pretrain_gpt.py", "\"${ARGS[@]}\" \"$@\"");
+    write_torch_launch(out, launch, model_is_hybrid(&job->model) ? "pretrain_hybrid.py" : "pretrain_gpt.py", "\"${ARGS[@]}\" \"$@\"");
     return written;
 }

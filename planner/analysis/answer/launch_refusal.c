@@ -1,5 +1,6 @@
 /* Which of a framework's launch rules leaves a job without a plan, in words. */
 #include "costmodel/integers.h"
+#include "costmodel/model/hybrids.h"
 #include "costmodel/software/launch_checks.h"
 #include "inputs/job/sections.h"
 #include "inputs/syntax/names.h"
@@ -104,6 +105,12 @@ static Phrase about_lack(const Job *job, Bar bar, Phrase *instead)
         *instead = phrase("no grad_precision");
         return phrase("cannot sum gradients in %s beside these weights",
                       PRECISION_NAMES[training->gradients]);
+    case BARRED_BY_FP8_ATTENTION:
+        *instead = phrase("software.fp8_attention: false");
+        return phrase("has no option for fp8_attention");
+    case BARRED_BY_UNUSUAL_BLOCKS:
+        return phrase("has no model with %s, as %s has here",
+                      model_unusual_blocks(&job->model, training->precision), job->model.name);
     default:
         return about_model(job, instead);
     }
@@ -198,6 +205,23 @@ static Phrase about_bar(const Job *job, const ParallelConfig *config, Bar bar, L
     case BARRED_BY_REPLICAS:
         *key = job_pins(job, KEY_SHARD) ? KEY_SHARD : *key;
         return phrase("shards over all of dp x cp, not %d; expected shard %d", config->shard, config->dp * config->cp);
+    case BARRED_BY_CP_WITH_SPARSE_ATTENTION:
+        return about_cp(config, rules->cp_modes_with_sparse_attention & cp_modes,
+                        "sparse attention");
+    case BARRED_BY_CP_WITHOUT_FLASH:
+        *key = KEY_CP;
+        return phrase("has cp only in its fused attention; expected cp 1, or flash_attention");
+    case BARRED_BY_SPLIT_RECURRENCE:
+        *key = config->cp > 1 && job_pins(job, KEY_CP) ? KEY_CP : KEY_TP;
+        return phrase("gives each device whole heads of a recurrent mixer, and their groups; "
+                      "expected tp and cp that divide them");
+    case BARRED_BY_SPARSE_WHOLE_SEQUENCE:
+        *key = KEY_SEQUENCE_PARALLEL;
+        return phrase("has tp in sparse attention only with sequence_parallel; expected that, or "
+                      "tp 1");
+    case BARRED_BY_ETP_WITH_BIASES:
+        *key = KEY_ETP;
+        return phrase("cannot split experts that have biases; expected etp 1");
     case BARRED_BY_QUANTISED_DISPATCH:
         return phrase("cannot feed experts in %s by %s; expected %s",
                       PRECISION_NAMES[job->training.precision],
