@@ -47,6 +47,23 @@ typedef struct {
     MixerCurves mixers;
 } KernelCurves;
 
+enum { MAX_XLA_FLAGS_BYTES = 1024 };
+
+/* Tokens in a block of the attention kernel; 0 where the framework's own will do. */
+typedef struct {
+    int queries;
+    int keys;
+    int computed_keys; /* of those, in one matmul */
+} AttentionBlocks;
+
+/* What tuned MaxText runs set on a chip. Only exports need it. */
+typedef struct {
+    char flags[MAX_XLA_FLAGS_BYTES]; /* each followed by a space */
+    AttentionBlocks forward, backward;
+    bool fused_backward; /* one kernel gives all of attention's gradients */
+    bool tokamax;        /* that library's kernel, in the place of JAX's */
+} XlaSettings;
+
 typedef struct {
     char name[MAX_NAME];
     int year;                                 /* when it reached users */
@@ -63,6 +80,7 @@ typedef struct {
     int flash_version;    /* of flash attention that its curves need; 0 where any will do */
     bool measured;        /* the fit had training runs on it, or on a close relative */
     KernelCurves kernels;
+    XlaSettings xla;
 } Accelerator;
 
 typedef enum { LEVEL_SWITCH, LEVEL_MESH, LEVEL_TORUS } LevelKind;

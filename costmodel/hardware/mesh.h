@@ -1,5 +1,5 @@
 /* Where JAX places the axes of a MaxText mesh, given only their order and their sizes. Source:
- * jax-ml/jax cec06d11 (jax/_src/mesh_utils.py). */
+ * jax 0.12.2 (jax/_src/mesh_utils.py). */
 #ifndef COSTMODEL_HARDWARE_MESH_H
 #define COSTMODEL_HARDWARE_MESH_H
 

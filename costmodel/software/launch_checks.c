@@ -2,14 +2,17 @@
 
 #include "costmodel/integers.h"
 #include "costmodel/model/hybrids.h"
+#include "costmodel/software/family_limits.h"
 
 #include <limits.h>
 #include <stddef.h>
 
 const char *const GRADIENT_RULE_NAMES[] = {"any", "fp32_or_half", "as_weights", NULL};
+const char *const NETWORK_KIND_NAMES[] = {"any", "torus", "switches", NULL};
 
 const LaunchRules NO_LAUNCH_RULES = {
     .unusual_blocks = true,
+    .listed_layers = true,
     .torus = true,
     .precisions = ~0U,
     .lora_precisions = ~0U,
@@ -18,9 +21,6 @@ const LaunchRules NO_LAUNCH_RULES = {
     .fp16_without_master_weights = true,
     .bf16_moments_unfused = true,
     .fp8_attention = true,
-    .cp_modes_with_window = ~0U,
-    .cp_modes_with_sinks = ~0U,
-    .cp_modes_with_sparse_attention = ~0U,
     .cp_without_flash_attention = true,
     .etp_with_biases = true,
     .dispatchers_when_quantised = ~0U,
@@ -37,12 +37,13 @@ const LaunchRules NO_LAUNCH_RULES = {
     .zero_with_offloaded_optimizer = ~0U,
     .offloaded_optimizers = ~0U,
     .recompute_with_offloaded_activations = ~0U,
+    .recompute_with_pipeline = ~0U,
 };
 
 unsigned job_traits(const Job *job)
 {
-    return model_traits(&job->model) |
-           (job->training.optimizer == OPTIMIZER_MUON ? BIT(TRAIT_MUON) : 0);
+    unsigned muon = job->training.optimizer == OPTIMIZER_MUON ? BIT(TRAIT_MUON) : 0;
+    return (model_traits(&job->model) | muon) & ~job->software.launch.all_models_may_have;
 }
 
 const ModelFamily *job_family(const Job *job)
@@ -51,7 +52,8 @@ const ModelFamily *job_family(const Job *job)
     unsigned traits = job_traits(job);
     for (const ModelFamily *family = families->of; family < families->of + families->count;
          family++) {
-        if (!(family->has & ~traits) && !(traits & ~(family->has | family->may_have))) {
+        if (!(family->has & ~traits) && !(traits & ~(family->has | family->may_have)) &&
+            family_takes_layers(job, family)) {
             return family;
         }
     }
@@ -119,6 +121,12 @@ static Bar bar_model(const Job *job)
                : BARRED_BY_NOTHING;
 }
 
+static bool attention_takes(const Job *job, const LaunchRules *rules, int tokens)
+{
+    return !rules->torus_attention_tokens || !job->cluster.torus.dimensions ||
+           !job->software.flash_attention || tokens % rules->torus_attention_tokens == 0;
+}
+
 Bar bar_job(const Job *job)
 {
     const LaunchRules *rules = &job->software.launch;
@@ -138,6 +146,9 @@ Bar bar_job(const Job *job)
     }
     if (job->software.fp8_attention && job->software.flash_attention && !rules->fp8_attention) {
         return BARRED_BY_FP8_ATTENTION;
+    }
+    if (!attention_takes(job, rules, training->sequence)) {
+        return BARRED_BY_ATTENTION_TOKENS;
     }
     Bar bar = bar_optimizer(job);
     return bar ? bar : bar_model(job);
@@ -199,13 +210,20 @@ Bar bar_degrees(const Job *job, const ParallelConfig *config)
     return family && (family->lacks_axes & used) ? BARRED_BY_FAMILY_AXES : bar;
 }
 
-static bool has_window(const Stack *stack)
+const CpLimit *cp_limit_against(const Job *job, CpMode mode)
 {
-    bool found = false;
-    for (const BlockSpec *spec = stack->blocks; spec < stack->blocks + stack->embedding; spec++) {
-        found |= spec->kind == KIND_ATTENTION && spec->attention.window.tokens;
+    const CpLimits *limits = &job_launch_rules(job)->cp_limits;
+    unsigned traits = limits->count ? model_traits(&job->model) : 0;
+    NetworkKind network = job->cluster.torus.dimensions ? ON_TORUS : ON_SWITCHES;
+    for (const CpLimit *limit = limits->of; limit < limits->of + limits->count; limit++) {
+        if ((limit->on == ON_ANY || limit->on == network) && !(limit->has & ~traits) &&
+            (!limit->dropout || job->training.dropout) &&
+            (!limit->packing || job->training.mean_document_tokens) &&
+            !mask_has(limit->modes, (int)mode)) {
+            return limit;
+        }
     }
-    return found;
+    return NULL;
 }
 
 Bar bar_cp_mode(const Job *job, const ParallelConfig *config)
@@ -217,17 +235,11 @@ Bar bar_cp_mode(const Job *job, const ParallelConfig *config)
     if (rules->cp_tokens_multiple && job->training.sequence / config->cp % rules->cp_tokens_multiple != 0) {
         return BARRED_BY_CP_TOKENS;
     }
-    if (job->model.sinks && !mask_has(rules->cp_modes_with_sinks, (int)config->cp_mode)) {
-        return BARRED_BY_CP_WITH_SINKS;
+    if (cp_limit_against(job, config->cp_mode)) {
+        return BARRED_BY_CP_LIMITS;
     }
-    if (!mask_has(rules->cp_modes_with_sparse_attention, (int)config->cp_mode) &&
-        model_block_of(&job->model, KIND_SPARSE_ATTENTION)) {
-        return BARRED_BY_CP_WITH_SPARSE_ATTENTION;
-    }
-    return !mask_has(rules->cp_modes_with_window, (int)config->cp_mode) &&
-                   has_window(&job->model.stack)
-               ? BARRED_BY_CP_WITH_WINDOW
-               : BARRED_BY_NOTHING;
+    return config->cp_mode != CP_ALL_TO_ALL &&
+        !attention_takes(job, rules, job->training.sequence / config->cp) ? BARRED_BY_ATTENTION_TOKENS : BARRED_BY_NOTHING;
 }
 
 Bar bar_dispatcher(const Job *job, const ParallelConfig *config)
@@ -317,7 +329,8 @@ static bool loss_chunks_are_even(const Job *job, const ParallelConfig *config)
 {
     int losses = config->pp > 1 ? config_rounds(config) : config_micro_batches(config);
     long long tokens = (long long)config->global_batch / losses * job->training.sequence;
-    long long parts = (long long)job->software.behaviour.loss_chunks * config->devices *
+    int chunks = job->software.chunked_loss ? job->software.behaviour.loss_chunks : 1;
+    long long parts = (long long)chunks * config->devices *
                       int_max(1, job->cluster.accelerator.devices_per_chip);
     return tokens % parts == 0;
 }
@@ -338,7 +351,10 @@ Bar bar_complete(const Job *job, const ParallelConfig *config)
         !mask_has(rules->recompute_with_offloaded_activations, (int)config->recompute)) {
         return BARRED_BY_OFFLOADED_ACTIVATIONS;
     }
-    return job->software.chunked_loss && !rules->uneven_loss_chunks &&
+    if (config->pp > 1 && !mask_has(rules->recompute_with_pipeline, (int)config->recompute)) {
+        return BARRED_BY_RECOMPUTE_IN_PIPELINE;
+    }
+    return !rules->uneven_loss_chunks &&
                    !loss_chunks_are_even(job, config)
                ? BARRED_BY_LOSS_CHUNKS
                : BARRED_BY_NOTHING;

@@ -21,14 +21,13 @@ typedef enum {
     BARRED_BY_UNUSUAL_BLOCKS,
     BARRED_BY_EXCLUSIVE_AXES,
     BARRED_BY_FAMILY_AXES,
-    BARRED_BY_CP_WITH_WINDOW,
-    BARRED_BY_CP_WITH_SINKS,
     BARRED_BY_CP_TOKENS,
-    BARRED_BY_CP_WITH_SPARSE_ATTENTION,
     BARRED_BY_CP_WITHOUT_FLASH,
     BARRED_BY_SPLIT_RECURRENCE,
     BARRED_BY_SPARSE_WHOLE_SEQUENCE,
     BARRED_BY_ETP_WITH_BIASES,
+    BARRED_BY_CP_LIMITS,
+    BARRED_BY_ATTENTION_TOKENS,
     BARRED_BY_QUANTISED_DISPATCH,
     BARRED_BY_COMPILED_SCHEDULE,
     BARRED_BY_CUT_CYCLE,
@@ -42,6 +41,7 @@ typedef enum {
     BARRED_BY_ZERO_WITH_OFFLOAD,
     BARRED_BY_OFFLOADED_OPTIMIZER,
     BARRED_BY_OFFLOADED_ACTIVATIONS,
+    BARRED_BY_RECOMPUTE_IN_PIPELINE,
     BARRED_BY_SELECTIVE, /* of Rules */
 } Bar;
 
@@ -50,7 +50,7 @@ static inline const LaunchRules *job_launch_rules(const Job *job)
     return job->launchable ? &job->software.launch : &NO_LAUNCH_RULES;
 }
 
-/* Those of its model, and its optimizer's. */
+/* Those of its model and its optimizer that not all of the software's models may have. */
 unsigned job_traits(const Job *job);
 
 /* The first of the software's model definitions that can build the job's model, or NULL. */
@@ -64,6 +64,9 @@ Bar bar_job(const Job *job);
 
 /* Of tp, cp, pp and ep, those above 1, as a mask of Group. */
 unsigned config_axes(const ParallelConfig *config);
+
+/* The first of the cp_limits that the job meets and that lacks the mode, or NULL. */
+const CpLimit *cp_limit_against(const Job *job, CpMode mode);
 
 /* Each reads only what the search has chosen by the check in rules.h that calls it. */
 Bar bar_degrees(const Job *job, const ParallelConfig *config);

@@ -8,7 +8,18 @@
 
 #include <stdbool.h>
 
-enum { MAX_FAMILIES = 16, MAX_EXCLUSIVE_AXES = 6 };
+enum { MAX_FAMILIES = 24, MAX_EXCLUSIVE_AXES = 6, MAX_CP_LIMITS = 12 };
+
+/* What a model definition asks for besides its traits. 0 sets no limit. */
+typedef struct {
+    int cycle;          /* one layer in so many sees the whole sequence */
+    bool whole_cycles;  /* the layers end where their pattern does */
+    bool dense_first;   /* without `listed_layers`, dense layers may come before the experts */
+    int top_k;          /* at most */
+    int shared_experts; /* at most */
+    unsigned biases;
+    bool torus_only;
+} FamilyLimits;
 
 /* One of a framework's model definitions. */
 typedef struct {
@@ -16,12 +27,31 @@ typedef struct {
     unsigned has;      /* of Trait */
     unsigned may_have; /* likewise */
     unsigned lacks_axes; /* of Group: those that it cannot be split by */
+    FamilyLimits limits;
 } ModelFamily;
 
 typedef struct {
     ModelFamily of[MAX_FAMILIES];
     int count; /* 0 where any model can be built */
 } ModelFamilies;
+
+typedef enum { ON_ANY, ON_TORUS, ON_SWITCHES } NetworkKind;
+
+/* The cp modes that are left to a job which has all of this. */
+typedef struct {
+    NetworkKind on;
+    unsigned has; /* a mask of Trait */
+    bool dropout;
+    bool packing;
+    unsigned modes;
+} CpLimit;
+
+typedef struct {
+    CpLimit of[MAX_CP_LIMITS];
+    int count;
+} CpLimits;
+
+extern const char *const NETWORK_KIND_NAMES[];
 
 /* The formats that gradients can be summed in. `half` is the 16 bits that the job computes in. */
 typedef enum { GRADIENTS_ANY, GRADIENTS_FP32_OR_HALF, GRADIENTS_AS_WEIGHTS } GradientRule;
@@ -32,7 +62,9 @@ typedef struct {
 
     /* Of the job as a whole. */
     ModelFamilies models;
+    unsigned all_models_may_have; /* of Trait */
     bool unusual_blocks; /* see model_unusual_blocks() */
+    bool listed_layers; /* layers may come in any order, and not only as a few counts give them */
     bool torus;
     unsigned precisions;
     unsigned lora_precisions; /* of the frozen weights; none without LoRA */
@@ -46,14 +78,13 @@ typedef struct {
     /* Of a layout. */
     unsigned
         exclusive_axes[MAX_EXCLUSIVE_AXES]; /* masks of Group: at most one of each is above 1 */
-    unsigned cp_modes_with_window;
-    unsigned cp_modes_with_sinks;
     int cp_tokens_multiple; /* divides a device's part of the sequence; 0 for any */
-    unsigned cp_modes_with_sparse_attention;
     bool cp_without_flash_attention;
     bool splits_recurrence_by_heads;  /* and in no other way */
     bool sparse_attention_needs_sequence_parallel;
     bool etp_with_biases;
+    CpLimits cp_limits;
+    int torus_attention_tokens; /* flash attention on a torus takes a multiple of them */
     unsigned dispatchers_when_quantised;
     unsigned schedules_with_compile;
     bool chunks_cut_cycles; /* a chunk may hold a part of the layers' repeating pattern */
@@ -68,6 +99,7 @@ typedef struct {
     unsigned offloaded_optimizers;
     unsigned recompute_with_offloaded_activations;
     bool uneven_hosts; /* they may run different numbers of ranks */
+    unsigned recompute_with_pipeline;
     bool meshes_by_axis_order; /* JAX lays the mesh, given only the order and sizes of its axes */
 
     /* Of features that exclude each other. These hold for any job, but a switch that the job names wins. */

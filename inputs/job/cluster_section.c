@@ -190,6 +190,46 @@ static void read_peaks(Reader *reader, const Node *map, void *member)
     }
 }
 
+/* They go into scripts as they are. */
+static void read_xla_flags(Reader *reader, const Node *list, void *member)
+{
+    static const char plain[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-=.,";
+    char *flags = member;
+    size_t used = 0;
+    *flags = '\0';
+    if (list->kind != NODE_LIST) {
+        node_fail(reader, list, "cannot be used; expected a list of flags");
+    }
+    for (const Node *item = list->first; item; item = item->next) {
+        const char *flag = read_text(reader, item);
+        if (strncmp(flag, "--", 2) != 0 || flag[strspn(flag, plain)] ||
+            used + strlen(flag) + 2 > MAX_XLA_FLAGS_BYTES) {
+            node_fail(reader, item,
+                      "cannot be a flag; expected --name=value in letters, digits and _-=., and "
+                      "under %d bytes in all",
+                      MAX_XLA_FLAGS_BYTES);
+        }
+        used += (size_t)snprintf(flags + used, MAX_XLA_FLAGS_BYTES - used, "%s ", flag);
+    }
+}
+
+static const Field ATTENTION_BLOCK_FIELDS[] = {
+    {KEY(AttentionBlocks, queries), WHOLE(0, MAX_SEQUENCE)},
+    {KEY(AttentionBlocks, keys), WHOLE(0, MAX_SEQUENCE)},
+    {KEY(AttentionBlocks, computed_keys), WHOLE(0, MAX_SEQUENCE)},
+    {0},
+};
+
+static const Field XLA_FIELDS[] = {
+    {KEY(XlaSettings, flags), FORM("xlaFlags"), .read = read_xla_flags},
+    {KEY(XlaSettings, forward), MAPPING(ATTENTION_BLOCK_FIELDS)},
+    {KEY(XlaSettings, backward), MAPPING(ATTENTION_BLOCK_FIELDS)},
+    {KEY(XlaSettings, fused_backward), BOOLEAN},
+    {KEY(XlaSettings, tokamax), BOOLEAN},
+    {0},
+};
+
 const Field ACCELERATOR_FIELDS[] = {
     {"memory", IN(Accelerator, memory_bytes), BYTES(1e6, 1e18), REQUIRED},
     {"memory_bandwidth", IN(Accelerator, memory_bytes_per_s), QUANTITY(UNIT_RATE, 1e6, 1e21),
@@ -209,6 +249,7 @@ const Field ACCELERATOR_FIELDS[] = {
     {KEY(Accelerator, measured), BOOLEAN},
     {"power", IN(Accelerator, power_w), FORM("power"), .read = read_power},
     {KEY(Accelerator, kernels), MAPPING(KERNEL_FIELDS), .about = "How near they come to the peak."},
+    {KEY(Accelerator, xla), MAPPING(XLA_FIELDS), .about = "What an export to MaxText sets."},
     {"base", FORM("accelerator")},
     {0},
 };

@@ -6,11 +6,32 @@
 
 #include <string.h>
 
+static const Field FAMILY_LIMIT_FIELDS[] = {
+    {KEY(FamilyLimits, cycle), WHOLE(0, MAX_LAYERS)},
+    {KEY(FamilyLimits, whole_cycles), BOOLEAN},
+    {KEY(FamilyLimits, dense_first), BOOLEAN},
+    {KEY(FamilyLimits, top_k), WHOLE(0, MAX_EXPERTS)},
+    {KEY(FamilyLimits, shared_experts), WHOLE(0, MAX_EXPERTS)},
+    {KEY(FamilyLimits, biases), SOME_OF(BIAS_NAMES)},
+    {KEY(FamilyLimits, torus_only), BOOLEAN},
+    {0},
+};
+
 const Field FAMILY_FIELDS[] = {
     {KEY(ModelFamily, name), TEXT, .expected = "the framework's name for it"},
     {KEY(ModelFamily, has), SOME_OF(TRAIT_NAMES)},
     {KEY(ModelFamily, may_have), SOME_OF(TRAIT_NAMES)},
     {KEY(ModelFamily, lacks_axes), SOME_OF(AXIS_NAMES)},
+    {KEY(ModelFamily, limits), MAPPING(FAMILY_LIMIT_FIELDS)},
+    {0},
+};
+
+const Field CP_LIMIT_FIELDS[] = {
+    {KEY(CpLimit, on), ONE_OF(NETWORK_KIND_NAMES)},
+    {KEY(CpLimit, has), SOME_OF(TRAIT_NAMES)},
+    {KEY(CpLimit, dropout), BOOLEAN},
+    {KEY(CpLimit, packing), BOOLEAN},
+    {KEY(CpLimit, modes), SOME_OF(CP_MODE_NAMES)},
     {0},
 };
 
@@ -27,6 +48,15 @@ static void read_families(Reader *reader, const Node *list, void *member)
     check_list(reader, list, MAX_FAMILIES, "model definitions");
     for (const Node *item = list->first; item; item = item->next) {
         read_fields(reader, item, FAMILY_FIELDS, &families->of[families->count++]);
+    }
+}
+
+static void read_cp_limits(Reader *reader, const Node *list, void *member)
+{
+    CpLimits *limits = member;
+    check_list(reader, list, MAX_CP_LIMITS, "limits");
+    for (const Node *item = list->first; item; item = item->next) {
+        read_fields(reader, item, CP_LIMIT_FIELDS, &limits->of[limits->count++]);
     }
 }
 
@@ -49,7 +79,9 @@ const Field LAUNCH_FIELDS[] = {
     {RULE(framework), TEXT, .about = "The preset whose launch rules these start from."},
     {RULE(own_mesh), TEXT},
     {RULE(models), FORM("families"), .read = read_families},
+    {RULE(all_models_may_have), SOME_OF(TRAIT_NAMES)},
     {RULE(unusual_blocks), BOOLEAN},
+    {RULE(listed_layers), BOOLEAN},
     {RULE(torus), BOOLEAN},
     {RULE(precisions), SOME_OF(PRECISION_NAMES)},
     {RULE(lora_precisions), SOME_OF(PRECISION_NAMES)},
@@ -60,14 +92,13 @@ const Field LAUNCH_FIELDS[] = {
     {RULE(bf16_moments_unfused), BOOLEAN},
     {RULE(fp8_attention), BOOLEAN},
     {RULE(exclusive_axes), FORM("axisSets"), .read = read_exclusive_axes},
-    {RULE(cp_modes_with_window), SOME_OF(CP_MODE_NAMES)},
-    {RULE(cp_modes_with_sinks), SOME_OF(CP_MODE_NAMES)},
     {RULE(cp_tokens_multiple), WHOLE(1, MAX_SEQUENCE)},
-    {RULE(cp_modes_with_sparse_attention), SOME_OF(CP_MODE_NAMES)},
     {RULE(cp_without_flash_attention), BOOLEAN},
     {RULE(splits_recurrence_by_heads), BOOLEAN},
     {RULE(sparse_attention_needs_sequence_parallel), BOOLEAN},
     {RULE(etp_with_biases), BOOLEAN},
+    {RULE(cp_limits), FORM("cpLimits"), .read = read_cp_limits},
+    {RULE(torus_attention_tokens), WHOLE(0, MAX_SEQUENCE)},
     {RULE(dispatchers_when_quantised), SOME_OF(DISPATCHER_NAMES)},
     {RULE(schedules_with_compile), SOME_OF(SCHEDULE_NAMES)},
     {RULE(chunks_cut_cycles), BOOLEAN},
@@ -82,6 +113,7 @@ const Field LAUNCH_FIELDS[] = {
     {RULE(offloaded_optimizers), SOME_OF(OPTIMIZER_NAMES)},
     {RULE(recompute_with_offloaded_activations), SOME_OF(RECOMPUTE_NAMES)},
     {RULE(uneven_hosts), BOOLEAN},
+    {RULE(recompute_with_pipeline), SOME_OF(RECOMPUTE_NAMES)},
     {RULE(meshes_by_axis_order), BOOLEAN},
     {RULE(tp_overlap_needs_compile), BOOLEAN},
     {RULE(hybrids_lack_overlaps), BOOLEAN},

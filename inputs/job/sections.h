@@ -98,6 +98,7 @@ extern const char *const ZERO_NAMES[];
 /* launch_section.c */
 extern const Field LAUNCH_FIELDS[];
 extern const Field FAMILY_FIELDS[];
+extern const Field CP_LIMIT_FIELDS[];
 
 /* Leaves a flattened profile only the launch rules of its own framework, and the user's. */
 void settle_launch_rules(Reader *reader, Node *profile);

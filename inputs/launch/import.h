@@ -253,6 +253,12 @@ const char *job_text(const Import *import);
 bool read_megatron_model(Import *import, Model *model);
 bool read_maxtext_model(Import *import, Model *model);
 
+/* maxtext_settings.c: what costs nothing, once the shape is read. */
+void read_maxtext_settings(Import *import, const char *block, Model *model);
+
+/* maxtext_layers.c: if the model's layers must be listed, pins the whole of it and returns true. */
+bool read_maxtext_layers(Import *import, const char *block, Model *model);
+
 /* What MaxText counts as one layer of Gemma 2 is two. */
 int maxtext_layers_in_a_block(Import *import);
 

@@ -1,5 +1,5 @@
 /* MaxText's keys as a job.
- * Source: AI-Hypercomputer/maxtext e591f30c (configs/base.yml, pyconfig.py, types.py). */
+ * Source: maxtext 0.2.7 (configs/base.yml, pyconfig.py, types.py). */
 #include "inputs/launch/import.h"
 #include "inputs/syntax/names.h"
 #include "inputs/syntax/units.h"

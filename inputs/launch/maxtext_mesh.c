@@ -1,5 +1,5 @@
 /* MaxText's ici_* and dcn_* degrees as a layout, placed where JAX would lay them.
- * Source: AI-Hypercomputer/maxtext e591f30c (configs/base.yml, maxtext_utils.py). */
+ * Source: maxtext 0.2.7 (configs/base.yml, maxtext_utils.py). */
 #include "costmodel/hardware/mesh.h"
 #include "inputs/launch/import.h"
 

@@ -1,5 +1,5 @@
 /* The model that MaxText's keys describe, over that of its model_name or of base.yml.
- * Source: AI-Hypercomputer/maxtext e591f30c (configs/base.yml, types.py). */
+ * Source: maxtext 0.2.7 (configs/base.yml, types.py). */
 #include "inputs/job/sections.h"
 #include "inputs/launch/import.h"
 #include "inputs/syntax/names.h"
@@ -106,13 +106,12 @@ int maxtext_layers_in_a_block(Import *import)
 
 bool read_maxtext_model(Import *import, Model *model)
 {
-    static const char *const hybrids[] = {"qwen3_next", "qwen3_5", "deepseek4", NULL};
+    static const char *const unread[] = {"deepseek4", "deepseek41", "gemma4_small", "kimi_linear", "hy4", NULL};
     const char *name = option_text(import, "model_name", "default");
     const char *block = option_word(import, "decoder_block", "");
-    if (name_index(hybrids, block) >= 0) {
+    if (name_index(unread, block) >= 0) {
         option_fail(import, "decoder_block",
-                    "%s has linear or compressed attention; expected a decoder-only transformer",
-                    block);
+                    "cannot read the layers of %s from its keys; expected another block", block);
     }
     find_known_model(import->reader, "default", model);
     *model->name = '\0';
@@ -136,15 +135,17 @@ bool read_maxtext_model(Import *import, Model *model)
     model->positions = model->positions > 0 ? model->positions : 0;
     override(import, "mtp_num_layers", 0, MAX_LAYERS, &model->mtp_layers);
     model->tied_embeddings = option_on(import, "logits_via_embedding", model->tied_embeddings);
-    model->gated =
-        strchr(option_text(import, "mlp_activations", model->gated ? "," : ""), ',') != NULL;
     read_experts(import, model);
     read_latent_attention(import, &model->mla);
     model->qk_norm =
         (option_on(import, "use_qk_norm", model->qk_norm) || starts_with(block, "gemma3")) &&
         !model->mla.kv_rank;
     read_window(import, block, model);
+    read_maxtext_settings(import, block, model);
     scale_model(import, model);
+    if (read_maxtext_layers(import, block, model)) {
+        return false;
+    }
     if (!same_model_shape(model, &named)) {
         *model->name = '\0';
     }

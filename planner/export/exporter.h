@@ -74,12 +74,6 @@ void note_lost_feature(Launch *launch, const Job *lesser, const char *lost);
 /* A caveat, for a setting of the model that changes no cost and that the framework lacks. */
 void note_unsaid(Launch *launch, const char *setting);
 
-/* No exporter writes listed layers or a vision tower as options. */
-static inline bool needs_own_definition(const Job *job)
-{
-    return !model_has_plain_layers(&job->model) || job->training.images.tokens > 0;
-}
-
 static inline bool forces_balance(const Job *job)
 {
     return model_has_experts(&job->model) && job->model.moe.imbalance == 1;

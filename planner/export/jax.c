@@ -237,6 +237,6 @@ static bool write_jax(FILE *out, const Launch *launch)
 const Exporter JAX_EXPORTER = {
     .name = "jax",
     .builds_mesh = true,
-    .title = "JAX, at commit cec06d11 (2026-08-08)",
+    .title = "JAX 0.12.1",
     .write = write_jax,
 };

@@ -295,6 +295,10 @@ static void define_forms(json_t *all)
     with(all, "families",
          with(parsed("{'type': ['array', 'null']}"), "items",
               value_of(&(Field){.kind = FIELD_MAPPING, .fields = FAMILY_FIELDS})));
+    with(all, "cpLimits",
+         with(parsed("{'type': ['array', 'null']}"), "items",
+              value_of(&(Field){.kind = FIELD_MAPPING, .fields = CP_LIMIT_FIELDS})));
+    with(all, "xlaFlags", parsed("{'type': ['array', 'null'], 'items': {'type': 'string'}}"));
     with(all, "basePrecision",
          either(enum_of(PRECISION_NAMES, 0, true), parsed("{'const': 'fp4'}")));
     with(all, "countByName",

@@ -11,3 +11,8 @@ peak: # dense
   bf16: 275 TFLOP/s
   fp8: null
   int8: 275 TFLOP/s
+xla: # from MaxText's configs/tpu/v4
+  flags:
+    - --xla_enable_async_all_gather=true
+  forward: {queries: 512, keys: 512, computed_keys: 512}
+  backward: {queries: 512, keys: 512, computed_keys: 512}

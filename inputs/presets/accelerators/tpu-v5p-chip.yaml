@@ -28,3 +28,13 @@ kernels:
   attention_backward: 0.373 # fitted to runs
   attention_ramp_keys: 612 # fitted to runs
   sustained_clock: 1 # its runs show no throttling
+xla: # from MaxText's benchmarks, where libtpu is said to refuse fused collectives on this chip
+  flags:
+    - --xla_tpu_scoped_vmem_limit_kib=81920
+    - --xla_tpu_enable_data_parallel_all_reduce_opt=true
+    - --xla_tpu_data_parallel_opt_different_sized_ops=true
+    - --xla_tpu_enable_async_collective_fusion=false
+    - --xla_tpu_overlap_compute_collective_tc=true
+    - --xla_enable_async_all_gather=true
+  forward: {queries: 2048, keys: 2048, computed_keys: 2048}
+  backward: {queries: 2048, keys: 2048, computed_keys: 2048}

@@ -27,3 +27,24 @@ kernels:
   attention_backward: 0.8
   attention_ramp_keys: 478 # fitted to runs
   sustained_clock: 1 # its runs show no throttling
+xla: # from AI-Hypercomputer/tpu-recipes (training/ironwood/llama3.1-70b)
+  flags:
+    - --xla_tpu_scoped_vmem_limit_kib=65536
+    - --xla_tpu_bf16_emission_mode=NATIVE_EMISSION
+    - --xla_tpu_enable_sparse_core_reduce_scatter_v2=true
+    - --xla_tpu_enable_sparse_core_collective_offload_all_gather=true
+    - --xla_tpu_enable_sparse_core_collective_offload_2d_all_gather=true
+    - --xla_tpu_enable_sparse_core_collective_offload_3d_all_gather=true
+    - --xla_tpu_enable_sparse_core_collective_offload_all_reduce=true
+    - --xla_tpu_enable_sparse_core_collective_offload_reduce_scatter=true
+    - --xla_tpu_use_single_sparse_core_for_all_gather_offload=true
+    - --xla_tpu_enable_all_gather_offload_tracing=true
+    - --xla_tpu_use_tc_device_shape_on_sc=true
+    - --xla_sc_disable_megacore_partitioning=true
+    - --xla_tpu_enable_async_collective_fusion_fuse_all_gather=false
+    - --xla_enable_async_all_gather=true
+    - --xla_tpu_prefer_async_allgather_to_allreduce=true
+  forward: {queries: 2048, keys: 1024, computed_keys: 512}
+  backward: {queries: 2048, keys: 2048, computed_keys: 256}
+  fused_backward: true
+  tokamax: true

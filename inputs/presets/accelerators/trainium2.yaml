@@ -11,3 +11,4 @@ peak: # dense
   bf16: 667 TFLOP/s
   fp8: 1299 TFLOP/s
   int8: null
+xla: {flags: []} # those of its base are for libtpu

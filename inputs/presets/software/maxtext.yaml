@@ -1,5 +1,5 @@
 # MaxText, on JAX and XLA
-# Source: AI-Hypercomputer/maxtext e591f30c (configs/base.yml, maxtext_utils.py, attentions.py).
+# Source: maxtext 0.2.7 (configs/types.py, layers/, models/, utils/maxtext_utils.py).
 # dp is data x fsdp x expert, and sequence parallelism is the tensor_sequence axis.
 name: maxtext
 base: megatron
@@ -30,11 +30,93 @@ rules:
 launch:
   framework: maxtext
   own_mesh: jax
+  # Each name is a decoder_block. None passes a sliding window to every layer. One that is built a
+  # cycle at a time would put a whole cycle in the place of a stage's layer or a prediction layer.
+  # Qwen's layers fail to build as prediction layers.
+  models:
+    - {name: qwen2, has: [dense_layers], limits: {biases: [qkv]}}
+    - {name: llama2, has: [dense_layers], may_have: [sinks, prediction_layers, muon]}
+    - {name: llama2, has: [dense_layers, window, chunked_window], may_have: [muon]}
+    - {name: qwen3, has: [dense_layers, qk_norm], may_have: [sinks, muon]}
+    - {name: gemma, has: [dense_layers, other_gate]}
+    - name: gemma2
+      has: [dense_layers, window, alternating_window]
+      may_have: [other_gate]
+      limits: {cycle: 2, whole_cycles: true}
+    - name: gemma3
+      has: [dense_layers, window, alternating_window, qk_norm]
+      may_have: [other_gate, muon]
+      limits: {cycle: 6}
+      lacks_axes: [pp]
+    - name: gemma4
+      has: [window, qk_norm]
+      may_have: [dense_layers, alternating_window, mixed_shapes, shared_kv, partial_rotary,
+                 other_gate, experts, shared_experts]
+      limits: {cycle: 6}
+      lacks_axes: [pp]
+    - name: olmo3
+      has: [dense_layers, window, alternating_window, qk_norm]
+      limits: {cycle: 4, whole_cycles: true}
+      lacks_axes: [pp]
+    - {name: gpt3, has: [dense_layers, learned_positions, layer_norm, ungated_mlp]}
+    - {name: mixtral, has: [experts], may_have: [other_gate, capacity_factor, prediction_layers]}
+    - name: qwen3_moe
+      has: [experts, qk_norm]
+      may_have: [other_gate, capacity_factor, muon]
+    - name: gpt_oss
+      has: [experts, window, alternating_window]
+      may_have: [sinks, muon]
+      limits: {cycle: 2, whole_cycles: true}
+      lacks_axes: [pp]
+    - name: llama4
+      has: [experts, shared_experts, window, alternating_window, chunked_window]
+      may_have: [dense_layers, interleaved_experts, qk_norm]
+      limits: {top_k: 1, whole_cycles: true}
+      lacks_axes: [pp]
+    - name: deepseek # its pipeline holds only the layers with experts
+      has: [latent_attention, experts]
+      may_have: [dense_layers, shared_experts, capacity_factor, prediction_layers, muon]
+      limits: {dense_first: true}
+      lacks_axes: [pp]
+    - name: deepseek
+      has: [latent_attention, dense_layers]
+      may_have: [muon]
+      lacks_axes: [pp]
+    - name: deepseek
+      has: [latent_attention, experts, sparse_attention]
+      may_have: [dense_layers, shared_experts, capacity_factor, prediction_layers, muon]
+      limits: {dense_first: true, torus_only: true}
+      lacks_axes: [pp]
+    - name: qwen3_5
+      has: [gated_deltanet, output_gate, qk_norm]
+      may_have: [partial_rotary, dense_layers, experts, shared_experts, capacity_factor]
+      limits: {shared_experts: 1}
+      lacks_axes: [pp]
+    - name: qwen3_next
+      has: [gated_deltanet, output_gate, qk_norm, experts]
+      may_have: [partial_rotary, shared_experts, capacity_factor, muon]
+      limits: {shared_experts: 1}
+      lacks_axes: [pp]
+  listed_layers: false
+  precisions: [bf16, fp16, fp8, int8, mxfp8, nvfp4]
   lora_precisions: []
   optimizers: [adam, muon]
+  cp_limits: # on a torus attention is Splash's, and elsewhere Transformer Engine's
+    - {on: torus, has: [window], modes: [all_gather]}
+    - {on: torus, has: [sinks], modes: [all_gather]}
+    - {on: torus, dropout: true, modes: [all_gather]}
+    - {on: torus, has: [latent_attention], packing: true, modes: [all_gather]}
+    - {on: switches, has: [window], modes: []}
+    - {on: switches, has: [sinks], modes: []}
+    - {on: switches, packing: true, modes: [ring]} # and a balanced one, which these two cannot have
+    - {on: switches, has: [prediction_layers], packing: true, modes: []}
+    - {on: switches, has: [gated_deltanet], packing: true, modes: []}
+  torus_attention_tokens: 128
   chunks_cut_cycles: false
   uneven_loss_chunks: false
   zero_with_cp: [3] # the context axis shards the weights
+  recompute_with_offloaded_activations: [selective, full]
+  recompute_with_pipeline: [selective, full]
   meshes_by_axis_order: true
 behaviour:
   weights: fp32

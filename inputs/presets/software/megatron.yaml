@@ -60,40 +60,25 @@ rules:
   pipeline_rounds: false
 launch:
   framework: megatron # as released in megatron-core 0.21.0
-  models: # Any of these may be a hybrid. unusual_blocks says how far blocks may differ.
+  models:
     - name: grouped-query attention
-      may_have: [output_gate, window, alternating_window, sinks, prediction_layers,
-                 mamba2, gated_deltanet, residual_streams, mixed_shapes, lone_blocks, qk_norm,
-                 partial_rotary, layer_norm, ungated_mlp, other_gate, dense_layers, experts,
-                 interleaved_experts, shared_experts, latent_experts, capacity_factor, muon]
+      may_have: [output_gate, window, alternating_window, sinks, prediction_layers]
     - name: learned positions # which prediction layers cannot have
-      may_have: [learned_positions, output_gate, window, alternating_window, sinks,
-                 mamba2, gated_deltanet, residual_streams, mixed_shapes, lone_blocks, qk_norm,
-                 partial_rotary, layer_norm, ungated_mlp, other_gate, dense_layers, experts,
-                 interleaved_experts, shared_experts, latent_experts, capacity_factor, muon]
+      may_have: [learned_positions, output_gate, window, alternating_window, sinks]
     - name: latent attention
-      may_have: [latent_attention, window, alternating_window, sinks, prediction_layers,
-                 mamba2, gated_deltanet, residual_streams, mixed_shapes, lone_blocks, qk_norm,
-                 partial_rotary, layer_norm, ungated_mlp, other_gate, dense_layers, experts,
-                 interleaved_experts, shared_experts, latent_experts, capacity_factor, muon]
+      may_have: [latent_attention, window, alternating_window, sinks, prediction_layers]
     - name: latent attention with learned positions
-      may_have: [latent_attention, learned_positions, window, alternating_window, sinks,
-                 mamba2, gated_deltanet, residual_streams, mixed_shapes, lone_blocks, qk_norm,
-                 partial_rotary, layer_norm, ungated_mlp, other_gate, dense_layers, experts,
-                 interleaved_experts, shared_experts, latent_experts, capacity_factor, muon]
+      may_have: [latent_attention, learned_positions, window, alternating_window, sinks]
     - name: sparse attention
       has: [sparse_attention, latent_attention]
-      may_have: [prediction_layers,
-                 mamba2, gated_deltanet, residual_streams, mixed_shapes, lone_blocks, qk_norm,
-                 partial_rotary, layer_norm, ungated_mlp, other_gate, dense_layers, experts,
-                 interleaved_experts, shared_experts, latent_experts, capacity_factor, muon]
+      may_have: [prediction_layers]
     - name: compressed attention
       has: [compressed_attention]
+      may_have: [sinks, prediction_layers]
       lacks_axes: [tp, cp] # its cp takes only packed sequences
-      may_have: [sinks, prediction_layers,
-                 mamba2, gated_deltanet, residual_streams, mixed_shapes, lone_blocks, qk_norm,
-                 partial_rotary, layer_norm, ungated_mlp, other_gate, dense_layers, experts,
-                 interleaved_experts, shared_experts, latent_experts, capacity_factor, muon]
+  all_models_may_have: [mamba2, gated_deltanet, residual_streams, mixed_shapes, lone_blocks, qk_norm,
+                        partial_rotary, layer_norm, ungated_mlp, other_gate, dense_layers, experts,
+                        interleaved_experts, shared_experts, latent_experts, capacity_factor, muon]
   unusual_blocks: false
   torus: false
   precisions: [bf16, fp16, fp8, mxfp8, nvfp4]
@@ -102,9 +87,10 @@ launch:
   optimizers_with_bf16_moments: [adam]
   gradients: fp32_or_half
   fp8_attention: false # Megatron Core has it, but no option sets it
-  cp_modes_with_window: [all_gather, all_to_all] # Transformer Engine's ring takes none
-  cp_modes_with_sinks: [all_to_all]
-  cp_modes_with_sparse_attention: [all_gather]
+  cp_limits:
+    - {has: [sinks], modes: [all_to_all]}
+    - {has: [window], modes: [all_gather, all_to_all]} # Transformer Engine's ring takes none
+    - {has: [sparse_attention], modes: [all_gather]}
   cp_without_flash_attention: false
   splits_recurrence_by_heads: true
   sparse_attention_needs_sequence_parallel: true

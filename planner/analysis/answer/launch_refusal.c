@@ -61,6 +61,10 @@ static Phrase about_model(const Job *job, Phrase *instead)
                       names_in(TRAIT_NAMES, nowhere).text);
     }
     Phrase words = phrase("cannot build %s, as its nearest model, %s,", job->model.name, nearest->name);
+    if (!lacks && !needs) {
+        return phrase("has no model that takes the layers of %s, in their order and number, on %s",
+                      job->model.name, job->cluster.name);
+    }
     if (lacks) {
         phrase_add(&words, " has no %s", names_in(TRAIT_NAMES, lacks).text);
     }
@@ -101,6 +105,9 @@ static Phrase about_lack(const Job *job, Bar bar, Phrase *instead)
     case BARRED_BY_FP16_IN_PLACE:
         *instead = phrase("precision bf16 or master_weights");
         return phrase("cannot update fp16 weights in place");
+    case BARRED_BY_ATTENTION_TOKENS:
+        *instead = phrase("a multiple of %d", rules->torus_attention_tokens);
+        return phrase("has no flash attention for a sequence of %d on a torus", training->sequence);
     case BARRED_BY_GRADIENTS:
         *instead = phrase("no grad_precision");
         return phrase("cannot sum gradients in %s beside these weights",
@@ -180,34 +187,38 @@ static Phrase about_zero(const Job *job, const ParallelConfig *config, Bar bar)
                   left ? phrase("zero %s", names_in(ZERO_NAMES, left).text).text : "other degrees");
 }
 
-static Phrase about_cp(const ParallelConfig *config, unsigned modes, const char *beside)
+static Phrase about_cp_limit(const Job *job, const ParallelConfig *config)
 {
+    const CpLimit *limit = cp_limit_against(job, config->cp_mode);
+    Phrase beside = all_of(TRAIT_NAMES, limit->has);
+    if (limit->dropout) {
+        phrase_add(&beside, "%sdropout", *beside.text ? " and " : "");
+    }
+    if (limit->packing) {
+        phrase_add(&beside, "%spacked documents", *beside.text ? " and " : "");
+    }
+    if (limit->on != ON_ANY) {
+        phrase_add(&beside, " on %s", job->cluster.name);
+    }
+    unsigned modes = limit->modes & job->software.rules.cp_modes;
     return phrase("has no cp_mode %s beside %s; expected %s", CP_MODE_NAMES[config->cp_mode],
-                  beside, modes ? names_in(CP_MODE_NAMES, modes).text : "cp 1");
+                  beside.text, modes ? names_in(CP_MODE_NAMES, modes).text : "cp 1");
 }
 
 static Phrase about_bar(const Job *job, const ParallelConfig *config, Bar bar, LayoutKey *key)
 {
     const LaunchRules *rules = &job->software.launch;
-    unsigned cp_modes = job->software.rules.cp_modes;
     switch (bar) {
     case BARRED_BY_EXCLUSIVE_AXES:
         return about_exclusive_axes(job, config, key);
     case BARRED_BY_FAMILY_AXES:
         return about_family_axes(job, config, key);
-    case BARRED_BY_CP_WITH_WINDOW:
-        return about_cp(config, rules->cp_modes_with_window & cp_modes, "a window");
-    case BARRED_BY_CP_WITH_SINKS:
-        return about_cp(config, rules->cp_modes_with_sinks & cp_modes, "attention sinks");
     case BARRED_BY_CP_TOKENS:
         *key = job_pins(job, KEY_CP) ? KEY_CP : *key;
         return phrase("cuts a sequence in blocks of %d tokens, which cp %d does not divide evenly; expected another cp or sequence", rules->cp_tokens_multiple, config->cp);
     case BARRED_BY_REPLICAS:
         *key = job_pins(job, KEY_SHARD) ? KEY_SHARD : *key;
         return phrase("shards over all of dp x cp, not %d; expected shard %d", config->shard, config->dp * config->cp);
-    case BARRED_BY_CP_WITH_SPARSE_ATTENTION:
-        return about_cp(config, rules->cp_modes_with_sparse_attention & cp_modes,
-                        "sparse attention");
     case BARRED_BY_CP_WITHOUT_FLASH:
         *key = KEY_CP;
         return phrase("has cp only in its fused attention; expected cp 1, or flash_attention");
@@ -222,6 +233,11 @@ static Phrase about_bar(const Job *job, const ParallelConfig *config, Bar bar, L
     case BARRED_BY_ETP_WITH_BIASES:
         *key = KEY_ETP;
         return phrase("cannot split experts that have biases; expected etp 1");
+    case BARRED_BY_CP_LIMITS:
+        return about_cp_limit(job, config);
+    case BARRED_BY_ATTENTION_TOKENS:
+        return phrase("needs a multiple of %d tokens on each rank of cp; expected another cp",
+                      rules->torus_attention_tokens);
     case BARRED_BY_QUANTISED_DISPATCH:
         return phrase("cannot feed experts in %s by %s; expected %s",
                       PRECISION_NAMES[job->training.precision],
@@ -237,6 +253,9 @@ static Phrase about_bar(const Job *job, const ParallelConfig *config, Bar bar, L
                       model_cycle_layers(&job->model),
                       job->model.layers / (config->pp * config->chunks));
     case BARRED_BY_LOSS_CHUNKS:
+        if (!job->software.chunked_loss) {
+            return phrase("needs the devices to divide a pass's tokens; expected another batch");
+        }
         return phrase("needs the %d chunks of chunked_loss to divide a device's tokens; expected "
                       "another batch, or no chunked_loss",
                       job->software.behaviour.loss_chunks);
@@ -248,6 +267,9 @@ static Phrase about_bar(const Job *job, const ParallelConfig *config, Bar bar, L
         return phrase(
             "offloads activations only with recompute %s; expected that, or no such offload",
             names_in(RECOMPUTE_NAMES, rules->recompute_with_offloaded_activations).text);
+    case BARRED_BY_RECOMPUTE_IN_PIPELINE:
+        return phrase("has a pipeline only with recompute %s; expected that, or pp 1",
+                      names_in(RECOMPUTE_NAMES, rules->recompute_with_pipeline).text);
     case BARRED_BY_SELECTIVE:
         return phrase("has no selective recomputation; expected none or full");
     default:
