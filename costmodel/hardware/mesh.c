@@ -57,9 +57,21 @@ typedef struct {
     bool found;
 } AxisChoice;
 
+/* On chips of two cores, JAX ranks the cores 0 and x, y and z from 1. It prefers the dimensions with the least best rank, and then with the least sum of ranks. */
+static int core_first_rank(Factors taken)
+{
+    int best = DIMS;
+    int sum = 0;
+    for (int d = 0; d < DIMS; d++) {
+        int rank = (d + 1) % DIMS;
+        best = taken.of[d] > 1 ? int_min(best, rank) : best;
+        sum += taken.of[d] > 1 ? rank : 0;
+    }
+    return best * DIMS * DIMS + sum;
+}
+
 /* JAX's preference among the ways to give an axis its factors. Without split dimensions: the most
- * dimensions, then the lowest-numbered. With them: the largest product of whole dimensions, then
- * the most of those, then the most on dimensions already split, then the lowest-numbered. */
+ * dimensions, then by core_first_rank(), then the lowest-numbered. With them: the largest product of whole dimensions, then the most of those, then the most on dimensions already split, then the lowest-numbered. */
 static void consider(AxisChoice *choice, Factors taken)
 {
     int priority[3 + DIMS] = {1, 0, 1};
@@ -73,6 +85,9 @@ static void consider(AxisChoice *choice, Factors taken)
         priority[2] *= choice->left.of[d] < choice->sides.of[d] ? taken.of[d] : 1;
         priority[3 + d] = taken.of[d];
     }
+    if (!choice->may_split && choice->sides.of[CORE_DIM] > 1) {
+ priority[2] = -core_first_rank(taken);
+}
     if (!choice->found || compare_lists(priority, choice->best_priority, 3 + DIMS) > 0) {
         choice->found = true;
         choice->best = taken;

@@ -25,6 +25,7 @@ const LaunchRules NO_LAUNCH_RULES = {
     .etp_with_biases = true,
     .dispatchers_when_quantised = ~0U,
     .schedules_with_compile = ~0U,
+    .schedules_with_recompute = ~0U,
     .chunks_cut_cycles = true,
     .uneven_loss_chunks = true,
     .replicas_beside_shards = true,
@@ -32,6 +33,7 @@ const LaunchRules NO_LAUNCH_RULES = {
     .zero_with_cp = ~0U,
     .zero_with_ep_and_tp = ~0U,
     .zero_with_muon = ~0U,
+    .zero_with_adafactor = ~0U,
     .zero_with_bf16_moments = ~0U,
     .zero_with_quantised_base = ~0U,
     .zero_with_offloaded_optimizer = ~0U,
@@ -113,8 +115,12 @@ static Bar bar_optimizer(const Job *job)
 static Bar bar_model(const Job *job)
 {
     const LaunchRules *rules = &job->software.launch;
-    if (rules->models.count && !job_family(job)) {
+    const ModelFamily *family = job_family(job);
+    if (rules->models.count && !family) {
         return BARRED_BY_MODELS;
+    }
+    if (family && family->lacks_lora && job->training.lora.rank) {
+        return BARRED_BY_FAMILY_LORA;
     }
     return !rules->unusual_blocks && model_unusual_blocks(&job->model, job->training.precision)
                ? BARRED_BY_UNUSUAL_BLOCKS
@@ -262,6 +268,7 @@ static void list_zero_rules(const Job *job, const ParallelConfig *config, unsign
     *left++ = config->cp > 1 ? rules->zero_with_cp : ~0U;
     *left++ = config->ep > 1 && config->tp > 1 ? rules->zero_with_ep_and_tp : ~0U;
     *left++ = training->optimizer == OPTIMIZER_MUON ? rules->zero_with_muon : ~0U;
+    *left++ = training->optimizer == OPTIMIZER_ADAFACTOR ? rules->zero_with_adafactor : ~0U;
     *left++ = training->optimizer_precision != PRECISION_FP32 ? rules->zero_with_bf16_moments : ~0U;
     *left++ = quantised_base ? rules->zero_with_quantised_base : ~0U;
     *left = config_offloads(config, OFFLOAD_OPTIMIZER) ? rules->zero_with_offloaded_optimizer : ~0U;
@@ -351,6 +358,9 @@ Bar bar_complete(const Job *job, const ParallelConfig *config)
         !mask_has(rules->recompute_with_offloaded_activations, (int)config->recompute)) {
         return BARRED_BY_OFFLOADED_ACTIVATIONS;
     }
+    if (config->pp > 1 && config->recompute != RECOMPUTE_NONE && !mask_has(rules->schedules_with_recompute, (int)config->schedule)) {
+        return BARRED_BY_RECOMPUTED_SCHEDULE;
+    }
     if (config->pp > 1 && !mask_has(rules->recompute_with_pipeline, (int)config->recompute)) {
         return BARRED_BY_RECOMPUTE_IN_PIPELINE;
     }
@@ -378,6 +388,15 @@ bool lacks_overlap(const Job *job, Switch which)
            (which == SWITCH_EP_OVERLAP || model->mtp_layers ||
             has_latent_attention(&model->stack)) &&
            model_is_hybrid(model);
+}
+
+bool gathers_quantised(const Job *job, const ParallelConfig *config)
+{
+    const Software *software = &job->software;
+    return software->fp8_param_gather && !job->training.lora.rank &&
+           (mask_has(software->named_switches, SWITCH_FP8_PARAM_GATHER) ||
+            !software->launch.quantised_gather_needs_resident_adam ||
+            (job->training.optimizer == OPTIMIZER_ADAM && !config_offloads(config, OFFLOAD_OPTIMIZER)));
 }
 
 /* Blackwell, the first with 4-bit matmuls, orders them in hardware. */

@@ -18,6 +18,7 @@ typedef enum {
     BARRED_BY_FP16_IN_PLACE,
     BARRED_BY_FP8_ATTENTION,
     BARRED_BY_MODELS,
+    BARRED_BY_FAMILY_LORA,
     BARRED_BY_UNUSUAL_BLOCKS,
     BARRED_BY_EXCLUSIVE_AXES,
     BARRED_BY_FAMILY_AXES,
@@ -30,12 +31,14 @@ typedef enum {
     BARRED_BY_ATTENTION_TOKENS,
     BARRED_BY_QUANTISED_DISPATCH,
     BARRED_BY_COMPILED_SCHEDULE,
+    BARRED_BY_RECOMPUTED_SCHEDULE,
     BARRED_BY_CUT_CYCLE,
     BARRED_BY_LOSS_CHUNKS,
     BARRED_BY_REPLICAS,
     BARRED_BY_ZERO_WITH_CP,
     BARRED_BY_ZERO_WITH_EP_AND_TP,
     BARRED_BY_ZERO_WITH_MUON,
+    BARRED_BY_ZERO_WITH_ADAFACTOR,
     BARRED_BY_ZERO_WITH_BF16_MOMENTS,
     BARRED_BY_ZERO_WITH_QUANTISED_BASE,
     BARRED_BY_ZERO_WITH_OFFLOAD,
@@ -82,6 +85,9 @@ unsigned launchable_zero_stages(const Job *job, const ParallelConfig *config);
 
 /* Whether the software has no tp_overlap, or no ep_overlap, for the job's kind of model. */
 bool lacks_overlap(const Job *job, Switch which);
+
+/* Whether weights are gathered in the job's 8 or 4 bits. */
+bool gathers_quantised(const Job *job, const ParallelConfig *config);
 
 /* Whether tp or cp needs its kernels launched in order, which FSDP and ep_overlap cannot have. */
 bool needs_ordered_kernels(const Job *job, const ParallelConfig *config);

@@ -27,6 +27,7 @@ typedef struct {
     unsigned has;      /* of Trait */
     unsigned may_have; /* likewise */
     unsigned lacks_axes; /* of Group: those that it cannot be split by */
+    bool lacks_lora;
     FamilyLimits limits;
 } ModelFamily;
 
@@ -87,12 +88,14 @@ typedef struct {
     int torus_attention_tokens; /* flash attention on a torus takes a multiple of them */
     unsigned dispatchers_when_quantised;
     unsigned schedules_with_compile;
+    unsigned schedules_with_recompute;
     bool chunks_cut_cycles; /* a chunk may hold a part of the layers' repeating pattern */
     bool uneven_loss_chunks;
     bool replicas_beside_shards;
     unsigned zero_with_cp;
     unsigned zero_with_ep_and_tp;
     unsigned zero_with_muon;
+    unsigned zero_with_adafactor;
     unsigned zero_with_bf16_moments;
     unsigned zero_with_quantised_base;
     unsigned zero_with_offloaded_optimizer;
@@ -106,6 +109,7 @@ typedef struct {
     bool tp_overlap_needs_compile;
     bool hybrids_lack_overlaps; /* see lacks_overlap() */
     bool prediction_needs_whole_loss;
+    bool quantised_gather_needs_resident_adam;
     bool orders_kernels_for_tp; /* before Blackwell, by CUDA_DEVICE_MAX_CONNECTIONS=1 */
 } LaunchRules;
 

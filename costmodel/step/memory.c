@@ -113,11 +113,11 @@ static void add_gathered(const Workload *work, Parameters all, StateKind kind, P
     double weight_bytes = 0;
     double reduced_bytes = 0;
     if (weights_rest_sharded(job, config)) {
-        double whole_bytes = gathered_weight_bytes(job, all);
+        double whole_bytes = gathered_weight_bytes(job, config, all);
         bool stay = state_moves_once(job, config) || config->zero == 2;
         *resident += stay ? whole_bytes : 0;
         weight_bytes =
-            stay ? 0 : smaller(whole_bytes, RESIDENT_LAYERS * gathered_weight_bytes(job, layer));
+            stay ? 0 : smaller(whole_bytes, RESIDENT_LAYERS * gathered_weight_bytes(job, config, layer));
     }
     if (gradients_move_once(job, config)) {
         *resident += all.trained * (behaviour->defers_scatter ? each.reduced : each.gradient);

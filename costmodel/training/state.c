@@ -1,5 +1,6 @@
 #include "costmodel/training/state.h"
 
+#include "costmodel/software/launch_checks.h"
 #include "costmodel/integers.h"
 #include "costmodel/reals.h"
 #include "costmodel/training/pipeline.h"
@@ -110,9 +111,9 @@ double frozen_weight_bytes(const Job *job, Parameters parameters)
                       : larger(0, parameters.held - parameters.trained) * ACTIVATION_BYTES;
 }
 
-double gathered_weight_bytes(const Job *job, Parameters parameters)
+double gathered_weight_bytes(const Job *job, const ParallelConfig *config, Parameters parameters)
 {
-    bool narrow = job->software.fp8_param_gather && !job->training.lora.rank;
+    bool narrow = gathers_quantised(job, config);
     double saved_bytes = narrow ? ACTIVATION_BYTES - precision_bytes(job->training.precision) : 0;
     return frozen_weight_bytes(job, parameters) + parameters.trained * ACTIVATION_BYTES -
            (parameters.trained - parameters.tables) * saved_bytes;

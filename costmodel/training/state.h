@@ -77,7 +77,7 @@ static inline double optimizer_bytes(ParameterBytes bytes)
 double frozen_weight_bytes(const Job *job, Parameters parameters);
 
 /* Of all these parameters, as they are gathered for use. */
-double gathered_weight_bytes(const Job *job, Parameters parameters);
+double gathered_weight_bytes(const Job *job, const ParallelConfig *config, Parameters parameters);
 
 /* Whether weights rest in shards and are gathered for use. Those held in fp32 do from ZeRO-2 on,
  * since their 16-bit copy is made by the gather. */

@@ -59,7 +59,7 @@ static void add_copies(const Description *d, StateKind kind, double bytes)
 
 static void gather(const Description *d, StateKind kind, Transfers pieces, double share)
 {
-    double bytes = gathered_weight_bytes(d->job, pieces.piece);
+    double bytes = gathered_weight_bytes(d->job, d->config, pieces.piece);
     describe_flow(d, state_shard(kind), OP_ALL_GATHER, bytes, share * pieces.calls, pieces.exposed);
     add_copies(d, kind, 2 * bytes * share * pieces.calls);
 }

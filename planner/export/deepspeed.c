@@ -104,6 +104,9 @@ static json_t *json_comment(const Launch *launch)
     if (config->cp > 1) {
         add_line(&lines, "In Python: wrap the attention for Ulysses over %d ranks, as UlyssesSPAttentionHF.register_with_transformers() does, and pass initialize() its result as mpu", config->cp);
     }
+    if (config->ep > 1) {
+        add_line(&lines, "In Python: pass the optimizer as a function of the parameters, which groups them by deepspeed.moe.utils.configure_moe_param_groups()");
+    }
     if (job->training.lora.rank) {
         add_line(&lines, "In Python: add LoRA of rank %d over frozen %s weights",
                  job->training.lora.rank, PRECISION_NAMES[job->training.lora.base_precision]);
@@ -124,13 +127,23 @@ static json_t *json_zero(const Plan *plan)
     return zero;
 }
 
+/* AutoTP refuses Transformers' own plan for a model with experts, so this names what to split. */
+static json_t *json_autotp(const Job *job, const Plan *plan)
+{
+    json_t *json = json_pack("{s:i, s:b}", "autotp_size", plan->config.tp, "tp_overlap_comm", plan->overlaps.tp);
+    if (model_has_experts(&job->model)) {
+        json_put(&json, "partition_config", json_pack("{s:b, s:[{s:[s], s:s}, {s:[s], s:s}]}", "use_default_specs", false, "layer_specs",
+            "patterns", ".*\\.(q|k|v|q_b|kv_b|gate|up)_proj\\.weight$", "partition_type", "column",
+            "patterns", ".*\\.(o|down)_proj\\.weight$", "partition_type", "row"));
+    }
+    return json;
+}
+
 static void put_degrees(json_t **json, const Job *job, const Plan *plan)
 {
     const ParallelConfig *config = &plan->config;
     if (config->tp > 1 && config->pp == 1) {
- json_put(json, "tensor_parallel",
-                 json_pack("{s:i, s:b}", "autotp_size", config->tp, "tp_overlap_comm",
-                           plan->overlaps.tp));
+json_put(json, "tensor_parallel", json_autotp(job, plan));
     }
     if (config->cp > 1) {
         json_put(json, "sequence_parallel_size", json_integer(config->cp));
@@ -141,10 +154,10 @@ static void put_degrees(json_t **json, const Job *job, const Plan *plan)
                  json_pack("{s:b, s:i, s:b}", "enabled", true, "autoep_size", config->ep,
                            "use_grouped_mm", job->software.grouped_gemm));
     }
-    if (config->pp > 1) {
+    if (config->pp > 1) { /* a reentrant checkpoint would give the embedding no gradient */
         json_put(json, "pipeline",
-                 json_pack("{s:i, s:i}", "stages", config->pp, "activation_checkpoint_interval",
-                           config->recompute == RECOMPUTE_FULL));
+                 json_pack("{s:i, s:i, s:b}", "stages", config->pp, "activation_checkpoint_interval",
+                           config->recompute == RECOMPUTE_FULL, "use_reentrant", false));
     }
 }
 
@@ -152,7 +165,9 @@ void put_deepspeed_settings(json_t **json, const Launch *launch)
 {
     const Training *training = &launch->job->training;
     const ParallelConfig *config = &launch->plan.config;
+    if (config->tp == 1 || config->pp > 1) { /* it is checked before AutoTP has taken its ranks */
     json_put(json, "train_batch_size", json_integer(config->global_batch));
+}
     json_put(json, "train_micro_batch_size_per_gpu", json_integer(config->micro_batch));
     json_put(json, "gradient_accumulation_steps", json_integer(config_micro_batches(config)));
     json_put(json, PRECISION_NAMES[training->precision],
@@ -192,6 +207,5 @@ const Exporter DEEPSPEED_EXPORTER = {
     .title = "DeepSpeed " DEEPSPEED_VERSION,
     .profile = "deepspeed",
     .prepare = prepare,
-
     .write = write_deepspeed,
 };

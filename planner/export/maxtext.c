@@ -216,7 +216,7 @@ static bool write_maxtext(FILE *out, const Launch *launch)
     bool written = begin_script(out, launch, usage.text);
     write_maxtext_environment(out, job);
     fputs("ARGS=(\n", out);
-    write_maxtext_model(out, job);
+    write_maxtext_model(out, job, launch->plan.config.tp);
     write_mesh(out, launch);
     write_batch(out, launch);
     write_memory(out, job, &launch->plan.config);

@@ -25,7 +25,7 @@ static inline int maxtext_layers(const Job *job, int layers)
 }
 
 /* maxtext_model.c: the keys that give the model its shape. */
-void write_maxtext_model(FILE *out, const Job *job);
+void write_maxtext_model(FILE *out, const Job *job, int tp);
 
 /* maxtext_settings.c: those that cost nothing, and a caveat for each that has no key. */
 void write_maxtext_settings(FILE *out, const Job *job);

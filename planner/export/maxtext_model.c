@@ -121,7 +121,7 @@ static void write_feeds(FILE *out, const Job *job)
     }
 }
 
-void write_maxtext_model(FILE *out, const Job *job)
+void write_maxtext_model(FILE *out, const Job *job, int tp)
 {
     const Model *model = &job->model;
     write_option(out, "# The model");
@@ -134,7 +134,7 @@ void write_maxtext_model(FILE *out, const Job *job)
     write_option(out, "base_emb_dim=%d", model->hidden);
     write_mixers(out, job);
     write_feeds(out, job);
-    write_option(out, "vocab_size=%d", model->vocab);
+    write_option(out, "vocab_size=%d", (model->vocab + tp - 1) / tp * tp); /* as it is priced */
     write_option(out, "logits_via_embedding=%s", show_boolean(model->tied_embeddings));
     write_option_if(out, model->positions, "trainable_position_size=%d", model->positions);
     write_option(out, "mtp_num_layers=%d", model->mtp_layers);

@@ -59,7 +59,7 @@ CudaGraphs megatron_graphs(const Job *job, const ParallelConfig *config)
 bool megatron_groups_experts(const Job *job, const ParallelConfig *config)
 {
     return model_has_experts(&job->model) &&
-           (job->software.grouped_gemm || megatron_graphs(job, config) == GRAPHS_OF_STEP ||
+           (job->software.grouped_gemm || model_is_hybrid(&job->model) || megatron_graphs(job, config) == GRAPHS_OF_STEP ||
             mask_has(megatron_recomputed_modules(job, config), MODULE_MOE_ACT));
 }
 
@@ -107,10 +107,13 @@ static void note_lost_features(Launch *launch)
         notes_warn(&launch->caveats, "DeepEP cuts experts to their capacity, but does not pad them "
                                      "as the estimate assumes, so the run may beat it");
     }
+    if (config->zero >= 2 && (!launch->plan.overlaps.gradients || (config->zero == 3 && !launch->plan.overlaps.parameters))) {
+        notes_warn(&launch->caveats, "Megatron cannot turn off the overlap of FSDP's traffic, as the estimate assumes, so the run may beat it");
+    }
     if (!job->software.grouped_gemm && megatron_groups_experts(job, config)) {
         notes_warn(
             &launch->caveats,
-            "Megatron cannot turn off grouped_gemm beside this recomputation or these graphs, "
+            "Megatron cannot turn off grouped_gemm beside these layers, modules or graphs, "
             "as the estimate assumes, so the run may beat it");
     }
 }

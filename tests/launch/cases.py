@@ -37,6 +37,7 @@ CHOICES: Choices = {
 MODEL = {"layers": 4, "hidden": 64, "heads": 4, "kv_heads": 2, "head_dim": 16, "ffn": 128,
          "vocab": 256}
 EXPERTS = {"experts": 4, "top_k": 2, "expert_ffn": 32}
+STEPS = 2
 MICRO_BATCHES = 4  # that DualPipeV needs on two ranks
 
 

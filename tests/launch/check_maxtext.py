@@ -311,7 +311,9 @@ class Checker:
 
     def check_seed(self, seed: int) -> None:
         report = next(filter(None, map(self.plan, seeded_job(seed))), None)
-        assert report, "nothing fits"
+        if not report:
+            assert seed >= len(MODELS), "nothing fits"
+            return
         self.counts["jobs"] += 1
         for plan in report["plans"][:1] + report["plans"][1:][-1:]:
             self.check_script(report, plan, plan["rank"] == 1 and (self.traces or seed < len(MODELS)))

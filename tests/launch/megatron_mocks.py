@@ -39,7 +39,7 @@ class Anything(type):
 class Layer(Module):  # type: ignore[misc]
     def __init__(self, *_: Any, **settings: Any) -> None:
         Module.__init__(self)
-        self.settings = settings
+        self.settings, self.save_original_input = settings, False
 
     def hold(self, name: str, *shape: int) -> None:
         setattr(self, name, torch.nn.Parameter(torch.empty(shape, device="meta")))
@@ -64,10 +64,33 @@ class Linear(Layer):
             self.hold(f"bias{suffix}", self.out_features if self.use_bias else 0)
 
 
+class NormedLinear(Linear):
+    def __init__(self, in_features: int, out_features: int, **settings: Any) -> None:
+        super().__init__(in_features, out_features, **settings)
+        self.hold("layer_norm_weight", in_features)
+        self.hold("layer_norm_bias", in_features * (settings["normalization"] == "LayerNorm"))
+
+
+class Attention(Layer):
+    def __init__(self, num_attention_heads: int, **settings: Any) -> None:
+        super().__init__(**settings)
+        self.hold("softmax_offset", num_attention_heads * (settings.get("softmax_type") != "vanilla"))
+
+    def set_context_parallel_group(self) -> None:
+        pass
+
+
 class GroupedLinear(Linear):
     def __init__(self, num_gemms: int, **settings: Any) -> None:
         super().__init__(suffixes=range(num_gemms), **settings)
         self.num_gemms = num_gemms
+
+
+class BatchedLinear(Layer):
+    def __init__(self, *sizes: int, **settings: Any) -> None:
+        super().__init__(**settings)
+        self.hold("weight", *sizes)
+        self.num_gemms, self.in_features, self.out_features = sizes
 
 
 class FusedAdam:
@@ -78,9 +101,10 @@ class FusedAdam:
         pass
 
 
-MEMBERS = {"Linear": Linear, "LayerNormLinear": Linear, "GroupedLinear": GroupedLinear,
-          "LayerNorm": Norm, "RMSNorm": Norm, "RMSNormGated": Norm, "FusedAdam": FusedAdam,
-          "get_cpu_offload_context": lambda *_, **__: (contextlib.nullcontext(), None)}
+MEMBERS = {"Linear": Linear, "LayerNormLinear": NormedLinear, "GroupedLinear": GroupedLinear,
+           "LayerNorm": Norm, "RMSNorm": Norm, "RMSNormGated": Norm, "FusedAdam": FusedAdam,
+           "DotProductAttention": Attention, "BatchedLinear": BatchedLinear,
+           "get_cpu_offload_context": lambda *_, **__: (contextlib.nullcontext(), None)}
 
 
 class Package(types.ModuleType):
@@ -131,6 +155,19 @@ def install() -> None:
     }
     for name, replacement in replacements.items():
         mock.patch(name, replacement).start()
+    mock.patch("megatron.core.transformer.experimental_attention_variant."
+               "deepseek_v4_hybrid_attention.torch",
+               mock.Mock(wraps=torch, device=lambda *_: torch.device("meta"))).start()
+    # It asks only for a GPU and for the kernels' packages.
+    mock.patch("megatron.core.transformer.transformer_config."
+               "_validate_dsa_kernel_backend_dependencies").start()
+
+
+class WithoutDevices(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
+    def __torch_function__(self, function: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
+        named = {key: "meta" if key == "device" and str(value).startswith("cuda") else value
+                 for key, value in (kwargs or {}).items() if key != "pin_memory"}
+        return function(*args, **named)
 
 
 class Group:
@@ -162,9 +199,10 @@ def groups_of(config: Any, stage: int) -> Iterator[Any]:
                    "get_rank": lambda group=None: group.rank() if group else stage,
                    "get_world_size": lambda group=None: group.size() if group else pp,
                    "get_process_group_ranks": lambda group: list(range(group.size()))}
-    with (mock.patch.multiple(parallel_state, **state),
+    with (WithoutDevices(), mock.patch.multiple(parallel_state, **state),
           mock.patch.multiple(torch.distributed, **distributed),
-          mock.patch.object(ProcessGroupCollection, "use_mpu_process_groups", lambda *_, **__: groups),
+          mock.patch.object(ProcessGroupCollection, "use_mpu_process_groups",
+                            lambda *_, **__: groups),
           mock.patch("megatron.core.tensor_parallel.random.CudaRNGStatesTracker.fork",
                      lambda *_: contextlib.nullcontext())):
         yield groups

@@ -10,7 +10,7 @@ import traceback
 from collections.abc import Callable
 from pathlib import Path
 
-TIME_LIMIT_S = 240
+TIME_LIMIT_S = 180
 SHOWN_LINES = 14
 
 

@@ -19,11 +19,11 @@ from accelerate.commands import launch
 
 import cases
 import deepspeed_on_cpu  # noqa: F401
-from cases import EXPERTS, SHARDINGS, Case, Job
+from cases import EXPERTS, SHARDINGS, STEPS, Case, Job
 from checkpoints import save_checkpoint
+from passes import check_passes, counting
 from ranks import run_ranks
 
-STEPS = 2
 FSDP = SHARDINGS["zero3"]
 LORA = {"training": {"lora": {"rank": 4, "targets": ["q", "v", "down"]}}}
 QLORA = {"training": {"lora": {"rank": 4, "base_precision": "nf4"}}, "layout": {"recompute": "full"}}
@@ -37,7 +37,7 @@ OTHERS: dict[str, dict[str, list[Job]]] = {
         "offload": [FSDP, OFFLOAD],
         "experts-in-place": [FSDP, {"model": {"moe": EXPERTS}, "training": {"master_weights": False},
                                     "software": {"behaviour": {"upcasts_shards": False}}}],
-        "adafactor": [FSDP, {"training": {"optimizer": "adafactor"}}],
+        "adafactor": [SHARDINGS["ddp"], {"training": {"optimizer": "adafactor"}}],
         "adam-8bit": [SHARDINGS["ddp"], {"training": {"optimizer": "adam_8bit"}}]},
     "accelerate-deepspeed": {
         "lora": [FSDP, LORA],
@@ -47,10 +47,10 @@ OTHERS: dict[str, dict[str, list[Job]]] = {
 
 def stand_in_for_cuda() -> None:
     """accelerate shards only where it believes that it has GPUs."""
-    def backend(_: Any, *__: Any, **___: Any) -> tuple[str, Any]:
+    def backend(_: Any, *__: Any, **___: Any) -> tuple[str | None, Any]:
         several = int(os.environ.get("LOCAL_RANK", -1)) >= 0
         kinds = accelerate.DistributedType
-        return "gloo", kinds.MULTI_GPU if several else kinds.NO
+        return ("gloo", kinds.MULTI_GPU) if several else (None, kinds.NO)
 
     def use_cpu(state: Any) -> None:
         state.device = torch.device("cpu")
@@ -58,6 +58,8 @@ def stand_in_for_cuda() -> None:
     accelerate.PartialState._prepare_backend = backend
     accelerate.PartialState.set_device = use_cpu
     os.environ["ACCELERATE_BYPASS_DEVICE_MAP"] = "true"  # or DDP is given a GPU's index
+    os.environ["HF_DEACTIVATE_ASYNC_LOAD"] = "1"  # a forked rank has no pool of threads
+    torch.Tensor.pin_memory = lambda tensor: tensor
     transformers.training_args.is_torch_bf16_gpu_available = lambda: True
     # AOTAutograd decides what a compiled layer saves. Inductor only adds kernels.
     real = torch.compile
@@ -74,18 +76,17 @@ def launched(arguments: list[str], environment: dict[str, str]) -> tuple[
         command = ["-m"] * options.module + [options.training_script, *options.training_script_args]
         started.append((int(options.nproc_per_node), command, dict(os.environ)))
 
-    def start_one(command: list[str], env: dict[str, str]) -> Any:
-        started.append((1, command[1:], env))
-        return mock.Mock(returncode=0)
+    def start_one(command: list[str], variables: dict[str, str], _: bool) -> None:
+        started.append((1, command[1:], variables))
 
     with (mock.patch.dict(os.environ, environment),
           mock.patch.object(torch.distributed.run, "run", start_ranks),
-          mock.patch.object(launch.subprocess, "Popen", start_one)):
+          mock.patch.object(launch, "_run_subprocess", start_one)):
         launch.launch_command(launch.launch_command_parser().parse_args(arguments[1:]))
     return started[0]
 
 
-def train(command: list[str], alone: bool) -> None:
+def train(case: Case, command: list[str], alone: bool) -> None:
     if alone:
         for name in ("RANK", "LOCAL_RANK", "WORLD_SIZE"):
             del os.environ[name]
@@ -100,7 +101,8 @@ def train(command: list[str], alone: bool) -> None:
         return parsed
 
     transformers.HfArgumentParser.parse_args_into_dataclasses = parse_strictly
-    (runpy.run_module if module else runpy.run_path)(sys.argv[0], run_name="__main__")
+    with counting(torch.nn.functional, "scaled_dot_product_attention", case):
+        (runpy.run_module if module else runpy.run_path)(sys.argv[0], run_name="__main__")
 
 
 def check_log(case: Case, log: str) -> str:
@@ -121,8 +123,8 @@ def step(case: Case, folder: Path) -> str:
     if count != case.ranks:
         return f"    accelerate would start {count} ranks"
     alone = "distributed_type: 'NO'" in script
-    return (run_ranks(count, lambda: train(command, alone), folder, environment) or
-            check_log(case, (folder / "rank0.log").read_text()))
+    return (run_ranks(count, lambda: train(case, command, alone), folder, environment) or
+            check_log(case, (folder / "rank0.log").read_text()) or check_passes(case, folder))
 
 
 def main() -> bool:

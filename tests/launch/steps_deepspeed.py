@@ -17,12 +17,11 @@ import transformers
 from torch.utils.checkpoint import checkpoint
 
 import cases
-from cases import EXPERTS, SHARDINGS, Case, Job
+from cases import EXPERTS, SHARDINGS, STEPS, Case, Job
 from checkpoints import config_of
 from deepspeed_on_cpu import DeepSpeedCPUAdam, deepspeed
 from ranks import run_ranks
 
-STEPS = 2
 ROUTED = {"model": {"moe": EXPERTS, "layers": 2}, "layout": {"ep": 2}}
 OTHERS: dict[str, list[Job]] = {
     "tp-zero1": [SHARDINGS["zero1"], {"layout": {"tp": 2}}],
@@ -30,8 +29,7 @@ OTHERS: dict[str, list[Job]] = {
     "tp-pp": [{"layout": {"tp": 2, "pp": 2}}],
     "ep": [SHARDINGS["zero2"], ROUTED],
     "ep-tp": [SHARDINGS["zero1"], ROUTED, {"layout": {"tp": 2}}],
-    "ep-cp": [SHARDINGS["zero1"], ROUTED, {"layout": {"cp": 2}}],
-    "ep-pp": [SHARDINGS["zero1"], ROUTED, {"layout": {"pp": 2}}],
+    "experts-tp": [ROUTED, {"layout": {"tp": 2, "ep": 1}}],
     "offload-all": [SHARDINGS["zero3"], {"layout": {"offload": "all", "recompute": "full"}}],
     "in-place": [SHARDINGS["zero2"], {"training": {"master_weights": False}}],
     "fp16": [SHARDINGS["zero1"], {"training": {"precision": "fp16"}}]}
@@ -91,8 +89,10 @@ def build(case: Case, config: Any, told: str) -> Any:
     recompute(model, config, told)
     model = pipelined(model, told) if "PipelineModule" in told else model
     adam = DeepSpeedCPUAdam if "DeepSpeedCPUAdam" in told else torch.optim.AdamW
-    engine = deepspeed.initialize(model=model, optimizer=partial(adam, lr=1e-3), config=config,
-                                  **options)[0]
+    grouped = (deepspeed.moe.utils.configure_moe_param_groups if "moe_param_groups()" in told
+               else list)
+    engine = deepspeed.initialize(model=model, config=config, **options,
+                                  optimizer=lambda weights: adam(grouped(list(weights))))[0]
     if "compile()" in told:
         engine.compile(backend="aot_eager")
     return engine
@@ -103,7 +103,10 @@ def train(case: Case, config: Any) -> None:
     deepspeed.init_distributed("gloo")
     torch.manual_seed(0)
     engine = build(case, config, told)
-    assert engine.train_batch_size() == case.job["training"]["global_batch"]
+    replicas = engine.dp_world_size if case.layout["tp"] > 1 else engine._config.world_size
+    assert case.job["training"]["global_batch"] == (
+        replicas * engine.train_micro_batch_size_per_gpu() * engine.gradient_accumulation_steps())
+    assert engine.has_moe_layers == (case.layout["ep"] > 1)
     length = case.job["training"]["sequence"] // case.layout["cp"]
     tokens = torch.randint(case.job["model"]["vocab"], (case.layout["micro_batch"], length))
     positions = torch.arange(length).unsqueeze(0) + length * (engine.global_rank % case.layout["cp"])

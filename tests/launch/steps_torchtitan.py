@@ -12,17 +12,20 @@ from typing import Any
 from unittest import mock
 
 import torch
+from torch.distributed import ReduceOp
+from torch.distributed.fsdp._fully_shard import _fsdp_collectives
 from torch.distributed.tensor.experimental._context_parallel import _attention as context_parallel
 from torch.nn.attention import flex_attention
 from torchtitan.tools import utils
 
 import cases
-from cases import EXPERTS, SHARDINGS, Case, Job
+from cases import EXPERTS, SHARDINGS, STEPS, Case, Job
+from passes import check_passes, counting
 from ranks import run_ranks
 
-STEPS = 2
 FSDP = SHARDINGS["zero3"]
 EAGER = {"software": {"compile": False}}
+LORA = {"training": {"lora": {"rank": 4}}}
 LATENT = {"q_rank": 32, "kv_rank": 32, "rope_dim": 8, "nope_dim": 16, "v_dim": 16}
 YARN = {"rope_scaling": {"kind": "yarn", "factor": 4, "original_positions": 16}}
 SINKS = {"model": {"moe": EXPERTS, "sinks": True, "window": {"size": 8, "full_every": 2}} | YARN}
@@ -47,7 +50,9 @@ OTHERS: dict[str, list[Job]] = {
     "latent-predicting": [EAGER, FSDP, {"layout": {"ep": 2, "moe_dispatcher": "alltoall"}, "model": {
         "mla": LATENT, "mtp_layers": 1, "moe": EXPERTS | {
             "dense_layers": 1, "groups": 2, "top_groups": 1, "scoring": "sigmoid"}} | YARN}],
-    "latent-lora": [EAGER, FSDP, {"model": {"mla": LATENT}, "training": {"lora": {"rank": 4}}}],
+    "lora": [EAGER, FSDP, LORA, {"layout": {"tp": 2}}],
+    "experts-lora": [EAGER, FSDP, LORA, {"model": {"moe": EXPERTS | {"shared_experts": 1}}}],
+    "sinks-lora": [EAGER, FSDP, LORA, SINKS],
     "sinks": [EAGER, FSDP, SINKS, {"layout": {"ep": 2, "moe_dispatcher": "alltoall"}}],
     "sinks-cp": [EAGER, FSDP, SINKS, {"layout": {"cp": 2, "ep": 1}}],
     "deltanet": [EAGER, FSDP, DELTANET, {"layout": {"pp": 2, "ep": 2, "schedule": "1f1b",
@@ -76,6 +81,15 @@ def varlen(q: Any, k: Any, v: Any, *_: Any, return_aux: Any = None, **__: Any) -
     return (out, sums) if return_aux else out
 
 
+def all_to_all(outputs: list[Any], inputs: list[Any], group: Any) -> None:
+    """Gloo takes parts of unequal sizes only in one tensor."""
+    whole, sizes = torch.cat(outputs), [len(part) for part in outputs]
+    torch.distributed.all_to_all_single(whole, torch.cat(inputs), sizes,
+                                        [len(part) for part in inputs], group)
+    for part, received in zip(outputs, whole.split(sizes)):
+        part.copy_(received)
+
+
 def stand_in_for_cuda() -> None:
     """A device that is the CPU, and kernels that it has a backward pass for."""
     device = mock.MagicMock(wraps=None, **{"get_device_name.return_value": "cpu",
@@ -101,18 +115,23 @@ def stand_in_for_cuda() -> None:
     attention._compiled_create_block_mask = flex_attention.create_block_mask
     context_parallel._compiled_create_block_mask = flex_attention.create_block_mask
     compiling._maybe_regional_inductor_backend = lambda _, backend: backend
+    torch.distributed.all_to_all = all_to_all
+    torch.Tensor.pin_memory = lambda tensor: tensor
+    # Gloo cannot scale as it sums, and torchtitan's scale is 1.
+    _fsdp_collectives.ReduceOp = mock.Mock(SUM=ReduceOp.SUM, PREMUL_SUM=lambda _: ReduceOp.SUM)
     # Both of its backends would be gloo, which is once too often.
     start = torch.distributed.init_process_group
     torch.distributed.init_process_group = lambda backend, **more: start("gloo", **more)
 
 
-def train(arguments: list[str], path: str) -> None:
+def train(case: Case, arguments: list[str], path: str) -> None:
     """AOTAutograd decides what a compiled layer saves and donates. Inductor only adds kernels."""
     sys.path.insert(0, path)
     options = arguments[arguments.index("torchtitan.train") + 1:]
     sys.argv = ["train", *options[:-1], "--training.steps", str(STEPS),
                 "--compile.backend", "aot_eager", options[-1]]
-    runpy.run_module("torchtitan.train", run_name="__main__")
+    with counting(sys.modules[__name__], "plain_attention", case):
+        runpy.run_module("torchtitan.train", run_name="__main__")
 
 
 def check_logs(case: Case, folder: Path) -> str:
@@ -135,8 +154,8 @@ def step(case: Case, folder: Path) -> str:
     if int(arguments[arguments.index("--nproc-per-node") + 1]) != case.ranks:
         return "    torchrun would start another number of ranks"
     path = environment["PYTHONPATH"].split(":")[0]
-    return (run_ranks(case.ranks, lambda: train(arguments, path), folder, environment) or
-            check_logs(case, folder))
+    return (run_ranks(case.ranks, lambda: train(case, arguments, path), folder, environment) or
+            check_logs(case, folder) or check_passes(case, folder))
 
 
 def main() -> bool:

@@ -29,6 +29,7 @@ launch:
   optimizers: [adam, adam_8bit, adafactor]
   gradients: as_weights
   fp16_without_master_weights: false
+  zero_with_adafactor: [0] # Transformers' cannot update FSDP's sharded tensors
   zero_with_offloaded_optimizer: [2, 3]
   offloaded_optimizers: [adam]
   uneven_hosts: false

@@ -29,7 +29,8 @@ launch:
   torus: false
   precisions: [bf16, fp16]
   fp16_without_master_weights: false
-  exclusive_axes: [[tp, cp], [pp, cp]] # the mesh of its sequence parallelism is dp x cp
+  # The mesh of Ulysses is dp x cp, and AutoEP finds no experts in a PipelineModule.
+  exclusive_axes: [[tp, cp], [pp, cp, ep]]
   replicas_beside_shards: false # MiCS is gone
   zero_with_ep_and_tp: [0, 1, 2]
   zero_with_bf16_moments: [1, 2, 3]

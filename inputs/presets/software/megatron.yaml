@@ -100,6 +100,7 @@ launch:
   zero_with_offloaded_optimizer: [1, 2, 3]
   offloaded_optimizers: [adam]
   hybrids_lack_overlaps: true
+  quantised_gather_needs_resident_adam: true
   orders_kernels_for_tp: true
 behaviour:
   weights: bf16

@@ -52,11 +52,13 @@ launch:
     - name: deepseek_v3
       has: [latent_attention]
       may_have: [dense_layers, experts, interleaved_experts, shared_experts, prediction_layers]
+      lacks_lora: true
     - {name: gpt_oss, has: [sinks, experts], may_have: [window, alternating_window]}
     - name: qwen3_5
       has: [gated_deltanet, output_gate, qk_norm]
       may_have: [partial_rotary, dense_layers, experts, interleaved_experts, shared_experts]
       lacks_axes: [cp]
+      lacks_lora: true
   torus: false
   precisions: [bf16, fp8, mxfp8, nvfp4]
   lora_precisions: [bf16]
@@ -67,6 +69,8 @@ launch:
   dispatchers_when_quantised: [alltoall]
   # The rest split the backward pass, which a compiled layer cannot do without running it twice.
   schedules_with_compile: [gpipe, 1f1b, interleaved]
+  # Nor can a recomputed one: selective fails, and full runs forward again for each weight.
+  schedules_with_recompute: [gpipe, 1f1b, interleaved]
   tp_overlap_needs_compile: true
   prediction_needs_whole_loss: true
 behaviour:

@@ -6,6 +6,8 @@
 #include "inputs/syntax/names.h"
 #include "planner/analysis/answer/answer.h"
 
+#include <string.h>
+
 Phrase names_in(const char *const *names, unsigned mask)
 {
     Phrase list;
@@ -115,6 +117,8 @@ static Phrase about_lack(const Job *job, Bar bar, Phrase *instead)
     case BARRED_BY_FP8_ATTENTION:
         *instead = phrase("software.fp8_attention: false");
         return phrase("has no option for fp8_attention");
+    case BARRED_BY_FAMILY_LORA:
+        return phrase("builds this model from its %s, which has no LoRA", job_family(job)->name);
     case BARRED_BY_UNUSUAL_BLOCKS:
         return phrase("has no model with %s, as %s has here",
                       model_unusual_blocks(&job->model, training->precision), job->model.name);
@@ -135,7 +139,7 @@ Phrase about_barred_job(const Job *job)
     Phrase lack = about_lack(job, bar, &instead);
     const char *other = bar == BARRED_BY_TORUS          ? "maxtext or jax"
                         : job->cluster.torus.dimensions ? "jax"
-                        : bar == BARRED_BY_LORA && !job->software.launch.lora_precisions
+                        : job->training.lora.rank && !strstr(job->software.launch.framework, "accelerate")
                             ? "accelerate"
                             : "megatron-fork";
     return phrase("%s %s; expected %s%sother software, such as %s", job->software.name, lack.text,
@@ -177,6 +181,7 @@ static Phrase about_zero(const Job *job, const ParallelConfig *config, Bar bar)
         [BARRED_BY_ZERO_WITH_CP] = "cp",
         [BARRED_BY_ZERO_WITH_EP_AND_TP] = "both ep and tp",
         [BARRED_BY_ZERO_WITH_MUON] = "muon",
+        [BARRED_BY_ZERO_WITH_ADAFACTOR] = "adafactor",
         [BARRED_BY_ZERO_WITH_BF16_MOMENTS] = "bf16 moments",
         [BARRED_BY_ZERO_WITH_QUANTISED_BASE] = "quantised frozen weights",
         [BARRED_BY_ZERO_WITH_OFFLOAD] = "an offloaded optimizer",
@@ -247,6 +252,10 @@ static Phrase about_bar(const Job *job, const ParallelConfig *config, Bar bar, L
         return phrase("cannot compile a model under %s; expected software.compile: false, or %s",
                       SCHEDULE_NAMES[config->schedule],
                       names_in(SCHEDULE_NAMES, rules->schedules_with_compile).text);
+    case BARRED_BY_RECOMPUTED_SCHEDULE:
+        return phrase("cannot recompute under %s; expected recompute none, or %s",
+                      SCHEDULE_NAMES[config->schedule],
+                      names_in(SCHEDULE_NAMES, rules->schedules_with_recompute).text);
     case BARRED_BY_CUT_CYCLE:
         return phrase("builds this model %d layers at a time, so a chunk cannot hold %d; expected "
                       "a multiple",

@@ -137,7 +137,7 @@ class RandomTokens(BaseDataLoader):  # type: ignore[misc]
     class Config(BaseDataLoader.Config):  # type: ignore[misc]
         pass
 
-    def __init__(self, _: Any, dp_rank: int, local_batch_size: int, seq_len: int, **__: Any):
+    def __init__(self, dp_rank: int, local_batch_size: int, seq_len: int, **_: Any):
         self.random = torch.Generator().manual_seed(dp_rank)
         self.positions = torch.arange(seq_len).repeat(local_batch_size, 1) % RUN.document_tokens
 
