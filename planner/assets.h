@@ -6,7 +6,8 @@
 extern const char PAGE_CSS[], PICTURE_CSS[], PAGE_JS[];
 
 /* export/torchtitan */
-extern const char RECIPE_PY[], LLAMA3_PY[], QWEN3_PY[], DEEPSEEK_V3_PY[], GPT_OSS_PY[], QWEN3_5_PY[];
+extern const char RECIPE_PY[], LLAMA3_PY[], QWEN3_PY[], DEEPSEEK_V3_PY[], GPT_OSS_PY[],
+    QWEN3_5_PY[];
 
 /* export/accelerate */
 extern const char PARK_WEIGHTS_PY[];

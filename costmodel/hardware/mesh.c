@@ -57,7 +57,8 @@ typedef struct {
     bool found;
 } AxisChoice;
 
-/* On chips of two cores, JAX ranks the cores 0 and x, y and z from 1. It prefers the dimensions with the least best rank, and then with the least sum of ranks. */
+/* On chips of two cores, JAX ranks the cores 0 and x, y and z from 1. It prefers the dimensions
+ * with the least best rank, and then with the least sum of ranks. */
 static int core_first_rank(Factors taken)
 {
     int best = DIMS;
@@ -71,7 +72,9 @@ static int core_first_rank(Factors taken)
 }
 
 /* JAX's preference among the ways to give an axis its factors. Without split dimensions: the most
- * dimensions, then by core_first_rank(), then the lowest-numbered. With them: the largest product of whole dimensions, then the most of those, then the most on dimensions already split, then the lowest-numbered. */
+ * dimensions, then by core_first_rank(), then the lowest-numbered. With them: the largest product
+ * of whole dimensions, then the most of those, then the most on dimensions already split, then the
+ * lowest-numbered. */
 static void consider(AxisChoice *choice, Factors taken)
 {
     int priority[3 + DIMS] = {1, 0, 1};
@@ -86,8 +89,8 @@ static void consider(AxisChoice *choice, Factors taken)
         priority[3 + d] = taken.of[d];
     }
     if (!choice->may_split && choice->sides.of[CORE_DIM] > 1) {
- priority[2] = -core_first_rank(taken);
-}
+        priority[2] = -core_first_rank(taken);
+    }
     if (!choice->found || compare_lists(priority, choice->best_priority, 3 + DIMS) > 0) {
         choice->found = true;
         choice->best = taken;

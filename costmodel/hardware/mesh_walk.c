@@ -16,8 +16,8 @@ typedef struct {
     bool stopped;
 } MeshWalk;
 
-/* A chip's cores can halve its sequences or its heads. MaxText has no zero 1 beside an fsdp axis, and
- * on the data axis each core would hold all the weights. */
+/* A chip's cores can halve its sequences or its heads. MaxText has no zero 1 beside an fsdp axis,
+ * and on the data axis each core would hold all the weights. */
 enum { CORES_ON_FSDP = 1, CORES_ON_TENSOR = 2, CP_IN_SLICE = 4, WEIGHTS_SHARDED = 8 };
 
 unsigned mesh_options(const Job *job, const ParallelConfig *config)
@@ -25,10 +25,12 @@ unsigned mesh_options(const Job *job, const ParallelConfig *config)
     int cores = int_max(1, job->cluster.accelerator.devices_per_chip);
     ParallelConfig doubled = *config;
     doubled.tp *= cores;
-    bool halves_heads = cores > 1 && job->model.stack.degrees_divide.etp % doubled.tp == 0 && check_tp(job, doubled.tp) == REJECT_NONE &&
+    bool halves_heads = cores > 1 && job->model.stack.degrees_divide.etp % doubled.tp == 0 &&
+                        check_tp(job, doubled.tp) == REJECT_NONE &&
                         check_sequence_parallel(job, &doubled) == REJECT_NONE &&
                         check_cp_mode(job, &doubled) == REJECT_NONE;
-    return (cores == 1 || (config->micro_batch % cores == 0 && config->zero != 1) ? CORES_ON_FSDP : 0U) |
+    return (cores == 1 || (config->micro_batch % cores == 0 && config->zero != 1) ? CORES_ON_FSDP
+                                                                                  : 0U) |
            (halves_heads ? CORES_ON_TENSOR : 0U) |
            (config->cp > 1 && config->cp_mode == CP_ALL_TO_ALL ? CP_IN_SLICE : 0U) |
            (config->zero == 3 ? WEIGHTS_SHARDED : 0U);

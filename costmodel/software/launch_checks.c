@@ -238,14 +238,17 @@ Bar bar_cp_mode(const Job *job, const ParallelConfig *config)
     if (config->cp == 1) {
         return BARRED_BY_NOTHING;
     }
-    if (rules->cp_tokens_multiple && job->training.sequence / config->cp % rules->cp_tokens_multiple != 0) {
+    if (rules->cp_tokens_multiple &&
+        job->training.sequence / config->cp % rules->cp_tokens_multiple != 0) {
         return BARRED_BY_CP_TOKENS;
     }
     if (cp_limit_against(job, config->cp_mode)) {
         return BARRED_BY_CP_LIMITS;
     }
     return config->cp_mode != CP_ALL_TO_ALL &&
-        !attention_takes(job, rules, job->training.sequence / config->cp) ? BARRED_BY_ATTENTION_TOKENS : BARRED_BY_NOTHING;
+                   !attention_takes(job, rules, job->training.sequence / config->cp)
+               ? BARRED_BY_ATTENTION_TOKENS
+               : BARRED_BY_NOTHING;
 }
 
 Bar bar_dispatcher(const Job *job, const ParallelConfig *config)
@@ -301,7 +304,8 @@ Bar bar_sharding(const Job *job, const ParallelConfig *config)
         !mask_has(rules->offloaded_optimizers, (int)job->training.optimizer)) {
         return BARRED_BY_OFFLOADED_OPTIMIZER;
     }
-    if (!rules->replicas_beside_shards && config->zero > 0 && config->shard < config->dp * config->cp) {
+    if (!rules->replicas_beside_shards && config->zero > 0 &&
+        config->shard < config->dp * config->cp) {
         return BARRED_BY_REPLICAS;
     }
     unsigned left[ZERO_RULES];
@@ -316,6 +320,13 @@ Bar bar_sharding(const Job *job, const ParallelConfig *config)
     return BARRED_BY_NOTHING;
 }
 
+bool last_chunk_needs_a_layer(const Job *job)
+{
+    const Model *model = &job->model;
+    return job->software.launch.sparse_prediction_needs_a_layer && model->mtp_layers &&
+           model_block_of(model, KIND_SPARSE_ATTENTION) && !model_is_hybrid(model);
+}
+
 Bar bar_chunks(const Job *job, const ParallelConfig *config)
 {
     const LaunchRules *rules = job_launch_rules(job);
@@ -325,7 +336,13 @@ Bar bar_chunks(const Job *job, const ParallelConfig *config)
     if (job->software.compile && !mask_has(rules->schedules_with_compile, (int)config->schedule)) {
         return BARRED_BY_COMPILED_SCHEDULE;
     }
-    int chunk_layers = job->model.layers / (config->pp * config->chunks);
+    int chunks = config->pp * config->chunks;
+    const Split *pinned = &job->pins.split;
+    if (job->launchable && last_chunk_needs_a_layer(job) &&
+        (pinned->count ? pinned->layers[pinned->count - 1] == 0 : chunks > job->model.layers + 1)) {
+        return BARRED_BY_BARE_PREDICTION;
+    }
+    int chunk_layers = job->model.layers / chunks;
     return !rules->chunks_cut_cycles && chunk_layers % model_cycle_layers(&job->model) != 0
                ? BARRED_BY_CUT_CYCLE
                : BARRED_BY_NOTHING;
@@ -337,8 +354,8 @@ static bool loss_chunks_are_even(const Job *job, const ParallelConfig *config)
     int losses = config->pp > 1 ? config_rounds(config) : config_micro_batches(config);
     long long tokens = (long long)config->global_batch / losses * job->training.sequence;
     int chunks = job->software.chunked_loss ? job->software.behaviour.loss_chunks : 1;
-    long long parts = (long long)chunks * config->devices *
-                      int_max(1, job->cluster.accelerator.devices_per_chip);
+    long long parts =
+        (long long)chunks * config->devices * int_max(1, job->cluster.accelerator.devices_per_chip);
     return tokens % parts == 0;
 }
 
@@ -358,16 +375,15 @@ Bar bar_complete(const Job *job, const ParallelConfig *config)
         !mask_has(rules->recompute_with_offloaded_activations, (int)config->recompute)) {
         return BARRED_BY_OFFLOADED_ACTIVATIONS;
     }
-    if (config->pp > 1 && config->recompute != RECOMPUTE_NONE && !mask_has(rules->schedules_with_recompute, (int)config->schedule)) {
+    if (config->pp > 1 && config->recompute != RECOMPUTE_NONE &&
+        !mask_has(rules->schedules_with_recompute, (int)config->schedule)) {
         return BARRED_BY_RECOMPUTED_SCHEDULE;
     }
     if (config->pp > 1 && !mask_has(rules->recompute_with_pipeline, (int)config->recompute)) {
         return BARRED_BY_RECOMPUTE_IN_PIPELINE;
     }
-    return !rules->uneven_loss_chunks &&
-                   !loss_chunks_are_even(job, config)
-               ? BARRED_BY_LOSS_CHUNKS
-               : BARRED_BY_NOTHING;
+    return !rules->uneven_loss_chunks && !loss_chunks_are_even(job, config) ? BARRED_BY_LOSS_CHUNKS
+                                                                            : BARRED_BY_NOTHING;
 }
 
 static bool has_latent_attention(const Stack *stack)
@@ -396,7 +412,8 @@ bool gathers_quantised(const Job *job, const ParallelConfig *config)
     return software->fp8_param_gather && !job->training.lora.rank &&
            (mask_has(software->named_switches, SWITCH_FP8_PARAM_GATHER) ||
             !software->launch.quantised_gather_needs_resident_adam ||
-            (job->training.optimizer == OPTIMIZER_ADAM && !config_offloads(config, OFFLOAD_OPTIMIZER)));
+            (job->training.optimizer == OPTIMIZER_ADAM &&
+             !config_offloads(config, OFFLOAD_OPTIMIZER)));
 }
 
 /* Blackwell, the first with 4-bit matmuls, orders them in hardware. */

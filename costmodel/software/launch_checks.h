@@ -33,6 +33,7 @@ typedef enum {
     BARRED_BY_COMPILED_SCHEDULE,
     BARRED_BY_RECOMPUTED_SCHEDULE,
     BARRED_BY_CUT_CYCLE,
+    BARRED_BY_BARE_PREDICTION,
     BARRED_BY_LOSS_CHUNKS,
     BARRED_BY_REPLICAS,
     BARRED_BY_ZERO_WITH_CP,
@@ -85,6 +86,8 @@ unsigned launchable_zero_stages(const Job *job, const ParallelConfig *config);
 
 /* Whether the software has no tp_overlap, or no ep_overlap, for the job's kind of model. */
 bool lacks_overlap(const Job *job, Switch which);
+
+bool last_chunk_needs_a_layer(const Job *job);
 
 /* Whether weights are gathered in the job's 8 or 4 bits. */
 bool gathers_quantised(const Job *job, const ParallelConfig *config);

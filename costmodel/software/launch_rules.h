@@ -24,8 +24,8 @@ typedef struct {
 /* One of a framework's model definitions. */
 typedef struct {
     char name[MAX_NAME];
-    unsigned has;      /* of Trait */
-    unsigned may_have; /* likewise */
+    unsigned has;        /* of Trait */
+    unsigned may_have;   /* likewise */
     unsigned lacks_axes; /* of Group: those that it cannot be split by */
     bool lacks_lora;
     FamilyLimits limits;
@@ -64,7 +64,7 @@ typedef struct {
     /* Of the job as a whole. */
     ModelFamilies models;
     unsigned all_models_may_have; /* of Trait */
-    bool unusual_blocks; /* see model_unusual_blocks() */
+    bool unusual_blocks;          /* see model_unusual_blocks() */
     bool listed_layers; /* layers may come in any order, and not only as a few counts give them */
     bool torus;
     unsigned precisions;
@@ -79,9 +79,9 @@ typedef struct {
     /* Of a layout. */
     unsigned
         exclusive_axes[MAX_EXCLUSIVE_AXES]; /* masks of Group: at most one of each is above 1 */
-    int cp_tokens_multiple; /* divides a device's part of the sequence; 0 for any */
+    int cp_tokens_multiple;                 /* divides a device's part of the sequence; 0 for any */
     bool cp_without_flash_attention;
-    bool splits_recurrence_by_heads;  /* and in no other way */
+    bool splits_recurrence_by_heads; /* and in no other way */
     bool sparse_attention_needs_sequence_parallel;
     bool etp_with_biases;
     CpLimits cp_limits;
@@ -105,10 +105,12 @@ typedef struct {
     unsigned recompute_with_pipeline;
     bool meshes_by_axis_order; /* JAX lays the mesh, given only the order and sizes of its axes */
 
-    /* Of features that exclude each other. These hold for any job, but a switch that the job names wins. */
+    /* Of features that exclude each other. These hold for any job, but a switch that the job names
+     * wins. */
     bool tp_overlap_needs_compile;
     bool hybrids_lack_overlaps; /* see lacks_overlap() */
     bool prediction_needs_whole_loss;
+    bool sparse_prediction_needs_a_layer; /* in its chunk, to take its kind of attention from */
     bool quantised_gather_needs_resident_adam;
     bool orders_kernels_for_tp; /* before Blackwell, by CUDA_DEVICE_MAX_CONNECTIONS=1 */
 } LaunchRules;

@@ -328,9 +328,10 @@ Overlaps config_overlaps(const Job *job, const ParallelConfig *config)
     bool ordered = needs_ordered_kernels(job, config);
     bool ep = software->ep_overlap && config->ep > 1 &&
               (mask_has(software->named_switches, SWITCH_EP_OVERLAP) ||
- !(ordered || lacks_overlap(job, SWITCH_EP_OVERLAP)));
-    bool tp = software->tp_overlap && (mask_has(software->named_switches, SWITCH_TP_OVERLAP) ||
- !((ordered && (ep || config->zero >= 2)) || lacks_overlap(job, SWITCH_TP_OVERLAP)));
+               !(ordered || lacks_overlap(job, SWITCH_EP_OVERLAP)));
+    bool tp = software->tp_overlap &&
+              (mask_has(software->named_switches, SWITCH_TP_OVERLAP) ||
+               !((ordered && (ep || config->zero >= 2)) || lacks_overlap(job, SWITCH_TP_OVERLAP)));
     bool dp = software->dp_overlap && (config->pp == 1 || software->behaviour.pipeline_dp_overlap);
     bool paired = config->pp == 1 || config->chunks > 1 || config->schedule == SCHEDULE_DUALPIPE;
     return (Overlaps){

@@ -116,8 +116,9 @@ static void add_gathered(const Workload *work, Parameters all, StateKind kind, P
         double whole_bytes = gathered_weight_bytes(job, config, all);
         bool stay = state_moves_once(job, config) || config->zero == 2;
         *resident += stay ? whole_bytes : 0;
-        weight_bytes =
-            stay ? 0 : smaller(whole_bytes, RESIDENT_LAYERS * gathered_weight_bytes(job, config, layer));
+        weight_bytes = stay ? 0
+                            : smaller(whole_bytes,
+                                      RESIDENT_LAYERS * gathered_weight_bytes(job, config, layer));
     }
     if (gradients_move_once(job, config)) {
         *resident += all.trained * (behaviour->defers_scatter ? each.reduced : each.gradient);
@@ -141,8 +142,12 @@ static void add_state(const Workload *work, Parameters all, StateKind kind, Stat
     Memory *memory = &state->resident;
     ParameterBytes each = parameter_bytes(job, config);
     double shard = work->groups.size[state_shard(kind)];
-    memory->bytes[MEMORY_WEIGHTS] += (frozen_weight_bytes(job, all) + all.trained * each.weight) /
-                                     (weights_rest_sharded(job, config) ? shard : 1);
+    /* bitsandbytes keeps the scales of nf4 beside its parameters, where nothing shards them. */
+    bool nf4 = job->training.lora.rank && job->training.lora.base_precision == PRECISION_NF4;
+    double scale_bytes = nf4 ? (all.held - all.tables) * (precision_bytes(PRECISION_NF4) - 0.5) : 0;
+    memory->bytes[MEMORY_WEIGHTS] +=
+        scale_bytes + (frozen_weight_bytes(job, all) - scale_bytes + all.trained * each.weight) /
+                          (weights_rest_sharded(job, config) ? shard : 1);
     memory->bytes[MEMORY_GRADIENTS] +=
         all.trained * each.gradient / (config->zero >= 2 ? shard : 1);
     double own = all.trained / shard;

@@ -1,6 +1,7 @@
 #include "costmodel/training/split.h"
 
 #include "costmodel/integers.h"
+#include "costmodel/software/launch_checks.h"
 #include "costmodel/training/pipeline.h"
 
 #include <math.h>
@@ -215,6 +216,18 @@ static void balance_times(const Model *model, const BlockWeights *weights,
     }
 }
 
+/* From the latest chunk that can spare one. */
+static void give_last_chunk_a_layer(Split *split)
+{
+    short *last = &split->layers[split->count - 1];
+    for (int chunk = split->count - 2; chunk >= 0 && *last == 0; chunk--) {
+        if (split->layers[chunk] > (chunk > 0)) {
+            split->layers[chunk]--;
+            *last = 1;
+        }
+    }
+}
+
 Split split_layers(const Job *job, const BlockWeights *weights, const ParallelConfig *config)
 {
     if (config->split == SPLIT_PINNED) {
@@ -230,6 +243,9 @@ Split split_layers(const Job *job, const BlockWeights *weights, const ParallelCo
     balance_counts(&job->model, weights, config, &split);
     if (config->split == SPLIT_BY_TIME) {
         balance_times(&job->model, weights, config, &split);
+    }
+    if (last_chunk_needs_a_layer(job)) {
+        give_last_chunk_a_layer(&split);
     }
     return split;
 }

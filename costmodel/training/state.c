@@ -1,8 +1,8 @@
 #include "costmodel/training/state.h"
 
-#include "costmodel/software/launch_checks.h"
 #include "costmodel/integers.h"
 #include "costmodel/reals.h"
+#include "costmodel/software/launch_checks.h"
 #include "costmodel/training/pipeline.h"
 
 const Workload *prepare_workload(const Job *job, const ParallelConfig *config,

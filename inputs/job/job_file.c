@@ -41,7 +41,8 @@ static Setting count_nodes_alone(Reader *reader, const JobSource *source, Settin
     Origin origin = {.file = nodes.flag, .folder = ""};
     for (int i = 0; i < source->setting_count; i++) {
         if (strcmp(source->settings[i].flag, "--devices") == 0) {
-            reader_clash(reader, origin, NULL, "stands beside --devices; expected only one of them");
+            reader_clash(reader, origin, NULL,
+                         "stands beside --devices; expected only one of them");
         }
     }
     Node *count = node_scalar(reader, nodes.value, origin);
@@ -235,8 +236,10 @@ static void read_devices(Reader *reader, const Node *node, Job *job)
     if (node_get(node, "nodes")) {
         check_keys(reader, node, NAMES("nodes"));
         const Host *host = &job->cluster.host;
-        int hosts = read_whole(reader, node_get(node, "nodes"), UNIT_NONE, 1, MAX_DEVICES / host->devices);
-        devices->min = devices->max = hosts * (hosts > 1 && host->vm_devices ? host->vm_devices : host->devices);
+        int hosts =
+            read_whole(reader, node_get(node, "nodes"), UNIT_NONE, 1, MAX_DEVICES / host->devices);
+        devices->min = devices->max =
+            hosts * (hosts > 1 && host->vm_devices ? host->vm_devices : host->devices);
     } else if (node->kind == NODE_MAP) {
         check_keys(reader, node, NAMES("min", "max", "nodes"));
         devices->max =

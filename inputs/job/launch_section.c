@@ -122,6 +122,7 @@ const Field LAUNCH_FIELDS[] = {
     {RULE(hybrids_lack_overlaps), BOOLEAN},
     {RULE(prediction_needs_whole_loss), BOOLEAN},
     {RULE(quantised_gather_needs_resident_adam), BOOLEAN},
+    {RULE(sparse_prediction_needs_a_layer), BOOLEAN},
     {RULE(orders_kernels_for_tp), BOOLEAN},
     {0},
 };

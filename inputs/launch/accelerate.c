@@ -18,7 +18,8 @@ static void gather_config(Import *import, const TextFile *file)
     for (const Node *node = tree->kind == NODE_MAP ? tree->first : NULL; node; node = node->next) {
         Node one = *node;
         one.next = NULL;
-        gather_tree(own, node->kind == NODE_MAP ? node : &(Node){.kind = NODE_MAP, .first = &one}, "");
+        gather_tree(own, node->kind == NODE_MAP ? node : &(Node){.kind = NODE_MAP, .first = &one},
+                    "");
     }
     for (const Option *option = own->options; option->name; option++) {
         if (!option_as_written(import, option->name)) {
@@ -50,10 +51,12 @@ static void gather_launcher(Import *import)
     for (int i = 0; i < import->program; i++) {
         const char *word = words->items[i];
         size_t length = strcspn(word, "=");
-        const char *next = i + 1 < import->program && *words->items[i + 1] != '-' ? words->items[i + 1] : NULL;
+        const char *next =
+            i + 1 < import->program && *words->items[i + 1] != '-' ? words->items[i + 1] : NULL;
         if (strncmp(word, "--", 2) == 0) {
             option_add(import, reader_format(import->reader, "%.*s", (int)length, word),
-                       word[length] ? word + length + 1 : next, (Origin){0})->used = true;
+                       word[length] ? word + length + 1 : next, (Origin){0})
+                ->used = true;
         }
     }
 }
@@ -63,9 +66,11 @@ static void find_checkpoint(Import *import)
 {
     const Option *option = option_find(import, "model_name_or_path");
     if (option && option->value && option_is_sure(option)) {
-        const TextFile *config = open_named_file(import, reader_format(import->reader, "%s/config.json", option->value));
+        const TextFile *config =
+            open_named_file(import, reader_format(import->reader, "%s/config.json", option->value));
         if (config) {
-            apply_setting(import->reader, import->hints, &(Setting){"model", config->origin.file, import->origin.file});
+            apply_setting(import->reader, import->hints,
+                          &(Setting){"model", config->origin.file, import->origin.file});
         }
     }
 }
@@ -122,13 +127,16 @@ static const char *either(Import *import, const char *const *names)
     return *names;
 }
 
-/* FSDP 1 has a word for what FSDP 2 says by true and false, and the Trainer has words of its own. */
+/* FSDP 1 has a word for what FSDP 2 says by true and false, and the Trainer has words of its own.
+ */
 static void read_fsdp(Import *import)
 {
     static const char replicas_option[] = "parallelism_config_dp_replicate_size";
-    const char *option = either(import, NAMES("fsdp_sharding_strategy", "fsdp_reshard_after_forward", "fsdp"));
+    const char *option =
+        either(import, NAMES("fsdp_sharding_strategy", "fsdp_reshard_after_forward", "fsdp"));
     const char *how = option_text(import, option, "true");
-    bool hybrid = find_part(how, NAMES("hybrid", "HYBRID")) || strcmp(how, "4") == 0 || strcmp(how, "5") == 0;
+    bool hybrid =
+        find_part(how, NAMES("hybrid", "HYBRID")) || strcmp(how, "4") == 0 || strcmp(how, "5") == 0;
     bool keeps = find_part(how, NAMES("grad_op", "GRAD_OP", "zero2", "ZERO2")) ||
                  name_index(NAMES("false", "2", "5"), how) >= 0;
     bool whole = find_part(how, NAMES("no_shard", "NO_SHARD")) || strcmp(how, "3") == 0;
@@ -155,8 +163,9 @@ static void read_sharding(Import *import)
                                          "parallelism_config_sp_size", NULL};
     for (const char *const *degree = others; *degree; degree++) {
         if (option_whole(import, *degree, 1, MAX_DEVICES, 1) > 1) {
-            option_fail(import, *degree, "is above 1; expected only data parallelism, which is all "
-                                         "that the accelerate profile has");
+            option_fail(import, *degree,
+                        "is above 1; expected only data parallelism, which is all "
+                        "that the accelerate profile has");
         }
     }
     const char *kind = option_word(import, "distributed_type", "NO");
@@ -167,12 +176,15 @@ static void read_sharding(Import *import)
     ParallelConfig *config = &import->config;
     config->tp = config->cp = config->pp = config->ep = config->etp = 1;
     fit_devices(import, 1, false);
+    pin_whole(import, "layout.tp", NULL, 1);
+    pin_whole(import, "layout.pp", NULL, 1);
     const Option *words = option_find(import, "fsdp");
     if (runs_deepspeed(import)) {
-        read_zero(import, either(import, NAMES("zero_stage", ZERO "stage")),
-                  either(import, NAMES("offload_optimizer_device", ZERO "offload_optimizer.device")));
-    } else if (option_is(import, "distributed_type", "FSDP") || option_on(import, "use_fsdp", false) ||
-               option_is_set(words)) {
+        read_zero(
+            import, either(import, NAMES("zero_stage", ZERO "stage")),
+            either(import, NAMES("offload_optimizer_device", ZERO "offload_optimizer.device")));
+    } else if (option_is(import, "distributed_type", "FSDP") ||
+               option_on(import, "use_fsdp", false) || option_is_set(words)) {
         read_fsdp(import);
     } else {
         pin_sharding(import, 0, "distributed_type", 1, NULL);
@@ -197,9 +209,10 @@ static void read_batch(Import *import)
                           : option_whole(import, "gradient_accumulation_steps", 1, MAX_BATCH, 1);
     option_find(import, "train_batch_size");
     option_find(import, "train_micro_batch_size_per_gpu");
-    pin_or_miss(import, "training.sequence", length, option_whole(import, length, 1, MAX_SEQUENCE, 0),
-                "the sequence", "--sequence");
-    pin_or_miss(import, "layout.micro_batch", micro_option, micro, "the micro-batch", "--micro-batch");
+    pin_or_miss(import, "training.sequence", length,
+                option_whole(import, length, 1, MAX_SEQUENCE, 0), "the sequence", "--sequence");
+    pin_or_miss(import, "layout.micro_batch", micro_option, micro, "the micro-batch",
+                "--micro-batch");
     pin_or_miss(import, "training.global_batch", micro_option, micro * steps * import->config.dp,
                 "the global batch", "--global-batch");
 }
@@ -210,7 +223,8 @@ static void read_lora(Import *import)
                                         "up_proj", "down_proj", "all-linear", NULL};
     static const char targets[] = "lora_target_modules";
     Reader *reader = import->reader;
-    pin_whole(import, "training.lora.rank", "lora_r", option_whole(import, "lora_r", 1, 1 << 16, 16));
+    pin_whole(import, "training.lora.rank", "lora_r",
+              option_whole(import, "lora_r", 1, 1 << 16, 16));
     Words modules = {0}; /* PEFT's default for most decoders */
     words_split(reader, &modules, option_text(import, targets, "q_proj v_proj"), " ,[]\"'");
     bool priced = modules.count > 0;
@@ -221,13 +235,15 @@ static void read_lora(Import *import)
         remark(import, true, "LoRA's modules are not all Llama's, so every projection is priced.");
     }
     pin(import, "training.lora.targets", targets,
-        priced ? reader_format(reader, "[%s]", joined(reader, modules.items, modules.count, ", ")) : "all");
+        priced ? reader_format(reader, "[%s]", joined(reader, modules.items, modules.count, ", "))
+               : "all");
     bool four = option_on(import, "load_in_4bit", false);
     if (four || option_on(import, "load_in_8bit", false)) {
         pin(import, "training.lora.base_precision", four ? "load_in_4bit" : "load_in_8bit",
             four ? "nf4" : "int8");
     }
-    pin_flag(import, "training.dropout", "lora_dropout", option_number(import, "lora_dropout", 0, 1, 0.05) > 0);
+    pin_flag(import, "training.dropout", "lora_dropout",
+             option_number(import, "lora_dropout", 0, 1, 0.05) > 0);
 }
 
 static void read_precision(Import *import, bool lora)
@@ -241,7 +257,8 @@ static void read_precision(Import *import, bool lora)
     } else if (fp16 || bf16) {
         pin(import, "training.precision", "mixed_precision", fp16 ? "fp16" : "bf16");
     } else if (!narrow && !node_get(node_get(import->job, "training"), "precision")) {
-        remark(import, true, "Nothing here turns on 16 bits. The job has bf16; fp32 is far slower.");
+        remark(import, true,
+               "Nothing here turns on 16 bits. The job has bf16; fp32 is far slower.");
     }
     if (narrow && !lora && !runs_deepspeed(import)) {
         pin_flag(import, "training.master_weights", dtype, false);
@@ -256,7 +273,8 @@ static bool runs_trl(const Import *import)
     const Words *words = import->command ? &import->command->words : NULL;
     bool found = false;
     for (int i = 0; words && i <= import->program + 1 && i < words->count; i++) {
-        found |= find_part(words->items[i], NAMES("trl.scripts", "trl/scripts")) || strcmp(words->items[i], "trl") == 0;
+        found |= find_part(words->items[i], NAMES("trl.scripts", "trl/scripts")) ||
+                 strcmp(words->items[i], "trl") == 0;
     }
     return found;
 }
@@ -265,7 +283,8 @@ static void read_kernels(Import *import)
 {
     const char *optimizer = option_word(import, "optim", "adamw_torch_fused");
     if (strstr(optimizer, "8bit") || strstr(optimizer, "adafactor")) {
-        pin(import, "training.optimizer", "optim", strstr(optimizer, "8bit") ? "adam_8bit" : "adafactor");
+        pin(import, "training.optimizer", "optim",
+            strstr(optimizer, "8bit") ? "adam_8bit" : "adafactor");
     } else if (!strstr(optimizer, "adamw")) {
         remark(import, true, "The optimizer %.40s is priced as adam.", optimizer);
     } else if (option_peek(import, "optim")) {
@@ -279,7 +298,8 @@ static void read_kernels(Import *import)
     }
     bool liger = option_on(import, "use_liger_kernel", false);
     pin_flag(import, "software.fused_norm", "use_liger_kernel", liger);
-    if (!node_get(node_get(import->job, "software"), "chunked_loss") && !node_get(import->hints, "devices")) {
+    if (!node_get(node_get(import->job, "software"), "chunked_loss") &&
+        !node_get(import->hints, "devices")) {
         pin_flag(import, "software.chunked_loss", "use_liger_kernel", liger || runs_trl(import));
     }
     if (option_is(import, "attn_implementation", "eager")) {
@@ -289,7 +309,8 @@ static void read_kernels(Import *import)
 
 static void read_recomputation(Import *import)
 {
-    const char *option = either(import, NAMES("gradient_checkpointing", "activation_checkpointing"));
+    const char *option =
+        either(import, NAMES("gradient_checkpointing", "activation_checkpointing"));
     bool recomputes = option_on(import, "fsdp_activation_checkpointing", false) ||
                       option_on(import, option, runs_trl(import));
     if (recomputes || has_arguments(import)) {
@@ -327,8 +348,8 @@ static const char *const LANDMARKS[] = {"distributed_type",
                                         "num_processes",
                                         NULL};
 
-static const char *const UNPRICED[] = {DEEPSPEED_UNPRICED,    "use_dora",
-                                       "activation_offloading", "lora_modules_to_save", NULL};
+static const char *const UNPRICED[] = {DEEPSPEED_UNPRICED, "use_dora", "activation_offloading",
+                                       "lora_modules_to_save", NULL};
 
 static const StandIn STAND_INS[] = {{"layout.micro_batch", MICRO_BATCH}, {0}};
 
@@ -340,6 +361,6 @@ const Framework ACCELERATE_FRAMEWORK = {
     .unpriced = UNPRICED,
     .stand_ins = STAND_INS,
     .gather = gather,
-    
+
     .read_run = read_run,
 };

@@ -57,8 +57,9 @@ const TextFile *written_file(Import *import, const char *path)
     words_split(reader, &lines, text, "\n");
     for (int i = 0; i < lines.count; i++) { /* an unknown folder changes no setting */
         if (find_mark(lines.items[i]) && !strchr(lines.items[i], '/')) {
-            remark(import, true, "In %.80s, the line `%.200s` cannot be known, and is taken to be empty.",
-                   name, with_reasons(import->trace->shell, lines.items[i]));
+            remark(import, true,
+                   "In %.80s, the line `%.200s` cannot be known, and is taken to be empty.", name,
+                   with_reasons(import->trace->shell, lines.items[i]));
         }
     }
     TextFile *file = reader_take(reader, sizeof *file);

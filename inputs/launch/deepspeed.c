@@ -1,4 +1,5 @@
 /* DeepSpeed's JSON configuration as a job. Source: DeepSpeed 0.20.4 (runtime/config.py). */
+#include "inputs/job/overlay.h"
 #include "inputs/launch/import.h"
 #include "inputs/syntax/fields.h"
 #include "inputs/syntax/yaml_tree.h"
@@ -86,11 +87,15 @@ void read_zero(Import *import, const char *stage_option, const char *offload_opt
     option_find(import, ZERO "overlap_comm");
     bool optimizer = offloads(import, offload_option);
     if (offloads(import, ZERO "offload_param.device") || offloads(import, "offload_param_device")) {
-        remark(import, true, "The weights are offloaded too, which is not priced: the run holds less, and is slower.");
+        remark(import, true,
+               "The weights are offloaded too, which is not priced: the run holds less, and is "
+               "slower.");
     }
     bool activations = option_on(import, "activation_checkpointing.cpu_checkpointing", false);
     pin(import, "layout.offload", offload_option,
-        optimizer ? (activations ? "all" : "optimizer") : activations ? "activations" : "none");
+        optimizer     ? (activations ? "all" : "optimizer")
+        : activations ? "activations"
+                      : "none");
     read_formats(import);
 }
 
@@ -118,8 +123,9 @@ static void read_degrees(Import *import)
     ParallelConfig *config = &import->config;
     const Node *hinted = node_get(node_get(import->hints, "layout"), "tp");
     /* Under a pipeline, the layers are the script's own, and so is their tp. */
-    int tp = option_whole(import, "tensor_parallel.autotp_size", 0, MAX_DEVICES,
-                          hinted ? read_whole(import->reader, hinted, UNIT_NONE, 1, MAX_DEVICES) : 1);
+    int tp =
+        option_whole(import, "tensor_parallel.autotp_size", 0, MAX_DEVICES,
+                     hinted ? read_whole(import->reader, hinted, UNIT_NONE, 1, MAX_DEVICES) : 1);
     config->tp = int_max(1, tp);
     pin_whole(import, "layout.tp", "tensor_parallel.autotp_size", config->tp);
     config->cp = pin_degree(import, "layout.cp", "sequence_parallel_size", 1);
@@ -138,6 +144,29 @@ static void read_degrees(Import *import)
     pin(import, "layout.order", NULL, "[tp, cp, dp, pp]");
 }
 
+/* The training script decides these, so only an export's hints can tell. */
+static void pin_hinted_layout(Import *import)
+{
+    static const char *const keys[] = {"recompute", "stage_layers"};
+    Reader *reader = import->reader;
+    Node *layout = node_get(import->hints, "layout");
+    Node *values[2] = {NULL};
+    for (int i = 0; i < 2 && layout && layout->kind == NODE_MAP; i++) {
+        Node *hint = node_get(layout, keys[i]);
+        if (hint) {
+            values[i] = node_copy(reader, hint, 0);
+            node_replace(hint, node_new(reader, NODE_NULL, hint->origin));
+        }
+    }
+    pin_hinted_placement(import);
+    if (values[0]) {
+        apply_value(reader, import->job, "layout.recompute", values[0]);
+    }
+    if (values[1] && import->config.pp > 1 && node_count(values[1]) == import->config.pp) {
+        apply_value(reader, import->job, "layout.stage_layers", values[1]);
+    }
+}
+
 static void read_run(Import *import)
 {
     static const char interval[] = "pipeline.activation_checkpoint_interval";
@@ -150,12 +179,14 @@ static void read_run(Import *import)
     if (!node_get(node_get(import->job, "training"), "sequence")) {
         pin_or_miss(import, "training.sequence", NULL, 0, "the sequence", "--sequence");
     }
-    pin_hinted_placement(import);
+    pin_hinted_layout(import);
+    option_find(import, "pipeline.use_reentrant");
     if (option_whole(import, interval, 0, MAX_LAYERS, 0) > 0) {
         pin(import, "layout.recompute", interval, "full");
     } else if (!node_get(node_get(import->job, "layout"), "recompute") &&
                !find_setting(import, "layout.recompute")) {
-        note_missing(import, "what is recomputed, which the training script decides", "--recompute");
+        note_missing(import, "what is recomputed, which the training script decides",
+                     "--recompute");
     }
 }
 

@@ -342,7 +342,7 @@ void pin_hinted_placement(Import *import)
         return;
     }
     for (const Node *node = layout->first; node; node = node->next) {
-        if (strcmp(node->key, "order") != 0) {
+        if (strcmp(node->key, "order") != 0 && node->kind != NODE_NULL) {
             apply_value(import->reader, import->job,
                         reader_format(import->reader, "layout.%s", node->key),
                         node_copy(import->reader, node, 0));

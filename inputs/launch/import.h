@@ -138,10 +138,9 @@ bool option_is_sure(const Option *option);
 Origin option_origin(const Import *import, const char *name);
 const char *option_spelling(const Import *import, const char *name);
 
-/* An option that is absent is blamed on the file. */
-#define option_fail(import, name, ...)                                                             \
-    reader_fail((import)->reader, option_origin(import, name), option_spelling(import, name),      \
-                __VA_ARGS__)
+/* An option that is absent is blamed on the file. A line that its value may rest on is named. */
+_Noreturn void option_fail(Import *import, const char *name, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
 
 /* script.c: the options of the command that trains. */
 void gather_script(Import *import, const TextFile *file);
@@ -168,7 +167,10 @@ void gather_arguments(Import *import);
 const TextFile *open_named_file(Import *import, const char *path);
 
 /* deepspeed.c */
-#define DEEPSPEED_UNPRICED  "zero_optimization.zero_hpz_partition_size", "zero_optimization.zero_quantized_weights", "zero_optimization.zero_quantized_gradients", "activation_checkpointing.partition_activations"
+#define DEEPSPEED_UNPRICED                                                                         \
+    "zero_optimization.zero_hpz_partition_size", "zero_optimization.zero_quantized_weights",       \
+        "zero_optimization.zero_quantized_gradients",                                              \
+        "activation_checkpointing.partition_activations"
 void gather_deepspeed_file(Import *import, const TextFile *file);
 
 /* Pins the sharding, the offload and the number formats. */

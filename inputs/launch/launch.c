@@ -7,10 +7,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-const char *const LAUNCH_FRAMEWORK_NAMES[] = {"megatron", "torchtitan", "maxtext", "accelerate", "deepspeed", NULL};
+const char *const LAUNCH_FRAMEWORK_NAMES[] = {"megatron",   "torchtitan", "maxtext",
+                                              "accelerate", "deepspeed",  NULL};
 
 static const Framework *const FRAMEWORKS[] = {&MEGATRON_FRAMEWORK, &TORCHTITAN_FRAMEWORK,
-                                              &MAXTEXT_FRAMEWORK, &ACCELERATE_FRAMEWORK, &DEEPSPEED_FRAMEWORK};
+                                              &MAXTEXT_FRAMEWORK, &ACCELERATE_FRAMEWORK,
+                                              &DEEPSPEED_FRAMEWORK};
 
 enum { MAX_HINTS = 32, MOST_LISTED = 12 };
 
@@ -23,16 +25,19 @@ typedef struct {
 static Node *home_of_hint(Import *import, const char *key)
 {
     const char *section = reader_format(import->reader, "%.*s", (int)strcspn(key, "."), key);
-    return name_index(NAMES("model", "devices", "layout"), section) >= 0 ? import->hints : import->job;
+    return name_index(NAMES("model", "devices", "layout"), section) >= 0 ? import->hints
+                                                                         : import->job;
 }
 
 void take_hints(Import *import, const Node *map)
 {
     if (map->kind != NODE_MAP || node_count(map) > MAX_HINTS) {
-        node_fail(import->reader, map, "meshplan: expected a mapping of at most %d keys of a job", MAX_HINTS);
+        node_fail(import->reader, map, "meshplan: expected a mapping of at most %d keys of a job",
+                  MAX_HINTS);
     }
     for (const Node *hint = map->first; hint; hint = hint->next) {
-        apply_value(import->reader, home_of_hint(import, hint->key), hint->key, node_copy(import->reader, hint, 0));
+        apply_value(import->reader, home_of_hint(import, hint->key), hint->key,
+                    node_copy(import->reader, hint, 0));
     }
 }
 
@@ -40,7 +45,7 @@ void take_hints(Import *import, const Node *map)
 static void read_hints(Import *import, const TextFile *file)
 {
     static const char lead[] = "# meshplan: ";
-    
+
     Reader *reader = import->reader;
     int count = 0;
     for (const char *c = file->text; (c = strstr(c, lead));) {
@@ -115,7 +120,8 @@ static void read_model_node(Import *import, const Node *node, Model *model)
 }
 
 #define FILL(member) (model->member = model->member ? model->member : hinted->member)
-#define FILL_TEXT(member) memmove(model->member, *model->member ? model->member : hinted->member, MAX_NAME)
+#define FILL_TEXT(member)                                                                          \
+    memmove(model->member, *model->member ? model->member : hinted->member, MAX_NAME)
 
 /* The settings that cost nothing, where the options are silent. */
 static void fill_settings(Model *model, const Model *hinted)
@@ -142,6 +148,8 @@ static void complete_model(Import *import, Model *model)
     Model other;
     if (hint) {
         read_model_node(import, hint, &other);
+        int padding = model->vocab - other.vocab; /* up to a multiple of tp */
+        model->vocab -= padding > 0 && padding < model->heads ? padding : 0;
     }
     if (hint && same_model_shape(&other, model)) {
         memcpy(model->name, other.name, sizeof model->name);
@@ -176,7 +184,8 @@ static void import_model(Import *import)
     }
     bool beyond_keys = hint && (!model_has_plain_layers(&hinted) || hinted.vision.layers ||
                                 hinted.quantization.format != PRECISION_BF16);
-    if (hint && (!described || (beyond_keys && hinted.layers == model.layers && hinted.hidden == model.hidden))) {
+    if (hint && (!described ||
+                 (beyond_keys && hinted.layers == model.layers && hinted.hidden == model.hidden))) {
         node_set(import->job, "model", node_copy(import->reader, hint, 0));
     } else if (described) {
         complete_model(import, &model);

@@ -5,7 +5,13 @@
 
 #include "inputs/job/overlay.h"
 
-typedef enum { LAUNCH_MEGATRON, LAUNCH_TORCHTITAN, LAUNCH_MAXTEXT, LAUNCH_ACCELERATE, LAUNCH_DEEPSPEED } LaunchFramework;
+typedef enum {
+    LAUNCH_MEGATRON,
+    LAUNCH_TORCHTITAN,
+    LAUNCH_MAXTEXT,
+    LAUNCH_ACCELERATE,
+    LAUNCH_DEEPSPEED
+} LaunchFramework;
 
 extern const char *const LAUNCH_FRAMEWORK_NAMES[];
 

@@ -12,7 +12,8 @@ static void pin_pattern(Import *import, const Model *model, const char *usual, c
 {
     Reader *reader = import->reader;
     const char *feed = model_has_experts(model) ? "moe" : "mlp";
-    const char *run = reader_format(reader, "%d x %s + %s, %s + %s", cycle - 1, usual, feed, last, feed);
+    const char *run =
+        reader_format(reader, "%d x %s + %s, %s + %s", cycle - 1, usual, feed, last, feed);
     const char *list = run;
     int left = model->layers % cycle;
     for (int layers = 2 * cycle; left && layers <= model->layers; layers += cycle) {
@@ -60,11 +61,11 @@ static void pin_sparse_layers(Import *import, Model *model)
     const char *first = reader_format(reader, "%d x sparse + mlp", dense);
     const char *rest = reader_format(reader, "%d x sparse + moe", model->layers - dense);
     pin(import, "model.blocks", NULL,
-        reader_format(reader,
-                      "{sparse: {kind: sparse_attention, indexer: {heads: %d, dim: %d, top_k: %d}}}",
-                      option_whole(import, "indexer_n_heads", 1, MAX_WIDTH, 64),
-                      option_whole(import, "indexer_head_dim", 1, MAX_WIDTH, 128),
-                      option_whole(import, "indexer_topk", 1, MAX_SEQUENCE, 2048)));
+        reader_format(
+            reader, "{sparse: {kind: sparse_attention, indexer: {heads: %d, dim: %d, top_k: %d}}}",
+            option_whole(import, "indexer_n_heads", 1, MAX_WIDTH, 64),
+            option_whole(import, "indexer_head_dim", 1, MAX_WIDTH, 128),
+            option_whole(import, "indexer_topk", 1, MAX_SEQUENCE, 2048)));
     pin(import, "model.pattern", NULL,
         dense == 0               ? reader_format(reader, "[%s]", rest)
         : dense == model->layers ? reader_format(reader, "[%s]", first)
@@ -98,7 +99,8 @@ bool read_maxtext_layers(Import *import, const char *block, Model *model)
     bool hinted = hint_lists_layers_of(import, model);
     model->qk_norm |= !sparse;
     if (gemma && model->moe.shared_experts) { /* each is as wide as a dense MLP */
-        model->moe.shared_ffn = int_min(MAX_WIDTH / model->ffn, model->moe.shared_experts) * model->ffn;
+        model->moe.shared_ffn =
+            int_min(MAX_WIDTH / model->ffn, model->moe.shared_experts) * model->ffn;
         model->moe.shared_experts = 0;
     }
     if (linear) {

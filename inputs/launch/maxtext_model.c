@@ -106,7 +106,8 @@ int maxtext_layers_in_a_block(Import *import)
 
 bool read_maxtext_model(Import *import, Model *model)
 {
-    static const char *const unread[] = {"deepseek4", "deepseek41", "gemma4_small", "kimi_linear", "hy4", NULL};
+    static const char *const unread[] = {"deepseek4",   "deepseek41", "gemma4_small",
+                                         "kimi_linear", "hy4",        NULL};
     const char *name = option_text(import, "model_name", "default");
     const char *block = option_word(import, "decoder_block", "");
     if (name_index(unread, block) >= 0) {

@@ -28,8 +28,8 @@ static void read_rope_scaling(Import *import, RopeScaling *scaling)
 
 static void read_rope(Import *import, const char *block, Model *model)
 {
-    const char *key = strcmp(block, "gemma4") == 0 ? "global_rope_proportion"
-                                                   : "partial_rotary_factor";
+    const char *key =
+        strcmp(block, "gemma4") == 0 ? "global_rope_proportion" : "partial_rotary_factor";
     double share = option_number(import, key, 0, 1, model->rotary_share);
     model->rotary_share = share < 1 ? share : 0;
     model->rope_base = option_number(import, "rope_max_timescale", 1, 1e12, model->rope_base);
@@ -67,8 +67,8 @@ static void read_router(Import *import, const char *block, Moe *moe)
     moe->route_scale = scale == 1 ? 0 : scale;
     moe->aux_loss = option_number(import, "load_balance_loss_weight", 0, 1, moe->aux_loss);
     /* Beside mlp_bias it is only the bias of the router's matrix. */
-    moe->expert_bias = option_on(import, "routed_bias", moe->expert_bias) &&
-                       !option_on(import, "mlp_bias", false);
+    moe->expert_bias =
+        option_on(import, "routed_bias", moe->expert_bias) && !option_on(import, "mlp_bias", false);
 }
 
 void read_maxtext_settings(Import *import, const char *block, Model *model)

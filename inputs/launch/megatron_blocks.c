@@ -6,8 +6,9 @@
 
 /* Megatron's symbols for blocks, and `w` for attention in a window. */
 static const char SYMBOLS[] = "*+wDMGWCH-E";
-static const char *const BLOCK_NAMES[] = {"attention", "attention", "window", "sparse", "mamba",
-                                          "linear",    "local",     "indexed", "heavy", "mlp", "moe"};
+static const char *const BLOCK_NAMES[] = {"attention", "attention", "window", "sparse",
+                                          "mamba",     "linear",    "local",  "indexed",
+                                          "heavy",     "mlp",       "moe"};
 
 const char *megatron_pattern_option(const Import *import)
 {
@@ -58,11 +59,10 @@ static const char *indexer_keys(Import *import)
 static const char *mamba2_keys(Import *import, const Model *model)
 {
     int head_dim = size_of(import, "mamba_head_dim", 64);
-    return reader_format(import->reader,
-                         "kind: mamba2, heads: %d, head_dim: %d, state_dim: %d, groups: %d",
-                         size_of(import, "mamba_num_heads", 2 * model->hidden / head_dim), head_dim,
-                         size_of(import, "mamba_state_dim", 128),
-                         size_of(import, "mamba_num_groups", 8));
+    return reader_format(
+        import->reader, "kind: mamba2, heads: %d, head_dim: %d, state_dim: %d, groups: %d",
+        size_of(import, "mamba_num_heads", 2 * model->hidden / head_dim), head_dim,
+        size_of(import, "mamba_state_dim", 128), size_of(import, "mamba_num_groups", 8));
 }
 
 static const char *gated_deltanet_keys(Import *import)
@@ -84,14 +84,17 @@ static const char *compressed_keys(Import *import, const Model *model, char symb
                          size_of(import, "output_projection_groups", 8),
                          size_of(import, "output_projection_lora_rank", 1024),
                          size_of(import, "csa_window_size", 128),
-                         symbol == 'C' ? ", ratio: 4" : symbol == 'H' ? ", ratio: 128" : "",
+                         symbol == 'C'   ? ", ratio: 4"
+                         : symbol == 'H' ? ", ratio: 128"
+                                         : "",
                          symbol == 'C' ? indexer_keys(import) : "");
 }
 
 static const char *block_keys(Import *import, const Model *model, char symbol)
 {
     Reader *reader = import->reader;
-    const char *gate = option_on(import, "attention_output_gate", false) ? ", output_gate: true" : "";
+    const char *gate =
+        option_on(import, "attention_output_gate", false) ? ", output_gate: true" : "";
     switch (symbol) {
     case '*':
     case '+':
@@ -143,7 +146,8 @@ static void pin_layers(Import *import, const Model *model, const char *symbols, 
         reader_format(reader, "[%s]", joined(reader, runs.items, runs.count, ", ")));
 }
 
-/* Replaces the layers' plain attention by `symbol`, except in each Nth layer or where a list has 0. */
+/* Replaces the layers' plain attention by `symbol`, except in each Nth layer or where a list has 0.
+ */
 static void mark_attention(Import *import, const char *option, char *symbols, char symbol)
 {
     int period = 0;

@@ -16,7 +16,7 @@ static void read_fusions(Import *import)
 {
     bool rotary = fuses(import, "no_rope_fusion", "apply_rope_fusion");
     bool residual = fuses(import, "no_bias_dropout_fusion", "bias_dropout_fusion");
-    bool activation = import->known.model.gated
+    bool activation = import->known.model.gated && !option_on(import, "quick_geglu", false)
                           ? fuses(import, "no_bias_swiglu_fusion", "bias_swiglu_fusion")
                           : fuses(import, "no_bias_gelu_fusion", "bias_gelu_fusion");
     /* Many recipes turn one of them off, which leaves most of the work fused. */

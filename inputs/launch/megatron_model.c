@@ -197,7 +197,8 @@ static void read_attention(Import *import, Model *model, const char *hybrid)
                     "%d does not divide the %d heads; expected a divisor", model->kv_heads,
                     model->heads);
     }
-    if (option_on(import, "multi_latent_attention", false) || (hybrid && strpbrk(hybrid, "+DWCH"))) {
+    if (option_on(import, "multi_latent_attention", false) ||
+        (hybrid && strpbrk(hybrid, "+DWCH"))) {
         model->mla.q_rank = option_whole(import, "q_lora_rank", 0, MAX_WIDTH, 0);
         model->mla.kv_rank = option_whole(import, "kv_lora_rank", 1, MAX_WIDTH, 32);
         model->mla.rope_dim = option_whole(import, "qk_pos_emb_head_dim", 0, MAX_WIDTH, 64);
@@ -242,7 +243,8 @@ bool read_megatron_model(Import *import, Model *model)
     model->layers = option_whole(import, "num_layers", 1, MAX_LAYERS, 0);
     model->layers = model->layers ? model->layers
                                   : option_whole(import, "encoder_num_layers", 1, MAX_LAYERS, 0);
-    const char *hybrid = megatron_pattern_option(import) ? read_megatron_symbols(import, model) : NULL;
+    const char *hybrid =
+        megatron_pattern_option(import) ? read_megatron_symbols(import, model) : NULL;
     model->hidden = option_whole(import, "hidden_size", 1, MAX_WIDTH, 0);
     model->heads = option_whole(import, "num_attention_heads", 1, MAX_WIDTH, 0);
     if (!model->layers || !model->hidden || !model->heads) {
@@ -256,8 +258,8 @@ bool read_megatron_model(Import *import, Model *model)
     model->tied_embeddings = !option_on(import, "untie_embeddings_and_output_weights", false);
     model->mtp_layers = option_whole(import, "mtp_num_layers", 0, MAX_LAYERS, model->mtp_layers);
     if (option_on(import, "enable_mhc_connections", false)) {
- model->residual_streams = option_whole(import, "mhc_num_residual_streams", 1, 64, 4);
-}
+        model->residual_streams = option_whole(import, "mhc_num_residual_streams", 1, 64, 4);
+    }
     bool rotary = option_on(import, "use_rotary_position_embeddings", false);
     bool learned = strcmp(option_word(import, "position_embedding_type", "learned_absolute"),
                           "learned_absolute") == 0;
@@ -267,8 +269,8 @@ bool read_megatron_model(Import *import, Model *model)
     model->vocab = read_vocabulary(import);
     read_attention(import, model, hybrid);
     if (!hybrid || strchr(hybrid, 'E')) {
-    read_experts(import, model);
-}
+        read_experts(import, model);
+    }
     read_megatron_settings(import, model);
     if (megatron_lists_layers(import)) {
         pin_megatron_blocks(import, model, hybrid);

@@ -28,13 +28,14 @@ static RopeScaling read_scaling(Import *import, const Model *model)
         return (RopeScaling){"llama3", option_number(import, "rope_scaling_factor", 0, 1e9, 8),
                              .original_positions = 8192};
     }
-    return (RopeScaling){
-        "linear", .factor = option_number(import, "rotary_seq_len_interpolation_factor", 0, 1e9, 1)};
+    return (RopeScaling){"linear", .factor = option_number(
+                                       import, "rotary_seq_len_interpolation_factor", 0, 1e9, 1)};
 }
 
 static void read_rotation(Import *import, Model *model)
 {
-    if (model->positions || (!model->mla.kv_rank && option_is(import, "position_embedding_type", "none"))) {
+    if (model->positions ||
+        (!model->mla.kv_rank && option_is(import, "position_embedding_type", "none"))) {
         return;
     }
     double share = option_number(import, "rotary_percent", 0, 1, 1);
@@ -78,21 +79,39 @@ static const char *read_activation(Import *import, const Model *model)
         return option_on(import, "squared_relu", false) && !model->gated ? "relu2" : "";
     }
     option_find(import, "activation_func_clamp_value");
-    return option_number(import, "glu_linear_offset", -1e9, 1e9, 0) == 1 ? "swigluoai" : "quick_gelu";
+    return option_number(import, "glu_linear_offset", -1e9, 1e9, 0) == 1 ? "swigluoai"
+                                                                         : "quick_gelu";
 }
 
 /* These cost nothing, so one that only running the script would tell must not stop the import. */
 static void forget_unknown(Import *import)
 {
-    static const char *const names[] = {
-        "activation_func_clamp_value", "add_qkv_bias", "disable_bias_linear", "glu_linear_offset",
-        "layernorm_epsilon", "moe_aux_loss_coeff", "moe_router_enable_expert_bias",
-        "moe_router_load_balancing_type", "moe_router_pre_softmax", "moe_router_score_function",
-        "moe_router_topk_scaling_factor", "mscale_all_dim", "norm_epsilon", "normalization",
-        "original_max_position_embeddings", "rope_scaling_factor", "rope_type", "rotary_base",
-        "rotary_percent", "rotary_scaling_factor", "rotary_seq_len_interpolation_factor",
-        "softmax_type", "squared_relu", "use_rope_scaling", "yarn_beta_fast",
-        "yarn_original_max_position_embeddings"};
+    static const char *const names[] = {"activation_func_clamp_value",
+                                        "add_qkv_bias",
+                                        "disable_bias_linear",
+                                        "glu_linear_offset",
+                                        "layernorm_epsilon",
+                                        "moe_aux_loss_coeff",
+                                        "moe_router_enable_expert_bias",
+                                        "moe_router_load_balancing_type",
+                                        "moe_router_pre_softmax",
+                                        "moe_router_score_function",
+                                        "moe_router_topk_scaling_factor",
+                                        "mscale_all_dim",
+                                        "norm_epsilon",
+                                        "normalization",
+                                        "original_max_position_embeddings",
+                                        "rope_scaling_factor",
+                                        "rope_type",
+                                        "rotary_base",
+                                        "rotary_percent",
+                                        "rotary_scaling_factor",
+                                        "rotary_seq_len_interpolation_factor",
+                                        "softmax_type",
+                                        "squared_relu",
+                                        "use_rope_scaling",
+                                        "yarn_beta_fast",
+                                        "yarn_original_max_position_embeddings"};
     for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
         Option *option = option_as_written(import, names[i]);
         if (option && (option->doubt || (option->value && find_mark(option->value)))) {

@@ -5,6 +5,8 @@
 
 #include <ctype.h>
 #include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <string.h>
 
 static const char *const TRUE_WORDS[] = {"true", "1", "yes", "on", NULL};
@@ -117,6 +119,20 @@ const char *option_spelling(const Import *import, const char *name)
 {
     const Option *option = option_as_written(import, name);
     return option ? option->spelled : name;
+}
+
+void option_fail(Import *import, const char *name, const char *format, ...)
+{
+    char text[MAX_MESSAGE];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    const char *place = doubtful_place(import, name);
+    bool named = !place || strstr(text, place);
+    reader_fail(import->reader, option_origin(import, name), option_spelling(import, name), "%s%s",
+                text,
+                named ? "" : reader_format(import->reader, " (%s cannot be followed)", place));
 }
 
 static _Noreturn void fail_unknown(Import *import, const char *name, const char *mark)

@@ -348,7 +348,8 @@ static void read_switches(Import *import)
                             : parallelism(import, "enable_async_tensor_parallel");
     pin_flag(import, "software.tp_overlap", async, option_on(import, async, false));
     pin_flag(import, "software.cuda_graphs", "training.disable_cuda_graphs",
-             !option_on(import, "training.disable_cuda_graphs", false) && is_python_config(import) && import->config.pp == 1 && import->config.ep == 1);
+             !option_on(import, "training.disable_cuda_graphs", false) &&
+                 is_python_config(import) && import->config.pp == 1 && import->config.ep == 1);
     bool compiled =
         option_on(import, "compile.enable", false) || option_on(import, "training.compile", false);
     pin_flag(import, "software.compile",
@@ -387,8 +388,9 @@ static void check_recipe(Import *import)
         (option_whole(import, "recipe.layers", 1, MAX_LAYERS, model->layers) != model->layers ||
          option_whole(import, "recipe.hidden", 1, MAX_WIDTH, model->hidden) != model->hidden ||
          option_whole(import, "recipe.vocab", 1, MAX_WIDTH, model->vocab) != model->vocab)) {
-        remark(import, true, "The recipe's MODEL is no longer the one in the `# meshplan:` comment, "
-                             "which the job has; --model gives another.");
+        remark(import, true,
+               "The recipe's MODEL is no longer the one in the `# meshplan:` comment, "
+               "which the job has; --model gives another.");
     }
 }
 

@@ -67,7 +67,8 @@ static bool add_recipe(Import *import, const char *text, const char *source)
     }
     add_under(import, "model.converters", converters[format], source);
     add_under(import, "loss.num_chunks", strcmp(chunked, "False") == 0 ? "1" : NULL, source);
-    add_under(import, "parallelism.expert_parallel_comm_backend", word_after(reader, run, "moe_comm_backend="), source);
+    add_under(import, "parallelism.expert_parallel_comm_backend",
+              word_after(reader, run, "moe_comm_backend="), source);
     add_under(import, "recipe.layers", word_after(reader, text, " layers="), source);
     add_under(import, "recipe.hidden", word_after(reader, text, " hidden="), source);
     add_under(import, "recipe.vocab", word_after(reader, text, " vocab="), source);
@@ -87,8 +88,8 @@ static bool add_written_config(Import *import, const char *module)
     const char *base = word_after(reader, text, "= config_registry.");
     const char *flavor = word_after(reader, text, "= model_registry(");
     if (!base || !flavor) {
- return add_recipe(import, text, ending);
-}
+        return add_recipe(import, text, ending);
+    }
     const char *format = "";
     for (size_t i = 0; i < sizeof converters / sizeof *converters && !*format; i++) {
         format = strstr(text, converters[i][0]) ? converters[i][1] : format;

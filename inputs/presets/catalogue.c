@@ -98,4 +98,3 @@ int tokenizer_vocabulary(Reader *reader, const char *name)
     }
     return vocabulary;
 }
-

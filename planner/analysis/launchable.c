@@ -84,7 +84,8 @@ static void sift_software(Sieve *sieve)
     unsigned has = rules->features | (job->features.switches & ~BIT(SWITCH_FP8_PARAM_GATHER));
     for (Switch which = SWITCH_COMPILE; which < SWITCH_COUNT; which++) {
         if (feature_is_on(job, which) && !mask_has(has, (int)which)) {
-            drop(sieve, "software", SWITCH_NAMES[which], mask_has(job->features.switches, (int)which) ? "false" : "null",
+            drop(sieve, "software", SWITCH_NAMES[which],
+                 mask_has(job->features.switches, (int)which) ? "false" : "null",
                  phrase("no %s", SWITCH_NAMES[which]));
         }
     }
@@ -132,7 +133,8 @@ static void sift_layout(Sieve *sieve)
              phrase("no offload of a share of the activations"));
     }
     const Choice *recompute = &pins->choices[KEY_RECOMPUTE];
-    if (recompute->count == 1 && recompute->values[0] == RECOMPUTE_SELECTIVE && !rules->selective_recompute) {
+    if (recompute->count == 1 && recompute->values[0] == RECOMPUTE_SELECTIVE &&
+        !rules->selective_recompute) {
         drop(sieve, "layout", "recompute", "null", phrase("no recomputation but of whole layers"));
     }
     if (pins->rounds > 1 && !rules->pipeline_rounds) {

@@ -29,8 +29,9 @@ static void release_text(void *text)
 void run_import(Call *call)
 {
     if (!call_option(call, "--from")) {
-        refuse_missing(call, "import",
-                       "--from is missing; expected megatron, torchtitan, maxtext, accelerate or deepspeed");
+        refuse_missing(
+            call, "import",
+            "--from is missing; expected megatron, torchtitan, maxtext, accelerate or deepspeed");
     }
     int framework = call_choice(call, "--from", LAUNCH_FRAMEWORK_NAMES);
     LaunchSource source = {.framework = (LaunchFramework)framework,

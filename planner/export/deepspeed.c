@@ -40,7 +40,8 @@ static void add_pipeline_steps(json_t **lines, const Plan *plan)
     }
     add_line(lines, "%s", starts.text);
     if (config->tp > 1) {
-        add_line(lines, "In Python: give it layers that split themselves over the 'model' axis, as Megatron-DeepSpeed's do");
+        add_line(lines, "In Python: give it layers that split themselves over the 'model' axis, as "
+                        "Megatron-DeepSpeed's do");
     }
 }
 
@@ -49,8 +50,9 @@ static void add_model_steps(json_t **lines, const Job *job, const ParallelConfig
     const Software *software = &job->software;
     const Moe *moe = &job->model.moe;
     add_line(lines, "In Python: pass initialize() the %s optimizer, and a model with %s attention",
-             config_offloads(config, OFFLOAD_OPTIMIZER) ? "DeepSpeedCPUAdam" : OPTIMIZER_NAMES[job->training.optimizer],
- software->flash_attention ? "flash" : "plain");
+             config_offloads(config, OFFLOAD_OPTIMIZER) ? "DeepSpeedCPUAdam"
+                                                        : OPTIMIZER_NAMES[job->training.optimizer],
+             software->flash_attention ? "flash" : "plain");
     Phrase kernels = phrase("In Python: use %s optimizer, %s kernels for norms, rotary embedding "
                             "and the activation, %s loss and %s",
                             software->fused_optimizer ? "a fused" : "an unfused",
@@ -87,25 +89,35 @@ static json_t *json_comment(const Launch *launch)
     }
     if (config->pp > 1) {
         add_pipeline_steps(&lines, &launch->plan);
-    } else if (config->recompute == RECOMPUTE_FULL) {
+    } else if (config->recompute == RECOMPUTE_FULL &&
+               !config_offloads(config, OFFLOAD_ACTIVATIONS)) {
         add_line(&lines,
                  "In Python: checkpoint every layer, as gradient_checkpointing_enable() does");
     }
     if (config_offloads(config, OFFLOAD_ACTIVATIONS)) {
-        add_line(&lines, "In Python: call deepspeed.checkpointing.configure() with this file, and checkpoint by deepspeed.checkpointing.checkpoint, as no other offloads");
+        add_line(
+            &lines,
+            "In Python: call deepspeed.checkpointing.configure() with this file, and checkpoint "
+            "every layer by deepspeed.checkpointing.checkpoint, as no other offloads");
     }
     if (config->zero == 3 && config->tp == 1) {
-        add_line(&lines, "In Python: build the model under deepspeed.zero.Init(), so that no rank holds all of it");
+        add_line(&lines, "In Python: build the model under deepspeed.zero.Init(), so that no rank "
+                         "holds all of it");
     }
     if (config->recompute == RECOMPUTE_SELECTIVE) {
         add_line(&lines, "In Python: checkpoint %s of each layer",
                  job->software.flash_attention ? "the norms" : "the attention scores");
     }
     if (config->cp > 1) {
-        add_line(&lines, "In Python: wrap the attention for Ulysses over %d ranks, as UlyssesSPAttentionHF.register_with_transformers() does, and pass initialize() its result as mpu", config->cp);
+        add_line(&lines,
+                 "In Python: wrap the attention for Ulysses over %d ranks, as "
+                 "UlyssesSPAttentionHF.register_with_transformers() does, and pass initialize() "
+                 "its result as mpu",
+                 config->cp);
     }
     if (config->ep > 1) {
-        add_line(&lines, "In Python: pass the optimizer as a function of the parameters, which groups them by deepspeed.moe.utils.configure_moe_param_groups()");
+        add_line(&lines, "In Python: pass the optimizer as a function of the parameters, which "
+                         "groups them by deepspeed.moe.utils.configure_moe_param_groups()");
     }
     if (job->training.lora.rank) {
         add_line(&lines, "In Python: add LoRA of rank %d over frozen %s weights",
@@ -130,11 +142,15 @@ static json_t *json_zero(const Plan *plan)
 /* AutoTP refuses Transformers' own plan for a model with experts, so this names what to split. */
 static json_t *json_autotp(const Job *job, const Plan *plan)
 {
-    json_t *json = json_pack("{s:i, s:b}", "autotp_size", plan->config.tp, "tp_overlap_comm", plan->overlaps.tp);
+    json_t *json = json_pack("{s:i, s:b}", "autotp_size", plan->config.tp, "tp_overlap_comm",
+                             plan->overlaps.tp);
     if (model_has_experts(&job->model)) {
-        json_put(&json, "partition_config", json_pack("{s:b, s:[{s:[s], s:s}, {s:[s], s:s}]}", "use_default_specs", false, "layer_specs",
-            "patterns", ".*\\.(q|k|v|q_b|kv_b|gate|up)_proj\\.weight$", "partition_type", "column",
-            "patterns", ".*\\.(o|down)_proj\\.weight$", "partition_type", "row"));
+        json_put(&json, "partition_config",
+                 json_pack("{s:b, s:[{s:[s], s:s}, {s:[s], s:s}]}", "use_default_specs", false,
+                           "layer_specs", "patterns",
+                           ".*\\.(q|k|v|q_b|kv_b|gate|up)_proj\\.weight$", "partition_type",
+                           "column", "patterns", ".*\\.(o|down)_proj\\.weight$", "partition_type",
+                           "row"));
     }
     return json;
 }
@@ -143,7 +159,7 @@ static void put_degrees(json_t **json, const Job *job, const Plan *plan)
 {
     const ParallelConfig *config = &plan->config;
     if (config->tp > 1 && config->pp == 1) {
-json_put(json, "tensor_parallel", json_autotp(job, plan));
+        json_put(json, "tensor_parallel", json_autotp(job, plan));
     }
     if (config->cp > 1) {
         json_put(json, "sequence_parallel_size", json_integer(config->cp));
@@ -156,8 +172,9 @@ json_put(json, "tensor_parallel", json_autotp(job, plan));
     }
     if (config->pp > 1) { /* a reentrant checkpoint would give the embedding no gradient */
         json_put(json, "pipeline",
-                 json_pack("{s:i, s:i, s:b}", "stages", config->pp, "activation_checkpoint_interval",
-                           config->recompute == RECOMPUTE_FULL, "use_reentrant", false));
+                 json_pack("{s:i, s:i, s:b}", "stages", config->pp,
+                           "activation_checkpoint_interval", config->recompute == RECOMPUTE_FULL,
+                           "use_reentrant", false));
     }
 }
 
@@ -166,8 +183,8 @@ void put_deepspeed_settings(json_t **json, const Launch *launch)
     const Training *training = &launch->job->training;
     const ParallelConfig *config = &launch->plan.config;
     if (config->tp == 1 || config->pp > 1) { /* it is checked before AutoTP has taken its ranks */
-    json_put(json, "train_batch_size", json_integer(config->global_batch));
-}
+        json_put(json, "train_batch_size", json_integer(config->global_batch));
+    }
     json_put(json, "train_micro_batch_size_per_gpu", json_integer(config->micro_batch));
     json_put(json, "gradient_accumulation_steps", json_integer(config_micro_batches(config)));
     json_put(json, PRECISION_NAMES[training->precision],

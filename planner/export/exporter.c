@@ -10,7 +10,7 @@
 
 const Exporter *const EXPORTERS[] = {
     &MEGATRON_EXPORTER, &TORCHTITAN_EXPORTER, &DEEPSPEED_EXPORTER, &MAXTEXT_EXPORTER,
-    &JAX_EXPORTER,      &SLURM_EXPORTER,      &VLLM_EXPORTER, &ACCELERATE_EXPORTER,
+    &JAX_EXPORTER,      &SLURM_EXPORTER,      &VLLM_EXPORTER,      &ACCELERATE_EXPORTER,
 };
 
 void settle_zero(Launch *launch)
@@ -97,7 +97,8 @@ void note_lost_feature(Launch *launch, const Job *lesser, const char *lost)
 
 void note_unsaid(Launch *launch, const char *setting)
 {
-    notes_warn(&launch->caveats, "%s has no %.200s here, so its model differs in that; the cost is the same",
+    notes_warn(&launch->caveats,
+               "%s has no %.200s here, so its model differs in that; the cost is the same",
                launch->exporter->name, setting);
 }
 

@@ -37,7 +37,8 @@ void write_maxtext_environment(FILE *out, const Job *job)
     const char *variable = on_tpu(job) ? "LIBTPU_INIT_ARGS" : "XLA_FLAGS";
     const char *own = job->cluster.accelerator.xla.flags;
     if (*own || !on_tpu(job)) {
-        fputs("# The last value of a flag holds, so those of your environment win.\nFLAGS=(\n", out);
+        fputs("# The last value of a flag holds, so those of your environment win.\nFLAGS=(\n",
+              out);
         write_flag_lines(out, on_tpu(job) ? "" : GPU_FLAGS);
         write_flag_lines(out, own);
         fprintf(out, ")\nexport %s=\"${FLAGS[*]} ${%s:-}\"\n", variable, variable);
@@ -61,7 +62,8 @@ static bool has_wide_heads(const Stack *stack)
     for (const BlockSpec *spec = stack->blocks; spec < stack->blocks + stack->embedding; spec++) {
         const AttentionSpec *heads = &spec->attention;
         found |= (spec->kind == KIND_ATTENTION || spec->kind == KIND_SPARSE_ATTENTION) &&
-                 (heads->mla.kv_rank ? heads->mla.nope_dim + heads->mla.rope_dim : heads->head_dim) > USUAL_HEAD;
+                 (heads->mla.kv_rank ? heads->mla.nope_dim + heads->mla.rope_dim
+                                     : heads->head_dim) > USUAL_HEAD;
     }
     return found;
 }
@@ -146,7 +148,8 @@ void write_maxtext_kernels(FILE *out, const Job *job, const ParallelConfig *conf
     if (config->cp > 1) {
         write_option(out, "context_parallel_strategy=%s", strategies[config->cp_mode]);
         write_option_if(out, !balances_context(job, config), "context_parallel_load_balance=false");
-        write_option_if(out, balances_in_attention(job, config), "context_parallel_attention_load_balance=true");
+        write_option_if(out, balances_in_attention(job, config),
+                        "context_parallel_attention_load_balance=true");
     }
     if (model_has_experts(&job->model)) {
         write_expert_kernels(out, job, config);
@@ -157,7 +160,8 @@ void note_maxtext_kernels(Launch *launch)
 {
     const Job *job = launch->job;
     const ParallelConfig *config = &launch->plan.config;
-    if (config->cp > 1 && config->cp_mode != CP_ALL_TO_ALL && !balances_context(job, config) && !balances_in_attention(job, config)) {
+    if (config->cp > 1 && config->cp_mode != CP_ALL_TO_ALL && !balances_context(job, config) &&
+        !balances_in_attention(job, config)) {
         notes_warn(&launch->caveats, "MaxText does not balance this attention over cp, so its last "
                                      "rank may take up to twice the mean");
     }

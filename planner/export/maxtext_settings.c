@@ -13,7 +13,7 @@ enum { LLAMA3_FACTOR = 8, LLAMA3_POSITIONS = 8192 };
 static const char *activation(const Model *model)
 {
     const char *name = model->activation;
-    return !*name                                                    ? model->gated ? "silu" : "gelu"
+    return !*name ? model->gated ? "silu" : "gelu"
            : name_index(NAMES("silu", "swish", "swiglu"), name) >= 0 ? "silu"
            : starts_with(name, "gelu") || strcmp(name, "geglu") == 0 ? "gelu"
            : strcmp(name, "relu") == 0                               ? "relu"

@@ -59,7 +59,8 @@ CudaGraphs megatron_graphs(const Job *job, const ParallelConfig *config)
 bool megatron_groups_experts(const Job *job, const ParallelConfig *config)
 {
     return model_has_experts(&job->model) &&
-           (job->software.grouped_gemm || model_is_hybrid(&job->model) || megatron_graphs(job, config) == GRAPHS_OF_STEP ||
+           (job->software.grouped_gemm || model_is_hybrid(&job->model) ||
+            megatron_graphs(job, config) == GRAPHS_OF_STEP ||
             mask_has(megatron_recomputed_modules(job, config), MODULE_MOE_ACT));
 }
 
@@ -75,9 +76,8 @@ static void note_lost_features(Launch *launch)
     const Job *job = launch->job;
     const ParallelConfig *config = &launch->plan.config;
     bool graphs = config_cuda_graphs(job, config) != GRAPHS_NONE;
-    bool experts_lost = graphs && megatron_graphs(job, config) != GRAPHS_OF_STEP &&
-                        model_has_experts(&job->model) &&
-                        (config->dispatcher == DISPATCH_HYBRIDEP ||
+    bool experts_lost = megatron_graphs(job, config) != config_cuda_graphs(job, config) ||
+                        (megatron_graphs(job, config) == GRAPHS_OF_MODULES &&
                          mask_has(megatron_recomputed_modules(job, config), MODULE_MOE));
     bool dropout_lost = graphs && (megatron_replays_dropout(job, config, MODULE_CORE_ATTN) ||
                                    megatron_replays_dropout(job, config, MODULE_MLP));
@@ -107,14 +107,15 @@ static void note_lost_features(Launch *launch)
         notes_warn(&launch->caveats, "DeepEP cuts experts to their capacity, but does not pad them "
                                      "as the estimate assumes, so the run may beat it");
     }
-    if (config->zero >= 2 && (!launch->plan.overlaps.gradients || (config->zero == 3 && !launch->plan.overlaps.parameters))) {
-        notes_warn(&launch->caveats, "Megatron cannot turn off the overlap of FSDP's traffic, as the estimate assumes, so the run may beat it");
+    if (config->zero >= 2 && (!launch->plan.overlaps.gradients ||
+                              (config->zero == 3 && !launch->plan.overlaps.parameters))) {
+        notes_warn(&launch->caveats, "Megatron cannot turn off the overlap of FSDP's traffic, as "
+                                     "the estimate assumes, so the run may beat it");
     }
     if (!job->software.grouped_gemm && megatron_groups_experts(job, config)) {
-        notes_warn(
-            &launch->caveats,
-            "Megatron cannot turn off grouped_gemm beside these layers, modules or graphs, "
-            "as the estimate assumes, so the run may beat it");
+        notes_warn(&launch->caveats,
+                   "Megatron cannot turn off grouped_gemm beside these layers, modules or graphs, "
+                   "as the estimate assumes, so the run may beat it");
     }
 }
 

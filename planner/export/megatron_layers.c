@@ -9,9 +9,9 @@ enum { MOST_BLOCKS = MAX_LAYERS * MAX_LAYER_BLOCKS };
 static char symbol_of(const BlockSpec *spec)
 {
     static const char symbols[] = {
-        [KIND_ATTENTION] = '*',      [KIND_SPARSE_ATTENTION] = 'D', [KIND_COMPRESSED_ATTENTION] = 'W',
-        [KIND_MAMBA2] = 'M',         [KIND_GATED_DELTANET] = 'G',   [KIND_KDA] = 'K',
-        [KIND_MLP] = '-',            [KIND_EXPERTS] = 'E'};
+        [KIND_ATTENTION] = '*', [KIND_SPARSE_ATTENTION] = 'D', [KIND_COMPRESSED_ATTENTION] = 'W',
+        [KIND_MAMBA2] = 'M',    [KIND_GATED_DELTANET] = 'G',   [KIND_KDA] = 'K',
+        [KIND_MLP] = '-',       [KIND_EXPERTS] = 'E'};
     if (spec->kind == KIND_COMPRESSED_ATTENTION && spec->compressed.ratio) {
         return spec->compressed.indexer.heads ? 'C' : 'H';
     }

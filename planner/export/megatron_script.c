@@ -59,7 +59,8 @@ static void write_degrees(FILE *out, const Launch *launch)
     write_option(out, "--expert-tensor-parallel-size %d", config->etp);
     write_option(out, "--moe-token-dispatcher-type %s",
                  flex ? "flex" : DISPATCHER_NAMES[config->dispatcher]);
-    write_option_if(out, flex, "--moe-flex-dispatcher-backend %s", DISPATCHER_NAMES[config->dispatcher]);
+    write_option_if(out, flex, "--moe-flex-dispatcher-backend %s",
+                    DISPATCHER_NAMES[config->dispatcher]);
     write_option(out, "--moe-router-dtype fp32");
 }
 
@@ -91,7 +92,8 @@ static void write_sharding(FILE *out, const Job *job, const ParallelConfig *conf
 /* Megatron counts each block of a hybrid as a layer. */
 static void write_full_recomputation(FILE *out, const Model *model, const Plan *plan)
 {
-    LayerSizes blocks = model_is_hybrid(model) ? model_blocks_in_a_layer(model) : (LayerSizes){1, 1};
+    LayerSizes blocks =
+        model_is_hybrid(model) ? model_blocks_in_a_layer(model) : (LayerSizes){1, 1};
     bool all = true;
     for (int chunk = 0; chunk < plan->split.count; chunk++) {
         all &= plan->config.recompute_layers >= plan->split.layers[chunk];
@@ -116,13 +118,14 @@ static void write_activations(FILE *out, const Job *job, const Plan *plan)
     } else if (config->recompute == RECOMPUTE_FULL) {
         write_full_recomputation(out, &job->model, plan);
     }
-    if (config_offloads(config, OFFLOAD_ACTIVATIONS) && megatron_offloads_whole_layers(job, config)) {
+    if (config_offloads(config, OFFLOAD_ACTIVATIONS) &&
+        megatron_offloads_whole_layers(job, config)) {
         write_option(out, "--cpu-offloading-num-layers %d",
                      int_min(job->model.layers - 1, (int)ceil(share * job->model.layers - 1e-9)));
     } else if (config_offloads(config, OFFLOAD_ACTIVATIONS)) {
         write_option(out, "--fine-grained-activation-offloading");
         write_option(out, "--offload-modules attn_norm%s core_attn attn_proj mlp_norm%s",
- model_block_of(&job->model, KIND_COMPRESSED_ATTENTION) ? "" : " qkv_linear",
+                     model_block_of(&job->model, KIND_COMPRESSED_ATTENTION) ? "" : " qkv_linear",
                      experts && !mask_has(modules, MODULE_MOE) ? " expert_fc1 moe_act" : "");
         write_option_if(out, share < 1, "--activation-offload-fraction %.15g", share);
     }
@@ -178,6 +181,8 @@ bool write_megatron_script(FILE *out, const Launch *launch)
             "    set -- --mock-data --tokenizer-type NullTokenizer --lr 1e-5 --train-iters 20 \\\n"
             "        --eval-iters 0 --eval-interval 20 --log-interval 1 --log-throughput%s\nfi\n",
             forces_balance(job) ? " \\\n        " MEGATRON_FORCE_BALANCE : "");
-    write_torch_launch(out, launch, model_is_hybrid(&job->model) ? "pretrain_hybrid.py" : "pretrain_gpt.py", "\"${ARGS[@]}\" \"$@\"");
+    write_torch_launch(out, launch,
+                       model_is_hybrid(&job->model) ? "pretrain_hybrid.py" : "pretrain_gpt.py",
+                       "\"${ARGS[@]}\" \"$@\"");
     return written;
 }

@@ -47,8 +47,9 @@ static Scaling scaling_of(const Model *model)
 /* Experts with biases, beside sinks, are gpt-oss's, whose config calls its activation silu. */
 static bool clamps_gate(const Model *model)
 {
-    return model->gated && (strcmp(model->activation, "swigluoai") == 0 ||
-                            (model->sinks && model->biases == BIAS_ALL && model_has_experts(model)));
+    return model->gated &&
+           (strcmp(model->activation, "swigluoai") == 0 ||
+            (model->sinks && model->biases == BIAS_ALL && model_has_experts(model)));
 }
 
 MegatronActivation megatron_activation(const Model *model)
@@ -175,8 +176,10 @@ static void note_scaling(Notes *caveats, const Model *model)
     const RopeScaling *own = &model->rope_scaling;
     Scaling scaling = scaling_of(model);
     if (*own->kind && !scaling && rotates(model)) {
-        notes_warn(caveats, "Megatron has no %s scaling of the rotary base for this model, so the "
-                   "script has none", own->kind);
+        notes_warn(caveats,
+                   "Megatron has no %s scaling of the rotary base for this model, so the "
+                   "script has none",
+                   own->kind);
     } else if (scaling == SCALING_LLAMA3 && own->original_positions &&
                own->original_positions != LLAMA3_POSITIONS) {
         notes_warn(caveats, "Megatron's llama3 scaling starts from %d positions, and not %d",

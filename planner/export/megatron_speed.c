@@ -29,7 +29,8 @@ static void write_connections(FILE *out, const Launch *launch)
 /* NCCL cannot register a graph's buffers in segments that grow. */
 static void write_allocator(FILE *out, CudaGraphs graphs)
 {
-    fprintf(out, "export PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True%s # not with --use-nccl-ub\n",
+    fprintf(out,
+            "export PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True%s # not with --use-nccl-ub\n",
             graphs == GRAPHS_OF_STEP ? ",graph_capture_record_stream_reuse:True" : "");
     if (graphs != GRAPHS_NONE) {
         fputs("export NCCL_GRAPH_REGISTER=0\n", out);
@@ -64,10 +65,11 @@ static Phrase graphed_modules(const Job *job, const ParallelConfig *config)
     const Model *model = &job->model;
     bool waits = config->dispatcher == DISPATCH_ALL_GATHER ||
                  (config->dispatcher == DISPATCH_ALL_TO_ALL && model->moe.capacity_factor > 0);
-    bool router = model_has_experts(model) &&
-                  !mask_has(megatron_recomputed_modules(job, config), MODULE_MOE);
+    bool router =
+        model_has_experts(model) && !mask_has(megatron_recomputed_modules(job, config), MODULE_MOE);
     bool mlp = !model_has_experts(model) && !megatron_replays_dropout(job, config, MODULE_MLP);
-    return phrase("%s%s%s%s%s", megatron_replays_dropout(job, config, MODULE_CORE_ATTN) ? "" : " attn",
+    return phrase("%s%s%s%s%s",
+                  megatron_replays_dropout(job, config, MODULE_CORE_ATTN) ? "" : " attn",
                   model_block_of(model, KIND_MAMBA2) ? " mamba" : "", mlp ? " mlp" : "",
                   router ? " moe_router" : "", router && !waits ? " moe_preprocess" : "");
 }
@@ -106,7 +108,9 @@ static void write_attention_kernels(FILE *out, const Job *job)
     }
     write_option_if(out, sparse || model_block_of(&job->model, KIND_COMPRESSED_ATTENTION),
                     "--dsa-kernel-backend %s",
-                    newest >= HOPPER_FLASH_VERSION ? "cudnn" : sparse ? "tilelang" : "none");
+                    newest >= HOPPER_FLASH_VERSION ? "cudnn"
+                    : sparse                       ? "tilelang"
+                                                   : "none");
     write_option_if(out, job->training.mean_document_tokens, "--dataloader-inter-document-masking");
 }
 
@@ -121,10 +125,12 @@ static void write_fusions(FILE *out, const Job *job, const ParallelConfig *confi
     write_option_if(out, fused, "--cross-entropy-loss-fusion");
     write_option_if(out, fused, "--cross-entropy-fusion-impl te");
     write_option_if(out, fused && model->residual_streams > 1, "--use-fused-mhc");
-    write_option_if(out, relu && model_has_experts(model) &&
+    write_option_if(out,
+                    relu && model_has_experts(model) &&
                         (fused || megatron_graphs(job, config) == GRAPHS_OF_STEP),
                     "--use-fused-weighted-squared-relu");
-    write_option_if(out, !fused || model_block_of(model, KIND_SPARSE_ATTENTION), "--no-rope-fusion");
+    write_option_if(out, !fused || model_block_of(model, KIND_SPARSE_ATTENTION),
+                    "--no-rope-fusion");
     write_option_if(out, !fused || (relu && megatron_biases_all(model)), "--no-bias-%s-fusion",
                     activation == ACTIVATION_SWIGLU ? "swiglu" : "gelu");
     write_option_if(out, !fused || biased, "--no-bias-dropout-fusion");
@@ -137,7 +143,8 @@ static void write_expert_kernels(FILE *out, const Job *job, const ParallelConfig
     write_option_if(out, megatron_groups_experts(job, config), "--moe-grouped-gemm");
     write_option_if(out, job->software.fused_permute, "--moe-permute-fusion");
     write_option_if(out, job->software.fused_permute, "--moe-router-fusion");
-    write_option_if(out, precision_is_quantised(job->training.precision) && capacity == 0 &&
+    write_option_if(out,
+                    precision_is_quantised(job->training.precision) && capacity == 0 &&
                         config->dispatcher >= DISPATCH_DEEPEP,
                     "--moe-router-padding-for-quantization");
     write_option_if(out, capacity > 0, "--moe-expert-capacity-factor %.15g", capacity);
@@ -157,8 +164,10 @@ static void write_overlaps(FILE *out, const Launch *launch)
     write_option_if(out, megatron_overlaps_tp(launch), "--tp-comm-overlap");
     write_option_if(out, experts, "--overlap-moe-expert-parallel-comm");
     /* The weights' gradients then hide traffic too, but not those of biases or other mixers. */
-    write_option_if(out, experts && model->biases < BIAS_QKV && !model->patterned &&
-                        plan->config.zero < 2 && megatron_groups_experts(launch->job, &plan->config),
+    write_option_if(out,
+                    experts && model->biases < BIAS_QKV && !model->patterned &&
+                        plan->config.zero < 2 &&
+                        megatron_groups_experts(launch->job, &plan->config),
                     "--delay-wgrad-compute");
 }
 

@@ -102,7 +102,8 @@ void write_header(FILE *out, const Launch *launch, const char *usage)
     }
 }
 
-static void put_keys(json_t **hints, const char *prefix, const json_t *section, const char *const *keys)
+static void put_keys(json_t **hints, const char *prefix, const json_t *section,
+                     const char *const *keys)
 {
     for (; *keys; keys++) {
         json_t *value = json_object_get(section, *keys);
@@ -120,8 +121,9 @@ json_t *json_hints(const Launch *launch, const char *const *layout_keys)
     put_keys(&hints, "", job, NAMES("model", "cluster", "software", "memory_margin", "objective"));
     json_put(&hints, "devices", json_integer(launch->plan.config.devices));
     put_keys(&hints, "training.", json_object_get(job, "training"),
-             NAMES("precision", "grad_precision", "optimizer", "master_weights", "dropout", "lora", "mean_document_tokens",
-                   "total_tokens", "input_per_token", "checkpoint", "image_tokens", "tokens_per_image", "vision_tower"));
+             NAMES("precision", "grad_precision", "optimizer", "master_weights", "dropout", "lora",
+                   "mean_document_tokens", "total_tokens", "input_per_token", "checkpoint",
+                   "image_tokens", "tokens_per_image", "vision_tower"));
     put_keys(&hints, "layout.", layout, NAMES("per_domain", "order", "placement", "strides"));
     put_keys(&hints, "layout.", layout, layout_keys);
     json_decref(layout);

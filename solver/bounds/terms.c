@@ -1,6 +1,7 @@
 #include "solver/bounds/terms.h"
 
 #include "costmodel/integers.h"
+#include "costmodel/software/launch_checks.h"
 #include "costmodel/training/state_traffic.h"
 #include "solver/space/configs.h"
 
@@ -138,9 +139,12 @@ BlockTerm least_block(Context *context, const ParallelConfig *config, const Plac
     const BlockSpec *spec = &context_stack(context)->blocks[block];
     struct {
         BlockKey block;
-        uint64_t overlaps_tp;
+        uint64_t overlaps; /* which degrees outside the block can rule out */
         uint64_t spans[3];
-    } key = {block_key(context->job, config, block), config_overlaps(context->job, config).tp, {0}};
+    } key = {block_key(context->job, config, block),
+             config_overlaps(context->job, config).tp +
+                 2U * needs_ordered_kernels(context->job, config),
+             {0}};
     key.block.options = options;
     BlockTerm least = {0};
     for (int i = 0; i < space_count(spaces); i++) {

@@ -212,6 +212,19 @@ Test(memory, quantising_frozen_weights_leaves_the_embedding_and_the_head)
                 layers * 4.127 / 8 + 2 * (2 * 128256 * 4096.0 + adapters), 0.001);
 }
 
+/* Of the 4.127 bits, 4 are parameters. */
+Test(memory, the_scales_of_nf4_are_not_sharded)
+{
+    const char *const text = "{model: llama3-8b, cluster: dgx-h100, devices: 8, training: "
+                             "{sequence: 4096, global_batch: 8, lora: {rank: 16, base_precision: "
+                             "nf4}}, software: accelerate, layout: {zero: %d, shard: %d}}";
+    Job whole = job_from(text, 0, 1);
+    Job sharded = job_from(text, 3, 8);
+    double scales = 32 * 4096.0 * (2 * 4096 + 2 * 1024 + 3 * 14336) * 0.127 / 8;
+    assert_near(evaluate(&sharded).memory.bytes[MEMORY_WEIGHTS],
+                scales + (evaluate(&whole).memory.bytes[MEMORY_WEIGHTS] - scales) / 8, 0.005);
+}
+
 /* torchtitan's own trainer, on fake tensors, holds 90.2 GiB in this layout. */
 Test(memory, keys_gathered_over_cp_32_overflow_without_recomputation)
 {

@@ -253,9 +253,16 @@ static void define_forms(json_t *all)
     json_array_append_new(
         json_object_get(devices, "anyOf"),
         parsed("{'type': 'string', 'pattern': '^[A-Za-z][A-Za-z0-9-]*-[0-9]+$'}"));
-    with(all, "devices",
-         described("GPUs or TPU chips: a count, {min, max}, {nodes}, or a TPU slice.",
-  either(devices, with(parsed("{'type': 'object', 'additionalProperties': false, 'required': ['nodes']}"), "properties", with(json_object(), "nodes", ref("count"))))));
+    with(
+        all, "devices",
+        described(
+            "GPUs or TPU chips: a count, {min, max}, {nodes}, or a TPU slice.",
+            either(
+                devices,
+                with(
+                    parsed(
+                        "{'type': 'object', 'additionalProperties': false, 'required': ['nodes']}"),
+                    "properties", with(json_object(), "nodes", ref("count"))))));
     with(all, "batch",
          described("Sequences, \"4M tokens\", or {min, max} of either.",
                    either(ref("tokens"), range_of("tokens"))));

@@ -237,22 +237,19 @@ Test(model_families, modelopts_file_is_read_beside_a_config)
 
 Test(model_families, the_export_of_a_hybrid_or_of_images_imports_as_it_was)
 {
-    const char *const jobs[] = {
-        "--model nemotron-3-nano",
-        "--model qwen3-vl-8b --image-tokens 1024 --set training.tokens_per_image=256"};
+    const char *const jobs[][2] = {
+        {"megatron", "nemotron-3-nano"},
+        {"accelerate", "qwen3-vl-8b --image-tokens 1024 --set training.tokens_per_image=256"}};
     for (size_t i = 0; i < COUNT_OF(jobs); i++) {
-        const char *const rest = "--cluster dgx-b200 --devices 16 --sequence 2048 --global-batch "
-                                 "16 --pp 1 --tp 1 --cp 1";
-        output_of(run("meshplan export --to megatron %s %s > run.sh && meshplan import --from "
-                      "megatron run.sh > job.yaml",
-                      jobs[i], rest),
+        output_of(run("meshplan export --to %s --model %s --cluster dgx-b200 --devices 16 "
+                      "--sequence 2048 --global-batch 16 --pp 1 --tp 1 --cp 1 > run.sh && meshplan "
+                      "import --from %s run.sh > job.yaml",
+                      jobs[i][0], jobs[i][1], jobs[i][0]),
                   0);
         const char *job = output_of(run("cat job.yaml"), 0);
         assert_contains(job, i ? "model: qwen3-vl-8b" : "model: nemotron-3-nano");
         cr_assert_eq(strstr(job, "image_tokens: 1024") != NULL, i == 1);
         output_of(run("meshplan eval job.yaml"), 0);
-        assert_contains(output_of(run("meshplan export --to torchtitan %s %s", jobs[i], rest), 0),
-                        "MODULE");
     }
 }
 
@@ -280,22 +277,16 @@ Test(model_families, reports_and_exports_say_what_a_checkpoint_is)
     }
 }
 
-Test(model_families, an_export_never_passes_a_hybrid_off_as_a_plain_model)
+Test(model_families, a_hybrid_is_exported_whole_or_refused_by_name)
 {
-    const char *const targets[][2] = {
-        {"megatron", "MODEL_ARGS"}, {"torchtitan", "MODULE"}, {"maxtext", "MODEL_NAME"}};
-    for (size_t i = 0; i < COUNT_OF(targets); i++) {
-        Outcome outcome = run("meshplan export --to %s --model nemotron-3-nano --cluster dgx-b200 "
-                              "--devices 16 --sequence 2048 --global-batch 16 --pp 1 --tp 1 --cp 1",
-                              targets[i][0]);
-        assert_contains(output_of(outcome, 0), targets[i][1]);
-        assert_contains(outcome.err, targets[i][1]);
-        output_of(
-            run("meshplan export --to %s --model nemotron-3-nano --cluster dgx-b200 --devices 16 "
-                "--sequence 2048 --global-batch 16 --pp 1 --tp 1 --cp 1 | bash -n",
-                targets[i][0]),
-            0);
-    }
+    const char *const export =
+        "meshplan export --model nemotron-3-nano --cluster dgx-b200 --devices 16 --sequence 2048 "
+        "--global-batch 16 --pp 1 --tp 1 --cp 1 --to";
+    /* The start of its config.json's hybrid_override_pattern. */
+    assert_contains(output_of(run("%s megatron", export), 0),
+                    "--hybrid-layer-pattern 'MEMEM*EMEMEM*E");
+    assert_refused(run("%s torchtitan", export), "has no model with mamba2");
+    assert_refused(run("%s maxtext", export), "has no model with mamba2");
 }
 
 Test(model_families, faults_in_a_pattern_or_in_images_are_named)

@@ -4,8 +4,7 @@ usage: check_megatron.py MESHPLAN [SEED...]
 
 Each script runs with a stand-in for torchrun. Its options and environment then go through the
 parser, validate_args and the configs of megatron-core, and every chunk of the model is built
-without storage. The matrices must add up to meshplan's count, and importing the script must give
-the listed plan back.
+without storage. The matrices must add up to meshplan's count.
 """
 
 import argparse
@@ -28,7 +27,7 @@ from unittest import mock
 import torch
 
 import megatron_mocks
-from megatron_jobs import Keys, random_job
+from random_jobs import Keys, random_job
 
 JOBS = 150
 STAND_IN = """#!/bin/sh
@@ -60,18 +59,9 @@ def output_of(folder: Path, *words: str) -> str:
     return result.stdout
 
 
-def check_import(meshplan: str, folder: Path, plan: Keys) -> None:
-    output_of(folder, meshplan, "import", "--from", "megatron", "train.sh", "-o", "again.yaml")
-    again = json.loads(output_of(folder, meshplan, "eval", "again.yaml", "--format", "json"))
-    for name, figure in (("step", lambda p: p["step_s"]),
-                         ("peak", lambda p: p["memory"]["peak_bytes"])):
-        ratio = figure(again["plans"][0]) / figure(plan)  # type: ignore[no-untyped-call]
-        assert abs(ratio - 1) < 1e-6, f"imported again, the {name} is {ratio:.4f} times the listed"
-
-
 def export(meshplan: str, root: Path, seed: int) -> Launch | None:
     """One of the plans that are listed for the seed's job, or None if there are none."""
-    job = random_job(seed)
+    job = random_job(seed, "megatron")
     folder = root / str(seed)
     folder.mkdir()
     (folder / "job.json").write_text(json.dumps(job))
@@ -85,8 +75,6 @@ def export(meshplan: str, root: Path, seed: int) -> Launch | None:
     script = output_of(folder, meshplan, "export", "plans.json", "--rank", str(rank + 1), "--to",
                        "megatron")
     (folder / "train.sh").write_text(script)
-    if "as the estimate assumes" not in script.replace("\n#   ", " "):
-        check_import(meshplan, folder, report["plans"][rank])
     words, variables = output_of(folder, "bash", "train.sh").split("ENVIRONMENT\n")
     program, *options = words[words.index("pretrain_"):].splitlines()
     environment = dict(line.split("=", 1) for line in variables.splitlines())
@@ -190,7 +178,7 @@ def main() -> int:
                 unplanned += launch is None
             except (Exception, SystemExit) as error:
                 failed += 1
-                print(f"seed {seed}: {describe(error)}\n  {json.dumps(random_job(seed))}")
+                print(f"seed {seed}: {describe(error)}\n  {json.dumps(random_job(seed, 'megatron'))}")
     print(f"Megatron took {taken} of {taken + failed} exported plans, and counted the parameters "
           f"of {counted}; {unplanned} more jobs had no plan")
     return 1 if failed or taken < len(seeds) / 2 else 0

@@ -33,7 +33,7 @@ OTHERS: dict[str, dict[str, list[Job]]] = {
         "one-device-qlora": [QLORA],
         "lora-ddp": [SHARDINGS["ddp"], LORA],
         "lora-fsdp": [FSDP, LORA],
-        "qlora-fsdp": [FSDP, QLORA],
+        "qlora-hybrid": [SHARDINGS["hybrid"], QLORA],
         "offload": [FSDP, OFFLOAD],
         "experts-in-place": [FSDP, {"model": {"moe": EXPERTS}, "training": {"master_weights": False},
                                     "software": {"behaviour": {"upcasts_shards": False}}}],

@@ -53,9 +53,9 @@ Test(export_command, case_12_sets_the_micro_batch_group)
     const char *words = launched(TEN_MICRO_BATCHES "--to megatron");
     cr_assert_eq(number_of(words, "--microbatch-group-size-per-virtual-pipeline-stage", 0), 5);
     cr_assert_eq(number_of(words, "--global-batch-size", 0), 10);
-    cr_assert_eq(number_of(launched(TEN_MICRO_BATCHES "--to torchtitan"),
-                           "--parallelism.num_pp_microbatches", 0),
-                 10);
+    cr_assert_eq(
+        number_of(launched(TEN_MICRO_BATCHES "--to torchtitan"), "--training.local_batch_size", 0),
+        10);
 }
 
 /* Few tokens a step make the gradients the heavier traffic, and many the activations. */
@@ -132,11 +132,11 @@ Test(export_command, refuses_what_the_framework_cannot_reach_and_offers_what_it_
     assert_offer_works("meshplan export saved.json --to megatron",
                        "megatron has no dualpipe schedule");
     assert_offer_works("meshplan export" SMALL_FLAGS "--optimizer muon --zero 3 --to megatron",
-                       "cannot use muon");
+                       "has no zero 3 beside muon");
     assert_offer_works("meshplan export --model llama3-8b --cluster v5e-64 --sequence 2048 "
                        "--global-batch 64 --tp 4 --dp 16 "
                        "--placement '{tp: {ici.x: 2, ici.y: 2}}' --order tp,dp --to maxtext",
-                       "--to jax can");
+                       "the profile jax, whose export builds any mesh");
     assert_offer_works(
         "meshplan export --model qwen3-30b-a3b --cluster dgx-h100 --devices 16 --sequence 2048 "
         "--global-batch 16 --precision fp8 --ep 8 --moe-dispatcher deepep --to torchtitan",

@@ -190,21 +190,6 @@ static Steps maxtext_mesh(const char *words, const Tiers *tiers, int dimensions)
     return mesh;
 }
 
-/* A placement that MaxText cannot reach is replaced, with a warning; the header then has the new.
- */
-static void take_header_placement(json_t *layout, const char *script)
-{
-    static const char *const keys[] = {"placement", "strides"};
-    for (size_t i = 0; i < COUNT_OF(keys); i++) {
-        char line[64];
-        snprintf(line, sizeof line, "# meshplan: layout.%s", keys[i]);
-        const char *value = value_of(script, line);
-        json_object_set_new(layout, keys[i],
-                            value ? json_loads(value, JSON_DISABLE_EOF_CHECK, NULL)
-                                  : json_object());
-    }
-}
-
 static void check_maxtext(Outcome outcome, json_t *plan, int dimensions, const char *job)
 {
     json_t *layout = json_at(plan, "layout");
@@ -213,7 +198,7 @@ static void check_maxtext(Outcome outcome, json_t *plan, int dimensions, const c
     cr_assert_eq((int)(strtod(value_of(words, "per_device_batch_size"), NULL) * devices) *
                      number_of(words, "gradient_accumulation_steps", 1),
                  number_at(plan, "global_batch"));
-    for (const char *at = strstr(words, ".yml\n") + 5;
+    for (const char *at = strstr(words, ".train\n") + 7;
          strncmp(at, "CONNECTIONS", 11) != 0 && access(SHARED_FOLDER, F_OK) == 0;
          at = strchr(at, '\n') + 1) {
         assert_known("maxtext", at, strcspn(at, "="));
@@ -221,9 +206,6 @@ static void check_maxtext(Outcome outcome, json_t *plan, int dimensions, const c
     if (!json_object_get(layout, "placement")) {
         cr_assert_eq(number_of(words, "num_slices", 0), 1);
         return;
-    }
-    if (strstr(outcome.err, "planned placement")) {
-        take_header_placement(layout, outcome.out);
     }
     Tiers tiers = tiers_of(plan, json_at(layout, "placement"), dimensions);
     Steps mesh = maxtext_mesh(words, &tiers, dimensions);
@@ -313,9 +295,7 @@ static void check_jobs(const char *target, const char *software, const char *sho
                 "meshplan plan \"$@\" --top 1 --format json -o plan.json || exit 9\n"
                 "meshplan export \"$@\" --to %s --rank 1 -o script && cat script && %s script",
                 job.text, software, flags, target, show);
-        cr_assert(!strstr(outcome.err, "no mesh of its axes"), "%s %s", job.text, flags);
-        if (outcome.status == 9 ||
-            (outcome.status == 2 && strstr(outcome.err, "cannot run the plan"))) {
+        if (outcome.status == 9) {
             continue;
         }
         output_of(outcome, 0);

@@ -196,7 +196,7 @@ Test(features, a_chunked_loss_is_offered_where_it_makes_the_job_fit)
     const char *const plan = "meshplan plan --model llama3-8b --set model.layers=2 --set "
                              "model.hidden=1024 --set model.vocab=512000 "
                              "--cluster dgx-h100 --devices 1 --sequence 32768 --global-batch 1";
-    assert_contains(output_of(run("%s --software accelerate", plan), 1),
+    assert_contains(output_of(run("%s --software accelerate --set software.year=2025", plan), 1),
                     "Turn on chunked_loss (--set software.chunked_loss=true)");
     output_of(run("%s --software accelerate --set software.chunked_loss=true", plan), 0);
     cr_assert_null(strstr(output_of(run("%s --software megatron", plan), 1), "chunked_loss"));
@@ -313,7 +313,7 @@ Test(features, settings_that_cannot_run_or_do_nothing_draw_a_warning)
 {
     assert_contains(
         run("meshplan plan" SMALL_FLAGS "--software accelerate --recompute selective").err,
-        "accelerate recomputes only whole layers");
+        "accelerate has no recomputation but of whole layers");
     assert_contains(
         run("meshplan eval" PIPELINE "--recompute selective --set layout.recompute_modules=moe")
             .err,

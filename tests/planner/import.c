@@ -153,7 +153,7 @@ Test(import, bad_usage_is_refused)
 {
     assert_refused(run("meshplan import x"), "--from is missing");
     assert_refused(run("meshplan import --from nemo x"),
-                   "expected megatron, torchtitan or maxtext");
+                   "expected megatron, torchtitan, maxtext, accelerate or deepspeed");
     assert_refused(run("meshplan import --from megatron"), "FILE is missing");
     assert_refused(run("meshplan import --from megatron absent.sh"), "absent.sh: cannot read");
     assert_refused(run(IMPORT "other.sh"), "takes no arguments such as 'other.sh'");

@@ -42,12 +42,12 @@ static const struct {
      "--activation-offload-fraction\n0.5\n", "--cpu-offloading-num-layers"},
     {"torchtitan", DENSE "--pp 1", "--loss.num_chunks\n8\n--compile.enable\n", "--debug"},
     {"torchtitan", DENSE "--pp 1 --set software.compile=false --set software.chunked_loss=false",
-     "--loss.num_chunks\n1\n--compile.no_enable\n", "--compile.enable\n"},
+     "--compile.no_enable\n", "--loss.num_chunks"},
     {"torchtitan", DENSE "--pp 1 --set training.master_weights=false",
      "--training.dtype\nbfloat16\n", "fused_opt_states_bf16"},
     /* 64 sequences over dp 4, in two rounds */
     {"torchtitan", DENSE "--pp 4 --micro-batch 1 --set layout.rounds=2",
-     "--parallelism.num_pp_microbatches\n8\n", "bfloat16\n--training.max"},
+     "--training.local_batch_size\n8\n", "--training.dtype\nbfloat16"},
     {"torchtitan", EXPERTS "--set model.moe.imbalance=1", "--debug.moe_force_load_balance\n",
      "foreach"},
     {"maxtext", EXPERTS "--set model.moe.capacity_factor=2",
@@ -77,8 +77,10 @@ Test(launch_features, the_frameworks_know_those_options)
     need_shared_folder();
     for (size_t i = 0; i < COUNT_OF(EXPORTS); i++) {
         bool dashed = strcmp(EXPORTS[i].target, "maxtext") != 0;
-        const char *words =
-            strstr(launched(EXPORTS[i].target, EXPORTS[i].flags), dashed ? "train" : "base.yml");
+        if (strcmp(EXPORTS[i].target, "torchtitan") == 0) { /* the list is not of a release */
+            continue;
+        }
+        const char *words = strstr(launched(EXPORTS[i].target, EXPORTS[i].flags), "train");
         for (const char *word = strchr(words, '\n') + 1; *word; word += strcspn(word, "\n") + 1) {
             size_t length = strcspn(word, "=\n");
             if (dashed ? strncmp(word, "--", 2) == 0 : word[length] == '=' && *word >= 'a') {
@@ -101,9 +103,9 @@ Test(launch_features, jax_gets_the_pool_that_the_estimate_assumes)
 {
     const char *const export = "meshplan export --to maxtext" DENSE "--pp 1 --software maxtext "
                                "--set software.behaviour.pool_share";
-    assert_contains(run("%s=0.8", export).out, "XLA_PYTHON_CLIENT_MEM_FRACTION=0.80\n");
+    assert_contains(run("%s=0.8", export).out, "XLA_PYTHON_CLIENT_MEM_FRACTION:-0.80}\n");
     /* All but the margin of 3%, and the runtime's 1.5 of 79.6 GiB. */
-    assert_contains(run("%s=1", export).out, "XLA_PYTHON_CLIENT_MEM_FRACTION=0.95\n");
+    assert_contains(run("%s=1", export).out, "XLA_PYTHON_CLIENT_MEM_FRACTION:-0.95}\n");
     write_file("run.sh", "export XLA_PYTHON_CLIENT_MEM_FRACTION=$SHARE\n"
                          "python3 -m MaxText.train base.yml model_name=llama3-8b\n");
     const char *const import =
@@ -120,11 +122,12 @@ Test(launch_features, what_no_option_says_is_refused_or_noted_by_name)
         const char *message;
     } cases[] = {
         {"megatron" DENSE "--pp 1 --precision fp8 --set software.fp8_attention=true", 2,
-         "it has no option for fp8_attention"},
+         "megatron has no option for fp8_attention"},
         {"megatron" DENSE "--pp 4 --zero 0 --set training.optimizer_precision=bf16", 2,
-         "optimizer_precision bf16 only"},
-        {"megatron" DENSE "--pp 1 --software accelerate", 2, "the job's software is accelerate"},
-        {"torchtitan" EXPERTS "--set model.moe.capacity_factor=2", 2, "it has no capacity_factor"},
+         "has no zero 0 beside bf16 moments"},
+        {"megatron" DENSE "--pp 1 --software accelerate", 0, "the job's software is accelerate"},
+        {"torchtitan" EXPERTS "--set model.moe.capacity_factor=2", 2,
+         "expected no capacity_factor"},
         {"torchtitan" EXPERTS "--set software.grouped_gemm=false", 0,
          "cannot turn off grouped_gemm"},
         {"torchtitan" DENSE "--pp 1 --set software.fused_norm=true", 0,

@@ -134,6 +134,15 @@ static void run_check(const json_t *check)
     assert_columns(outcome.out, json_object_get(check, "columns"), command);
 }
 
+/* corrected.json has, for a command, what it must state where the release's answer was wrong. */
+static void correct(json_t *check)
+{
+    json_t *corrected = json_load_file(MESHPLAN_ROOT "/tests/released/corrected.json", 0, NULL);
+    cr_assert(corrected, "corrected.json is not JSON");
+    json_object_update_recursive(check, json_object_get(corrected, text_at(check, "run")));
+    json_decref(corrected);
+}
+
 /* Runs checks/GROUP.jsonl of every release. */
 static void run_checks(const char *group)
 {
@@ -149,6 +158,7 @@ static void run_checks(const char *group)
             size_t length = strcspn(line, "\n");
             json_t *check = json_loadb(line, length, 0, NULL);
             cr_assert(check && line[length], "%s has a line that is not JSON", path);
+            correct(check);
             run_check(check);
             json_decref(check);
             line += length + 1;

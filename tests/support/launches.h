@@ -11,7 +11,7 @@ void write_stand_ins(void);
 /* Runs a script with them. */
 #define LAUNCH                                                                                     \
     "env PATH=\"$PWD/bin:$PATH\" TMPDIR=\"$PWD\" NODE_RANK=0 MASTER_ADDR=first GPUS_PER_NODE=1 "   \
-    "MODULE=own CONFIG=own bash "
+    "bash "
 
 /* In such output: whether a word is there, and the value after `--option` or `key=`, or NULL. */
 bool has_word(const char *words, const char *word);

@@ -101,6 +101,7 @@ launch:
   offloaded_optimizers: [adam]
   hybrids_lack_overlaps: true
   quantised_gather_needs_resident_adam: true
+  sparse_prediction_needs_a_layer: true
   orders_kernels_for_tp: true
 behaviour:
   weights: bf16

@@ -29,11 +29,11 @@ static Phrase all_of(const char *const *names, unsigned mask)
 /* Of the traits, those that a job can simply do without. */
 static Phrase show_dispensable(unsigned lacks)
 {
-    static const char *const without[TRAIT_COUNT] = {
-        [TRAIT_VISION_TOWER] = "no image_tokens",
-        [TRAIT_CAPACITY_FACTOR] = "no capacity_factor",
-        [TRAIT_PREDICTION_LAYERS] = "model.mtp_layers: 0",
-        [TRAIT_MUON] = "optimizer adam"};
+    static const char *const without[TRAIT_COUNT] = {[TRAIT_VISION_TOWER] = "no image_tokens",
+                                                     [TRAIT_CAPACITY_FACTOR] = "no capacity_factor",
+                                                     [TRAIT_PREDICTION_LAYERS] =
+                                                         "model.mtp_layers: 0",
+                                                     [TRAIT_MUON] = "optimizer adam"};
     Phrase words = {""};
     for (Trait trait = 0; trait < TRAIT_COUNT; trait++) {
         if (mask_has(lacks, (int)trait) && !without[trait]) {
@@ -62,7 +62,8 @@ static Phrase about_model(const Job *job, Phrase *instead)
         return phrase("cannot build %s, as it has no model with %s", job->model.name,
                       names_in(TRAIT_NAMES, nowhere).text);
     }
-    Phrase words = phrase("cannot build %s, as its nearest model, %s,", job->model.name, nearest->name);
+    Phrase words =
+        phrase("cannot build %s, as its nearest model, %s,", job->model.name, nearest->name);
     if (!lacks && !needs) {
         return phrase("has no model that takes the layers of %s, in their order and number, on %s",
                       job->model.name, job->cluster.name);
@@ -137,11 +138,12 @@ Phrase about_barred_job(const Job *job)
     Bar bar = bar_job(job);
     Phrase instead = {""};
     Phrase lack = about_lack(job, bar, &instead);
-    const char *other = bar == BARRED_BY_TORUS          ? "maxtext or jax"
-                        : job->cluster.torus.dimensions ? "jax"
-                        : job->training.lora.rank && !strstr(job->software.launch.framework, "accelerate")
-                            ? "accelerate"
-                            : "megatron-fork";
+    const char *other =
+        bar == BARRED_BY_TORUS          ? "maxtext or jax"
+        : job->cluster.torus.dimensions ? "jax"
+        : job->training.lora.rank && !strstr(job->software.launch.framework, "accelerate")
+            ? "accelerate"
+            : "megatron-fork";
     return phrase("%s %s; expected %s%sother software, such as %s", job->software.name, lack.text,
                   instead.text, *instead.text ? ", or " : "", other);
 }
@@ -220,10 +222,13 @@ static Phrase about_bar(const Job *job, const ParallelConfig *config, Bar bar, L
         return about_family_axes(job, config, key);
     case BARRED_BY_CP_TOKENS:
         *key = job_pins(job, KEY_CP) ? KEY_CP : *key;
-        return phrase("cuts a sequence in blocks of %d tokens, which cp %d does not divide evenly; expected another cp or sequence", rules->cp_tokens_multiple, config->cp);
+        return phrase("cuts a sequence in blocks of %d tokens, which cp %d does not divide evenly; "
+                      "expected another cp or sequence",
+                      rules->cp_tokens_multiple, config->cp);
     case BARRED_BY_REPLICAS:
         *key = job_pins(job, KEY_SHARD) ? KEY_SHARD : *key;
-        return phrase("shards over all of dp x cp, not %d; expected shard %d", config->shard, config->dp * config->cp);
+        return phrase("shards over all of dp x cp, not %d; expected shard %d", config->shard,
+                      config->dp * config->cp);
     case BARRED_BY_CP_WITHOUT_FLASH:
         *key = KEY_CP;
         return phrase("has cp only in its fused attention; expected cp 1, or flash_attention");
@@ -261,6 +266,9 @@ static Phrase about_bar(const Job *job, const ParallelConfig *config, Bar bar, L
                       "a multiple",
                       model_cycle_layers(&job->model),
                       job->model.layers / (config->pp * config->chunks));
+    case BARRED_BY_BARE_PREDICTION:
+        return phrase("copies a prediction layer's sparse attention from the last chunk; expected "
+                      "a layer there");
     case BARRED_BY_LOSS_CHUNKS:
         if (!job->software.chunked_loss) {
             return phrase("needs the devices to divide a pass's tokens; expected another batch");
@@ -304,7 +312,9 @@ Phrase about_barred_config(const Job *job, Rejection reason, const ParallelConfi
     }
     if (reason == REJECT_PLACEMENT && !job_launch_rules(job)->uneven_hosts &&
         config->devices % job->cluster.host.devices != 0) {
-        return phrase("%s starts the same number of ranks on each host; expected devices that hosts of %d can share evenly", job->software.name, job->cluster.host.devices);
+        return phrase("%s starts the same number of ranks on each host; expected devices that "
+                      "hosts of %d can share evenly",
+                      job->software.name, job->cluster.host.devices);
     }
     Bar bar = checks[reason] ? checks[reason](job, config) : BARRED_BY_NOTHING;
     return bar ? phrase("%s %s", job->software.name, about_bar(job, config, bar, key).text)

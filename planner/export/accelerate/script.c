@@ -34,8 +34,8 @@ static bool quantises_base(const Job *job)
 /* Of a whole copy, before it is sharded. */
 static double loaded_bytes(const Launch *launch)
 {
-    const Plan *plan = &launch->plan;
-    return plan->memory.bytes[MEMORY_WEIGHTS] * (plan->config.zero == 3 ? plan->config.shard : 1);
+    const Job *job = launch->job;
+    return model_parameters(&job->model) * precision_bytes(job->training.lora.base_precision);
 }
 
 /* Half of the GPU is left for the matrices on their way to 4 bits. */
@@ -51,10 +51,11 @@ static void note_differences(Launch *launch)
     const Model *model = &job->model;
     if (parks_weights(launch)) {
         int ranks = count_hosts(&job->cluster, &launch->plan.placement.grid).devices;
-        notes_warn(&launch->caveats,
-                   "each rank loads the whole 4-bit model before it is sharded, so the script parks "
-                   "it in the host's memory, which needs %s free",
-                   show_memory(ranks * loaded_bytes(launch)).text);
+        notes_warn(
+            &launch->caveats,
+            "each rank loads the whole 4-bit model before it is sharded, so the script parks "
+            "it in the host's memory, which needs %s free",
+            show_memory(ranks * loaded_bytes(launch)).text);
     }
     if (model->mtp_layers) {
         notes_warn(&launch->caveats, "Transformers does not train the prediction layers that the "
@@ -253,34 +254,37 @@ static Phrase show_usage(const Launch *launch)
     const Job *job = launch->job;
     const Training *training = &job->training;
     bool narrow = training->optimizer == OPTIMIZER_ADAM_8BIT;
-    return phrase("Run it on each host with MODEL set, after `pip install " PACKAGES "%s%s%s%s%s%s`. "
-                  "Give it the arguments for your data and checkpoints, such as --dataset_name and "
-                  "--output_dir. With none, it times 20 steps on random tokens.",
-                  training->lora.rank ? " peft==0.22.0" : "",
-                  quantises_base(job) || (narrow && !runs_fsdp(launch)) ? " bitsandbytes==0.51.0" : "",
-                  runs_deepspeed(job) ? " deepspeed==" DEEPSPEED_VERSION : "",
-                  narrow && runs_fsdp(launch) ? " torchao" : "",
-                  job->software.fused_norm ? " liger-kernel" : "",
-                  training->mean_document_tokens ? " flash-attn" : "");
+    return phrase(
+        "Run it on each host with MODEL set, after `pip install " PACKAGES "%s%s%s%s%s%s`. "
+        "Give it the arguments for your data and checkpoints, such as --dataset_name and "
+        "--output_dir. With none, it times 20 steps on random tokens.",
+        training->lora.rank ? " peft==0.22.0" : "",
+        quantises_base(job) || (narrow && !runs_fsdp(launch)) ? " bitsandbytes==0.51.0" : "",
+        runs_deepspeed(job) ? " deepspeed==" DEEPSPEED_VERSION : "",
+        narrow && runs_fsdp(launch) ? " torchao" : "",
+        job->software.fused_norm ? " liger-kernel" : "",
+        training->mean_document_tokens ? " flash-attn" : "");
 }
 
 /* TRL saves the model at the end, unless FSDP keeps its state in shards. */
 static void write_timing(FILE *out, const Launch *launch)
 {
     bool fsdp = runs_fsdp(launch);
-    fprintf(out,
-            "%sif (($# == 0)); then\n%s"
-            "    mkdir \"$FOLDER/data\"\n"
-            "    python3 -c 'import json, random\n"
-            "random.seed(0)\n"
-            "for _ in range(%d): print(json.dumps({\"input_ids\": random.choices(range(%d), k=%d)}))' \\\n"
-            "        >\"$FOLDER/data/train.jsonl\"\n"
-            "    set -- --dataset_name \"$FOLDER/data\" --output_dir \"$FOLDER/out\" --max_steps 20 \\\n"
-            "        --logging_steps 1 --save_strategy no --report_to none\nfi\n",
-            fsdp ? "STATE_DICT=FULL_STATE_DICT\n" : "",
-            fsdp ? "    STATE_DICT=SHARDED_STATE_DICT # so that nothing is saved\n" : "",
-            launch->plan.config.global_batch, int_min(launch->job->model.vocab, 1000),
-            launch->job->training.sequence);
+    fprintf(
+        out,
+        "%sif (($# == 0)); then\n%s"
+        "    mkdir \"$FOLDER/data\"\n"
+        "    python3 -c 'import json, random\n"
+        "random.seed(0)\n"
+        "for _ in range(%d): print(json.dumps({\"input_ids\": random.choices(range(%d), k=%d)}))' "
+        "\\\n"
+        "        >\"$FOLDER/data/train.jsonl\"\n"
+        "    ARGS+=(--dataset_name \"$FOLDER/data\" --output_dir \"$FOLDER/out\" --max_steps 20\n"
+        "        --logging_steps 1 --save_strategy no --report_to none)\nfi\n",
+        fsdp ? "STATE_DICT=FULL_STATE_DICT\n" : "",
+        fsdp ? "    STATE_DICT=SHARDED_STATE_DICT # so that nothing is saved\n" : "",
+        launch->plan.config.global_batch, int_min(launch->job->model.vocab, 1000),
+        launch->job->training.sequence);
 }
 
 static bool write_accelerate(FILE *out, const Launch *launch)

@@ -44,8 +44,8 @@ bool prepare_torchtitan_recipe(Launch *launch)
         return obstructed(launch, "meshplan has no recipe for this model");
     }
     bool grouped = code == LLAMA3_PY || code == QWEN3_PY;
-    bool stretches = scales_rope_by(model, "yarn") ||
-                     (scales_rope_by(model, "llama3") && code != QWEN3_5_PY);
+    bool stretches =
+        scales_rope_by(model, "yarn") || (scales_rope_by(model, "llama3") && code != QWEN3_5_PY);
     if (*model->rope_scaling.kind && !stretches) {
         note_unsaid(launch, phrase("%s scaling of the rotary base", model->rope_scaling.kind).text);
     }
@@ -94,11 +94,13 @@ static void write_rope(FILE *out, const Model *model, bool takes_llama)
     double factor = scaling->factor > 0 ? scaling->factor : 1;
     fprintf(out, "    rope=dict(theta=%.15g", model->rope_base > 0 ? model->rope_base : 10000);
     if (scales_rope_by(model, "llama3") && takes_llama) {
-        fprintf(out, ", scaling=\"llama\", scaling_factor=%.15g,\n              "
-                     "original_max_position_embeddings=%d",
+        fprintf(out,
+                ", scaling=\"llama\", scaling_factor=%.15g,\n              "
+                "original_max_position_embeddings=%d",
                 factor, scaling->original_positions ? scaling->original_positions : 8192);
     } else if (scales_rope_by(model, "yarn")) {
-        fprintf(out, ", scaling=\"yarn\", rope_factor=%.15g, original_seq_len=%d, beta_fast=%.15g%s",
+        fprintf(out,
+                ", scaling=\"yarn\", rope_factor=%.15g, original_seq_len=%d, beta_fast=%.15g%s",
                 factor, scaling->original_positions ? scaling->original_positions : 4096,
                 scaling->beta_fast > 0 ? scaling->beta_fast : 32,
                 model->sinks ? ",\n              truncate=False" : "");
@@ -112,25 +114,30 @@ static void write_mixers(FILE *out, const Model *model)
     const BlockSpec *scan = model_block_of(model, KIND_GATED_DELTANET);
     const AttentionSpec *spec = &block->attention;
     int window = 0;
-    for (const BlockSpec *other = block; other < model->stack.blocks + model->stack.embedding; other++) {
-        window = int_max(window, other->kind == KIND_ATTENTION ? other->attention.window.tokens : 0);
+    for (const BlockSpec *other = block; other < model->stack.blocks + model->stack.embedding;
+         other++) {
+        window =
+            int_max(window, other->kind == KIND_ATTENTION ? other->attention.window.tokens : 0);
     }
     write_letters(out, model, true);
     write_option(out, "heads=%d, kv_heads=%d, head_dim=%d, window=%d, qk_norm=%s, qkv_bias=%s,",
-                 spec->heads, spec->kv_heads, spec->head_dim, window, python_boolean(model->qk_norm),
-                 python_boolean(model->biases >= BIAS_QKV));
+                 spec->heads, spec->kv_heads, spec->head_dim, window,
+                 python_boolean(model->qk_norm), python_boolean(model->biases >= BIAS_QKV));
     if (spec->mla.kv_rank) {
-        write_option(out, "mla=dict(q_lora_rank=%d, kv_lora_rank=%d, qk_nope_head_dim=%d, "
-                          "qk_rope_head_dim=%d,\n             v_head_dim=%d, mscale=%.15g),",
+        write_option(out,
+                     "mla=dict(q_lora_rank=%d, kv_lora_rank=%d, qk_nope_head_dim=%d, "
+                     "qk_rope_head_dim=%d,\n             v_head_dim=%d, mscale=%.15g),",
                      spec->mla.q_rank, spec->mla.kv_rank, spec->mla.nope_dim, spec->mla.rope_dim,
-                     spec->mla.v_dim, model->rope_scaling.mscale > 0 ? model->rope_scaling.mscale : 1);
+                     spec->mla.v_dim,
+                     model->rope_scaling.mscale > 0 ? model->rope_scaling.mscale : 1);
     }
     if (scan) {
         const RecurrentSpec *sizes = &scan->recurrent;
         write_option(out, "rotary_dim=%.0f,",
                      spec->head_dim * (model->rotary_share > 0 ? model->rotary_share : 1));
-        write_option(out, "deltanet=dict(n_key_heads=%d, n_value_heads=%d, key_head_dim=%d, "
-                          "value_head_dim=%d,\n                  conv_kernel_size=%d),",
+        write_option(out,
+                     "deltanet=dict(n_key_heads=%d, n_value_heads=%d, key_head_dim=%d, "
+                     "value_head_dim=%d,\n                  conv_kernel_size=%d),",
                      sizes->key_heads, sizes->heads, sizes->key_dim, sizes->value_dim,
                      int_max(1, sizes->conv));
     }

@@ -24,7 +24,8 @@ static void note_lost_features(Launch *launch)
         Switch which;
         const char *words;
     } features[] = {
-        {!torchtitan_chunks_loss(job), SWITCH_CHUNKED_LOSS, "chunked_loss beside prediction layers"},
+        {!torchtitan_chunks_loss(job), SWITCH_CHUNKED_LOSS,
+         "chunked_loss beside prediction layers"},
         {!job->software.compile, SWITCH_TP_OVERLAP, "tp_overlap without compile"},
         {config->pp * config->ep > 1, SWITCH_CUDA_GRAPHS, "cuda_graphs beside pp or ep"},
         {true, SWITCH_EP_OVERLAP, "ep_overlap"},
@@ -33,11 +34,13 @@ static void note_lost_features(Launch *launch)
         Job lesser = *job;
         if (features[i].lost && *job_switch(&lesser, features[i].which)) {
             *job_switch(&lesser, features[i].which) = false;
-            note_lost_feature(launch, &lesser, phrase("torchtitan cannot have %s", features[i].words).text);
+            note_lost_feature(launch, &lesser,
+                              phrase("torchtitan cannot have %s", features[i].words).text);
         }
     }
     if (job->training.dropout) {
-        notes_warn(&launch->caveats,
+        notes_warn(
+            &launch->caveats,
             "torchtitan cannot apply dropout, as the estimate assumes, so the run may beat it");
     }
 }
@@ -53,10 +56,12 @@ static bool prepare(Launch *launch)
     }
     note_lost_features(launch);
     note_forced_balance(launch, FORCE_BALANCE);
-    Expressible can = {.optional = BIT(SWITCH_COMPILE) | BIT(SWITCH_CHUNKED_LOSS) | BIT(SWITCH_FUSED_OPTIMIZER),
+    Expressible can = {.optional = BIT(SWITCH_COMPILE) | BIT(SWITCH_CHUNKED_LOSS) |
+                                   BIT(SWITCH_FUSED_OPTIMIZER),
                        .always = BIT(SWITCH_GROUPED_GEMM),
                        .rounds = true};
-    return settle_features(launch, can) && prepare_torchtitan_recipe(launch) && settle_ranks(launch);
+    return settle_features(launch, can) && prepare_torchtitan_recipe(launch) &&
+           settle_ranks(launch);
 }
 
 /* One word for each chunk: its modules, between commas. */
@@ -133,7 +138,8 @@ static void write_parallelism(FILE *out, const Launch *launch)
     if (config->pp > 1) {
         write_option(out, "--parallelism.pipeline_parallel_schedule %s",
                      SCHEDULES[config->schedule]);
-        write_option(out, "--parallelism.pipeline_parallel_microbatch_size %d", config->micro_batch);
+        write_option(out, "--parallelism.pipeline_parallel_microbatch_size %d",
+                     config->micro_batch);
         write_stages(out, launch);
     }
 }
@@ -142,7 +148,7 @@ static void write_training(FILE *out, const Launch *launch)
 {
     const Job *job = launch->job;
     const ParallelConfig *config = &launch->plan.config;
-    
+
     write_option(out, "# The batch, precision and kernels");
     /* First, because only an option without an underscore ends the list of modules. */
     write_option(out, "--training.dtype %s",
@@ -157,10 +163,14 @@ static void write_training(FILE *out, const Launch *launch)
     write_option_if(out, config->offload != OFFLOAD_NONE, "--training.enable_cpu_offload");
     write_option_if(out, !job->software.cuda_graphs || config->pp * config->ep > 1,
                     "--training.disable_cuda_graphs");
-    bool narrow_moments = job->training.master_weights && job->training.optimizer_precision != PRECISION_FP32;
+    bool narrow_moments =
+        job->training.master_weights && job->training.optimizer_precision != PRECISION_FP32;
     write_option(out, "--optimizer.implementation %s",
-                 narrow_moments ? "fused_opt_states_bf16" : job->software.fused_optimizer ? "fused" : "foreach");
-    write_option_if(out, torchtitan_chunks_loss(job), "--loss.num_chunks %d", job->software.behaviour.loss_chunks);
+                 narrow_moments                  ? "fused_opt_states_bf16"
+                 : job->software.fused_optimizer ? "fused"
+                                                 : "foreach");
+    write_option_if(out, torchtitan_chunks_loss(job), "--loss.num_chunks %d",
+                    job->software.behaviour.loss_chunks);
     write_option(out, "--compile.%senable", job->software.compile ? "" : "no_");
     write_option_if(out, job->software.compile, "--compile.components 'model,loss'");
     write_option(out, "--compile.%senable_async_tensor_parallel",

@@ -4,8 +4,6 @@
 
 #include "planner/report/page.h"
 
-
-
 /* Call before writing markup to page->out: it starts the document, or ends an open list. */
 void html_begin_block(Page *page);
 

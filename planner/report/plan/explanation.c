@@ -221,7 +221,7 @@ static void put_framework_limits(Page *page, const Report *report, const Plan *p
     }
     const Plan *unlimited = report->unlimited;
     if (!unlimited || plan != report->result->plans ||
- (own && own->tokens_per_s >= unlimited->tokens_per_s)) {
+        (own && own->tokens_per_s >= unlimited->tokens_per_s)) {
         return;
     }
     const ParallelConfig *config = &unlimited->config;
