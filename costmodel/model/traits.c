@@ -131,7 +131,7 @@ unsigned model_traits(const Model *model)
            IF(model->gated && !model_gates_by_silu(model), OTHER_GATE) | IF(model->sinks, SINKS) |
            IF(model->qk_norm && !latent, QK_NORM) | IF(model->positions, LEARNED_POSITIONS) |
            IF(model->rotary_share > 0 && model->rotary_share < 1 && !latent, PARTIAL_ROTARY) |
-           IF(model->norm ? model->norm == NORM_LAYER : !model->gated, LAYER_NORM) |
+           IF(model->norm == NORM_LAYER, LAYER_NORM) |
            IF(model->moe.capacity_factor > 0, CAPACITY_FACTOR) |
            IF(model->mtp_layers, PREDICTION_LAYERS);
 }

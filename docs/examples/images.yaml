@@ -2,6 +2,7 @@
 model: qwen3-vl-8b
 cluster: dgx-h100
 devices: 16
+software: accelerate
 training:
   sequence: 8192
   global_batch: 64

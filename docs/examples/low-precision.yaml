@@ -1,4 +1,4 @@
-# Matmuls in mxfp8, gradients in bf16, and 8-bit optimizer moments.
+# Matmuls in mxfp8, gradients in bf16, and optimizer moments in bf16.
 model: llama3-8b
 cluster: dgx-b200
 devices: 8
@@ -7,4 +7,4 @@ training:
   global_batch: 64
   precision: mxfp8
   grad_precision: bf16
-  optimizer: adam_8bit
+  optimizer_precision: bf16

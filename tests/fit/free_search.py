@@ -38,6 +38,9 @@ def plan_freely(score: ModuleType, binary: str, folder: Path, rows: Sequence[Row
     def with_winner(row: Row) -> Row:
         job = score.training_job(row, models) | {"layout": {}}
         plans = score.ask([binary, "plan", "-", "--top", "1"], job)[0].get("plans")
+        if not plans:  # the team's own code has a model or a format that the release lacks
+            job["software"]["launch"] = None
+            plans = score.ask([binary, "plan", "-", "--top", "1"], job)[0].get("plans")
         return row | ({"winner": plans[0], "claim": 1 - plans[0]["step_s"] / row["predicted"]}
                       if plans else {})
 

@@ -63,6 +63,7 @@ MODELS: list[Any] = [
     {**SMALL, "biases": "qkv"},
     {**SMALL, "mtp_layers": 1, "vocab": 50257},
     GELU,
+    {**SMALL, "gated": False, "activation": "relu"},
     {**GELU, "window": {"size": 1024, "full_every": 2}},
     {**GELU, "layers": 14, "qk_norm": True, "window": {"size": 1024, "full_every": 6}},
     {"base": "gemma-4-31b", "layers": 12},

@@ -144,7 +144,7 @@ Test(export_command, refuses_what_the_framework_cannot_reach_and_offers_what_it_
     assert_refused(run("meshplan export" SMALL_FLAGS "--precision fp16 --to torchtitan"),
                    "cannot train in fp16");
     assert_refused(run("meshplan export" SMALL_FLAGS "--grad-precision bf16 --to torchtitan"),
-                   "gradients in fp32");
+                   "cannot sum gradients in bf16");
 }
 
 Test(export_command, a_rank_is_the_same_plan_from_the_job_and_from_its_report)

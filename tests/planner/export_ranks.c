@@ -1,5 +1,6 @@
 /* Rebuilds the rank groups of Megatron, torchtitan and DeepSpeed from the exported settings alone,
  * by the rules that those document, and compares them with the plan's JSON. */
+#include "inputs/syntax/names.h"
 #include "tests/solver/random_jobs.h"
 #include "tests/support/launches.h"
 #include "tests/support/scale.h"
@@ -160,15 +161,16 @@ static int key_of(const json_t *config, const char *section, const char *key)
 
 static void check_keys(json_t *object, const char *prefix)
 {
+    /* The last two are checked by real steps. */
+    static const char *const unlisted[] = {"_comment", "meshplan", "pipeline.use_reentrant",
+                                           "tensor_parallel.partition_config", NULL};
     const char *key;
     json_t *value;
     json_object_foreach(object, key, value)
     {
         char path[256];
         snprintf(path, sizeof path, "%s%s%s", prefix, *prefix ? "." : "", key);
-        /* The list lacks the last, which DeepSpeed reads in its pipeline engine. */
-if (strcmp(path, "_comment") != 0 && strcmp(path, "meshplan") != 0 && strcmp(path, "pipeline.use_reentrant") != 0 &&
-            access(SHARED_FOLDER, F_OK) == 0) {
+        if (name_index(unlisted, path) < 0 && access(SHARED_FOLDER, F_OK) == 0) {
             assert_known("deepspeed", path, strlen(path));
             check_keys(value, path);
         }

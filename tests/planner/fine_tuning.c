@@ -69,7 +69,7 @@ Test(fine_tuning, nodes_and_lora_are_flags_of_every_planning_command)
         "\"devices\": 16");
     assert_contains(
         output_of(
-            run("meshplan sweep --cluster dgx-h100 --nodes 2 --vary training.lora.rank=8,64" JOB),
+            run("meshplan sweep --cluster dgx-h100 --nodes 2 --over training.lora.rank=8,64" JOB),
             0),
         "\"devices\": 16");
     assert_refused(run("meshplan plan --cluster dgx-h100 --nodes 0" JOB), "--nodes");

@@ -161,7 +161,9 @@ Test(launch_rules, a_job_without_software_gets_a_profile_that_can_launch_it)
         {SMALL_FLAGS "--lora 16", "accelerate", "accelerate"},
         {SMALL_FLAGS "--lora 16 --tp 2", "torchtitan", "torchtitan"},
         {SMALL_FLAGS "--optimizer adafactor", "megatron-fork", "slurm"},
-        {"--model llama3-8b --cluster v5p-32 --sequence 4096 --global-batch 64 --optimizer adafactor", "jax", "jax"}};
+        {"--model llama3-8b --cluster v5p-32 --sequence 4096 --global-batch 64 --optimizer "
+         "adafactor",
+         "jax", "jax"}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         listed(cases[i][0]);
         cr_expect_str_eq(text_at(json_of(run("cat plans.json")), "software"), cases[i][1]);
@@ -171,8 +173,20 @@ Test(launch_rules, a_job_without_software_gets_a_profile_that_can_launch_it)
                     "megatron has no LoRA");
 }
 
+Test(launch_rules, a_model_of_your_own_is_planned_but_not_exported)
+{
+    const char *const job = "--model nemotron-3-nano" SHORT "--software torchtitan --pp 1";
+    assert_contains(output_of(run("meshplan plan %s", job), 1), "'software.launch.models=[]'");
+    output_of(
+        run("meshplan plan %s --set 'software.launch.models=[]' --format json -o own.json", job),
+        0);
+    assert_refused(run("meshplan export own.json --to torchtitan"), "has no model with mamba2");
+    output_of(run("meshplan export own.json --to slurm"), 0);
+}
+
 Test(launch_rules, a_job_can_lift_a_rule)
 {
+    listed(SMALL_FLAGS "--software megatron --lora 8 --set software.launch=null");
     assert_refused(run("meshplan plan" SMALL_FLAGS "--optimizer muon --zero 3"), "beside muon");
     listed(SMALL_FLAGS "--optimizer muon --zero 3 --set 'software.launch.zero_with_muon=[3]'");
     assert_refused(

@@ -35,7 +35,7 @@ launch:
   # Qwen's layers fail to build as prediction layers.
   models:
     - {name: qwen2, has: [dense_layers], limits: {biases: [qkv]}}
-    - {name: llama2, has: [dense_layers], may_have: [sinks, prediction_layers, muon]}
+    - {name: llama2, has: [dense_layers], may_have: [ungated_mlp, sinks, prediction_layers, muon]}
     - {name: llama2, has: [dense_layers, window, chunked_window], may_have: [muon]}
     - {name: qwen3, has: [dense_layers, qk_norm], may_have: [sinks, muon]}
     - {name: gemma, has: [dense_layers, other_gate]}
@@ -58,7 +58,7 @@ launch:
       has: [dense_layers, window, alternating_window, qk_norm]
       limits: {cycle: 4, whole_cycles: true}
       lacks_axes: [pp]
-    - {name: gpt3, has: [dense_layers, learned_positions, layer_norm, ungated_mlp]}
+    - {name: gpt3, has: [dense_layers, learned_positions, ungated_mlp], may_have: [layer_norm]}
     - {name: mixtral, has: [experts], may_have: [other_gate, capacity_factor, prediction_layers]}
     - name: qwen3_moe
       has: [experts, qk_norm]

@@ -1,6 +1,7 @@
 #include "planner/analysis/answer/answer.h"
 
 #include "costmodel/integers.h"
+#include "costmodel/software/launch_checks.h"
 #include "inputs/job/sections.h"
 #include "inputs/syntax/names.h"
 #include "planner/report/figures.h"
@@ -450,7 +451,10 @@ LayoutKey explain_no_plan(const Job *job, const SearchResult *nearest, char text
     }
     Rejection reason = furthest_rejection(&nearest->rejections);
     if (reason == REJECT_JOB) {
-        snprintf(text, MAX_MESSAGE, "%s", about_barred_job(job).text);
+        snprintf(text, MAX_MESSAGE, "%s. If your own code has it, add --set %s",
+                 about_barred_job(job).text,
+                 bar_job(job) == BARRED_BY_MODELS ? "'software.launch.models=[]'"
+                                                  : "software.launch=null");
         return LAYOUT_KEY_COUNT;
     }
     const ParallelConfig *config = &nearest->rejections.example[reason];
