@@ -119,7 +119,7 @@ static void read_model_node(Import *import, const Node *node, Model *model)
     read_model(reader, flat, model);
 }
 
-#define FILL(member) (model->member = model->member ? model->member : hinted->member)
+#define FILL(member) (model->member = model->member != 0 ? model->member : hinted->member)
 #define FILL_TEXT(member)                                                                          \
     memmove(model->member, *model->member ? model->member : hinted->member, MAX_NAME)
 

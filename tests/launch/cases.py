@@ -3,6 +3,7 @@
 import dataclasses
 import itertools
 import json
+import math
 import os
 import subprocess
 import sys
@@ -24,14 +25,14 @@ SHARDINGS: dict[str, Job] = {
 SCHEDULES = ("gpipe", "1f1b", "interleaved", "zero_bubble", "zero_bubble_v", "dualpipe",
              "dualpipe_v")
 CHOICES: Choices = {
-    "schedule": {"unpiped": {}} | {
+    "schedule": {"unpiped": {}, **{
         name: {"layout": {"pp": 2, "schedule": name,
                           "chunks": 1 if name in ("gpipe", "1f1b", "dualpipe") else 2}}
-        for name in SCHEDULES},
+        for name in SCHEDULES}},
     "sharding": SHARDINGS,
     "recompute": {name: {"layout": {"recompute": name}} for name in ("none", "selective", "full")},
-    "cp": {"whole": {}} | {name: {"layout": {"cp": 2, "cp_mode": name}}
-                           for name in ("ring", "all_gather", "all_to_all")},
+    "cp": {"whole": {}, **{name: {"layout": {"cp": 2, "cp_mode": name}}
+                           for name in ("ring", "all_gather", "all_to_all")}},
     "compile": {"eager": {"software": {"compile": False}},
                 "compiled": {"software": {"compile": True}}}}
 MODEL = {"layers": 4, "hidden": 64, "heads": 4, "kv_heads": 2, "head_dim": 16, "ffn": 128,
@@ -105,8 +106,8 @@ def pairwise(profile: str) -> list[Case]:
     left = set().union(*pairs.values())
     chosen = []
     while left:
-        best = max(allowed, key=lambda names: len(pairs[names] & left) / (
-            (2 + allowed[names].ranks) * (3 if "compiled" in names else 1)) ** 0.5)
+        best = max(allowed, key=lambda names: len(pairs[names] & left) / math.sqrt(
+            (2 + allowed[names].ranks) * (3 if "compiled" in names else 1)))
         chosen.append(allowed[best])
         left -= pairs[best]
     return chosen

@@ -114,8 +114,10 @@ class Stub(type):
 def stub_member(owner: Any, name: str) -> Any:
     if name.startswith("__"):
         raise AttributeError(name)
-    member = Stub(name, (), {"__init__": lambda *_, **__: None, "__call__": lambda *a, **_: a[-1],
-                             "__class_getitem__": classmethod(lambda cls, _: cls)})
+    methods: dict[str, Any] = {
+        "__init__": lambda *_, **__: None, "__call__": lambda *a, **_: a[-1],
+        "__class_getitem__": classmethod(lambda cls, _: cls)}
+    member = Stub(name, (), methods)
     setattr(owner, name, member)
     return member
 
@@ -317,7 +319,8 @@ class Checker:
             return
         self.counts["jobs"] += 1
         for plan in report["plans"][:1] + report["plans"][1:][-1:]:
-            self.check_script(report, plan, plan["rank"] == 1 and (self.traces or seed < len(MODELS)))
+            builds = plan["rank"] == 1 and (self.traces or seed < len(MODELS))
+            self.check_script(report, plan, builds)
         if seed % 6 == 0 and report["job"]["cluster"]["base"].startswith("tpu"):
             self.check_own_mesh(report["job"])
 

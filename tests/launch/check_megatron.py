@@ -101,7 +101,8 @@ class Megatron:
         assert hybrid == bool(args.hybrid_layer_pattern)
         # A hybrid has no schedule for it, which only the first step would show.
         assert not (hybrid and args.overlap_moe_expert_parallel_comm)
-        args.padded_vocab_size = args.vocab_size + -args.vocab_size % args.tensor_model_parallel_size
+        padding = -args.vocab_size % args.tensor_model_parallel_size
+        args.padded_vocab_size = args.vocab_size + padding
         args.perform_initialization = False
         model = (self.configs.hybrid_config_from_args if hybrid
                  else self.configs.gpt_config_from_args)(args)
@@ -178,7 +179,8 @@ def main() -> int:
                 unplanned += launch is None
             except (Exception, SystemExit) as error:
                 failed += 1
-                print(f"seed {seed}: {describe(error)}\n  {json.dumps(random_job(seed, 'megatron'))}")
+                job = json.dumps(random_job(seed, "megatron"))
+                print(f"seed {seed}: {describe(error)}\n  {job}")
     print(f"Megatron took {taken} of {taken + failed} exported plans, and counted the parameters "
           f"of {counted}; {unplanned} more jobs had no plan")
     return 1 if failed or taken < len(seeds) / 2 else 0

@@ -74,7 +74,8 @@ class NormedLinear(Linear):
 class Attention(Layer):
     def __init__(self, num_attention_heads: int, **settings: Any) -> None:
         super().__init__(**settings)
-        self.hold("softmax_offset", num_attention_heads * (settings.get("softmax_type") != "vanilla"))
+        sinks = settings.get("softmax_type") != "vanilla"
+        self.hold("softmax_offset", num_attention_heads * sinks)
 
     def set_context_parallel_group(self) -> None:
         pass
@@ -195,10 +196,11 @@ def groups_of(config: Any, stage: int) -> Iterator[Any]:
              "_EXPERT_TENSOR_PARALLEL_GROUP": groups.expt_tp,
              "_VIRTUAL_PIPELINE_MODEL_PARALLEL_WORLD_SIZE":
                  config.virtual_pipeline_model_parallel_size}
-    distributed = {"is_initialized": lambda: True, "all_reduce": lambda *_, **__: None,
-                   "get_rank": lambda group=None: group.rank() if group else stage,
-                   "get_world_size": lambda group=None: group.size() if group else pp,
-                   "get_process_group_ranks": lambda group: list(range(group.size()))}
+    distributed: dict[str, Any] = {
+        "is_initialized": lambda: True, "all_reduce": lambda *_, **__: None,
+        "get_rank": lambda group=None: group.rank() if group else stage,
+        "get_world_size": lambda group=None: group.size() if group else pp,
+        "get_process_group_ranks": lambda group: list(range(group.size()))}
     with (WithoutDevices(), mock.patch.multiple(parallel_state, **state),
           mock.patch.multiple(torch.distributed, **distributed),
           mock.patch.object(ProcessGroupCollection, "use_mpu_process_groups",

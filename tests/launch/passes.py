@@ -10,7 +10,7 @@ from cases import STEPS, Case
 
 
 def is_countable(case: Case) -> bool:
-    """A compiled layer runs no Python. Selective recomputation keeps only the real kernel's work."""
+    """A compiled layer runs no Python. Selective recomputation would repeat the stand-in."""
     model = case.job["model"]
     return (not case.job["software"].get("compile", True) and "pattern" not in model and
             "mtp_layers" not in model and case.layout["recompute"] != "selective")

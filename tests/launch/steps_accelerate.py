@@ -26,7 +26,8 @@ from ranks import run_ranks
 
 FSDP = SHARDINGS["zero3"]
 LORA = {"training": {"lora": {"rank": 4, "targets": ["q", "v", "down"]}}}
-QLORA = {"training": {"lora": {"rank": 4, "base_precision": "nf4"}}, "layout": {"recompute": "full"}}
+QLORA = {"training": {"lora": {"rank": 4, "base_precision": "nf4"}},
+         "layout": {"recompute": "full"}}
 OFFLOAD = {"layout": {"offload": "optimizer"}}
 OTHERS: dict[str, dict[str, list[Job]]] = {
     "accelerate": {
@@ -35,7 +36,8 @@ OTHERS: dict[str, dict[str, list[Job]]] = {
         "lora-fsdp": [FSDP, LORA],
         "qlora-hybrid": [SHARDINGS["hybrid"], QLORA],
         "offload": [FSDP, OFFLOAD],
-        "experts-in-place": [FSDP, {"model": {"moe": EXPERTS}, "training": {"master_weights": False},
+        "experts-in-place": [FSDP, {"model": {"moe": EXPERTS},
+                                    "training": {"master_weights": False},
                                     "software": {"behaviour": {"upcasts_shards": False}}}],
         "adafactor": [SHARDINGS["ddp"], {"training": {"optimizer": "adafactor"}}],
         "adam-8bit": [SHARDINGS["ddp"], {"training": {"optimizer": "adam_8bit"}}]},
@@ -101,8 +103,9 @@ def train(case: Case, command: list[str], alone: bool) -> None:
         return parsed
 
     transformers.HfArgumentParser.parse_args_into_dataclasses = parse_strictly
+    run: Any = runpy.run_module if module else runpy.run_path
     with counting(torch.nn.functional, "scaled_dot_product_attention", case):
-        (runpy.run_module if module else runpy.run_path)(sys.argv[0], run_name="__main__")
+        run(sys.argv[0], run_name="__main__")
 
 
 def check_log(case: Case, log: str) -> str:

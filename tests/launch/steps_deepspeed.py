@@ -62,12 +62,15 @@ def pipelined(model: Any, told: str) -> Any:
         activation_checkpoint_interval=int(re.findall(r"interval=(\d)", told)[0]))
 
 
+def offloading(forward: Any, hidden: Any, **more: Any) -> Any:
+    return deepspeed.checkpointing.checkpoint(partial(forward, **more), hidden)
+
+
 def recompute(model: Any, config: Any, told: str) -> None:
     if "deepspeed.checkpointing.configure()" in told:
         deepspeed.checkpointing.configure(None, deepspeed_config=config)
         for layer in model.model.layers:
-            layer.forward = partial(lambda forward, hidden, **more: deepspeed.checkpointing.checkpoint(
-                partial(forward, **more), hidden), layer.forward)
+            layer.forward = partial(offloading, layer.forward)
     elif "checkpoint every layer" in told:
         model.gradient_checkpointing_enable()
     elif "checkpoint the norms" in told:
@@ -109,12 +112,14 @@ def train(case: Case, config: Any) -> None:
     assert engine.has_moe_layers == (case.layout["ep"] > 1)
     length = case.job["training"]["sequence"] // case.layout["cp"]
     tokens = torch.randint(case.job["model"]["vocab"], (case.layout["micro_batch"], length))
-    positions = torch.arange(length).unsqueeze(0) + length * (engine.global_rank % case.layout["cp"])
+    first = length * (engine.global_rank % case.layout["cp"])
+    positions = torch.arange(first, first + length).unsqueeze(0)
+    batches = [(tokens, tokens)] * config["gradient_accumulation_steps"]
     for _ in range(STEPS):
         if case.layout["pp"] > 1:
-            loss = engine.train_batch(iter([(tokens, tokens)] * config["gradient_accumulation_steps"]))
+            loss = engine.train_batch(iter(batches))
             continue
-        for _ in range(config["gradient_accumulation_steps"]):
+        for _ in batches:
             loss = cross_entropy(engine(input_ids=tokens, position_ids=positions).logits, tokens)
             engine.backward(loss)
             engine.step()

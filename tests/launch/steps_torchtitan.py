@@ -47,8 +47,8 @@ OTHERS: dict[str, list[Job]] = {
     "experts": [FSDP, {"layout": {"ep": 2, "moe_dispatcher": "alltoall", "recompute": "selective"},
                        "model": {"layers": 2, "qk_norm": True, "moe": EXPERTS | {
                            "every": 2, "shared_experts": 1, "imbalance": 1}}}],
-    "latent-predicting": [EAGER, FSDP, {"layout": {"ep": 2, "moe_dispatcher": "alltoall"}, "model": {
-        "mla": LATENT, "mtp_layers": 1, "moe": EXPERTS | {
+    "latent-predicting": [EAGER, FSDP, {"layout": {"ep": 2, "moe_dispatcher": "alltoall"}}, {
+        "model": {"mla": LATENT, "mtp_layers": 1, "moe": EXPERTS | {
             "dense_layers": 1, "groups": 2, "top_groups": 1, "scoring": "sigmoid"}} | YARN}],
     "lora": [EAGER, FSDP, LORA, {"layout": {"tp": 2}}],
     "experts-lora": [EAGER, FSDP, LORA, {"model": {"moe": EXPERTS | {"shared_experts": 1}}}],

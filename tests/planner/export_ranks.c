@@ -146,7 +146,7 @@ static Setup torchtitan_setup(const char *words, const json_t *plan)
     read_torchtitan_stages(words, layers, &setup);
     if (setup.size[PP] > 1) {
         cr_assert(setup.stage_count > 0 && has_word(words, "--training.disable_cuda_graphs"));
-        cr_assert_eq(local_batch / setup.micro_batch, number_at(plan, "micro_batches"));
+        cr_assert_eq((double)local_batch / setup.micro_batch, number_at(plan, "micro_batches"));
     }
     const char *last = strstr(words, "\nactivation-checkpoint:");
     cr_assert(last && !strstr(last, "\n--") && strstr(last, text_at(plan, "layout.recompute")));

@@ -157,8 +157,8 @@ Test(round_trip, features_come_back_from_the_options_alone)
         {"megatron", "{base: qwen3-30b-a3b, moe: {capacity_factor: 1.5}}",
          ", fp8_scaling: blockwise, fused_norm: false, fused_permute: false, flash_version: 2",
          ", precision: fp8, dropout: true, optimizer_precision: bf16",
-         "pp: 2, ep: 8, zero: 1, moe_dispatcher: alltoall, recompute: selective, "
-         " recompute_modules: [moe, layernorm]"},
+         ("pp: 2, ep: 8, zero: 1, moe_dispatcher: alltoall, recompute: selective, "
+          "recompute_modules: [moe, layernorm]")},
         {"megatron", "{base: mixtral-8x7b, moe: {imbalance: 1}}",
          ", fp8_param_gather: false, grouped_gemm: false", ", precision: fp8",
          "pp: 4, ep: 8, recompute: none, offload: activations, offload_share: 0.3"},

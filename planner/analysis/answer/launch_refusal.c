@@ -212,42 +212,11 @@ static Phrase about_cp_limit(const Job *job, const ParallelConfig *config)
                   beside.text, modes ? names_in(CP_MODE_NAMES, modes).text : "cp 1");
 }
 
-static Phrase about_bar(const Job *job, const ParallelConfig *config, Bar bar, LayoutKey *key)
+/* The rules on a layout's options, which come after its degrees. */
+static Phrase about_options(const Job *job, const ParallelConfig *config, Bar bar)
 {
     const LaunchRules *rules = &job->software.launch;
     switch (bar) {
-    case BARRED_BY_EXCLUSIVE_AXES:
-        return about_exclusive_axes(job, config, key);
-    case BARRED_BY_FAMILY_AXES:
-        return about_family_axes(job, config, key);
-    case BARRED_BY_CP_TOKENS:
-        *key = job_pins(job, KEY_CP) ? KEY_CP : *key;
-        return phrase("cuts a sequence in blocks of %d tokens, which cp %d does not divide evenly; "
-                      "expected another cp or sequence",
-                      rules->cp_tokens_multiple, config->cp);
-    case BARRED_BY_REPLICAS:
-        *key = job_pins(job, KEY_SHARD) ? KEY_SHARD : *key;
-        return phrase("shards over all of dp x cp, not %d; expected shard %d", config->shard,
-                      config->dp * config->cp);
-    case BARRED_BY_CP_WITHOUT_FLASH:
-        *key = KEY_CP;
-        return phrase("has cp only in its fused attention; expected cp 1, or flash_attention");
-    case BARRED_BY_SPLIT_RECURRENCE:
-        *key = config->cp > 1 && job_pins(job, KEY_CP) ? KEY_CP : KEY_TP;
-        return phrase("gives each device whole heads of a recurrent mixer, and their groups; "
-                      "expected tp and cp that divide them");
-    case BARRED_BY_SPARSE_WHOLE_SEQUENCE:
-        *key = KEY_SEQUENCE_PARALLEL;
-        return phrase("has tp in sparse attention only with sequence_parallel; expected that, or "
-                      "tp 1");
-    case BARRED_BY_ETP_WITH_BIASES:
-        *key = KEY_ETP;
-        return phrase("cannot split experts that have biases; expected etp 1");
-    case BARRED_BY_CP_LIMITS:
-        return about_cp_limit(job, config);
-    case BARRED_BY_ATTENTION_TOKENS:
-        return phrase("needs a multiple of %d tokens on each rank of cp; expected another cp",
-                      rules->torus_attention_tokens);
     case BARRED_BY_QUANTISED_DISPATCH:
         return phrase("cannot feed experts in %s by %s; expected %s",
                       PRECISION_NAMES[job->training.precision],
@@ -291,6 +260,47 @@ static Phrase about_bar(const Job *job, const ParallelConfig *config, Bar bar, L
         return phrase("has no selective recomputation; expected none or full");
     default:
         return about_zero(job, config, bar);
+    }
+}
+
+static Phrase about_bar(const Job *job, const ParallelConfig *config, Bar bar, LayoutKey *key)
+{
+    const LaunchRules *rules = &job->software.launch;
+    switch (bar) {
+    case BARRED_BY_EXCLUSIVE_AXES:
+        return about_exclusive_axes(job, config, key);
+    case BARRED_BY_FAMILY_AXES:
+        return about_family_axes(job, config, key);
+    case BARRED_BY_CP_TOKENS:
+        *key = job_pins(job, KEY_CP) ? KEY_CP : *key;
+        return phrase("cuts a sequence in blocks of %d tokens, which cp %d does not divide evenly; "
+                      "expected another cp or sequence",
+                      rules->cp_tokens_multiple, config->cp);
+    case BARRED_BY_REPLICAS:
+        *key = job_pins(job, KEY_SHARD) ? KEY_SHARD : *key;
+        return phrase("shards over all of dp x cp, not %d; expected shard %d", config->shard,
+                      config->dp * config->cp);
+    case BARRED_BY_CP_WITHOUT_FLASH:
+        *key = KEY_CP;
+        return phrase("has cp only in its fused attention; expected cp 1, or flash_attention");
+    case BARRED_BY_SPLIT_RECURRENCE:
+        *key = config->cp > 1 && job_pins(job, KEY_CP) ? KEY_CP : KEY_TP;
+        return phrase("gives each device whole heads of a recurrent mixer, and their groups; "
+                      "expected tp and cp that divide them");
+    case BARRED_BY_SPARSE_WHOLE_SEQUENCE:
+        *key = KEY_SEQUENCE_PARALLEL;
+        return phrase("has tp in sparse attention only with sequence_parallel; expected that, or "
+                      "tp 1");
+    case BARRED_BY_ETP_WITH_BIASES:
+        *key = KEY_ETP;
+        return phrase("cannot split experts that have biases; expected etp 1");
+    case BARRED_BY_CP_LIMITS:
+        return about_cp_limit(job, config);
+    case BARRED_BY_ATTENTION_TOKENS:
+        return phrase("needs a multiple of %d tokens on each rank of cp; expected another cp",
+                      rules->torus_attention_tokens);
+    default:
+        return about_options(job, config, bar);
     }
 }
 

@@ -29,7 +29,7 @@ def model() -> Any:
 
     def layer(i: int) -> Any:
         sizes = {"dim": MODEL.hidden, "layer_id": i}
-        parts = feed(i) | {"attention": None}
+        parts: dict[str, Any] = {"attention": None, **feed(i)}
         if MODEL.mixers[i] == "g":
             parts["delta_net"] = qwen3_5._qwen35_deltanet_config(**sizes, **MODEL.deltanet)
         else:
