@@ -102,6 +102,7 @@ typedef struct {
     double rotary_share;
     RopeScaling rope_scaling;
     char activation[MAX_NAME]; /* empty for silu in a gated MLP, and gelu in another */
+    char unkept[MAX_NAME];     /* a part of its config that no key holds, such as alibi */
     NormKind norm;
     double norm_epsilon;
     Biases biases;

@@ -16,6 +16,7 @@ const LaunchRules NO_LAUNCH_RULES = {
     .torus = true,
     .precisions = ~0U,
     .lora_precisions = ~0U,
+    .lora_precisions_with_experts = ~0U,
     .optimizers = ~0U,
     .optimizers_with_bf16_moments = ~0U,
     .fp16_without_master_weights = true,
@@ -146,6 +147,10 @@ Bar bar_job(const Job *job)
     if (training->lora.rank &&
         !mask_has(rules->lora_precisions, (int)training->lora.base_precision)) {
         return BARRED_BY_LORA;
+    }
+    if (training->lora.rank && model_has_experts(&job->model) &&
+        !mask_has(rules->lora_precisions_with_experts, (int)training->lora.base_precision)) {
+        return BARRED_BY_FROZEN_EXPERTS;
     }
     if (!mask_has(rules->precisions, (int)training->precision)) {
         return BARRED_BY_PRECISION;

@@ -69,6 +69,7 @@ typedef struct {
     bool torus;
     unsigned precisions;
     unsigned lora_precisions; /* of the frozen weights; none without LoRA */
+    unsigned lora_precisions_with_experts;
     unsigned optimizers;
     unsigned optimizers_with_bf16_moments; /* beside master weights */
     GradientRule gradients;

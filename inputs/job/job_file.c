@@ -1,6 +1,7 @@
 #include "inputs/job/job_file.h"
 
 #include "costmodel/hardware/grid.h"
+#include "costmodel/integers.h"
 #include "inputs/job/key_rows.h"
 #include "inputs/job/saved_report.h"
 #include "inputs/syntax/names.h"
@@ -230,7 +231,8 @@ static int nearest_count(const Job *job, int step)
     return 0;
 }
 
-static void read_devices(Reader *reader, const Node *node, Job *job)
+/* `layout.per_domain` can leave a part of each host unused. */
+static void read_devices(Reader *reader, const Node *node, const Node *per_domain, Job *job)
 {
     Range *devices = &job->devices;
     if (node_get(node, "nodes")) {
@@ -238,8 +240,11 @@ static void read_devices(Reader *reader, const Node *node, Job *job)
         const Host *host = &job->cluster.host;
         int hosts =
             read_whole(reader, node_get(node, "nodes"), UNIT_NONE, 1, MAX_DEVICES / host->devices);
-        devices->min = devices->max =
-            hosts * (hosts > 1 && host->vm_devices ? host->vm_devices : host->devices);
+        int each = hosts > 1 && host->vm_devices ? host->vm_devices : host->devices;
+        if (per_domain && per_domain->kind == NODE_SCALAR) {
+            each = int_min(each, read_whole(reader, per_domain, UNIT_NONE, 1, MAX_DEVICES));
+        }
+        devices->min = devices->max = hosts * each;
     } else if (node->kind == NODE_MAP) {
         check_keys(reader, node, NAMES("min", "max", "nodes"));
         devices->max =
@@ -283,7 +288,7 @@ static const Node *read_cluster_and_devices(Reader *reader, Node *root, Job *job
     }
     read_devices(reader,
                  require_key(reader, root, "devices", "the number of accelerators (--devices)"),
-                 job);
+                 node_get(node_get(root, "layout"), "per_domain"), job);
     return cluster;
 }
 

@@ -86,6 +86,7 @@ const Field LAUNCH_FIELDS[] = {
     {RULE(torus), BOOLEAN},
     {RULE(precisions), SOME_OF(PRECISION_NAMES)},
     {RULE(lora_precisions), SOME_OF(PRECISION_NAMES)},
+    {RULE(lora_precisions_with_experts), SOME_OF(PRECISION_NAMES)},
     {RULE(optimizers), SOME_OF(OPTIMIZER_NAMES)},
     {RULE(optimizers_with_bf16_moments), SOME_OF(OPTIMIZER_NAMES)},
     {RULE(gradients), ONE_OF(GRADIENT_RULE_NAMES)},

@@ -107,6 +107,8 @@ const Field MODEL_FIELDS[] = {
     {KEY(Model, rope_base), NUMBER(0, 1e18)},
     {KEY(Model, rotary_share), SHARE(0, 1)},
     {KEY(Model, rope_scaling), MAPPING(ROPE_SCALING_FIELDS)},
+    {KEY(Model, unkept), TEXT,
+     .about = "A part of the model that no key holds, which exports warn of."},
     {KEY(Model, activation), TEXT, .about = "Of the MLP, as Transformers names it."},
     {KEY(Model, norm), ONE_OF(NORM_NAMES), .refused = 1U << NORM_USUAL},
     {KEY(Model, norm_epsilon), NUMBER(0, 1)},

@@ -2,121 +2,11 @@
  * Source: accelerate 1.16 (commands/launch.py), Transformers 5.24 and TRL 1.21. */
 #include "inputs/launch/import.h"
 #include "inputs/syntax/names.h"
-#include "inputs/syntax/yaml_tree.h"
 
 #include <string.h>
 
 #define ZERO "zero_optimization."
 #define MICRO_BATCH "per_device_train_batch_size"
-
-/* The keys of its sections say which they are in, and are also the launcher's options. The command
- * line wins over the file. */
-static void gather_config(Import *import, const TextFile *file)
-{
-    const Node *tree = parse_yaml(import->reader, file, true);
-    Import *own = new_import(import->reader, file);
-    for (const Node *node = tree->kind == NODE_MAP ? tree->first : NULL; node; node = node->next) {
-        Node one = *node;
-        one.next = NULL;
-        gather_tree(own, node->kind == NODE_MAP ? node : &(Node){.kind = NODE_MAP, .first = &one},
-                    "");
-    }
-    for (const Option *option = own->options; option->name; option++) {
-        if (!option_as_written(import, option->name)) {
-            option_add(import, option->spelled, option->value, option->origin);
-        }
-    }
-}
-
-/* One that the script writes, or else one beside it. */
-static const TextFile *named_file(Import *import, const char *option)
-{
-    const Option *named = option_find(import, option);
-    if (!named || !named->value) {
-        return NULL;
-    }
-    const TextFile *file = written_file(import, named->value);
-    file = file ? file : open_named_file(import, option_text(import, option, ""));
-    if (!file) {
-        option_fail(import, option, "cannot find %.200s; expected it there, or beside this file",
-                    named->value);
-    }
-    return file;
-}
-
-/* What stands before the program is the launcher's. */
-static void gather_launcher(Import *import)
-{
-    const Words *words = &import->command->words;
-    for (int i = 0; i < import->program; i++) {
-        const char *word = words->items[i];
-        size_t length = strcspn(word, "=");
-        const char *next =
-            i + 1 < import->program && *words->items[i + 1] != '-' ? words->items[i + 1] : NULL;
-        if (strncmp(word, "--", 2) == 0) {
-            option_add(import, reader_format(import->reader, "%.*s", (int)length, word),
-                       word[length] ? word + length + 1 : next, (Origin){0})
-                ->used = true;
-        }
-    }
-}
-
-/* A checkpoint on this machine says its own shape. A name on a hub does not. */
-static void find_checkpoint(Import *import)
-{
-    const Option *option = option_find(import, "model_name_or_path");
-    if (option && option->value && option_is_sure(option)) {
-        const TextFile *config =
-            open_named_file(import, reader_format(import->reader, "%s/config.json", option->value));
-        if (config) {
-            apply_setting(import->reader, import->hints,
-                          &(Setting){"model", config->origin.file, import->origin.file});
-        }
-    }
-}
-
-static bool looks_like_config(const TextFile *file)
-{
-    const char *first = first_statement(file->text);
-    size_t key = strspn(first, "abcdefghijklmnopqrstuvwxyz_0123456789");
-    return *first == '{' || (key > 0 && first[key] == ':');
-}
-
-static void gather(Import *import, const TextFile *file)
-{
-    if (looks_like_config(file)) {
-        gather_config(import, file);
-        gather_arguments(import);
-    } else {
-        gather_script(import, file);
-    }
-    if (import->command) {
-        gather_launcher(import);
-    }
-    const char *const configs[] = {"config_file", "config"}; /* the second is TRL's */
-    for (size_t i = 0; i < sizeof configs / sizeof *configs; i++) {
-        const TextFile *config = named_file(import, configs[i]);
-        if (config) {
-            gather_config(import, config);
-        }
-    }
-    const TextFile *json = named_file(import, "deepspeed_config_file");
-    json = json ? json : named_file(import, "deepspeed");
-    /* DeepSpeed's file has that key too, and the Trainer's argument stands for it. */
-    const Option *steps = option_peek(import, "gradient_accumulation_steps");
-    Option given = steps ? *steps : (Option){0};
-    if (json) {
-        gather_deepspeed_file(import, json);
-    }
-    if (given.name) {
-        option_add(import, given.spelled, given.value, given.origin);
-    }
-    find_checkpoint(import);
-    const Option *processes = option_find(import, "num_processes");
-    if (processes && option_is_sure(processes)) {
-        option_add(import, "world_size", processes->value, option_origin(import, "num_processes"));
-    }
-}
 
 /* The first of the options that is there; or else the last. */
 static const char *either(Import *import, const char *const *names)
@@ -127,24 +17,40 @@ static const char *either(Import *import, const char *const *names)
     return *names;
 }
 
+static int count_hosts(Import *import)
+{
+    int host = import->known.cluster.host.devices;
+    return option_whole(import, either(import, NAMES("nnodes", "num_nodes", "num_machines")), 1,
+                        MAX_DEVICES, host > 0 ? int_max(1, import->config.devices / host) : 1);
+}
+
 /* FSDP 1 has a word for what FSDP 2 says by true and false, and the Trainer has words of its own.
  */
 static void read_fsdp(Import *import)
 {
     static const char replicas_option[] = "parallelism_config_dp_replicate_size";
     const char *option =
-        either(import, NAMES("fsdp_sharding_strategy", "fsdp_reshard_after_forward", "fsdp"));
-    const char *how = option_text(import, option, "true");
-    bool hybrid =
-        find_part(how, NAMES("hybrid", "HYBRID")) || strcmp(how, "4") == 0 || strcmp(how, "5") == 0;
+        either(import, NAMES("fsdp_sharding_strategy", "fsdp_reshard_after_forward",
+                             "reshard_after_forward", "fsdp"));
+    const Option *given = option_peek(import, option);
+    const char *how = given && given->value ? option_text(import, option, "") : "true";
+    const Option *fsdp = option_peek(import, "fsdp");
+    const char *words = fsdp && fsdp->value ? option_text(import, "fsdp", "") : "";
+    bool hybrid = find_part(how, NAMES("hybrid", "HYBRID")) || strstr(words, "hybrid") ||
+                  name_index(NAMES("4", "5"), how) >= 0;
     bool keeps = find_part(how, NAMES("grad_op", "GRAD_OP", "zero2", "ZERO2")) ||
                  name_index(NAMES("false", "2", "5"), how) >= 0;
     bool whole = find_part(how, NAMES("no_shard", "NO_SHARD")) || strcmp(how, "3") == 0;
-    int hosts = option_whole(import, "num_machines", 1, MAX_DEVICES, 1);
-    int replicas = option_whole(import, replicas_option, 1, MAX_DEVICES, hybrid ? hosts : 1);
+    int replicas =
+        option_whole(import, replicas_option, 1, MAX_DEVICES, hybrid ? count_hosts(import) : 1);
     option_find(import, "parallelism_config_dp_shard_size");
-    pin_sharding(import, whole ? 0 : keeps ? 2 : 3, option, replicas, replicas_option);
-    bool offloads = option_on(import, "fsdp_offload_params", false) || strstr(how, "offload");
+    pin_sharding(import,
+                 whole   ? 0
+                 : keeps ? 2
+                         : 3,
+                 option, replicas, hybrid ? option : replicas_option);
+    bool offloads = option_on(import, "fsdp_offload_params", false) ||
+                    option_on(import, "cpu_offload", false) || strstr(words, "offload");
     pin(import, "layout.offload", "fsdp_offload_params", offloads ? "optimizer" : "none");
     if (option_whole(import, "fsdp_version", 1, 2, 1) == 1 && !option_peek(import, "fsdp")) {
         remark(import, true, "FSDP 1 is priced as FSDP 2.");
@@ -195,13 +101,15 @@ static void read_sharding(Import *import)
 /* A config alone says nothing of the Trainer's arguments, so it cannot be given their defaults. */
 static bool has_arguments(const Import *import)
 {
-    return import->command || option_peek(import, MICRO_BATCH);
+    const Option *option = option_peek(import, MICRO_BATCH);
+    bool from_flag = option && option->origin.file && *option->origin.file == '-';
+    return import->command || (option && !from_flag);
 }
 
 static void read_batch(Import *import)
 {
-    const char *length = either(import, NAMES("max_seq_length", "block_size", "model_max_length",
-                                              "cutoff_len", "max_length"));
+    const char *length = either(import, NAMES("max_seq_length", "max_seq_len", "block_size",
+                                              "model_max_length", "cutoff_len", "max_length"));
     const char *micro_option = either(import, NAMES(MICRO_BATCH, "train_micro_batch_size_per_gpu"));
     long long micro = option_whole(import, micro_option, 1, MAX_BATCH, 0);
     long long steps = option_is(import, "gradient_accumulation_steps", "auto")
@@ -217,16 +125,57 @@ static void read_batch(Import *import)
                 "the global batch", "--global-batch");
 }
 
+/* The names are TRL's, and those of PEFT's examples, LLaVA and LLaMA-Factory. */
+static bool tunes_by_lora(Import *import)
+{
+    const char *turned = either(
+        import, NAMES("use_peft_lora", "use_lora", "lora_enable", "finetuning_type", "use_peft"));
+    bool lora = strcmp(turned, "finetuning_type") == 0 ? option_is(import, turned, "lora")
+                                                       : option_on(import, turned, false);
+    const char *rank = either(import, NAMES("lora_rank", "lora_r"));
+    if (!option_peek(import, turned) && option_peek(import, rank)) {
+        remark(import, true,
+               "The job is a full fine-tune, as no option that is known turns LoRA on; --lora RANK "
+               "makes it one of adapters.");
+    }
+    return lora;
+}
+
+static void read_base_precision(Import *import)
+{
+    const char *bits = either(import, NAMES("bits", "quantization_bit"));
+    const char *four = either(import, NAMES("use_4bit_quantization", "load_in_4bit"));
+    const char *eight = either(import, NAMES("use_8bit_quantization", "load_in_8bit"));
+    int width = option_whole(import, bits, 1, 32,
+                             option_on(import, four, false)    ? 4
+                             : option_on(import, eight, false) ? 8
+                                                               : 16);
+    const Node *hinted =
+        node_get(node_get(node_get(import->job, "training"), "lora"), "base_precision");
+    if (width <= 8) {
+        pin(import, "training.lora.base_precision",
+            option_peek(import, bits) ? bits
+            : width == 4              ? four
+                                      : eight,
+            width < 8 ? "nf4" : "int8");
+    } else if (hinted && hinted->kind == NODE_SCALAR && strcmp(hinted->text, "nf4") == 0) {
+        pin(import, "training.lora.base_precision", four, "bf16");
+    }
+}
+
 static void read_lora(Import *import)
 {
     static const char *const known[] = {"q_proj",  "k_proj",    "v_proj",     "o_proj", "gate_proj",
-                                        "up_proj", "down_proj", "all-linear", NULL};
-    static const char targets[] = "lora_target_modules";
+                                        "up_proj", "down_proj", "all-linear", "all",    NULL};
+    const char *targets = either(import, NAMES("lora_target", "lora_target_modules"));
+    const char *rank = either(import, NAMES("lora_rank", "lora_r"));
     Reader *reader = import->reader;
-    pin_whole(import, "training.lora.rank", "lora_r",
-              option_whole(import, "lora_r", 1, 1 << 16, 16));
-    Words modules = {0}; /* PEFT's default for most decoders */
-    words_split(reader, &modules, option_text(import, targets, "q_proj v_proj"), " ,[]\"'");
+    pin_whole(import, "training.lora.rank", rank, option_whole(import, rank, 1, 1 << 16, 16));
+    Words modules = {0}; /* TRL leaves them to PEFT, whose default for most decoders this is */
+    words_split(
+        reader, &modules,
+        option_text(import, targets, option_peek(import, "use_peft") ? "q_proj v_proj" : "all"),
+        " ,[]\"'");
     bool priced = modules.count > 0;
     for (int i = 0; i < modules.count; i++) {
         priced &= name_index(known, modules.items[i]) >= 0;
@@ -237,35 +186,9 @@ static void read_lora(Import *import)
     pin(import, "training.lora.targets", targets,
         priced ? reader_format(reader, "[%s]", joined(reader, modules.items, modules.count, ", "))
                : "all");
-    bool four = option_on(import, "load_in_4bit", false);
-    if (four || option_on(import, "load_in_8bit", false)) {
-        pin(import, "training.lora.base_precision", four ? "load_in_4bit" : "load_in_8bit",
-            four ? "nf4" : "int8");
-    }
+    read_base_precision(import);
     pin_flag(import, "training.dropout", "lora_dropout",
              option_number(import, "lora_dropout", 0, 1, 0.05) > 0);
-}
-
-static void read_precision(Import *import, bool lora)
-{
-    bool fp16 = option_on(import, "fp16", false) || option_is(import, "mixed_precision", "fp16");
-    bool bf16 = option_on(import, "bf16", false) || option_is(import, "mixed_precision", "bf16");
-    const char *dtype = either(import, NAMES("torch_dtype", "dtype"));
-    bool narrow = option_is(import, dtype, "bfloat16") || option_is(import, dtype, "float16");
-    if (option_is(import, "mixed_precision", "fp8")) {
-        pin(import, "training.precision", "mixed_precision", "fp8");
-    } else if (fp16 || bf16) {
-        pin(import, "training.precision", "mixed_precision", fp16 ? "fp16" : "bf16");
-    } else if (!narrow && !node_get(node_get(import->job, "training"), "precision")) {
-        remark(import, true,
-               "Nothing here turns on 16 bits. The job has bf16; fp32 is far slower.");
-    }
-    if (narrow && !lora && !runs_deepspeed(import)) {
-        pin_flag(import, "training.master_weights", dtype, false);
-    }
-    if (narrow && !fp16 && !bf16 && !runs_deepspeed(import)) {
-        pin_flag(import, "software.behaviour.upcasts_shards", "mixed_precision", false);
-    }
 }
 
 static bool runs_trl(const Import *import)
@@ -277,6 +200,54 @@ static bool runs_trl(const Import *import)
                  strcmp(words->items[i], "trl") == 0;
     }
     return found;
+}
+
+/* They add a second answer or generation to each sample, and often a second model. */
+static void refuse_preference_tuning(Import *import)
+{
+    static const char *const methods[] = {"dpo",  "grpo", "kto", "ppo",    "rloo",
+                                          "orpo", "cpo",  "rm",  "reward", NULL};
+    Words parts = {0};
+    const Words *words = import->command ? &import->command->words : &parts;
+    for (int i = import->program;
+         i <= import->program + 1 && i < words->count && *words->items[i] != '-'; i++) {
+        const char *slash = strrchr(words->items[i], '/');
+        words_split(import->reader, &parts, slash ? slash + 1 : words->items[i], "_.-");
+    }
+    words_add(import->reader, &parts, option_word(import, "stage", "sft"));
+    for (int i = 0; i < parts.count; i++) {
+        if (name_index(methods, parts.items[i]) >= 0) {
+            reader_fail(
+                import->reader, import->origin, NULL,
+                "trains by %s, which is not priced; expected pretraining or supervised fine-tuning",
+                parts.items[i]);
+        }
+    }
+}
+
+static void read_precision(Import *import, bool lora)
+{
+    bool fp16 = option_on(import, "fp16", false) || option_is(import, "mixed_precision", "fp16");
+    bool bf16 = option_on(import, "bf16", !fp16 && runs_trl(import)) ||
+                option_is(import, "mixed_precision", "bf16");
+    const char *dtype = either(import, NAMES("torch_dtype", "dtype"));
+    bool narrow = option_is(import, dtype, "bfloat16") || option_is(import, dtype, "float16");
+    if (option_is(import, "mixed_precision", "fp8")) {
+        pin(import, "training.precision", "mixed_precision", "fp8");
+    } else if (fp16 || bf16) {
+        pin(import, "training.precision",
+            either(import, NAMES(fp16 ? "fp16" : "bf16", "mixed_precision")),
+            fp16 ? "fp16" : "bf16");
+    } else if (!narrow && !node_get(node_get(import->job, "training"), "precision")) {
+        remark(import, true,
+               "Nothing here turns on 16 bits. The job has bf16; fp32 is far slower.");
+    }
+    if (narrow && !lora && !runs_deepspeed(import)) {
+        pin_flag(import, "training.master_weights", dtype, false);
+    }
+    if (narrow && !fp16 && !bf16 && !runs_deepspeed(import)) {
+        pin_flag(import, "software.behaviour.upcasts_shards", "mixed_precision", false);
+    }
 }
 
 static void read_kernels(Import *import)
@@ -312,6 +283,7 @@ static void read_recomputation(Import *import)
     const char *option =
         either(import, NAMES("gradient_checkpointing", "activation_checkpointing"));
     bool recomputes = option_on(import, "fsdp_activation_checkpointing", false) ||
+                      option_on(import, "activation_checkpointing", false) ||
                       option_on(import, option, runs_trl(import));
     if (recomputes || has_arguments(import)) {
         pin(import, "layout.recompute", option, recomputes ? "full" : "none");
@@ -326,12 +298,14 @@ static void read_run(Import *import)
     if (runs_deepspeed(import) && base && strcmp(base->text, "accelerate") == 0) {
         set_profile(import, "accelerate-deepspeed", import->origin);
     }
+    refuse_preference_tuning(import);
     read_sharding(import);
     read_batch(import);
-    bool lora = option_on(import, "use_peft", false) || option_on(import, "use_peft_lora", false) ||
-                option_on(import, "use_lora", false);
+    bool lora = tunes_by_lora(import);
     if (lora) {
         read_lora(import);
+    } else if (node_get(node_get(import->job, "training"), "lora") && has_arguments(import)) {
+        pin(import, "training.lora", "use_peft", "null");
     }
     read_precision(import, lora);
     read_kernels(import);
@@ -360,7 +334,7 @@ const Framework ACCELERATE_FRAMEWORK = {
     .landmarks = LANDMARKS,
     .unpriced = UNPRICED,
     .stand_ins = STAND_INS,
-    .gather = gather,
+    .gather = gather_accelerate,
 
     .read_run = read_run,
 };

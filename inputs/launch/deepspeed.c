@@ -85,7 +85,8 @@ void read_zero(Import *import, const char *stage_option, const char *offload_opt
                  option_on(import, ZERO "overlap_comm", stage == 3));
     }
     option_find(import, ZERO "overlap_comm");
-    bool optimizer = offloads(import, offload_option);
+    bool optimizer =
+        offloads(import, offload_option) || option_on(import, ZERO "cpu_offload", false);
     if (offloads(import, ZERO "offload_param.device") || offloads(import, "offload_param_device")) {
         remark(import, true,
                "The weights are offloaded too, which is not priced: the run holds less, and is "
@@ -111,6 +112,13 @@ static void read_batch(Import *import)
         option_whole(import, "gradient_accumulation_steps", 1, MAX_BATCH, automatic ? 0 : 1);
     if (!micro && steps * dp > 0 && batch % (steps * dp) == 0) {
         micro = batch / (steps * dp);
+    }
+    if (batch && micro && option_peek(import, "gradient_accumulation_steps") && dp &&
+        batch != micro * steps * dp) {
+        remark(import, true,
+               "DeepSpeed would stop, as train_batch_size is not %lld x %lld x %lld replicas. The "
+               "job keeps it.",
+               micro, steps, dp);
     }
     pin_or_miss(import, "training.global_batch", "train_batch_size",
                 batch ? batch : micro * steps * dp, "the global batch", "--global-batch");
@@ -173,6 +181,10 @@ static void read_run(Import *import)
     read_degrees(import);
     read_zero(import, ZERO "stage", ZERO "offload_optimizer.device");
     read_batch(import);
+    if (!node_get(node_get(import->job, "training"), "precision")) {
+        remark(import, true,
+               "Nothing here turns on 16 bits. The job has bf16; fp32 is far slower.");
+    }
     if (option_is(import, "optimizer.type", "muon")) {
         pin(import, "training.optimizer", "optimizer.type", "muon");
     }

@@ -173,6 +173,9 @@ const TextFile *open_named_file(Import *import, const char *path);
         "activation_checkpointing.partition_activations"
 void gather_deepspeed_file(Import *import, const TextFile *file);
 
+/* accelerate_files.c */
+void gather_accelerate(Import *import, const TextFile *file);
+
 /* Pins the sharding, the offload and the number formats. */
 void read_zero(Import *import, const char *stage_option, const char *offload_option);
 

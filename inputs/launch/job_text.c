@@ -75,7 +75,8 @@ const char *job_text(const Import *import)
         words_add(reader, &files, import->files[i]->origin.file);
     }
     add_comment(reader, &lines,
-                reader_format(reader, "A %s job, imported from %s.", import->framework->title,
+                reader_format(reader, "A%s %s job, imported from %s.",
+                              *import->framework->title == 'a' ? "n" : "", import->framework->title,
                               list_words(reader, &files, MAX_OPTION_FILES)));
     for (int i = 0; i < import->remarks.count; i++) {
         add_comment(reader, &lines, import->remarks.items[i]);

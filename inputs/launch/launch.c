@@ -137,6 +137,7 @@ static void fill_settings(Model *model, const Model *hinted)
     FILL(moe.expert_bias);
     FILL(moe.raw_weights);
     FILL_TEXT(activation);
+    FILL_TEXT(unkept);
     FILL_TEXT(moe.scoring);
     model->rope_scaling = *model->rope_scaling.kind ? model->rope_scaling : hinted->rope_scaling;
 }

@@ -51,11 +51,14 @@ families:
         rope_parameters.full_attention.rope_theta | attn_config.rope_theta | rotary_emb_base
       rotary_share: partial_rotary_factor | rope_parameters.partial_rotary_factor | rotary_pct
       rope_scaling:
-        when: rope_scaling.factor | rope_parameters.factor | count rope_scaling.long_factor
+        when: >-
+          rope_scaling.factor | rope_parameters.factor | rope_parameters.full_attention.factor |
+          count rope_scaling.long_factor
         kind: >-
           text rope_scaling.rope_type | text rope_scaling.type | text rope_parameters.rope_type |
-          =linear
-        factor: one rope_scaling.factor | one rope_parameters.factor
+          text rope_parameters.full_attention.rope_type | =linear
+        factor: >-
+          one rope_scaling.factor | one rope_parameters.factor | rope_parameters.full_attention.factor
         original_positions: >-
           rope_scaling.original_max_position_embeddings |
           rope_parameters.original_max_position_embeddings
@@ -63,6 +66,9 @@ families:
         mscale: rope_scaling.mscale | rope_parameters.mscale
       activation: >-
         text mlp_hidden_act | text hidden_activation | text hidden_act | text activation_function
+      unkept: >-
+        =alibi if alibi | =alibi if attn_config.alibi | =parallel_blocks if parallel_attn |
+        =parallel_blocks if use_parallel_residual
       norm: =rms if rms_norm_eps
       norm_epsilon: >-
         rms_norm_eps | layer_norm_epsilon | layer_norm_eps | layernorm_epsilon | norm_eps |
@@ -135,11 +141,11 @@ families:
   gpt_neox: {like: decoder, model: {gated: false, norm: =layer, biases: =all}}
   gptj: gpt_neox
   phi: gpt_neox
-  bloom: {like: gpt_neox, defaults: {tie_word_embeddings: true}}
-  starcoder2: bloom
-  falcon: {like: bloom, model: {biases: =all if bias | =none}}
+  starcoder2: {like: gpt_neox, defaults: {tie_word_embeddings: true}}
+  bloom: {like: starcoder2, model: {unkept: =alibi}}
+  falcon: {like: starcoder2, model: {biases: =all if bias | =none}}
   mpt: {like: falcon, model: {ffn: expansion_ratio * d_model}}
-  gpt2: {like: bloom, model: {positions: n_positions | max_position_embeddings}}
+  gpt2: {like: starcoder2, model: {positions: n_positions | max_position_embeddings}}
   gpt_bigcode: gpt2
   opt: {like: gpt2, costless: word_embed_proj_dim} # it is hidden_size, but in OPT-350M
   nemotron: {like: decoder, model: {gated: false, norm: =layer, biases: =none}}
@@ -245,14 +251,21 @@ families:
   deepseek_ref: deepseek_v4
 
   # Windows with heads of their own
-  gemma: smollm3
-  gemma2: {like: gemma, defaults: {sliding_window_pattern: 2}, costless: sliding_window_size}
+  gemma: {like: smollm3, defaults: {hidden_activation: gelu_pytorch_tanh, rms_norm_eps: 1.0e-6}}
+  gemma2:
+    like: gemma
+    defaults: {sliding_window_pattern: 2}
+    model: {unkept: =post_norms}
+    costless: sliding_window_size
   gemma3_text:
     like: gemma
     defaults:
       {sliding_window_pattern: 6, vocab_size: 262208, head_dim: 256, num_attention_heads: 8,
        num_key_value_heads: 4}
-    model: {qk_norm: true}
+    model:
+      qk_norm: true
+      unkept: =post_norms
+      rope_base: one rope_theta | rope_parameters.full_attention.rope_theta | 1000000
   gemma4_text:
     like: gemma3_text
     costless: use_bidirectional_attention # within an image

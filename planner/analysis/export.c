@@ -1,5 +1,6 @@
 /* `export`: which plan to launch. It is the job's, under the rules of the framework that is to run
  * it. A refusal offers the best plan that the framework can run. */
+#include "costmodel/integers.h"
 #include "costmodel/software/launch_checks.h"
 #include "inputs/syntax/names.h"
 #include "planner/analysis/answer/answer.h"
@@ -184,7 +185,12 @@ static const Plan *find_plan(Export *export, int rank)
                        *place->file ? "" : "nothing to export: ", reason);
             end_with_offer(export, MESHPLAN_BAD_INPUT);
         }
-        call_error(call, "no_fit", (Place){.line = 0}, "nothing to export: %s", reason);
+        const Choice *schedule = &job->pins.choices[KEY_SCHEDULE];
+        bool uncompiled =
+            schedule->count == 1 &&
+            !mask_has(job->software.launch.schedules_with_compile, schedule->values[0]);
+        call_error(call, "no_fit", (Place){.line = 0}, "nothing to export: %s%s", reason,
+                   uncompiled ? ". This schedule cannot have compile, which would hold less" : "");
         end_with_offer(export, MESHPLAN_NO_FIT);
     }
     if (result->plan_count < rank) {

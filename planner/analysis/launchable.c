@@ -159,6 +159,12 @@ static void sift_compile(Sieve *sieve)
     if (!mask_has(software->named_switches, SWITCH_COMPILE)) {
         sieve->settings[sieve->kept.setting_count++] =
             (Setting){"software.compile", "false", software->name};
+        if (sieve->reader->notes->from_report) {
+            notes_warn(sieve->reader->notes,
+                       "%s cannot compile a model under this schedule, so the plan is priced again "
+                       "without compile",
+                       software->name);
+        }
     } else if (sieve->drops) {
         drop(sieve, "software", "compile", "false", phrase("no compile under this schedule"));
     }

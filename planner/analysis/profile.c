@@ -10,11 +10,11 @@
 static const char *const *other_profiles(const Job *job, const Notes *notes)
 {
     static const char *const on_torus[] = {"jax", NULL};
-    static const char *const for_lora[] = {"accelerate", "torchtitan", "deepspeed", "megatron-fork",
-                                           NULL};
+    static const char *const for_lora[] = {"accelerate", "accelerate-deepspeed", "torchtitan",
+                                           "deepspeed",  "megatron-fork",        NULL};
     /* A report names any profile but the usual one, so one that does not is from before. */
     bool tunes = job->training.lora.rank && !notes->from_report;
-    return job->cluster.torus.dimensions ? on_torus : tunes ? for_lora : for_lora + 3;
+    return job->cluster.torus.dimensions ? on_torus : tunes ? for_lora : for_lora + 4;
 }
 
 static bool can_launch(JobSource source, const char *profile, const Notes *outer, Job *job)
@@ -43,8 +43,12 @@ bool read_job_for_profile(JobSource *source, Job *job, Notes *notes)
     }
     Phrase lack = show_job_lack(job);
     const char *const *profile = other_profiles(job, notes);
-    while (profile[1] && !can_launch(*source, *profile, notes, job)) {
-        profile++;
+    for (bool first = true; profile[1] && !can_launch(*source, *profile, notes, job);
+         profile++, first = false) {
+        if (first) { /* the one that the user would expect */
+            lack = bar_job(job) ? show_job_lack(job)
+                                : phrase("%s has no layout with these pins", *profile);
+        }
     }
     source->software = *profile;
     if (!profile[1]) {

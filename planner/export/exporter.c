@@ -102,6 +102,15 @@ void note_unsaid(Launch *launch, const char *setting)
                launch->exporter->name, setting);
 }
 
+void note_unkept(Launch *launch)
+{
+    const char *unkept = launch->job->model.unkept;
+    if (*unkept) {
+        notes_warn(&launch->caveats,
+                   "the script's model is without the config's %s; the cost is the same", unkept);
+    }
+}
+
 void note_forced_balance(Launch *launch, const char *option)
 {
     if (forces_balance(launch->job)) {

@@ -74,6 +74,9 @@ void note_lost_feature(Launch *launch, const Job *lesser, const char *lost);
 /* A caveat, for a setting of the model that changes no cost and that the framework lacks. */
 void note_unsaid(Launch *launch, const char *setting);
 
+/* The same, of the model's `unkept`. */
+void note_unkept(Launch *launch);
+
 static inline bool forces_balance(const Job *job)
 {
     return model_has_experts(&job->model) && job->model.moe.imbalance == 1;

@@ -58,6 +58,9 @@ static bool prepare(Launch *launch)
         return obstructed(launch, "its launch.models name no decoder_block for this model");
     }
     note_maxtext_settings(launch);
+    if (!block_is(job, "gemma")) { /* Gemma's blocks have its norms */
+        note_unkept(launch);
+    }
     note_maxtext_kernels(launch);
     return check_features(launch);
 }

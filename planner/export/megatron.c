@@ -188,6 +188,7 @@ static bool prepare(Launch *launch)
     note_connections(launch);
     note_blocks(launch);
     note_megatron_settings(launch);
+    note_unkept(launch);
     return true;
 }
 

@@ -35,6 +35,7 @@ OTHERS: dict[str, dict[str, list[Job]]] = {
         "lora-ddp": [SHARDINGS["ddp"], LORA],
         "lora-fsdp": [FSDP, LORA],
         "qlora-hybrid": [SHARDINGS["hybrid"], QLORA],
+        "experts-lora": [FSDP, {"model": {"moe": EXPERTS}, "training": {"lora": {"rank": 4}}}],
         "offload": [FSDP, OFFLOAD],
         "experts-in-place": [FSDP, {"model": {"moe": EXPERTS},
                                     "training": {"master_weights": False},

@@ -90,3 +90,17 @@ Test(export_models, on_chips_of_two_cores_the_stages_are_not_given_the_cores)
     const char *axes = strstr(script, "mesh_axes=");
     cr_assert(strstr(axes, "\"stage\"") < strstr(axes, "\"fsdp\""), "%s", axes);
 }
+
+/* The values are the defaults of Transformers' Gemma3TextConfig. */
+Test(export_models, what_a_config_leaves_to_its_class_is_exported_or_noted)
+{
+    write_file("config.json",
+               "{\"model_type\": \"gemma3_text\", \"hidden_size\": 2048, \"intermediate_size\": "
+               "8192, \"num_hidden_layers\": 12, \"sliding_window\": 1024}");
+    expect_all(exported("megatron", "--model config.json" REST),
+               PARTS("--rotary-base 1000000\n", "--norm-epsilon 1e-06\n", "gelu_pytorch_tanh",
+                     "post_norms"));
+    write_file("config.json", "{\"model_type\": \"bloom\", \"hidden_size\": 2048, \"n_head\": 16, "
+                              "\"n_layer\": 8, \"vocab_size\": 32768}");
+    assert_contains(exported("megatron", "--model config.json" REST), "without the config's alibi");
+}

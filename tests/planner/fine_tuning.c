@@ -119,3 +119,80 @@ Test(fine_tuning, deepspeeds_json_gives_its_batch_and_offload)
     write_file("bad.json", "{\"train_batch_size\": 8,\n\"zero_optimization\": {\"stage\": 4}}");
     assert_refused(run("meshplan import --from deepspeed bad.json"), "bad.json:2:");
 }
+
+#define TRAINER " --model_name_or_path x --per_device_train_batch_size 2 --max_length 1024 "
+#define ON_EIGHT "torchrun --nproc_per_node 8 train.py" TRAINER
+
+static Outcome import_script(const char *script)
+{
+    write_file("run.sh", script);
+    return run("meshplan import --from accelerate run.sh --model llama3-8b --cluster dgx-h100");
+}
+
+Test(fine_tuning, scripts_are_read_as_people_write_them)
+{
+    write_file("zero.yaml", "distributed_type: DEEPSPEED\nnum_processes: 8\ndeepspeed_config:\n  "
+                            "zero_stage: 2\n  gradient_accumulation_steps: 4\n");
+    write_file("recipe.yaml", "use_peft: true\nlora_r: 32\ngradient_accumulation_steps: 3\n");
+    write_file("fsdp.json", "{\"reshard_after_forward\": false, \"activation_checkpointing\": "
+                            "true, \"cpu_offload\": true}");
+    /* The script, and two parts of its job. */
+    static const char *const cases[][3] = {
+        {ON_EIGHT "--lora_enable True --lora_r 128 --bits 4", "rank: 128", "base_precision: nf4"},
+        {ON_EIGHT "--finetuning_type lora --lora_rank 8 --quantization_bit 4", "rank: 8",
+         "base_precision: nf4"},
+        {ON_EIGHT "--lora_r 8", "no option that is known turns LoRA on", "  zero: 0 "},
+        {ON_EIGHT "--fsdp --fsdp_config fsdp.json", "  zero: 2 ", "  recompute: full "},
+        {ON_EIGHT "--fsdp full_shard --fsdp_config '{\"cpu_offload\": true}'", "  zero: 3 ",
+         "  offload: optimizer "},
+        {"torchrun --nnodes 2 --nproc_per_node 8 t.py --fsdp 'hybrid_shard auto_wrap'" TRAINER,
+         "devices: 16", "  shard: 8 "},
+        {"trl sft --accelerate_config zero3" TRAINER, "base: accelerate-deepspeed", "  zero: 3 "},
+        {"trl sft --accelerate_config zero.yaml" TRAINER, "  zero: 2 ", "  global_batch: 64 "},
+        {"accelerate launch --config_file zero.yaml sft.py recipe.yaml" TRAINER, "rank: 32",
+         "  global_batch: 48 "},
+        {"accelerate launch --config_file zero.yaml --gradient_accumulation_steps 2 support.py "
+         "--gradient_accumulation_steps 8" TRAINER,
+         "  zero: 2 ", "  global_batch: 128 "},
+        {"accelerate launch --num_processes 8 sft.py" TRAINER, "default_config.yaml", "devices: 8"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        Outcome outcome = import_script(cases[i][0]);
+        cr_expect(strstr(outcome.out, cases[i][1]) && strstr(outcome.out, cases[i][2]),
+                  "%s\ngives %s%s", cases[i][0], outcome.err, outcome.out);
+    }
+    assert_refused(import_script("accelerate launch -m trl.scripts.grpo" TRAINER),
+                   "trains by grpo");
+    assert_refused(import_script("trl dpo" TRAINER), "trains by dpo");
+}
+
+Test(fine_tuning, options_that_are_edited_win_over_an_exports_comments)
+{
+    output_of(
+        run("meshplan export" SMALL_FLAGS "--lora 8 --lora-base nf4 --to accelerate -o run.sh"), 0);
+    const char *const again =
+        "sed '%s' run.sh | meshplan import --from accelerate - | meshplan eval - --format json";
+    cr_assert_null(json_object_get(
+        json_at(json_of(run(again, "s/use_peft true/use_peft false/")), "job.training"), "lora"));
+    cr_assert_str_eq(
+        text_at(json_of(run(again, "/load_in_4bit/d")), "job.training.lora.base_precision"),
+        "bf16");
+}
+
+Test(fine_tuning, experts_have_no_qlora)
+{
+#define MIXTRAL                                                                                    \
+    "meshplan plan --model mixtral-8x7b --cluster l40s --devices 1 --sequence 1024 "               \
+    "--global-batch 8 --lora 16 --lora-base nf4"
+    assert_contains(output_of(run(MIXTRAL " --software accelerate"), 1), "frozen experts in nf4");
+    assert_contains(run(MIXTRAL).err, "accelerate cannot hold frozen experts in nf4, so");
+}
+
+Test(fine_tuning, nodes_may_be_part_filled)
+{
+    assert_contains(
+        output_of(run("meshplan export --model llama3-8b --cluster dgx-h100 --sequence 2048 "
+                      "--global-batch 32 --nodes 2 --per-domain 4 --lora 8 --to accelerate"),
+                  0),
+        "num_machines: 2\nnum_processes: 8\n");
+}

@@ -11,6 +11,7 @@ launch:
   framework: accelerate-deepspeed
   torus: false
   precisions: [bf16, fp16]
+  lora_precisions_with_experts: [bf16, fp16] # bitsandbytes leaves Transformers' experts as they are
   lora_precisions: [bf16, fp16, nf4]
   optimizers: [adam]
   fp16_without_master_weights: false

@@ -25,6 +25,7 @@ launch:
   framework: accelerate
   torus: false
   precisions: [bf16, fp16]
+  lora_precisions_with_experts: [bf16, fp16] # bitsandbytes leaves Transformers' experts as they are
   lora_precisions: [bf16, fp16, nf4]
   optimizers: [adam, adam_8bit, adafactor]
   gradients: as_weights

@@ -28,6 +28,7 @@ launch:
   framework: deepspeed
   torus: false
   precisions: [bf16, fp16]
+  lora_precisions_with_experts: [bf16, fp16] # bitsandbytes leaves Transformers' experts as they are
   fp16_without_master_weights: false
   # The mesh of Ulysses is dp x cp, and AutoEP finds no experts in a PipelineModule.
   exclusive_axes: [[tp, cp], [pp, cp, ep]]

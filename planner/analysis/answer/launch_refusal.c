@@ -93,6 +93,11 @@ static Phrase about_lack(const Job *job, Bar bar, Phrase *instead)
             phrase("base_precision %s", names_in(PRECISION_NAMES, rules->lora_precisions).text);
         return phrase("cannot hold LoRA's frozen weights in %s",
                       PRECISION_NAMES[training->lora.base_precision]);
+    case BARRED_BY_FROZEN_EXPERTS:
+        *instead = phrase("base_precision %s",
+                          names_in(PRECISION_NAMES, rules->lora_precisions_with_experts).text);
+        return phrase("cannot hold frozen experts in %s",
+                      PRECISION_NAMES[training->lora.base_precision]);
     case BARRED_BY_PRECISION:
         *instead = phrase("precision %s", names_in(PRECISION_NAMES, rules->precisions).text);
         return phrase("cannot train in %s", PRECISION_NAMES[training->precision]);

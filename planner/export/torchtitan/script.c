@@ -55,6 +55,7 @@ static bool prepare(Launch *launch)
         return obstructed(launch, "it shards the weights over all of cp");
     }
     note_lost_features(launch);
+    note_unkept(launch);
     note_forced_balance(launch, FORCE_BALANCE);
     Expressible can = {.optional = BIT(SWITCH_COMPILE) | BIT(SWITCH_CHUNKED_LOSS) |
                                    BIT(SWITCH_FUSED_OPTIMIZER),
