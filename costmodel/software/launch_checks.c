@@ -227,7 +227,7 @@ const CpLimit *cp_limit_against(const Job *job, CpMode mode)
     unsigned traits = limits->count ? model_traits(&job->model) : 0;
     NetworkKind network = job->cluster.torus.dimensions ? ON_TORUS : ON_SWITCHES;
     for (const CpLimit *limit = limits->of; limit < limits->of + limits->count; limit++) {
-        if ((limit->on == ON_ANY || limit->on == network) && !(limit->has & ~traits) &&
+        if ((limit->network == ON_ANY || limit->network == network) && !(limit->has & ~traits) &&
             (!limit->dropout || job->training.dropout) &&
             (!limit->packing || job->training.mean_document_tokens) &&
             !mask_has(limit->modes, (int)mode)) {

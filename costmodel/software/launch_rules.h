@@ -40,7 +40,7 @@ typedef enum { ON_ANY, ON_TORUS, ON_SWITCHES } NetworkKind;
 
 /* The cp modes that are left to a job which has all of this. */
 typedef struct {
-    NetworkKind on;
+    NetworkKind network;
     unsigned has; /* a mask of Trait */
     bool dropout;
     bool packing;

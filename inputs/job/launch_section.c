@@ -28,7 +28,7 @@ const Field FAMILY_FIELDS[] = {
 };
 
 const Field CP_LIMIT_FIELDS[] = {
-    {KEY(CpLimit, on), ONE_OF(NETWORK_KIND_NAMES)},
+    {KEY(CpLimit, network), ONE_OF(NETWORK_KIND_NAMES)},
     {KEY(CpLimit, has), SOME_OF(TRAIT_NAMES)},
     {KEY(CpLimit, dropout), BOOLEAN},
     {KEY(CpLimit, packing), BOOLEAN},

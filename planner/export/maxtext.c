@@ -219,7 +219,8 @@ static bool write_maxtext(FILE *out, const Launch *launch)
     bool written = begin_script(out, launch, usage.text);
     write_maxtext_environment(out, job);
     fputs("ARGS=(\n", out);
-    write_maxtext_model(out, job, launch->plan.config.tp);
+    int cores = launch->mesh.core_axis == MESH_TENSOR ? int_max(1, launch->mesh.cores) : 1;
+    write_maxtext_model(out, job, launch->plan.config.tp * cores);
     write_mesh(out, launch);
     write_batch(out, launch);
     write_memory(out, job, &launch->plan.config);

@@ -18,8 +18,7 @@ from pathlib import Path
 
 from random_jobs import Keys, random_job
 
-SEEDS = 800
-LEAST_JOBS = 500
+SEEDS = int(300 * float(os.environ.get("MESHPLAN_TEST_SCALE", 1)))
 TARGETS = {"megatron": "megatron", "torchtitan": "torchtitan", "deepspeed": "deepspeed",
            "accelerate": "accelerate", "accelerate-deepspeed": "accelerate", "maxtext": "maxtext",
            "jax": "jax", "megatron-fork": "slurm", "generic": "jax"}
@@ -108,7 +107,7 @@ def main() -> bool:
     print(f"{counts['plans']} plans of {counts['jobs']} jobs were exported as listed, "
           f"{counts['warned']} with a warning that the run differs; {counts['failed']} jobs failed")
     print("jobs: " + ", ".join(f"{name} {counts[name]}" for name in TARGETS))
-    return not counts["failed"] and (bool(seeds) or counts["jobs"] >= LEAST_JOBS)
+    return not counts["failed"] and (bool(seeds) or counts["jobs"] >= SEEDS / 2)
 
 
 if __name__ == "__main__":

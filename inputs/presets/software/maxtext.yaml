@@ -102,15 +102,15 @@ launch:
   lora_precisions: []
   optimizers: [adam, muon]
   cp_limits: # on a torus attention is Splash's, and elsewhere Transformer Engine's
-    - {on: torus, has: [window], modes: [all_gather]}
-    - {on: torus, has: [sinks], modes: [all_gather]}
-    - {on: torus, dropout: true, modes: [all_gather]}
-    - {on: torus, has: [latent_attention], packing: true, modes: [all_gather]}
-    - {on: switches, has: [window], modes: []}
-    - {on: switches, has: [sinks], modes: []}
-    - {on: switches, packing: true, modes: [ring]} # and a balanced one, which these two cannot have
-    - {on: switches, has: [prediction_layers], packing: true, modes: []}
-    - {on: switches, has: [gated_deltanet], packing: true, modes: []}
+    - {network: torus, has: [window], modes: [all_gather]}
+    - {network: torus, has: [sinks], modes: [all_gather]}
+    - {network: torus, dropout: true, modes: [all_gather]}
+    - {network: torus, has: [latent_attention], packing: true, modes: [all_gather]}
+    - {network: switches, has: [window], modes: []}
+    - {network: switches, has: [sinks], modes: []}
+    - {network: switches, packing: true, modes: [ring]} # and a balanced one, which these two cannot have
+    - {network: switches, has: [prediction_layers], packing: true, modes: []}
+    - {network: switches, has: [gated_deltanet], packing: true, modes: []}
   torus_attention_tokens: 128
   chunks_cut_cycles: false
   uneven_loss_chunks: false

@@ -209,7 +209,7 @@ static Phrase about_cp_limit(const Job *job, const ParallelConfig *config)
     if (limit->packing) {
         phrase_add(&beside, "%spacked documents", *beside.text ? " and " : "");
     }
-    if (limit->on != ON_ANY) {
+    if (limit->network != ON_ANY) {
         phrase_add(&beside, " on %s", job->cluster.name);
     }
     unsigned modes = limit->modes & job->software.rules.cp_modes;
