@@ -80,9 +80,6 @@ static void consider(AxisChoice *choice, Factors taken)
     int priority[3 + DIMS] = {1, 0, 1};
     for (int d = 0; d < DIMS; d++) {
         bool whole = taken.of[d] == choice->sides.of[d];
-        if (!whole && taken.of[d] > 1 && !choice->may_split) {
-            return;
-        }
         priority[0] *= whole ? taken.of[d] : 1;
         priority[1] += whole && taken.of[d] > 1;
         priority[2] *= choice->left.of[d] < choice->sides.of[d] ? taken.of[d] : 1;
@@ -100,14 +97,28 @@ static void consider(AxisChoice *choice, Factors taken)
 
 static void try_factors(AxisChoice *choice, Factors taken, int dimension, int size)
 {
+    if (size == 1) {
+        consider(choice, taken);
+        return;
+    }
     if (dimension == DIMS) {
-        if (size == 1) {
-            consider(choice, taken);
+        return;
+    }
+    if (!choice->may_split) { /* the whole side, or none of it */
+        int side = choice->left.of[dimension];
+        try_factors(choice, taken, dimension + 1, size);
+        taken.of[dimension] = side;
+        if (side > 1 && size % side == 0) {
+            try_factors(choice, taken, dimension + 1, size / side);
         }
         return;
     }
+    int later = 1; /* what the other dimensions can still take */
+    for (int d = dimension + 1; d < DIMS; d++) {
+        later *= choice->left.of[d];
+    }
     int common = int_gcd(size, choice->left.of[dimension]);
-    for (int factor = 1; factor <= common; factor++) {
+    for (int factor = ceil_div(size, later); factor <= common; factor++) {
         if (common % factor == 0) {
             taken.of[dimension] = factor;
             try_factors(choice, taken, dimension + 1, size / factor);

@@ -325,10 +325,12 @@ static bool replays_dispatch(const Job *job, const ParallelConfig *config)
 Overlaps config_overlaps(const Job *job, const ParallelConfig *config)
 {
     const Software *software = &job->software;
+    /* Where only one can be hidden, the experts' traffic is, as in NVIDIA's recipes; cp's always
+     * is. */
     bool ordered = needs_ordered_kernels(job, config);
     bool ep = software->ep_overlap && config->ep > 1 &&
               (mask_has(software->named_switches, SWITCH_EP_OVERLAP) ||
-               !(ordered || lacks_overlap(job, SWITCH_EP_OVERLAP)));
+               !((ordered && config->cp > 1) || lacks_overlap(job, SWITCH_EP_OVERLAP)));
     bool tp = software->tp_overlap &&
               (mask_has(software->named_switches, SWITCH_TP_OVERLAP) ||
                !((ordered && (ep || config->zero >= 2)) || lacks_overlap(job, SWITCH_TP_OVERLAP)));

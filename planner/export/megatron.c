@@ -119,18 +119,25 @@ static void note_lost_features(Launch *launch)
     }
 }
 
-/* Only a job that names the switches gets such a plan. */
+/* Only a job that names the switches has two overlaps that exclude each other. */
 static void note_connections(Launch *launch)
 {
     const ParallelConfig *config = &launch->plan.config;
     bool experts = megatron_overlaps_experts(launch);
-    if (needs_ordered_kernels(launch->job, config) &&
-        (experts || (config->zero >= 2 && megatron_overlaps_tp(launch)))) {
+    bool tensors = megatron_overlaps_tp(launch);
+    if (!needs_ordered_kernels(launch->job, config)) {
+        return;
+    }
+    if ((experts && (tensors || config->cp > 1)) || (config->zero >= 2 && tensors)) {
         notes_warn(&launch->caveats,
                    "before Blackwell, %s needs CUDA_DEVICE_MAX_CONNECTIONS=1 and %s needs more; "
                    "the script gives more, so less may be hidden than the estimate assumes",
-                   megatron_overlaps_tp(launch) ? "tp_overlap" : "the traffic of tp and cp",
-                   experts ? "ep_overlap" : "FSDP");
+                   tensors ? "tp_overlap" : "the traffic of cp", experts ? "ep_overlap" : "FSDP");
+    } else if (experts) {
+        notes_warn(
+            &launch->caveats,
+            "before Blackwell, Megatron advises against tp beside ep_overlap, as they need "
+            "opposite CUDA_DEVICE_MAX_CONNECTIONS; the plan does without tp_overlap for that");
     }
 }
 

@@ -143,7 +143,7 @@ BlockTerm least_block(Context *context, const ParallelConfig *config, const Plac
         uint64_t spans[3];
     } key = {block_key(context->job, config, block),
              config_overlaps(context->job, config).tp +
-                 2U * needs_ordered_kernels(context->job, config),
+                 2U * (config->cp > 1 && needs_ordered_kernels(context->job, config)),
              {0}};
     key.block.options = options;
     BlockTerm least = {0};

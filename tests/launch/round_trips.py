@@ -54,9 +54,10 @@ def check_import(target: str, script: Path, report: Keys, listed: Keys, exact: b
     ratios = {"parameters": again["model"]["parameters"] / report["model"]["parameters"],
               "step": plan["step_s"] / listed["step_s"],
               "peak": plan["memory"]["peak_bytes"] / listed["memory"]["peak_bytes"]}
-    # An export says nothing of graphs that it must do without, if they save under 1%. Nor can it
-    # give a zero stage where only experts have a second copy.
-    unsaid = (report["job"]["software"].get("cuda_graphs") or
+    # An export is silent on a switch that the job names and it must do without, if that saves under
+    # 1%. Nor can it give a zero stage where only experts have a second copy.
+    named = report["job"]["software"]
+    unsaid = (any(named.get(key) for key in ("cuda_graphs", "ep_overlap", "tp_overlap")) or
               (listed["layout"]["shard"] == 1 and listed["layout"]["zero"] > 0))
     tolerance = 0.01 if unsaid else 1e-6
     for name, ratio in ratios.items():

@@ -126,23 +126,27 @@ Test(launch_rules, deepspeed_offloads_and_shards_as_its_release_does)
                    "expected shard 32");
 }
 
-Test(launch_rules, before_blackwell_ep_overlap_excludes_tp_and_cp)
+Test(launch_rules, before_blackwell_ep_overlap_excludes_those_of_tp_and_cp)
 {
 #define PAIRED                                                                                     \
-    "--ep 8 --pp 1 --micro-batch 1 --recompute none --zero 1 --set layout.moe_dispatcher=deepep "
+    ROUTED "--pp 1 --micro-batch 1 --recompute none --zero 1 --set "                               \
+           "layout.moe_dispatcher=alltoall "
     static const struct {
         const char *flags;
-        bool overlaps;
-    } cases[] = {{ROUTED PAIRED "--tp 1 --cp 1", true},
-                 {ROUTED PAIRED "--tp 2 --cp 1", false},
-                 {ROUTED PAIRED "--tp 1 --cp 2", false},
-                 {ROUTED PAIRED "--tp 2 --cp 1 --set cluster.accelerator=b200", true}};
+        bool experts, tensors;
+    } cases[] = {{PAIRED "--ep 8 --tp 1 --cp 1", true, false},
+                 {PAIRED "--ep 8 --tp 2 --cp 1", true, false},
+                 {PAIRED "--ep 1 --tp 2 --cp 1", false, true},
+                 {PAIRED "--ep 8 --tp 2 --cp 2", false, true},
+                 {PAIRED "--ep 8 --tp 2 --cp 2 --set cluster.accelerator=b200", true, true}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         json_t *plan = json_array_get(listed(cases[i].flags), 0);
-        cr_expect_eq(json_is_true(json_at(plan, "overlap.ep_overlap")), cases[i].overlaps, "%s",
-                     cases[i].flags);
+        cr_expect(json_is_true(json_at(plan, "overlap.ep_overlap")) == cases[i].experts &&
+                      json_is_true(json_at(plan, "overlap.tp_overlap")) == cases[i].tensors,
+                  "%s", cases[i].flags);
         const char *script = output_of(run("meshplan export plans.json --to megatron"), 0);
-        assert_contains(script, cases[i].overlaps ? "MAX_CONNECTIONS=32\n" : "MAX_CONNECTIONS=1\n");
+        assert_contains(script, cases[i].experts ? "MAX_CONNECTIONS=32\n" : "MAX_CONNECTIONS=1\n");
+        cr_expect_eq(strstr(script, "--tp-comm-overlap") != NULL, cases[i].tensors);
     }
 }
 
