@@ -208,9 +208,9 @@ static void refuse_preference_tuning(Import *import)
     static const char *const methods[] = {"dpo",  "grpo", "kto", "ppo",    "rloo",
                                           "orpo", "cpo",  "rm",  "reward", NULL};
     Words parts = {0};
-    const Words *words = import->command ? &import->command->words : &parts;
+    const Words *words = import->command ? &import->command->words : NULL;
     for (int i = import->program;
-         i <= import->program + 1 && i < words->count && *words->items[i] != '-'; i++) {
+         words && i <= import->program + 1 && i < words->count && *words->items[i] != '-'; i++) {
         const char *slash = strrchr(words->items[i], '/');
         words_split(import->reader, &parts, slash ? slash + 1 : words->items[i], "_.-");
     }
