@@ -64,6 +64,7 @@ find_package(Threads REQUIRED)
 find_system_library(glpk glpk.h libglpk-dev)
 find_system_library(yaml yaml.h libyaml-dev)
 find_system_library(jansson jansson.h libjansson-dev)
+find_system_library(z zlib.h zlib1g-dev)
 
 add_subdirectory(costmodel)
 add_subdirectory(inputs)

@@ -36,6 +36,20 @@ void estimate_plan(const Job *job, const ParallelConfig *config, const Placement
     finish_training_plan(job, config, plan);
 }
 
+static void stretch_step(Plan *plan, double factor)
+{
+    plan->step_s *= factor;
+    plan->step_range_s[0] *= factor;
+    plan->step_range_s[1] *= factor;
+    for (Part part = 0; part < PART_COUNT; part++) {
+        plan->part_s[part] *= factor;
+    }
+    for (Traffic *line = plan->traffic; line < plan->traffic + plan->traffic_count; line++) {
+        line->time_s *= factor;
+        line->exposed_s *= factor;
+    }
+}
+
 void finish_training_plan(const Job *job, const ParallelConfig *config, Plan *plan)
 {
     PreparedWorkload prepared;
@@ -55,6 +69,7 @@ void finish_training_plan(const Job *job, const ParallelConfig *config, Plan *pl
     record_step(&job->cluster, &graph, plan);
     record_cuts(&job->cluster, plan);
     record_range(work, plan);
+    stretch_step(plan, job_correction(job, CORRECTED_STEP, config));
     double sequences_per_s = config->global_batch / plan->step_s;
     plan->tokens_per_s = sequences_per_s * job->training.sequence;
     plan->mfu = model_flops_utilisation(job, sequences_per_s, config->devices);

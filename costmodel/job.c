@@ -84,6 +84,11 @@ bool *job_switch(Job *job, Switch which)
     return switches[which];
 }
 
+bool job_has_switch(const Job *job, Switch which)
+{
+    return *job_switch((Job *)job, which);
+}
+
 unsigned job_selective_modules(const Job *job)
 {
     unsigned pinned = job->pins.recompute_modules;

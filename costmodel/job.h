@@ -7,6 +7,7 @@
 #include "costmodel/model/model.h"
 #include "costmodel/parallel_config.h"
 #include "costmodel/software/software.h"
+#include "costmodel/training/likeness.h"
 
 typedef enum { OPTIMIZER_ADAM, OPTIMIZER_ADAM_8BIT, OPTIMIZER_ADAFACTOR, OPTIMIZER_MUON } Optimizer;
 
@@ -146,6 +147,9 @@ typedef struct {
     Objective objective;
     bool launchable; /* a search keeps to the software's launch rules */
     Pins pins;
+    unsigned slow_settings; /* a mask of SlowSetting; they only help to explain a slow run */
+    double spare_imbalance; /* if not 0, memory must hold this imbalance of the routing */
+    Corrections corrections;
 } Job;
 
 static inline bool job_serves(const Job *job)
@@ -174,6 +178,7 @@ void job_pin(Job *job, LayoutKey key, int value);
 
 /* Where the job's software holds the switch. */
 bool *job_switch(Job *job, Switch which);
+bool job_has_switch(const Job *job, Switch which);
 
 /* What `recompute: selective` runs again, as a mask of Module. */
 unsigned job_selective_modules(const Job *job);
@@ -186,6 +191,12 @@ double job_attention_run(const Job *job);
 
 /* FLOPs of one sequence's forward and backward passes, without recomputation. */
 Flops job_sequence_flops(const Job *job);
+
+/* What the user's runs add to the config's step or peak, as a factor. */
+static inline double job_correction(const Job *job, Corrected what, const ParallelConfig *config)
+{
+    return correction(&job->corrections, what, config, job->training.sequence, COORDINATE_COUNT);
+}
 
 /* The highest peak that counts as fitting. */
 double job_memory_limit_bytes(const Job *job);

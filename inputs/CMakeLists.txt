@@ -8,4 +8,4 @@ add_custom_command(
   DEPENDS ${presets} presets/embed.cmake
   VERBATIM)
 add_library(inputs STATIC ${sources} ${embedded})
-target_link_libraries(inputs PUBLIC costmodel PRIVATE system::yaml system::jansson)
+target_link_libraries(inputs PUBLIC costmodel PRIVATE system::yaml system::jansson system::z)

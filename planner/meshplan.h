@@ -99,18 +99,22 @@ void meshplan_job_free(meshplan_job *job);
  *
  * Those that search also take top, solver, time-limit and write-lp, and include+ and omit+ to
  * choose among the parts of a result that take further work. The parts are advice, sensitivity,
- * limits, changes and front, which are included at first; best and pictures; and all.
+ * limits, changes, front and recommended, which are included at first; best and pictures; and all.
  *
  * The result is the caller's to free, and depends on no other object. It is NULL if memory ran out,
  * which the functions on results take as a fault. A job of NULL is an empty one. */
 typedef meshplan_result *meshplan_analysis(const meshplan_context *context, const meshplan_job *job,
                                            const char *const *options);
 
-meshplan_analysis meshplan_plan;
-meshplan_analysis meshplan_eval;    /* measured-step */
-meshplan_analysis meshplan_sweep;   /* over+, scaling, threads */
-meshplan_analysis meshplan_compare; /* cluster+, with+, equal, threads */
-meshplan_analysis meshplan_export;  /* to, rank */
+meshplan_analysis meshplan_plan;    /* runs */
+meshplan_analysis meshplan_eval;    /* runs, measured-step, trace */
+meshplan_analysis meshplan_sweep;   /* runs, over+, scaling, threads */
+meshplan_analysis meshplan_compare; /* runs, cluster+, with+, equal, threads */
+meshplan_analysis meshplan_export;  /* runs, to, rank */
+
+/* file+, runs, candidates, scripts, trial-devices, trial-micro-batches. Each file is a log or a
+ * trace, but the first may be the job. */
+meshplan_analysis meshplan_tune;
 
 /* topology, topology-name, nodes, hostfile, tasks-per-host, rank; env+, as SLURM_JOB_NODELIST=a */
 meshplan_analysis meshplan_place;
@@ -157,6 +161,11 @@ const char *meshplan_result_format(const meshplan_result *result, size_t index);
 char *meshplan_render(const meshplan_result *result, const char *format,
                       const char *const *options);
 void meshplan_text_free(char *text);
+
+/* The launch scripts of `tune`, if it had the option scripts, from index 0: each one's file name,
+ * which the result owns, and its text, which is freed like a report's. NULL after the last. */
+const char *meshplan_result_script(const meshplan_result *result, size_t index);
+char *meshplan_render_script(const meshplan_result *result, size_t index);
 
 /* The plans that `plan` or `eval` found; 0 for any other result. */
 size_t meshplan_result_plan_count(const meshplan_result *result);

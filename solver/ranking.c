@@ -5,7 +5,7 @@
 Ranking ranking_new(Context *context)
 {
     const SearchOptions *options = context->options;
-    double wanted = options->least_tokens_per_s;
+    double wanted = options->simplicity ? 0 : options->least_tokens_per_s;
     return (Ranking){
         .entries = store_take(&context->store, ((size_t)options->top + 1) * sizeof(Entry)),
         .room = options->top,

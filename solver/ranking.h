@@ -8,7 +8,7 @@
 #define TIE_TOLERANCE 1e-9
 
 typedef struct {
-    double score; /* step time per sequence */
+    double score; /* step time per sequence, weighed as in search.c */
     ParallelConfig config;
     Placement placement;
     bool reorders_hosts;

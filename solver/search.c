@@ -2,6 +2,7 @@
  * plan of the ranking, which proves the ranking under the cost model. */
 #include "solver/search.h"
 
+#include "costmodel/reals.h"
 #include "costmodel/training/step.h"
 #include "solver/bounds/bounds.h"
 #include "solver/deadline.h"
@@ -10,6 +11,7 @@
 #include "solver/ranking.h"
 #include "solver/serving/search.h"
 #include "solver/space/feasible.h"
+#include "solver/space/moving_parts.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -33,19 +35,61 @@ typedef struct {
     bool cut_short;
 } Search;
 
+/* A branch's score is its time for a sequence, times what the user's runs add to it. In a search
+ * for the simplest plan, each moving part then weighs more than any difference in speed. */
+typedef struct {
+    double factor;
+    double most_s; /* for a sequence, before the factor: slower plans are not wanted */
+} Weight;
+
+enum { DOUBLINGS_FOR_A_PART = 16 };
+
+static Weight least_weight(const Search *search, const ParallelConfig *config, Depth depth)
+{
+    static const Coordinate settled[] = {
+        [DEPTH_DEVICES] = AT_TP,         [DEPTH_DENSE] = AT_EP,
+        [DEPTH_DEGREES] = AT_TOKENS,     [DEPTH_MICRO_BATCH] = AT_CP_MODE,
+        [DEPTH_EXCHANGES] = AT_ZERO,     [DEPTH_SHARDING] = AT_SCHEDULE,
+        [DEPTH_PIPELINE] = AT_RECOMPUTE, [DEPTH_COMPLETE] = COORDINATE_COUNT};
+    const Job *job = search->context->job;
+    const SearchOptions *options = search->context->options;
+    int sequence = job->training.sequence;
+    double factor = correction(&job->corrections, CORRECTED_STEP, config, sequence, settled[depth]);
+    if (!options->simplicity) {
+        return (Weight){factor, INFINITY};
+    }
+    double wanted = options->least_tokens_per_s;
+    int parts = moving_parts_count(moving_parts(job, config, depth));
+    return (Weight){ldexp(factor, DOUBLINGS_FOR_A_PART * parts),
+                    wanted > 0 ? sequence / wanted / factor : INFINITY};
+}
+
+static double weighed(const Search *search, const ParallelConfig *config, Depth depth, double bound)
+{
+    Weight weight = least_weight(search, config, depth);
+    return bound <= weight.most_s ? weight.factor * bound : INFINITY;
+}
+
 static void place(Search *search, const Workload *work, const Graph *graph, int space_number)
 {
     Context *context = search->context;
     const ParallelConfig *config = work->config;
+    const Simplicity *simplicity = context->options->simplicity;
     PlacementSpace *space = &context_spaces(context, config)->spaces[space_number];
-    double cutoff_s = ranking_cutoff(&search->ranking, config) * config->global_batch;
+    Weight weight = least_weight(search, config, DEPTH_COMPLETE);
+    double cutoff_s =
+        smaller(ranking_cutoff(&search->ranking, config) / weight.factor, weight.most_s) *
+        config->global_batch;
     Placed placed;
-    if (place_on_space(context, work, graph, space, cutoff_s, &placed)) {
-        ranking_offer(&search->ranking,
-                      &(Entry){placed.step_s / config->global_batch, *config, placed.placement,
-                               placed.reorders_hosts, space_number});
-    } else if (isinf(cutoff_s)) {
-        context_reject(context, REJECT_PLACEMENT, config);
+    if (!place_on_space(context, work, graph, space, cutoff_s, &placed)) {
+        if (isinf(cutoff_s)) {
+            context_reject(context, REJECT_PLACEMENT, config);
+        }
+    } else if (!simplicity || simplicity->admits(simplicity, config, &placed.placement)) {
+        double score = ldexp(weight.factor * placed.step_s / config->global_batch,
+                             simplicity && placed.reorders_hosts ? DOUBLINGS_FOR_A_PART : 0);
+        ranking_offer(&search->ranking, &(Entry){score, *config, placed.placement,
+                                                 placed.reorders_hosts, space_number});
     }
 }
 
@@ -57,7 +101,8 @@ static bool may_rank(const Search *search, const Branch *branch)
 
 static void open_branch(Search *search, Branch *branch)
 {
-    branch->bound = larger(branch->bound, search->parent_bound);
+    branch->bound = larger(weighed(search, &branch->config, branch->depth, branch->bound),
+                           search->parent_bound);
     if (may_rank(search, branch)) {
         frontier_push(&search->frontier, branch);
     }
@@ -110,6 +155,7 @@ static void visit(void *visitor, const ParallelConfig *config, Depth depth)
 static bool stays_first(Search *search, Branch *branch, double close_bound)
 {
     const Frontier *frontier = &search->frontier;
+    close_bound = weighed(search, &branch->config, branch->depth, close_bound);
     if (branch->depth >= DEPTH_SHARDING && branch->depth < DEPTH_COMPLETE &&
         isfinite(close_bound)) {
         search->rough_misses +=
@@ -192,7 +238,8 @@ static void report(const Search *search)
     if (search->cut_short) {
         double bound = context->options->solver == SOLVER_GLPK
                            ? frontier_least_bound(&search->frontier)
-                           : peak_bound(job, job->devices.max);
+                           : weighed(search, &ranking->entries[0].config, DEPTH_DEVICES,
+                                     peak_bound(job, job->devices.max));
         result->gap = fmax(0, 1 - bound / ranking->entries[0].score);
     }
     result->first_space = ranking->entries[0].space;

@@ -19,15 +19,23 @@ static inline bool stop_wanted(Stop *stop)
     return stop && stop->wanted(stop);
 }
 
+/* Ranks by the fewest moving parts, and only then by speed, among the plans that it admits. */
+typedef struct Simplicity Simplicity;
+struct Simplicity {
+    bool (*admits)(const Simplicity *self, const ParallelConfig *config,
+                   const Placement *placement);
+};
+
 typedef struct {
     Solver solver;
     int top;
     /* Take the framework's own rank order and stage split, where the job pins none. */
     bool framework_defaults;
-    double time_limit_s;       /* 0 for none */
-    Stop *stop;                /* if given, acts like the time limit once it is wanted */
-    double least_tokens_per_s; /* slower plans are not wanted */
-    double memory_limit_bytes; /* if not 0, replaces the job's, and the host's is ignored */
+    double time_limit_s;          /* 0 for none */
+    Stop *stop;                   /* if given, acts like the time limit once it is wanted */
+    double least_tokens_per_s;    /* slower plans are not wanted */
+    double memory_limit_bytes;    /* if not 0, replaces the job's, and the host's is ignored */
+    const Simplicity *simplicity; /* NULL to rank by speed alone */
 } SearchOptions;
 
 /* Why candidates were ruled out. A rejection counts once, however many options were still open. */

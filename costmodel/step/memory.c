@@ -350,6 +350,16 @@ static double send_buffer_bytes(const Workload *work, const BlockCounts *counts)
     return config->pp > 1 ? tensors * boundary_bytes(work->job, config) : 0;
 }
 
+static void scale_tensors(Memory *memory, double factor)
+{
+    for (MemoryItem item = 0; item < MEMORY_RUNTIME; item++) {
+        memory->bytes[item] *= factor;
+    }
+    memory->peak_bytes += (factor - 1) * memory->reserved_bytes;
+    memory->reserved_bytes *= factor;
+    memory->tensors_bytes *= factor;
+}
+
 Memory rank_memory(const Workload *work, int rank)
 {
     const ParallelConfig *config = work->config;
@@ -363,6 +373,7 @@ Memory rank_memory(const Workload *work, int rank)
     state.resident.bytes[MEMORY_WORKING] += send_buffer_bytes(work, &counts);
     Memory memory = total_memory(work, &state, &counts, chunks / config->chunks);
     memory.rank = rank;
+    scale_tensors(&memory, job_correction(work->job, CORRECTED_PEAK, config));
     return memory;
 }
 

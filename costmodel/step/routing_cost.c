@@ -27,15 +27,26 @@ double expert_load(const Job *job, const ParallelConfig *config)
     return fmin(most, 1 + sqrt(2 * log(ep) * (1 - 1 / ep) * variance));
 }
 
+/* Where chance alone comes near the job's figure, a fifth more. */
+double imbalance_to_spare(const Job *job, double load)
+{
+    return fmax(job->spare_imbalance, 1.2 * load);
+}
+
 /* A compiled program has fixed shapes. Unless experts are padded, its tensors have room for the
  * worst case, in which every token of the group picks as many of this rank's experts as it can. */
 double routed_rows(const Job *job, const Emitter *emitter)
 {
     const Moe *moe = &job->model.moe;
-    if (!job->software.behaviour.compiled || moe->experts == 0 || moe->capacity_factor > 0) {
+    if (moe->experts == 0 || moe->capacity_factor > 0) {
         return 1;
     }
     double worst = fmin(emitter->config->ep, (double)moe->experts / moe->top_k);
+    if (!job->software.behaviour.compiled) {
+        worst = job->spare_imbalance > 0
+                    ? fmin(worst, imbalance_to_spare(job, emitter->expert_load))
+                    : 0;
+    }
     return fmax(1, worst / emitter->expert_load);
 }
 

@@ -72,6 +72,13 @@ static void read_graph(const Workload *work, const Plan *plan, Timeline *timelin
     describe_step(work, &priced.graph);
     price_flows(&work->job->cluster, graph, &plan->spans, priced.costs);
     graph_evaluate(graph, priced.costs, priced.times);
+    double factor = job_correction(work->job, CORRECTED_STEP, work->config); /* as the plan has */
+    for (int f = 0; f < graph->flow_count; f++) {
+        priced.costs[f].time_s *= factor;
+    }
+    for (int w = 0; w < graph->window_count; w++) {
+        priced.times[w].duration_s *= factor;
+    }
     const End *end = graph->ends;
     while (end->rank != plan->busiest_rank && end + 1 < graph->ends + graph->end_count) {
         end++;

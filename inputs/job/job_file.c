@@ -2,6 +2,7 @@
 
 #include "costmodel/hardware/grid.h"
 #include "costmodel/integers.h"
+#include "costmodel/software/slow_settings.h"
 #include "inputs/job/key_rows.h"
 #include "inputs/job/saved_report.h"
 #include "inputs/syntax/names.h"
@@ -23,6 +24,8 @@ const Field JOB_FIELDS[] = {
     {"layout", FORM("layout")},
     {KEY(Job, memory_margin), SHARE(0, 0.9), .about = "Memory that must stay free; 3% by default."},
     {"objective", ONE_OF(OBJECTIVE_NAMES)},
+    {KEY(Job, slow_settings), SOME_OF(SLOW_SETTING_NAMES),
+     .about = "Settings of a run that are known to be slow. They explain it, and are not priced."},
     {"name", TEXT},
     {"base", TEXT, .about = "Another job file to start from."},
     {0},
@@ -80,12 +83,17 @@ static void apply_settings(Reader *reader, Node *root, const JobSource *source)
 
 static const Origin COMMAND_LINE = {.file = "command line", .folder = ""};
 
+JobFile parse_job_text(Reader *reader, const TextFile *file)
+{
+    Node *saved = parse_saved_report(reader, file);
+    return (JobFile){saved ? saved : parse_yaml(reader, file, true), saved != NULL};
+}
+
 JobFile parse_job_file(Reader *reader, const char *path, const char *text)
 {
     TextFile file = text ? text_in_memory(reader, text, path ? path : "<job>")
                          : read_text_file(reader, path, COMMAND_LINE, "job");
-    Node *saved = parse_saved_report(reader, &file);
-    return (JobFile){saved ? saved : parse_yaml(reader, &file, true), saved != NULL};
+    return parse_job_text(reader, &file);
 }
 
 /* A tree of the reading's own, since overlays change it. */
@@ -98,7 +106,7 @@ static Node *job_tree(Reader *reader, const JobSource *source)
                           : file.tree;
 }
 
-static Node *load_job(Reader *reader, const JobSource *source, Job *job)
+Node *flatten_job(Reader *reader, const JobSource *source)
 {
     Node *root = node_new(reader, NODE_EMPTY, COMMAND_LINE);
     if (source->file || source->text || source->path) {
@@ -118,6 +126,12 @@ static Node *load_job(Reader *reader, const JobSource *source, Job *job)
     }
     root = resolve(reader, root, PRESET_JOB, "");
     apply_settings(reader, root, source);
+    return root;
+}
+
+static Node *load_job(Reader *reader, const JobSource *source, Job *job)
+{
+    Node *root = flatten_job(reader, source);
     const Node *serving = node_get(root, "serving");
     if (serving && node_get(root, "training")) {
         reader_clash(reader, serving->key_origin, serving->path,

@@ -6,6 +6,8 @@
 #include "inputs/job/overlay.h"
 #include "inputs/syntax/text_file.h"
 
+enum { RANK_RECOMMENDED = -1 };
+
 /* A job file, parsed. It belongs to the reader that parsed it. */
 typedef struct {
     Node *tree;
@@ -14,6 +16,7 @@ typedef struct {
 
 /* The arguments are as in JobSource. */
 JobFile parse_job_file(Reader *reader, const char *path, const char *text);
+JobFile parse_job_text(Reader *reader, const TextFile *file);
 
 typedef struct {
     const JobFile *file; /* if not NULL, stands in for the next two, and is left as it is */
@@ -22,7 +25,7 @@ typedef struct {
     const Setting *settings;
     int setting_count;
     /* If the file is a saved JSON report, the job is the one that it answers. With a rank above 0,
-     * that plan's devices, batch and layout are pinned. */
+     * or RANK_RECOMMENDED, that plan's devices, batch and layout are pinned. */
     int report_rank;
     const Node *cluster; /* if not NULL, replaces the job's, and is left as it is */
     /* If not NULL, a job that names no profile starts from this one and not from the cluster's
@@ -32,6 +35,9 @@ typedef struct {
      */
     struct json_t **whole_json;
 } JobSource;
+
+/* One mapping, with its base and its settings in it. It need not be a whole job. */
+Node *flatten_job(Reader *reader, const JobSource *source);
 
 /* Each returns false, with notes->error set, on bad input. `notes` must start zeroed. */
 bool read_job(const JobSource *source, Job *job, Notes *notes);

@@ -82,6 +82,11 @@ static void merge_maps(const Merge *merge, Node *under, Node *over)
     }
 }
 
+void add_layer(Reader *reader, Node *under, Node *over)
+{
+    merge_maps(&(Merge){reader, NULL}, under, over);
+}
+
 bool is_from_preset(const Node *node)
 {
     return strncmp(node->origin.file, "preset ", strlen("preset ")) == 0;
@@ -213,7 +218,7 @@ static Node *flatten(Reader *reader, Node *node, PresetKind kind, const char *pa
     }
     Node *under = flatten(reader, node_copy(reader, base, 0), kind, path, depth + 1);
     base->kind = NODE_EMPTY;
-    merge_maps(&(Merge){reader, NULL}, under, node);
+    add_layer(reader, under, node);
     under->origin = node->origin;
     return under;
 }
@@ -228,7 +233,7 @@ Node *resolve(Reader *reader, Node *node, PresetKind kind, const char *path)
 Node *resolve_over(Reader *reader, Node *base, Node *map, PresetKind kind)
 {
     Node *under = resolve(reader, base, kind, map->path);
-    merge_maps(&(Merge){reader, NULL}, under, map);
+    add_layer(reader, under, map);
     return under;
 }
 

@@ -20,6 +20,9 @@ Node *resolve(Reader *reader, Node *node, PresetKind kind, const char *path);
 /* Resolves `base`, and lays a resolved mapping over it. */
 Node *resolve_over(Reader *reader, Node *base, Node *map, PresetKind kind);
 
+/* Lays one mapping over another, and uses it up. */
+void add_layer(Reader *reader, Node *under, Node *over);
+
 Node *parse_preset(Reader *reader, const Preset *preset);
 bool is_from_preset(const Node *node);
 

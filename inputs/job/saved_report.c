@@ -1,5 +1,6 @@
 #include "inputs/job/saved_report.h"
 
+#include "inputs/job/job_file.h"
 #include "inputs/syntax/yaml_tree.h"
 
 #include <jansson.h>
@@ -66,6 +67,12 @@ static const Node *find_plan(Reader *reader, const Node *report, int rank)
         reader_fail(reader, place_of(report, "plans"), "plans",
                     "is empty; expected a report in which a plan fits");
     }
+    if (rank == RANK_RECOMMENDED && node_find(report, "recommended")) {
+        plan = node_find(report, "recommended");
+    } else if (rank == RANK_RECOMMENDED && count > 1) {
+        reader_fail(reader, report->origin, "recommended",
+                    "is missing; expected a report of `plan` that has it, or a rank from 1");
+    }
     if (rank > count) {
         reader_fail(reader, place_of(report, "plans"), "plans",
                     "has no rank %d; expected at most %d", rank, count);
@@ -75,8 +82,10 @@ static const Node *find_plan(Reader *reader, const Node *report, int rank)
     }
     const Node *layout = node_get(plan, "layout");
     if (!layout || layout->kind != NODE_MAP || !node_find(plan, "devices")) {
-        reader_fail(reader, place_of(report, "plans"), "plans",
-                    "rank %d is incomplete; expected its layout and devices", rank);
+        const char *key = rank > 0 ? "plans" : "recommended";
+        reader_fail(reader, place_of(report, key), key,
+                    "%sis incomplete; expected its layout and devices",
+                    rank > 0 ? reader_format(reader, "rank %d ", rank) : "");
     }
     return plan;
 }
@@ -123,7 +132,7 @@ Node *job_of_report(Reader *reader, const Node *report, int rank)
 {
     Node *job = node_copy(reader, node_get(report, "job"), 0); /* which counts its values */
     job->key = NULL;
-    if (rank > 0) {
+    if (rank != 0) {
         const Node *plan = find_plan(reader, report, rank);
         const Node *devices = node_get(job, "devices");
         bool names_cluster = devices && strchr(devices->text, '-') && !node_find(job, "cluster");

@@ -8,13 +8,16 @@
 /* The "format" of every JSON report. Keys may be added without changing it. */
 enum { REPORT_FORMAT_VERSION = 1 };
 
+/* An exported script prints this, then a report of its plan, and a semicolon to end the line. */
+#define RUN_MARK "meshplan runs: "
+
 /* The job as JSON, which the caller releases. */
 struct json_t *job_tree_json(Reader *reader, const Node *job);
 
 /* The whole report, or NULL if the text is none. */
 Node *parse_saved_report(Reader *reader, const TextFile *file);
 
-/* A copy of its job. With a rank above 0, the devices, batch and layout of that plan are pinned. */
+/* A copy of its job. `rank` is as `report_rank` in JobSource. */
 Node *job_of_report(Reader *reader, const Node *report, int rank);
 
 #endif

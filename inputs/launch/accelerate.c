@@ -329,12 +329,12 @@ static const StandIn STAND_INS[] = {{"layout.micro_batch", MICRO_BATCH}, {0}};
 
 const Framework ACCELERATE_FRAMEWORK = {
     .title = "accelerate",
-    .expected = "its YAML config, or a script with the arguments of Transformers' Trainer",
+    .expected = "its YAML config, or a script or a log with the arguments of Transformers' Trainer",
     .dashed = true,
     .landmarks = LANDMARKS,
     .unpriced = UNPRICED,
     .stand_ins = STAND_INS,
+    .gather_log = gather_trainer_log,
     .gather = gather_accelerate,
-
     .read_run = read_run,
 };

@@ -1,9 +1,11 @@
 /* What the frameworks print of their settings when they start. A line may follow any prefix: a
  * rank, a host, a time, a logger's name. Where a log holds several starts, the last one stands. */
+#include "inputs/huggingface/config.h"
 #include "inputs/launch/import.h"
 #include "inputs/syntax/names.h"
 
 #include <ctype.h>
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -109,6 +111,87 @@ bool gather_maxtext_dump(Import *import, const TextFile *file)
         }
     }
     return found;
+}
+
+/* A count with commas, to the end of the line; 0 if the line lacks the phrase. */
+static double count_after(const Line *line, const char *phrase)
+{
+    const char *c = strstr(line->text, phrase);
+    double count = 0;
+    for (c = c ? c + strlen(phrase) : ""; *c == ',' || isdigit((unsigned char)*c); c++) {
+        count = *c == ',' ? count : 10 * count + (*c - '0');
+    }
+    return count;
+}
+
+/* name=value, */
+static void add_assignment(Line *line)
+{
+    char *equals = strchr(line->text, '=');
+    char *name = equals;
+    while (name && name > line->text && (isalnum((unsigned char)name[-1]) || name[-1] == '_')) {
+        name--;
+    }
+    size_t length = name < equals ? strlen(equals + 1) : 0;
+    if (length > 1 && equals[length] == ',' && !starts_with(equals + 1, "[],")) {
+        *equals = '\0';
+        add(line, name, equals + 1, length - 1);
+    }
+}
+
+/* Transformers prints the model's config.json whole. A launcher's prefix makes it unreadable. */
+static void take_model_config(Import *import, const TextFile *file)
+{
+    const char *start = strstr(file->text, "Model config ");
+    start = start ? strstr(start, "{\n  \"") : NULL;
+    const char *end = start ? strstr(start, "\n}") : NULL;
+    if (end) {
+        TextFile config = {reader_format(import->reader, "%.*s", (int)(end + 2 - start), start),
+                           file->origin};
+        Node *model = parse_hugging_face(import->reader, &config);
+        if (model) {
+            node_set(import->hints, "model", model);
+        }
+    }
+}
+
+/* The devices follow from the batch, and the sequence from the tokens of the first step. */
+bool gather_trainer_log(Import *import, const TextFile *file)
+{
+    if (!find_part(file->text, NAMES("\nper_device_train_batch_size=", "* Running training *"))) {
+        return false;
+    }
+    double micro = 0;
+    double batch = 0;
+    double steps = 0;
+    double tokens = 0;
+    bool inside = false;
+    Line line = {import, file->text, .number = 0};
+    while (next_line(&line)) {
+        char last = line.text[strlen(line.text) - (*line.text != '\0')];
+        micro = fmax(micro, count_after(&line, "batch size per device = "));
+        batch = fmax(batch, count_after(&line, "accumulation) = "));
+        steps = fmax(steps, count_after(&line, "Gradient Accumulation steps = "));
+        tokens = tokens > 0 ? tokens : count_after(&line, "'num_input_tokens_seen': ");
+        inside = strstr(line.text, "Arguments(") || strstr(line.text, "SFTConfig(") ||
+                 (inside && last != ')');
+        if (inside) {
+            add_assignment(&line);
+        }
+    }
+    bool each_step = option_is(import, "logging_first_step", "True") ||
+                     option_number(import, "logging_steps", 0, 1e9, 0) == 1;
+    const char *const names[] = {"per_device_train_batch_size", "gradient_accumulation_steps",
+                                 "world_size", "max_length"};
+    const double counts[] = {micro, steps, batch / micro / steps, each_step ? tokens / batch : 0};
+    for (size_t i = 0; i < sizeof counts / sizeof *counts; i++) {
+        if (isfinite(counts[i]) && counts[i] >= 1 && !option_peek(import, names[i])) {
+            option_add(import, names[i], reader_format(import->reader, "%.0f", counts[i]),
+                       import->origin);
+        }
+    }
+    take_model_config(import, file);
+    return true;
 }
 
 static const struct {

@@ -186,6 +186,7 @@ void take_hints(Import *import, const Node *map);
 bool gather_megatron_dump(Import *import, const TextFile *file);
 bool gather_torchtitan_log(Import *import, const TextFile *file);
 bool gather_maxtext_dump(Import *import, const TextFile *file);
+bool gather_trainer_log(Import *import, const TextFile *file);
 
 /* configs.c: nested keys are joined by dots. */
 void gather_tree(Import *import, const Node *map, const char *prefix);
@@ -250,6 +251,9 @@ const Setting *find_setting(const Import *import, const char *key);
 
 /* At most the first `most` of the words, with commas between. */
 const char *list_words(Reader *reader, const Words *words, int most);
+
+/* slow_settings.c */
+void read_slow_settings(Import *import);
 
 /* job_text.c */
 const char *job_text(const Import *import);

@@ -312,6 +312,7 @@ static void run_import(Reader *reader, void *argument)
         set_profile(import, LAUNCH_FRAMEWORK_NAMES[source->framework], file.origin);
     }
     import->framework->read_run(import);
+    read_slow_settings(import);
     apply_flags(import, "");
     if (import->framework->read_routing && model_has_experts(&import->known.model)) {
         import->framework->read_routing(import);

@@ -71,8 +71,7 @@ static Draft *draft_for(Parser *parser, TablePart part)
     return draft;
 }
 
-/* Bytes of one element, or 0. Other output may be stuck to the end of the word. */
-static int type_bytes(const char *word)
+int nccl_type_bytes(const char *word)
 {
     static const struct {
         const char *name;
@@ -124,8 +123,15 @@ static bool has_timing(const LogLine *line, int at)
            is_bandwidth(word_at(line, at + 2));
 }
 
-/* Reads TIME ALGBW BUSBW, and returns whether ALGBW is SIZE / TIME. Some versions print times
- * with only two digits, such as 1.2e+07. */
+/* Some versions print times with only two digits, such as 1.2e+07. */
+bool nccl_row_adds_up(const NcclRow *row)
+{
+    double slack = 2 * NCCL_ROUNDING_BYTES_PER_S + 0.06 * row->algorithm_bytes_per_s;
+    return row->time_s >= 1e-9 &&
+           fabs(row->bytes / row->time_s - row->algorithm_bytes_per_s) <= slack;
+}
+
+/* Reads TIME ALGBW BUSBW, and returns whether they add up. */
 static bool read_timing(const LogLine *line, int at, NcclRow *row)
 {
     row->time_s = number_of(line->words[at]) * 1e-6;
@@ -133,9 +139,7 @@ static bool read_timing(const LogLine *line, int at, NcclRow *row)
     row->bus_bytes_per_s = number_of(line->words[at + 2]) * 1e9;
     row->out_of_place = check_of(word_at(line, at + 3));
     row->in_place = has_timing(line, at + 4) ? check_of(word_at(line, at + 7)) : CHECK_ABSENT;
-    double slack = 2 * NCCL_ROUNDING_BYTES_PER_S + 0.06 * row->algorithm_bytes_per_s;
-    return row->time_s >= 1e-9 &&
-           fabs(row->bytes / row->time_s - row->algorithm_bytes_per_s) <= slack;
+    return nccl_row_adds_up(row);
 }
 
 static void add_row(Draft *draft, const LogLine *line, int timing_at, NcclRow *row)
@@ -167,7 +171,8 @@ static void read_row(Parser *parser, int type_at)
     NcclRow *row = reader_take(parser->reader, sizeof *row);
     row->origin = line->origin;
     row->bytes = number_of(line->words[type_at - 2]);
-    row->counted_bytes = number_of(line->words[type_at - 1]) * type_bytes(line->words[type_at]);
+    row->counted_bytes =
+        number_of(line->words[type_at - 1]) * nccl_type_bytes(line->words[type_at]);
     if (row->bytes == 0) { /* too small to split among the ranks: nothing was sent */
         return;
     }
@@ -256,7 +261,7 @@ static bool read_words(Parser *parser, int at)
     } else if (words_are(line, at, NAMES("size", "count", "type"))) {
         read_header(parser);
     } else if (is_digits(word_at(line, at)) && is_digits(word_at(line, at + 1)) &&
-               type_bytes(word_at(line, at + 2)) > 0 &&
+               nccl_type_bytes(word_at(line, at + 2)) > 0 &&
                (parser->last || has_timing(line, at + 3) || has_timing(line, at + 4) ||
                 has_timing(line, at + 5))) {
         read_row(parser, at + 2);
@@ -274,6 +279,10 @@ static bool read_words(Parser *parser, int at)
 
 NcclTable *read_nccl_tables(Reader *reader, const LogText *log)
 {
+    NcclTable *json = read_nccl_json(reader, log);
+    if (json) {
+        return json;
+    }
     Parser *parser = reader_take(reader, sizeof *parser);
     parser->reader = reader;
     while (next_log_line(log, &parser->line)) {

@@ -56,6 +56,15 @@ struct NcclTable {
 /* The tables in the order of the file; NULL if it has none. */
 NcclTable *read_nccl_tables(Reader *reader, const LogText *log);
 
+/* The one of a file that -J wrote; NULL for any other file. */
+NcclTable *read_nccl_json(Reader *reader, const TextFile *file);
+
+/* Bytes of one element, or 0. Other output may be stuck to the end of the word. */
+int nccl_type_bytes(const char *word);
+
+/* Whether its algbw is its size over its time. */
+bool nccl_row_adds_up(const NcclRow *row);
+
 /* What the user says of runs that do not say it themselves. */
 typedef struct {
     Op op;     /* OP_COUNT if not given */

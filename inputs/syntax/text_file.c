@@ -1,6 +1,7 @@
 #include "inputs/syntax/text_file.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <iconv.h>
 #include <limits.h>
 #include <stdint.h>
@@ -8,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 static char *from_utf16(Reader *reader, char *bytes, size_t *length, Origin origin)
 {
@@ -181,6 +183,31 @@ TextFile read_text_up_to(Reader *reader, const char *path, Origin named_at, cons
                     most_bytes >> 20);
     }
     return (TextFile){decode_in_place(reader, bytes, length, origin), origin};
+}
+
+/* What the caller's own loader supplies goes through a temporary file. */
+int open_descriptor(Reader *reader, const char *path, Origin named_at)
+{
+    const char *bytes = "";
+    size_t length = 0;
+    int error = ask_loader(reader, path, &bytes, &length);
+    int descriptor = -1;
+    if (error == LOAD_FROM_FILE_SYSTEM) {
+        descriptor = strcmp(path, "-") == 0 ? dup(STDIN_FILENO) : open(path, O_RDONLY);
+    }
+    FILE *copy = error == 0 ? tmpfile() : NULL;
+    if (copy && fwrite(bytes, 1, length, copy) == length && fseek(copy, 0, SEEK_SET) == 0) {
+        descriptor = dup(fileno(copy));
+    }
+    error = error > 0 ? error : errno;
+    if (copy) {
+        fclose(copy);
+    }
+    if (descriptor < 0) {
+        reader->notes->error_code = ERROR_UNREADABLE;
+        reader_fail(reader, named_at, NULL, "cannot read %.300s: %s", path, strerror(error));
+    }
+    return descriptor;
 }
 
 TextFile read_text_file(Reader *reader, const char *path, Origin named_at, const char *key)

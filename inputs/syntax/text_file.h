@@ -29,7 +29,10 @@ TextFile read_text_file(Reader *reader, const char *path, Origin named_at, const
 TextFile read_text_up_to(Reader *reader, const char *path, Origin named_at, const char *key,
                          size_t most_bytes);
 
-/* The same for a text that is already in memory, and goes by this name in messages. */
+/* For a file that may be too large for memory. The caller closes it. */
+int open_descriptor(Reader *reader, const char *path, Origin named_at);
+
+/* As read_text_file(), for a text that is already in memory, and goes by this name in messages. */
 TextFile text_in_memory(Reader *reader, const char *text, const char *name);
 
 /* The origin of the character at `at`. */

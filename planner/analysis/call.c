@@ -3,6 +3,7 @@
 #include "costmodel/integers.h"
 #include "inputs/syntax/names.h"
 #include "inputs/syntax/units.h"
+#include "planner/analysis/learn/lessons.h"
 #include "planner/report/figures.h"
 
 #include <jansson.h>
@@ -10,8 +11,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-const char *const EXTRA_NAMES[] = {"advice", "sensitivity", "limits", "changes", "front",
-                                   "best",   "pictures",    "all",    NULL};
+const char *const EXTRA_NAMES[] = {"advice",      "sensitivity", "limits",   "changes", "front",
+                                   "recommended", "best",        "pictures", "all",     NULL};
 
 const char *call_option(const Call *call, const char *flag)
 {
@@ -179,6 +180,7 @@ SearchResult *call_search(Call *call,
     if (!search(job, options, result)) {
         call_fault(call, result->fault);
     }
+    give_learned_ranges(call, job, result->plans, result->plan_count);
     return result;
 }
 

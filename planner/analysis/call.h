@@ -6,6 +6,7 @@
 #include "planner/analysis/launchable.h"
 #include "planner/analysis/result.h"
 #include "planner/analysis/threads.h"
+#include "planner/report/runs.h"
 
 enum { MAX_SETTINGS = 256, MAX_TOP = 1000, USUAL_TOP = 10 };
 
@@ -16,6 +17,7 @@ typedef enum {
     EXTRA_LIMITS,      /* what the framework's rules cost */
     EXTRA_CHANGES,     /* that would speed an evaluated layout up */
     EXTRA_FRONT,       /* of a serving job, and its other arrangement of the phases */
+    EXTRA_RECOMMENDED, /* the plan to launch, which may be a simpler one than the first */
     EXTRA_BEST,        /* the layout that an evaluated one is set against */
     EXTRA_PICTURES,    /* timelines, and each stage's memory */
     EXTRA_COUNT
@@ -38,15 +40,16 @@ typedef struct {
     SearchOptions search;
     unsigned extras; /* a mask of Extra */
     Progress progress;
-    bool ended;    /* by call_end(), and not by a reader's error */
-    void *subject; /* for an analysis of something other than a job */
+    const Lessons *lessons; /* NULL until call_learn() */
+    bool ended;             /* by call_end(), and not by a reader's error */
+    void *subject;          /* for an analysis of something other than a job */
 } Call;
 
 typedef struct {
     const char *name;
     void (*run)(Call *call);
     bool searches;
-    const char *options[8]; /* besides those of a search */
+    const char *options[10]; /* besides those of a search */
 } Analysis;
 
 /* Runs the analysis on a thread of the library's. `subject` is as in Call. */
@@ -58,6 +61,7 @@ void run_plan(Call *call);
 void run_eval(Call *call);
 void run_sweep(Call *call);
 void run_comparison(Call *call);
+void run_tune(Call *call);
 void run_export(Call *call);
 void run_place(Call *call);
 void run_calibration(Call *call);
@@ -109,6 +113,7 @@ SearchResult *call_search_result(Call *call);
 /* One of the solver's searches. */
 typedef bool (*Searcher)(const Job *, const SearchOptions *, SearchResult *);
 
+/* Its plans have the ranges that the call's lessons give. */
 SearchResult *call_search(Call *call, Searcher search, const Job *job,
                           const SearchOptions *options);
 

@@ -4,6 +4,7 @@
 #include "costmodel/software/launch_checks.h"
 #include "inputs/syntax/names.h"
 #include "planner/analysis/answer/answer.h"
+#include "planner/analysis/learn/lessons.h"
 #include "planner/export/exporter.h"
 #include "planner/report/layout_words.h"
 #include "solver/advice/advice.h"
@@ -17,7 +18,8 @@
 typedef struct {
     Call *call;
     const Exporter *exporter;
-    int rank; /* 0 if none was asked for */
+    int rank;         /* 0 if none was asked for */
+    bool recommended; /* in the place of the first */
     JobSource source;
     const char *profile; /* whose rules the plan must keep; NULL for any */
     Job *job;
@@ -27,12 +29,12 @@ typedef struct {
 static const Exporter *find_exporter(Call *call)
 {
     const char *name = call_option(call, "--to");
+    if (name && exporter_named(name)) {
+        return exporter_named(name);
+    }
     const char *names[EXPORTER_COUNT + 1] = {NULL};
     for (int i = 0; i < EXPORTER_COUNT; i++) {
         names[i] = EXPORTERS[i]->name;
-        if (name && strcmp(name, names[i]) == 0) {
-            return EXPORTERS[i];
-        }
     }
     char list[MAX_MESSAGE / 2];
     Phrase expected = phrase("expected %s", join_names(names, ~0U, list, sizeof list));
@@ -83,6 +85,7 @@ static Job *take_job(Export *export, JobSource source, bool warns)
     int warning_count = notes->warning_count;
     Job *job = call_read_job(export->call, read_launchable_job, source, &export->job_json);
     notes->warning_count = warns ? notes->warning_count : warning_count;
+    teach_job(export->call, job);
     export->job = job;
     return job;
 }
@@ -198,8 +201,14 @@ static const Plan *find_plan(Export *export, int rank)
             call, "--rank", call_option(call, "--rank"),
             phrase("expected at most %d, as the job has no more plans", result->plan_count).text);
     }
-    add_cautions(job, result, &result->plans[rank - 1], call->notes);
-    return &result->plans[rank - 1];
+    const Plan *plan = &result->plans[rank - 1];
+    if (export->recommended && !call->notes->from_report) {
+        Report report = {.job = job, .options = call->search, .result = result};
+        answer_recommend(call, &report);
+        plan = &report.recommended->found.chosen.plan;
+    }
+    add_cautions(job, result, plan, call->notes);
+    return plan;
 }
 
 /* A job for another framework is planned again. But a rank counts in the list that the user saw,
@@ -248,16 +257,21 @@ void run_export(Call *call)
 {
     call_number(call, "--top", MAX_TOP, 1);
     const Exporter *exporter = find_exporter(call);
-    Export export = {call, exporter, .rank = call_count(call, "--rank", MAX_TOP, 0, "")};
+    const char *asked = call_option(call, "--rank");
+    Export export = {call, exporter,
+                     .recommended = asked && name_index(NAMES("recommended"), asked) == 0};
+    export.rank =
+        export.recommended ? 1 : call_count(call, "--rank", MAX_TOP, 0, ", or recommended");
     int rank = export.rank ? export.rank : 1;
     export.source = call_source(call);
-    export.source.report_rank = rank;
+    export.source.report_rank = export.recommended ? RANK_RECOMMENDED : rank;
     export.job = call_read_job(call, read_job, export.source, &export.job_json);
     if (job_serves(export.job) != exporter->serves) {
         refuse(call, "--to", "%s is not for %s; expected a %s job", exporter->name,
                exporter->serves ? "training" : "serving",
                exporter->serves ? "serving" : "training");
     }
+    call_learn_if_asked(call, export.job);
     rank = call->notes->from_report ? 1 : rank;
     export.profile =
         exporter->choose_profile ? exporter->choose_profile(export.job) : exporter->profile;

@@ -83,7 +83,7 @@ static void sift_software(Sieve *sieve)
     /* What a profile has by its year counts too, but a later scaling of fp8 may have ended this. */
     unsigned has = rules->features | (job->features.switches & ~BIT(SWITCH_FP8_PARAM_GATHER));
     for (Switch which = SWITCH_COMPILE; which < SWITCH_COUNT; which++) {
-        if (feature_is_on(job, which) && !mask_has(has, (int)which)) {
+        if (job_has_switch(job, which) && !mask_has(has, (int)which)) {
             drop(sieve, "software", SWITCH_NAMES[which],
                  mask_has(job->features.switches, (int)which) ? "false" : "null",
                  phrase("no %s", SWITCH_NAMES[which]));

@@ -2,6 +2,7 @@
 #include "costmodel/software/launch_checks.h"
 #include "inputs/job/sections.h"
 #include "planner/analysis/answer/answer.h"
+#include "planner/analysis/learn/lessons.h"
 #include "solver/search.h"
 
 #include <string.h>
@@ -148,6 +149,10 @@ void run_plan(Call *call)
     if (result->plan_count == 0) {
         answer_empty_search(call, report);
     }
+    give_learned_ranges(call, job, result->plans, result->plan_count);
+    if (result->plan_count > 0 && call_wants(call, EXTRA_RECOMMENDED)) {
+        answer_recommend(call, report);
+    }
     finish(call, report);
 }
 
@@ -162,6 +167,22 @@ static void look_for_losses(Call *call, Report *report, double measured_s)
         find_tweaks(report->job, &report->options, plan, tweaks);
         report->tweaks = tweaks;
     }
+}
+
+/* Returns the step that was measured: the one given, or else the trace's. */
+static double read_own_trace(Call *call, Report *report, double measured_s)
+{
+    const char *path = call_option(call, "--trace");
+    if (!path) {
+        return measured_s;
+    }
+    if (job_serves(report->job)) {
+        refuse(call, "--trace", "is read only for training; expected a training job");
+    }
+    Trace *trace = reader_take(call->reader, sizeof *trace);
+    *trace = read_trace(call->reader, path, (Origin){.file = "--trace"});
+    report->trace = trace;
+    return measured_s > 0 ? measured_s : trace->step_s;
 }
 
 /* A layout that overflows is priced all the same. */
@@ -183,6 +204,7 @@ void run_eval(Call *call)
     double measured_s = call_seconds(
         call, "--measured-step", 1e-6, 1e9,
         "expected seconds above 0, such as 4.2, or a time with its unit, such as 850 ms");
+    measured_s = read_own_trace(call, report, measured_s);
     report->result = search_as_launched(call, search_by_objective, job, &report->options);
     if (report->result->plan_count == 0) {
         const SearchResult *leanest = answer_empty_search(call, report);

@@ -12,6 +12,7 @@ typedef enum {
     RESULT_PLANS,       /* Report */
     RESULT_SWEEP,       /* SweepReport */
     RESULT_COMPARISON,  /* Comparison */
+    RESULT_TUNING,      /* TuneReport */
     RESULT_HOST_ORDER,  /* PlaceReport */
     RESULT_LAUNCH,      /* Launch */
     RESULT_CALIBRATION, /* Calibration */

@@ -50,7 +50,7 @@ typedef struct {
     bool help;
 } Arguments;
 
-enum { MAX_EXAMPLES = 3, MAX_OWN_FLAGS = 6 };
+enum { MAX_EXAMPLES = 3, MAX_OWN_FLAGS = 7 };
 
 typedef struct {
     const char *purpose;

@@ -3,8 +3,13 @@
 #include <stddef.h>
 #include <stdio.h>
 
+#define RUNS_FLAG                                                                                  \
+    {                                                                                              \
+        "--runs", "FILE", .help = "learn from these runs of yours first; see `meshplan help tune`" \
+    }
+
 #define STUDY_FLAGS                                                                                \
-    {"--threads", "N", .help = "points planned at once (one for each core)"},                      \
+    RUNS_FLAG, {"--threads", "N", .help = "points planned at once (one for each core)"},           \
         {"--top", "K", .help = "plans to list at each point (1)"},                                 \
     {                                                                                              \
         "--write-lp", "FILE", .help = NULL                                                         \
@@ -14,8 +19,9 @@ const Command COMMANDS[] = {
     {.name = "plan",
      .operands = "[JOB]",
      .takes = TAKES_PLANNING,
+     .flags = {RUNS_FLAG},
      .analysis = meshplan_plan,
-     .summary = "rank the layouts that fit, best first",
+     .summary = "recommend a layout, and rank those that fit",
      .examples = {{"Train a model on 1,024 GPUs", "--model llama3-70b --cluster dgx-h100 --devices "
                                                   "1024 --sequence 8192 --global-batch 512"},
                   {"Serve it, within limits on latency",
@@ -28,6 +34,8 @@ const Command COMMANDS[] = {
      .takes = TAKES_PLANNING,
      .flags = {{"--measured-step", "SECONDS",
                 .help = "what a step really takes; shows what could explain the gap"},
+               {"--trace", "FILE", .help = "a PyTorch profiler's, to set beside the estimate"},
+               RUNS_FLAG,
                {"--versus-best", NULL, .help = "compare with the best layout in JSON too"}},
      .analysis = meshplan_eval,
      .summary = "price and explain one layout",
@@ -35,6 +43,26 @@ const Command COMMANDS[] = {
                    "job.yaml --tp 8 --pp 4 --set cluster.levels.leaf.bandwidth=200Gb/s"},
                   {"Ask why a run is slower than it should be",
                    "job.yaml --tp 8 --pp 4 --measured-step 12"}}},
+    {.name = "tune",
+     .operands = "[JOB] [LOG...]",
+     .takes = TAKES_PLANNING,
+     .flags = {{"--runs", "FILE",
+                .help = "a YAML list of runs, each with log, or job and step_time"},
+               {"--candidates", "FILE", .help = "a YAML list of the only jobs that may be tried"},
+               {"--scripts", "FOLDER", .help = "write each trial's launch script there"},
+               {"--trial-devices", "N", .help = "try each layout with fewer replicas, on so many"},
+               {"--trial-micro-batches", "N", .help = "and with only so many micro-batches"},
+               {"--top", "K", .help = "trials to propose (3)"},
+               {"--write-lp", "FILE", .help = NULL}},
+     .analysis = meshplan_tune,
+     .operand_options = {"file", "file"},
+     .summary = "which layouts to try next, and the best so far",
+     .about = "Each LOG is the output of about twenty steps of Megatron, torchtitan, MaxText or "
+              "Transformers'\nTrainer. Nothing is remembered, so give all the logs each time.",
+     .examples = {{"Propose the first trials, and write their scripts",
+                   "job.yaml --scripts trials"},
+                  {"Learn from their logs, and propose more or name the winner",
+                   "job.yaml trial-1.log trial-2.log --scripts trials"}}},
     {.name = "sweep",
      .operands = "[JOB]",
      .takes = TAKES_PLANNING,
@@ -78,7 +106,9 @@ const Command COMMANDS[] = {
      .takes = TAKES_FILE | TAKES_HARDWARE | TAKES_JOB | TAKES_SEARCH,
      .flags = {{"--to", "FRAMEWORK",
                 .help = "megatron|torchtitan|accelerate|deepspeed|maxtext|jax|slurm|vllm"},
-               {"--rank", "N", .help = "which plan of the ranking, or of a saved report (1)"}},
+               {"--rank", "N",
+                .help = "which plan of the ranking or of a saved report, or recommended (1)"},
+               RUNS_FLAG},
      .analysis = meshplan_export,
      .summary = "launch settings for a plan",
      .about = "JOB may be a report that `plan` or `eval` saved with --format json.",

@@ -2,10 +2,12 @@
 #include "planner/cli/commands.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum { BAR_COLUMNS = 30 };
@@ -126,6 +128,22 @@ static bool write_lp(const char *path, const void *result)
     return errno == 0;
 }
 
+/* The folder is made if it is missing. If that fails, so does the first script, which says why. */
+static Status write_scripts(const meshplan_result *result, const char *folder)
+{
+    Status status = MESHPLAN_DONE;
+    const char *name;
+    for (size_t i = 0; status == MESHPLAN_DONE && (name = meshplan_result_script(result, i)); i++) {
+        char path[PATH_MAX + 1]; /* so that one that is cut short is too long */
+        snprintf(path, sizeof path, "%s/%s", folder, name);
+        mkdir(folder, 0777);
+        char *text = meshplan_render_script(result, i);
+        status = write_text(path, text);
+        meshplan_text_free(text);
+    }
+    return status;
+}
+
 static Status write_files(const Command *command, const Arguments *arguments,
                           const meshplan_result *result)
 {
@@ -142,6 +160,8 @@ static Status write_files(const Command *command, const Arguments *arguments,
     }
     if (lp_path && meshplan_result_plan_count(result) > 0) {
         status = replace_file(lp_path, write_lp, result);
+    } else if (last_option(arguments, "scripts")) {
+        status = write_scripts(result, last_option(arguments, "scripts"));
     } else if (hostfile && meshplan_result_status(result) == MESHPLAN_DONE) {
         bool piped = strcmp(hostfile, "-") == 0;
         status = write_rendered(result, "hostfile", piped ? NULL : hostfile);
@@ -196,6 +216,12 @@ Status run_command(const Command *command, Arguments *arguments)
     if (command->analysis == meshplan_list && wants_format(arguments, "svg")) {
         return complain(MESHPLAN_BAD_INPUT, "--format: cannot use 'svg'; expected text, json, csv, "
                                             "markdown or html, as a list has no picture");
+    }
+    if (command->analysis == meshplan_tune &&
+        (wants_format(arguments, "svg") || wants_format(arguments, "csv"))) {
+        return complain(MESHPLAN_BAD_INPUT,
+                        "--format: cannot use '%s'; expected text, json, markdown or html",
+                        arguments->format);
     }
     complete_options(command, arguments);
     meshplan_context *context = meshplan_context_new();

@@ -13,6 +13,16 @@ const Exporter *const EXPORTERS[] = {
     &JAX_EXPORTER,      &SLURM_EXPORTER,      &VLLM_EXPORTER,      &ACCELERATE_EXPORTER,
 };
 
+const Exporter *exporter_named(const char *name)
+{
+    for (int i = 0; i < EXPORTER_COUNT; i++) {
+        if (strcmp(name, EXPORTERS[i]->name) == 0) {
+            return EXPORTERS[i];
+        }
+    }
+    return NULL;
+}
+
 void settle_zero(Launch *launch)
 {
     ParallelConfig *config = &launch->plan.config;
@@ -32,7 +42,7 @@ static bool settle_switches(Launch *launch, Expressible can)
     Phrase lost = {""};
     Phrase kept = {""};
     for (Switch which = SWITCH_COMPILE; which < SWITCH_COUNT; which++) {
-        bool on = feature_is_on(job, which);
+        bool on = job_has_switch(job, which);
         if (!feature_matters(job, which) || mask_has(can.optional, (int)which) ||
             on == mask_has(can.always, (int)which)) {
             continue;

@@ -1,5 +1,6 @@
 #include "planner/export/script.h"
 
+#include "inputs/job/saved_report.h"
 #include "inputs/syntax/names.h"
 #include "planner/report/json_values.h"
 #include "planner/report/layout_words.h"
@@ -7,6 +8,7 @@
 #include "planner/report/serving/words.h"
 
 #include <stdarg.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { COMMENT_WIDTH = 96 };
@@ -130,6 +132,34 @@ json_t *json_hints(const Launch *launch, const char *const *layout_keys)
     return hints;
 }
 
+/* A saved report of the one plan, by which `tune` knows the script's log. The first rank prints it.
+ */
+static bool write_run_mark(FILE *out, const Launch *launch)
+{
+    const ParallelConfig *config = &launch->plan.config;
+    json_t *report = json_pack("{s:i, s:o, s:{s:i, s:i, s:o}}", "format", REPORT_FORMAT_VERSION,
+                               "job", json_deep_copy(launch->job_json), "plan", "devices",
+                               config->devices, "global_batch", config->global_batch, "layout",
+                               json_layout(launch->job, &launch->plan));
+    json_t *job = json_object_get(report, "job");
+    json_t *training = json_object_get(job, "training");
+    json_object_del(job, "layout"); /* the plan has these two */
+    json_object_del(training, "global_batch");
+    json_object_set_new(training, "sequence", json_integer(launch->job->training.sequence));
+    char *text = json_dumps(report, JSON_COMPACT | JSON_ENSURE_ASCII);
+    fputs("# `meshplan tune` knows the log by this line.\n"
+          "if [[ ${RANK:-0}${NODE_RANK:-0} == 00 ]]; then\n    echo '" RUN_MARK,
+          out);
+    for (const char *c = text; c && *c; c++) {
+        fputs(*c == '\'' ? "\\u0027" : (char[]){*c, '\0'}, out);
+    }
+    fputs(";' >&2\nfi\n\n", out);
+    bool written = text != NULL;
+    free(text);
+    json_decref(report);
+    return written;
+}
+
 /* Each value is as `--set` takes it: a plain word as it is, and anything else as JSON on one line.
  */
 bool begin_script(FILE *out, const Launch *launch, const char *usage)
@@ -152,7 +182,7 @@ bool begin_script(FILE *out, const Launch *launch, const char *usage)
     }
     json_decref(hints);
     fputs("set -euo pipefail\n\n", out);
-    return written;
+    return write_run_mark(out, launch) && written;
 }
 
 void write_option_if(FILE *out, bool wanted, const char *format, ...)

@@ -243,11 +243,13 @@ Result *analyse(const Analysis *analysis, const meshplan_context *context, const
         return analyse(&analysis, context, job, options, NULL);                                    \
     }
 
-ANALYSIS(plan, run_plan, true, NULL)
-ANALYSIS(eval, run_eval, true, "measured-step")
-ANALYSIS(sweep, run_sweep, true, "over", "scaling", "threads")
-ANALYSIS(compare, run_comparison, true, "cluster", "with", "equal", "threads")
-ANALYSIS(export, run_export, true, "to", "rank")
+ANALYSIS(plan, run_plan, true, "runs")
+ANALYSIS(eval, run_eval, true, "measured-step", "trace", "runs")
+ANALYSIS(sweep, run_sweep, true, "over", "scaling", "threads", "runs")
+ANALYSIS(compare, run_comparison, true, "cluster", "with", "equal", "threads", "runs")
+ANALYSIS(tune, run_tune, true, "file", "runs", "candidates", "scripts", "trial-devices",
+         "trial-micro-batches")
+ANALYSIS(export, run_export, true, "to", "rank", "runs")
 ANALYSIS(place, run_place, true, "topology", "topology-name", "nodes", "hostfile", "tasks-per-host",
          "rank", "env")
 ANALYSIS(calibrate, run_calibration, false, "file", "runs", "collective", "output")

@@ -94,11 +94,7 @@ static void put_steps(Page *page, const Calibration *calibration)
     page_heading(page, "Step times");
     for (int i = 0; i < calibration->step_count; i++) {
         const StepOutcome *step = &calibration->steps[i];
-        Phrase name = phrase("%s", step->name);
-        for (char *c = name.text; *c; c++) { /* the user's text must not steer the terminal */
-            *c = (char)((unsigned char)*c < ' ' || *c == 0x7f ? '?' : *c);
-        }
-        table_cell(page, "~run", "%s", name.text);
+        table_cell(page, "~run", "%s", printable(step->name).text);
         table_figure(page, ">measured", show_seconds(step->measured_s));
         table_figure(page, ">before", show_seconds(step->before_s));
         table_cell(page, ">error", "%+.1f%%", 100 * (step->before_s / step->measured_s - 1));

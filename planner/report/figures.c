@@ -24,6 +24,15 @@ void phrase_add(Phrase *to, const char *format, ...)
     va_end(arguments);
 }
 
+Phrase printable(const char *text)
+{
+    Phrase words = phrase("%s", text);
+    for (char *c = words.text; *c; c++) {
+        *c = (char)((unsigned char)*c < ' ' || *c == 0x7f ? '?' : *c);
+    }
+    return words;
+}
+
 Figure figure_of(const char *format, ...)
 {
     Figure made;
@@ -137,6 +146,11 @@ Figure show_bandwidth(double bytes_per_s)
 Figure show_percent(double share)
 {
     return figure_of("%.1f%%", 100 * share);
+}
+
+Figure show_chance(double chance)
+{
+    return figure_of("%.0f%%", fmin(99, fmax(1, 100 * chance)));
 }
 
 const char *show_boolean(bool value)

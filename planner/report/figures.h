@@ -17,6 +17,9 @@ typedef struct {
 Phrase phrase(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void phrase_add(Phrase *to, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
+/* With ? for each control character, since a user's text must not steer the terminal. */
+Phrase printable(const char *text);
+
 Figure figure_of(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 Figure show_count(double count);           /* 16,384 */
@@ -32,6 +35,7 @@ Figure show_memory(double bytes);          /* 79.6 GiB */
 Figure show_gibibytes(double bytes);       /* 79.6 */
 Figure show_bandwidth(double bytes_per_s); /* 50 GB/s */
 Figure show_percent(double share);         /* 42.5% */
+Figure show_chance(double chance);         /* 43%, and never 0% or 100% */
 const char *show_boolean(bool value);
 
 const char *plural(long long count);              /* the ending: "s", or nothing for 1 */

@@ -44,6 +44,11 @@ json_t *json_known(double value)
     return value > 0 ? json_real(value) : json_null();
 }
 
+json_t *json_level(const Cluster *cluster, int level)
+{
+    return level < 0 ? json_null() : json_string(cluster->levels[level].name);
+}
+
 json_t *json_warnings(const Notes *notes)
 {
     json_t *warnings = json_array();

@@ -3,6 +3,7 @@
 #ifndef PLANNER_REPORT_JSON_VALUES_H
 #define PLANNER_REPORT_JSON_VALUES_H
 
+#include "costmodel/hardware/cluster.h"
 #include "inputs/syntax/notes.h"
 
 #include <jansson.h>
@@ -20,6 +21,9 @@ json_t *json_count(double count);
 
 /* Null unless it is positive: 0 or NAN stands for what the job does not say enough to know. */
 json_t *json_known(double value);
+
+/* A level's name; null for -1. */
+json_t *json_level(const Cluster *cluster, int level);
 
 json_t *json_warnings(const Notes *notes);
 

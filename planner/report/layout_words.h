@@ -5,10 +5,6 @@
 #include "planner/report/figures.h"
 #include "solver/advice/advice.h"
 
-/* Layouts predicted to be closer than this ran in the other order more than one time in three; see
- * docs/accuracy.md. */
-#define TOO_CLOSE_SHARE 0.05
-
 Phrase show_degrees(const ParallelConfig *config); /* tp 8, pp 4, dp 32 */
 Phrase show_order(RankOrder order);                /* tp-cp-dp-pp */
 

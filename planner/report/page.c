@@ -137,6 +137,27 @@ void page_block(Page *page, TextBlock block, const char *format, ...)
     }
 }
 
+void page_command(Page *page, const Words *pieces)
+{
+    if (page->format == FORMAT_HTML) {
+        html_begin_block(page);
+        markup_element(page->out, "pre", joined(page->reader, pieces->items, pieces->count, " "));
+        fputc('\n', page->out);
+        return;
+    }
+    text_begin_block(page, false);
+    int used = fprintf(page->out, "   ");
+    for (int i = 0; i < pieces->count; i++) {
+        int width = 1 + text_width(pieces->items[i], strlen(pieces->items[i]));
+        if (i > 0 && used + width + 2 > PAGE_COLUMNS) {
+            used = fprintf(page->out, " \\\n     ") - 3;
+        }
+        fprintf(page->out, " %s", pieces->items[i]);
+        used += width;
+    }
+    fputc('\n', page->out);
+}
+
 void table_cell(Page *page, const char *header, const char *format, ...)
 {
     Table *table = &page->table;

@@ -3,6 +3,7 @@
 #ifndef PLANNER_REPORT_PAGE_H
 #define PLANNER_REPORT_PAGE_H
 
+#include "inputs/syntax/lists.h"
 #include "planner/report/figures.h"
 #include "planner/report/format.h"
 
@@ -48,6 +49,9 @@ void page_block(Page *page, TextBlock block, const char *format, ...)
 #define page_heading(page, ...) page_block(page, BLOCK_HEADING, __VA_ARGS__)
 #define page_paragraph(page, ...) page_block(page, BLOCK_PARAGRAPH, __VA_ARGS__)
 #define page_item(page, ...) page_block(page, BLOCK_ITEM, __VA_ARGS__)
+
+/* A shell command, in pieces that are already quoted. Text breaks it only between them. */
+void page_command(Page *page, const Words *pieces);
 
 /* Each cell names its column. The first row makes the columns, and ends where its first header
  * comes again. A header that starts with '>' aligns its column to the right, and '~' lets it wrap.

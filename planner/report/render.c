@@ -8,6 +8,7 @@
 #include "planner/report/plan/report.h"
 #include "planner/report/presets.h"
 #include "planner/report/study/report.h"
+#include "planner/report/tune.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -19,11 +20,17 @@ const char *const FORMAT_NAMES[] = {"text", "json", "csv",      "markdown", "htm
 #define YAML_FORMATS (BIT(FORMAT_TEXT) | BIT(FORMAT_YAML))
 
 static const unsigned FORMATS[] = {
-    [RESULT_PLANS] = PAGE_FORMATS,      [RESULT_SWEEP] = PAGE_FORMATS,
-    [RESULT_COMPARISON] = PAGE_FORMATS, [RESULT_HOST_ORDER] = PAGE_FORMATS | BIT(FORMAT_HOSTFILE),
-    [RESULT_LAUNCH] = BIT(FORMAT_TEXT), [RESULT_CALIBRATION] = YAML_FORMATS,
-    [RESULT_COLLECTIVE] = PAGE_FORMATS, [RESULT_LISTING] = PAGE_FORMATS & ~BIT(FORMAT_SVG),
-    [RESULT_MODEL] = YAML_FORMATS,      [RESULT_YAML] = YAML_FORMATS,
+    [RESULT_PLANS] = PAGE_FORMATS,
+    [RESULT_SWEEP] = PAGE_FORMATS,
+    [RESULT_COMPARISON] = PAGE_FORMATS,
+    [RESULT_HOST_ORDER] = PAGE_FORMATS | BIT(FORMAT_HOSTFILE),
+    [RESULT_LAUNCH] = BIT(FORMAT_TEXT),
+    [RESULT_CALIBRATION] = YAML_FORMATS,
+    [RESULT_COLLECTIVE] = PAGE_FORMATS,
+    [RESULT_LISTING] = PAGE_FORMATS & ~BIT(FORMAT_SVG),
+    [RESULT_MODEL] = YAML_FORMATS,
+    [RESULT_YAML] = YAML_FORMATS,
+    [RESULT_TUNING] = PAGE_FORMATS & ~BIT(FORMAT_SVG) & ~BIT(FORMAT_CSV),
 };
 
 static bool write_findings(const Output *output, ResultKind kind, const void *findings)
@@ -37,6 +44,8 @@ static bool write_findings(const Output *output, ResultKind kind, const void *fi
         return write_sweep_report(output, findings);
     case RESULT_COMPARISON:
         return write_comparison_report(output, findings);
+    case RESULT_TUNING:
+        return write_tune_report(output, findings);
     case RESULT_HOST_ORDER:
         return write_place_report(output, findings);
     case RESULT_LAUNCH:
@@ -113,6 +122,33 @@ char *meshplan_render(const Result *result, const char *format, const char *cons
         return NULL;
     }
     return text;
+}
+
+/* The trials' come first, and then the winner's. */
+static const Trial *scripted_trial(const Result *result, size_t index)
+{
+    const TuneReport *report = result && result->kind == RESULT_TUNING ? result->findings : NULL;
+    for (int i = 0; report && i <= report->count; i++) {
+        const Trial *trial = i < report->count ? &report->next[i] : &report->winner;
+        if (trial->launch && index-- == 0) {
+            return trial;
+        }
+    }
+    return NULL;
+}
+
+const char *meshplan_result_script(const Result *result, size_t index)
+{
+    const Trial *trial = scripted_trial(result, index);
+    return trial ? trial->script : NULL;
+}
+
+char *meshplan_render_script(const Result *result, size_t index)
+{
+    const Trial *trial = scripted_trial(result, index);
+    return trial ? meshplan_render(&(Result){.kind = RESULT_LAUNCH, .findings = trial->launch},
+                                   "text", NULL)
+                 : NULL;
 }
 
 void meshplan_text_free(char *text)

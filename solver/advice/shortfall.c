@@ -1,13 +1,18 @@
 #include "solver/advice/shortfall.h"
 
+#include "costmodel/integers.h"
 #include "costmodel/run/sensitivity.h"
+#include "costmodel/software/slow_settings.h"
 #include "costmodel/step/block_cost.h"
+#include "solver/learning/learning.h"
 
 #include <math.h>
 
 const char *const SUSPECT_NAMES[] = {"scattered_allocation", "no_overlap",   "slow_link",
                                      "slow_host_link",       "device_speed", "routing_imbalance",
                                      "slow_launches",        "slow_input",   NULL};
+
+const char *const PROBE_NAMES[] = {"without_settings", "nccl_tests", "trace", "job", NULL};
 
 #define NEGLIGIBLE_SHARE 0.001 /* of the step */
 #define WORST_FACTOR 1000.0    /* a part that much slower is broken, and would have been noticed */
@@ -21,13 +26,58 @@ typedef struct {
     Shortfall *shortfall;
 } Diagnosis;
 
+/* How the suspects are ranked. No measured run has a known fault, so these are judgements. Each
+ * kind starts with the same odds. A fault's size, as the log of its factor, falls off exponentially
+ * with this mean: a link at half its speed is commoner than one at a thirtieth. */
+#define LINK_FAULT_SIZE 1.0
+#define DEVICE_FAULT_SIZE 0.25 /* a throttled device seldom loses more than half */
+#define ROUTING_FAULT_SIZE 0.5
+#define USUAL_ERROR                                                                                \
+    0.15                  /* of the log of a step, within which a true-or-false suspect must come  \
+                           */
+#define LOADER_ODDS 0.25  /* a loader has to be slower than the step before it shows at all */
+#define SETTING_ODDS 20.0 /* times likelier, if the job has a setting that causes it */
+
+static unsigned settings_behind(const Job *job, const Suspect *suspect)
+{
+    static const unsigned of_kind[SUSPECT_INPUT + 1] = {
+        [SUSPECT_NO_OVERLAP] = BIT(SLOW_BLOCKING_LAUNCHES) | BIT(SLOW_COLLECTIVE_CHECKS),
+        [SUSPECT_DEVICE] = BIT(SLOW_DETERMINISM),
+        [SUSPECT_LAUNCH] = BIT(SLOW_BLOCKING_LAUNCHES) | BIT(SLOW_NO_CACHING_ALLOCATOR) |
+                           BIT(SLOW_COLLECTIVE_CHECKS),
+        [SUSPECT_INPUT] = BIT(SLOW_NO_LOADER_WORKERS)};
+    unsigned of_link = suspect->level == 0   ? BIT(SLOW_NO_PEER_ACCESS) | BIT(SLOW_NO_SHARED_MEMORY)
+                       : suspect->level == 1 ? BIT(SLOW_NO_RDMA) | BIT(SLOW_NO_GPU_DIRECT)
+                                             : 0;
+    return job->slow_settings & (suspect->kind == SUSPECT_LINK ? of_link : of_kind[suspect->kind]);
+}
+
+/* The density of the log of the measured step, if a fault of this size gives it and the log of the
+ * step rises with the size at this slope. */
+static double fault_density(SuspectKind kind, double size, double slope)
+{
+    double mean = kind == SUSPECT_DEVICE      ? DEVICE_FAULT_SIZE
+                  : kind == SUSPECT_IMBALANCE ? ROUTING_FAULT_SIZE
+                                              : LINK_FAULT_SIZE;
+    return exp(-fabs(size) / mean) / mean / fmax(slope, 0.05);
+}
+
+/* A suspect that has no `chance` yet is true or false. */
 static void add_suspect(const Diagnosis *diagnosis, Suspect suspect)
 {
     Shortfall *shortfall = diagnosis->shortfall;
     double extra_s = suspect.step_s - diagnosis->plan->step_s;
     suspect.explained = extra_s / shortfall->unexplained_s;
     if (suspect.explained > 0 && fabs(extra_s) >= NEGLIGIBLE_SHARE * diagnosis->plan->step_s) {
-        shortfall->suspects[shortfall->count++] = suspect;
+        double miss = log(shortfall->measured_s / suspect.step_s) / USUAL_ERROR;
+        suspect.chance = suspect.chance > 0 ? suspect.chance : student_density(miss) / USUAL_ERROR;
+        suspect.settings = settings_behind(diagnosis->job, &suspect);
+        suspect.chance *= suspect.settings ? SETTING_ODDS : 1;
+        int at = shortfall->count++;
+        for (; at > 0 && shortfall->suspects[at - 1].chance < suspect.chance; at--) {
+            shortfall->suspects[at] = shortfall->suspects[at - 1];
+        }
+        shortfall->suspects[at] = suspect;
     }
 }
 
@@ -110,6 +160,10 @@ static void solve_for_suspect(const Diagnosis *diagnosis, SuspectKind kind, int 
         price_suspect(diagnosis, middle, &suspect);
         *(suspect.step_s < measured_s ? &least : &most) = middle;
     }
+    Suspect further = suspect;
+    price_suspect(diagnosis, 1.1 * most, &further);
+    suspect.chance =
+        fault_density(kind, log(most), log(further.step_s / suspect.step_s) / log(1.1));
     add_suspect(diagnosis, suspect);
 }
 
@@ -129,9 +183,33 @@ static void suspect_slow_parts(const Diagnosis *diagnosis)
     }
     solve_for_suspect(diagnosis, SUSPECT_LAUNCH, -1, 1, WORST_FACTOR);
     double measured_s = diagnosis->shortfall->measured_s;
-    add_suspect(diagnosis,
-                (Suspect){SUSPECT_INPUT, -1, plan->tokens_per_s * plan->step_s / measured_s,
-                          plan->tokens_per_s, .step_s = measured_s});
+    add_suspect(
+        diagnosis,
+        (Suspect){SUSPECT_INPUT, -1, plan->tokens_per_s * plan->step_s / measured_s,
+                  plan->tokens_per_s, .step_s = measured_s,
+                  .chance = LOADER_ODDS *
+                            fault_density(SUSPECT_INPUT, log(measured_s / plan->step_s), 1)});
+}
+
+static void settle_chances(const Job *job, Shortfall *shortfall)
+{
+    double total = 0;
+    double on_links = 0;
+    for (int i = 0; i < shortfall->count; i++) {
+        const Suspect *suspect = &shortfall->suspects[i];
+        total += suspect->chance;
+        on_links += suspect->kind == SUSPECT_LINK || suspect->kind == SUSPECT_SCATTERED
+                        ? suspect->chance
+                        : 0;
+    }
+    for (int i = 0; i < shortfall->count; i++) {
+        shortfall->suspects[i].chance /= total;
+    }
+    /* A benchmark of the links costs less than a trace, but speaks only of them. */
+    shortfall->probe = shortfall->unexplained_s < 0                             ? PROBE_JOB
+                       : job->slow_settings                                     ? PROBE_SETTINGS
+                       : on_links > total / 2 && !job->cluster.torus.dimensions ? PROBE_COLLECTIVES
+                                                                                : PROBE_TRACE;
 }
 
 Shortfall explain_shortfall(const Job *job, const Plan *plan, double measured_s)
@@ -140,6 +218,8 @@ Shortfall explain_shortfall(const Job *job, const Plan *plan, double measured_s)
         .measured_s = measured_s,
         .unexplained_s = measured_s - plan->step_s,
         .within_range = measured_s >= plan->step_range_s[0] && measured_s <= plan->step_range_s[1],
+        .broken = is_far_outside(plan, measured_s),
+        .settings = job->slow_settings,
     };
     Diagnosis diagnosis = {job, plan, &shortfall};
     if (shortfall.unexplained_s >= NEGLIGIBLE_SHARE * plan->step_s) {
@@ -149,5 +229,6 @@ Shortfall explain_shortfall(const Job *job, const Plan *plan, double measured_s)
     } else if (shortfall.unexplained_s < 0) {
         solve_for_suspect(&diagnosis, SUSPECT_DEVICE, -1, BEST_FACTOR, 1);
     }
+    settle_chances(job, &shortfall);
     return shortfall;
 }

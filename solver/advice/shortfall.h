@@ -21,18 +21,33 @@ extern const char *const SUSPECT_NAMES[];
 
 typedef struct {
     SuspectKind kind;
-    int level;        /* -1 unless it is a link */
-    double value;     /* the magnitude; 0 where it has none */
-    double assumed;   /* what the estimate took it to be; 0 likewise */
-    double step_s;    /* that it alone would give */
-    double explained; /* the share of the unexplained time */
+    int level;         /* -1 unless it is a link */
+    double value;      /* the magnitude; 0 where it has none */
+    double assumed;    /* what the estimate took it to be; 0 likewise */
+    double step_s;     /* that it alone would give */
+    double explained;  /* the share of the unexplained time */
+    double chance;     /* that it is the main cause; they sum to 1 */
+    unsigned settings; /* a mask of the job's slow settings that would cause it */
 } Suspect;
+
+/* The one measurement that best tells the suspects apart. */
+typedef enum {
+    PROBE_SETTINGS,    /* a run without the slow ones */
+    PROBE_COLLECTIVES, /* nccl-tests */
+    PROBE_TRACE,       /* a profiler's */
+    PROBE_JOB,         /* none: a step that is too fast is of another job */
+} Probe;
+
+extern const char *const PROBE_NAMES[];
 
 typedef struct {
     double measured_s;    /* 0 when nothing was measured */
     double unexplained_s; /* negative if the run beats the estimate */
     bool within_range;    /* of the estimate */
-    Suspect suspects[MAX_LEVELS + SUSPECT_INPUT];
+    bool broken;          /* far outside that */
+    unsigned settings;    /* the job's slow ones */
+    Probe probe;
+    Suspect suspects[MAX_LEVELS + SUSPECT_INPUT]; /* the likeliest first */
     int count;
 } Shortfall;
 

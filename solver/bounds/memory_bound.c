@@ -59,9 +59,19 @@ static double most_freed_bytes(const Workload *work, double in_flight)
     return layer_bytes * in_flight * (1 + work->job->software.tuning.allocator_slack);
 }
 
+/* Bounds are of the peak before the user's runs correct it, so the limit allows for the most that
+ * those could take off. */
+static double bounds_limit_bytes(const Context *context, const ParallelConfig *config)
+{
+    const Job *job = context->job;
+    double least =
+        correction(&job->corrections, CORRECTED_PEAK, config, job->training.sequence, AT_TP);
+    return context_memory_limit_bytes(context) / smaller(1, least);
+}
+
 static bool fits_or_reject(Context *context, const ParallelConfig *config, double least_bytes)
 {
-    if (least_bytes <= context_memory_limit_bytes(context)) {
+    if (least_bytes <= bounds_limit_bytes(context, config)) {
         return true;
     }
     Rejections *rejections = &context->result->rejections;
@@ -119,7 +129,7 @@ MemoryBound memory_bound(Context *context, const Workload *work, Depth depth)
                                                 config_rounds(&config)));
         in_flight *= config.pp > 1 ? drop_offloaded_activations(job, &config) : 1;
     }
-    double limit_bytes = context_memory_limit_bytes(context);
+    double limit_bytes = bounds_limit_bytes(context, work->config);
     StateMemory state = least_state_memory(&trial, &memory.first, depth);
     double plain_bytes = total_memory(&trial, &state, &memory.first, in_flight).peak_bytes;
     double least_bytes = INFINITY;

@@ -1,5 +1,6 @@
 """The fitted constants. Each is a line of a preset that ends in `# fitted`."""
 
+import copy
 import re
 from collections import defaultdict
 from functools import cache
@@ -108,6 +109,7 @@ class Constant:
                      runs if folder == "software" or note.startswith(" to runs") else folder)
         self.folder, self.name, self.key, self.value = folder, name, key, value
         self.prior, self.least, self.most = PRIORS[key] if self.data != "teams" else (value, 0, 10)
+        self.unit = ""
         self.uses: list[tuple[Case, bytes]] = []
 
     def __str__(self) -> str:
@@ -139,10 +141,34 @@ def read_constants(pricer: Pricer) -> list[Constant]:
             for line in LINE.finditer(path.read_text()):
                 constant = Constant(folder, path.stem, line[2], float(line[3]) * UNITS[line[4]],
                                     line[5])
+                constant.unit = line[4] or ""
                 for case in pricer.cases:
                     constant.bind(case)
                 constants.append(constant)
     return constants
+
+
+def section_of(place: Any, name: str) -> Any:
+    """One of a mapping's, or a level of a list, which is added if it is missing."""
+    if isinstance(place, list):
+        place += [] if any(level["name"] == name for level in place) else [{"name": name}]
+        return next(level for level in place if level["name"] == name)
+    own = place.get(name, [] if name == "levels" else {})
+    place[name] = {"base": own} if isinstance(own, str) else own
+    return place[name]
+
+
+def job_with_constants(case: Case, constants: Sequence[Constant]) -> dict[str, Any]:
+    """The case's job, with these constants written into it as they now are."""
+    job = copy.deepcopy(case.job)
+    for constant in constants:
+        for key in (key for user, key in constant.uses if user is case):
+            *sections, last = key.decode().split(".")
+            place: Any = job
+            for section in sections:
+                place = section_of(place, section)
+            place[last] = f"{case.get(key) / UNITS[constant.unit or None]:.9g} {constant.unit}".strip()
+    return job
 
 
 def round_constants(constants: Sequence[Constant]) -> None:

@@ -1,25 +1,23 @@
 """Refits the constants that the presets mark `# fitted`, rewrites the presets, and prints the
-figures of docs/accuracy.md: fit.py LIBMESHPLAN MEASURED_FOLDER benchmarks|mixers|training|serving
+figures of docs/accuracy.md: fit.py LIBMESHPLAN MEASURED_FOLDER PART
 
 Each part is fitted on top of the earlier ones, as the library was built with them. Every search
 starts from the priors, so the result does not depend on what the presets held."""
 
 import sys
 from functools import partial
-from itertools import combinations
-from operator import itemgetter
 from pathlib import Path
 from statistics import median
 from types import ModuleType
-from typing import Any, Callable, Sequence
-
-import numpy as np
+from typing import Any, Callable
 
 from benchmarks import fit_benchmarks
 from constants import read_constants, round_constants, write_constants
+from learning import pair_chances, print_chances, replay_figures
 from mixers import fit_mixers
 from plot import scatter
 from pricer import Pricer
+from prior import fit_prior, run_sets, write_prior
 from scoring import TABLES, load_score
 from serving import ServingRuns, spread_of
 from training import TrainingRuns, figures
@@ -27,7 +25,6 @@ from training import TrainingRuns, figures
 Row = dict[str, Any]
 
 PLOT = Path(__file__).resolve().parents[2] / "docs" / "accuracy.svg"
-GAPS = (0, 0.02, 0.05, 0.1, 0.2, np.inf)
 
 
 def print_figures(title: str, fitted: dict[str, float], left_out: dict[str, float]) -> None:
@@ -48,18 +45,6 @@ def print_sets(score: ModuleType, fitted: list[Row], left_out: list[Row]) -> Non
     timed = [row for row in left_out if row["measured"]]
     for row in sorted(timed, key=score.error, reverse=True)[:12]:
         print(f"  {row['id']}: {row['predicted'] / row['measured'] - 1:+.0%}")
-
-
-def print_closeness(score: ModuleType, rows: Sequence[Row]) -> None:
-    """How often the layout predicted to be faster really is, by the predicted gap."""
-    sweeps = score.grouped((row for row in rows if row["measured"]), *score.SWEEP_KEYS).values()
-    pairs = [(b["predicted"] / a["predicted"] - 1, a["measured"] < b["measured"])
-             for sweep in sweeps if len(sweep) >= score.SMALLEST_SWEEP
-             for a, b in combinations(sorted(sweep, key=itemgetter("predicted")), 2)]
-    print("\nleft-out pairs in the right order, by predicted gap")
-    for low, high in zip(GAPS, GAPS[1:]):
-        right = [is_right for gap, is_right in pairs if low < gap <= high]
-        print(f"  {low:.0%} to {high:.0%}: {np.mean(right):.0%} of {len(right)}")
 
 
 def fit_serving(library: Path, folder: Path) -> None:
@@ -104,7 +89,25 @@ def fit_training(library: Path, folder: Path) -> None:
         print_figures(f"{table} table", figures(score, fitted, table),
                       figures(score, left_out, table))
     print_sets(score, fitted, left_out)
-    print_closeness(score, left_out)
+
+
+def fit_learning(library: Path, folder: Path) -> None:
+    score = load_score(folder)
+    pricer = Pricer(library)
+    runs = TrainingRuns(pricer, score, folder)
+    mechanisms = [constant for constant in read_constants(pricer) if constant.data == "runs"]
+    runs.fit(mechanisms)
+    rows = runs.predict_left_out(mechanisms, quirks=True)
+    sets = run_sets(rows, runs.deviations)
+    write_prior(fit_prior(sets))
+    priors = {team: fit_prior([own for own in sets if own.team != team])
+              for team in {row["team"] for row in rows}}
+    binary = str(library.parent / "meshplan")
+    for table, found in replay_figures(score, binary, folder, rows, priors).items():
+        print(f"\n{table} table, with each team left out")
+        for name, value in found.items():
+            print(f"{name:28}{value:8.1%}")
+    print_chances(pair_chances(score, binary, rows, priors))
 
 
 PARTS: dict[str, Callable[[Path, Path], None]] = {
@@ -112,6 +115,7 @@ PARTS: dict[str, Callable[[Path, Path], None]] = {
     "benchmarks-left-out": partial(fit_benchmarks, leave_out=True),
     "mixers": fit_mixers,
     "training": fit_training,
+    "prior": fit_learning,
     "serving": fit_serving,
 }
 

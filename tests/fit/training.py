@@ -7,8 +7,8 @@ from typing import Any, Optional, Sequence
 
 import numpy as np
 
-from constants import Constant
-from pricer import Pricer, Vector
+from constants import Constant, job_with_constants, preset
+from pricer import Case, Pricer, Vector
 from scoring import TABLES
 from teams import DEVIATIONS, JOB, KINDS, NOISE, STEP, Problem, Team, learn_deviations
 
@@ -34,15 +34,20 @@ class TrainingRuns:
         teams = {row["set"]: row["team"] for row in score.read_table(folder / "teams.csv")}
         self.rows: list[Row] = []
         self.cases = []
+        # Runs with something that no job can state. They teach the prior, but no mechanism.
+        self.quirks: list[tuple[Row, Case]] = []
         for table, place in TABLES.items():
             models = {row["model"]: row for row in score.read_table(folder / place / "models.csv")}
             for row in score.read_table(folder / place / "training.csv"):
+                row |= {"table": table, "team": teams[row["set"]],
+                        "measured": float(row["step_s"] or 0), "applied": score.settings_of(row)}
                 if row["family"] not in score.UNSCORED_FAMILIES:
-                    row |= {"table": table, "team": teams[row["set"]],
-                            "measured": float(row["step_s"] or 0),
-                            "applied": score.settings_of(row)}
                     self.rows.append(row)
                     self.cases.append(pricer.open(score.training_job(row, models)))
+                elif row["family"] == "quirk":
+                    self.quirks.append((row, pricer.open(score.training_job(row, models))))
+                row |= {"hidden": models[row["model"]]["hidden"],
+                        "accelerator": preset("clusters", score.cluster_of(row)["base"])["accelerator"]}
         self.timed = [i for i, row in enumerate(self.rows) if row["measured"]]
         self.measured_s = np.array([self.rows[i]["measured"] for i in self.timed])
         self.deviations = DEVIATIONS
@@ -79,15 +84,20 @@ class TrainingRuns:
                 self.slopes = problem.slopes()
                 problem.descend(teams, self.slopes, steps=4)
 
-    def predict_left_out(self, constants: Sequence[Constant]) -> list[Row]:
-        """After fit(): each team's rows, under constants fitted to the other teams alone."""
+    def predict_left_out(self, constants: Sequence[Constant], quirks: bool = False) -> list[Row]:
+        """After fit(): each team's rows, under constants fitted to the other teams alone. Each has
+        its `job`, with those constants in it."""
         problem = Problem(constants, self.errors)
         fitted = problem.logs()
+        runs = list(zip(self.rows, self.cases)) + (self.quirks if quirks else [])
         rows = []
-        for name in self.teams:
+        for name in dict.fromkeys(row["team"] for row, _ in runs):
             others = [team for other, team in self.teams.items() if other != name]
             problem.descend(others, self.slopes, steps=8)
-            rows += self.predict(name)
+            for row, case in (run for run in runs if run[0]["team"] == name):
+                plan = case.choose()
+                rows.append(row | {"plan": plan, "predicted": plan and plan["step_s"],
+                                   "job": job_with_constants(case, constants)})
             problem.errors_at(fitted)
             self.predict(name)
         return rows

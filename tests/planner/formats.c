@@ -110,11 +110,12 @@ Test(formats, names_stay_text)
                      "=SUM(1,\"2\")");
 }
 
-Test(formats, text_leads_with_one_line_for_each_plan)
+Test(formats, text_ranks_with_one_line_for_each_plan)
 {
     const char *ranks =
-        run("meshplan plan" EXAMPLE("experts") "--top 3 | "
-                                               "awk 'NR >= 3 && NR <= 11 {printf \"%%s,\", $1}'")
+        run("meshplan plan" EXAMPLE(
+                "experts") "--top 3 | "
+                           "sed -n '/^ *#  /,$p' | awk 'NR <= 9 {printf \"%%s,\", $1}'")
             .out;
     cr_assert_str_eq(ranks, "#,1,2,3,,#,1,2,3,");
     const char *text = run("meshplan plan" EXAMPLE("experts")).out;

@@ -209,7 +209,7 @@ Test(measured_step, says_whether_the_gap_is_within_the_usual_error)
     const char *const eval = "meshplan eval job.yaml --format markdown --measured-step";
     assert_contains(run("%s %.0fms", eval, 1.05 * step_ms).out, "within its usual error");
     assert_contains(run("%s %.0fms", eval, 2 * step_ms).out,
-                    "or 50.0% of the measured step. That is beyond");
+                    "or 50.0% of the measured step. That is far beyond");
     assert_contains(run("%s %.0fms", eval, 0.1 * step_ms).out, "faster than the estimate");
     const char *const wrong[] = {"0", "-1", "fast", "3 GB", "nan"};
     for (size_t i = 0; i < COUNT_OF(wrong); i++) {

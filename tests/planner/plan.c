@@ -39,10 +39,13 @@ Test(plan_command, flags_a_file_and_standard_input_give_the_same_bytes)
     write_file("job.json",
                "{\"model\": \"llama3-8b\", \"cluster\": \"dgx-h100\", \"devices\": 16, "
                "\"training\": {\"sequence\": \"4K\", \"global_batch\": \"256K tokens\"}}");
-    Outcome flags = run("meshplan plan" SMALL_FLAGS);
+    /* The command that exports the plan repeats how the job was given. */
+    const char *const rest = " | sed '/^    meshplan export/,/^$/d'";
+    Outcome flags = run("meshplan plan" SMALL_FLAGS "%s", rest);
     cr_assert_str_empty(flags.err);
-    cr_assert_str_eq(output_of(run("meshplan plan job.json"), 0), output_of(flags, 0));
-    cr_assert_str_eq(run("meshplan plan - <job.json").out, flags.out);
+    assert_contains(flags.out, "Why it wins");
+    cr_assert_str_eq(run("meshplan plan job.json %s", rest).out, flags.out);
+    cr_assert_str_eq(run("meshplan plan - <job.json %s", rest).out, flags.out);
 }
 
 Test(plan_command, ranges_rank_by_tokens_per_second)

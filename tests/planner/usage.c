@@ -48,6 +48,7 @@ static void write_example_files(void)
     write_file("topology.conf", "SwitchName=a Nodes=gpu[001-008]\nSwitchName=b Nodes=gpu[009-016]\n"
                                 "SwitchName=top Switches=a,b\n");
     output_of(run("cp \"$ROOT/docs/examples/launch/megatron.sbatch\" train.sh"), 0);
+    output_of(run("cp \"$ROOT\"/docs/examples/tuning/trial-?.log ."), 0);
     Cluster cluster = cluster_from("dgx-h100");
     write_nccl_log("all_reduce.log", &cluster, OP_ALL_REDUCE, 16, 8);
     FILE *matrix = fopen("topo.txt", "w");

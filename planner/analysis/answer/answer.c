@@ -1,5 +1,6 @@
 #include "planner/analysis/answer/answer.h"
 
+#include "planner/analysis/learn/lessons.h"
 #include "solver/search.h"
 
 #include <string.h>
@@ -12,7 +13,11 @@ Report *answer_open(Call *call, JobReading read, int report_rank)
     JobSource source = call_source(call);
     source.report_rank = report_rank;
     Report *report = reader_take(call->reader, sizeof *report);
-    report->job = call_read_job(call, read, source, &report->job_json);
+    Job *job = call_read_job(call, read, source, &report->job_json);
+    call_learn_if_asked(call, job);
+    teach_job(call, job);
+    report->job = job;
+    report->lessons = call->lessons;
     report->notes = call->notes;
     report->options = call->search;
     return report;
@@ -89,7 +94,12 @@ void answer_finish(Call *call, Report *report)
     report->parameters = model_parameters(&job->model);
     report->vision_parameters = model_vision_parameters(&job->model);
     report->active_parameters = model_active_parameters(&job->model);
-    report->details = detail_plans(call, job, result->plans, result->plan_count, pictured);
+    PlanDetails *details = detail_plans(call, job, result->plans, result->plan_count, pictured);
+    for (int i = 1; i < result->plan_count && report->recommended && !job_serves(job); i++) {
+        details[i].chance =
+            chance_of_beating(call_learning(call), job, &result->plans[i], job, result->plans);
+    }
+    report->details = details;
     report->best_details = detail_plans(call, job, report->best, report->best != NULL, 0);
     report->nearest_details =
         detail_plans(call, job, report->nearest, report->nearest != NULL, pictured);

@@ -1,27 +1,25 @@
 #include "planner/analysis/answer/answer.h"
 
 #include "costmodel/run/run.h"
+#include "costmodel/software/slow_settings.h"
 #include "costmodel/step/block_cost.h"
+#include "inputs/syntax/names.h"
 #include "planner/report/figures.h"
+#include "solver/advice/recommend.h"
 
 #include <math.h>
 
-/* Routing skews after the first steps; the busiest rank's load can grow by half. */
-#define LIKELY_IMBALANCE 1.5
 #define THIN_HEADROOM 0.15
 
 static void caution_about_routing(const Job *job, const Plan *plan, Notes *notes)
 {
-    bool fixed_shapes = job->model.moe.capacity_factor > 0 || job->software.behaviour.compiled;
-    if (!plan->fits || plan->config.ep == 1 || job_serves(job) || fixed_shapes) {
+    Plan worse;
+    double imbalance = plan->fits ? price_skewed(job, plan, &worse) : 0;
+    if (imbalance == 0) {
         return;
     }
     double capacity_bytes = job->cluster.accelerator.memory_bytes;
     double load = expert_load(job, &plan->config);
-    Job skewed = *job;
-    skewed.model.moe.imbalance = fmax(LIKELY_IMBALANCE, 1.2 * load);
-    Plan worse;
-    estimate_plan(&skewed, &plan->config, &plan->placement, &worse);
     if (!worse.fits || plan->memory.peak_bytes > (1 - THIN_HEADROOM) * capacity_bytes) {
         notes_warn(
             notes,
@@ -29,7 +27,7 @@ static void caution_about_routing(const Job *job, const Plan *plan, Notes *notes
             "imbalance of %.3g, and would at %s with %.3g; set model.moe.imbalance to what you "
             "expect",
             show_memory(plan->memory.peak_bytes).text, show_memory(capacity_bytes).text, load,
-            show_memory(worse.memory.peak_bytes).text, skewed.model.moe.imbalance);
+            show_memory(worse.memory.peak_bytes).text, imbalance);
     }
 }
 
@@ -181,6 +179,11 @@ void add_cautions(const Job *job, const SearchResult *result, const Plan *plan, 
                    "the search stopped early, so the ranking is unproved; a plan up to %s faster "
                    "may exist",
                    show_percent(result->gap).text);
+    }
+    if (job->slow_settings) {
+        char list[MAX_MESSAGE / 2];
+        notes_warn(notes, "the estimate is of a run without %s, which the job lists as slow",
+                   join_names(SLOW_SETTING_NAMES, job->slow_settings, list, sizeof list));
     }
     caution_about_checkpoints(job, plan, notes);
     caution_about_routing(job, plan, notes);

@@ -144,7 +144,7 @@ void run_calibration(Call *call)
         calibrate_links(calibration, request.tables, request.hints, request.per_domain);
     }
     if (runs) {
-        calibrate_steps(calibration, runs);
+        calibrate_steps(calibration);
     }
     for (int i = 0; i < calibration->sweep_count; i++) {
         const Sweep *sweep = &calibration->sweeps[i];

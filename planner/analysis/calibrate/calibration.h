@@ -57,7 +57,7 @@ void calibrate_node(Calibration *calibration, const NodeTopology *topology);
 /* `per_domain` is the job's, or 0. */
 void calibrate_links(Calibration *calibration, const NcclTable *tables, NcclHints hints,
                      int per_domain);
-void calibrate_steps(Calibration *calibration, const char *runs_path);
+void calibrate_steps(Calibration *calibration);
 
 /* Sets `distance_s` and `has_own_latency`. */
 void study_latencies(Calibration *calibration);

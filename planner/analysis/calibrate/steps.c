@@ -1,10 +1,8 @@
 /* From measured step times to a cluster's speed. Each job is priced as `meshplan eval` would. */
 #include "inputs/job/sections.h"
-#include "inputs/measurements/step_runs.h"
-#include "planner/analysis/answer/answer.h"
 #include "planner/analysis/calibrate/calibration.h"
+#include "planner/analysis/learn/lessons.h"
 #include "solver/calibration/step_fit.h"
-#include "solver/search.h"
 
 #include <math.h>
 #include <string.h>
@@ -14,43 +12,6 @@
 
 /* What a job leaves unpinned is chosen anew for the fitted cluster, and the fit is repeated. */
 enum { ROUNDS = 2 };
-
-/* The job ran, so it is priced even if the estimate of its memory says that it cannot fit. */
-static void price_job(Calibration *calibration, const StepRun *run, MeasuredStep *step)
-{
-    SearchOptions options = {.top = 1, .framework_defaults = true};
-    Call *call = calibration->call;
-    int warning_count = call->notes->warning_count; /* it ran, whatever `export` would say */
-    const SearchResult *result = search_as_launched(call, search_nearest_fit, &step->job, &options);
-    call->notes->warning_count = warning_count;
-    if (result->plan_count == 0) {
-        char reason[MAX_MESSAGE];
-        explain_no_plan(&step->job, result, reason);
-        reader_fail(call->reader, run->origin, NULL, "this run's job cannot be priced: %s", reason);
-    }
-    step->plan = result->plans[0];
-}
-
-static bool pins_one(const Job *job, LayoutKey key)
-{
-    return job->pins.choices[key].count == 1;
-}
-
-/* A time belongs to one layout. Any three of the four degrees give the last. */
-static void check_job(Calibration *calibration, const StepRun *run, const Job *job)
-{
-    if (job->devices.min != job->devices.max ||
-        job->training.global_batch.min != job->training.global_batch.max) {
-        reader_fail(calibration->reader, run->origin, NULL,
-                    "this run's job has a range of devices or of batches; expected those that ran");
-    }
-    if (job->devices.max > 1 && !pins_one(job, KEY_TP) && !pins_one(job, KEY_PP) &&
-        !pins_one(job, KEY_DP) && !job_pins(job, KEY_PLACEMENT)) {
-        calibration_warn(calibration, run->origin,
-                         "the job pins none of tp, pp and dp, so the run is taken to have had the "
-                         "best layout; give the one that ran");
-    }
-}
 
 static void warn_of_oddities(Calibration *calibration, const StepRun *run, const MeasuredStep *step)
 {
@@ -68,7 +29,7 @@ static void warn_of_oddities(Calibration *calibration, const StepRun *run, const
     }
     Job *own = reader_take(calibration->reader, sizeof *own);
     const char *accelerator = calibration->base.accelerator.name;
-    if (read_pinned_job(&run->source, own, inner_notes(calibration->reader)) &&
+    if (run->source.file && read_pinned_job(&run->source, own, inner_notes(calibration->reader)) &&
         strcmp(own->cluster.accelerator.name, accelerator) != 0) {
         calibration_warn(
             calibration, run->origin,
@@ -101,33 +62,65 @@ static void fit(Calibration *calibration, const MeasuredStep *steps, int count)
     }
 }
 
-void calibrate_steps(Calibration *calibration, const char *runs_path)
+/* Keeps the runs that were timed and are not broken, and returns their number. */
+static int take_runs(Calibration *calibration, StepRuns *given, MeasuredStep *steps)
+{
+    Call *call = calibration->call;
+    Reader *reader = calibration->reader;
+    const Node *cluster = settle_calibration(calibration);
+    Node *context = node_new(reader, NODE_MAP, given->origin);
+    node_append(context, "cluster", node_copy(reader, calibration->base_tree, 0));
+    Observation *seen = reader_take(reader, (size_t)given->count * sizeof *seen);
+    StepRun *runs = given->runs;
+    int timed = 0;
+    for (int i = 0; i < given->count; i++) {
+        JobSource source;
+        runs[timed] = runs[i];
+        timed += runs[i].step_s > 0 &&
+                 observe_run(call, &runs[i], context, cluster, &source, &seen[timed]);
+    }
+    judge_runs(seen, timed);
+    int count = 0;
+    for (int i = 0; i < timed; i++) {
+        if (seen[i].standing == STANDING_BROKEN) {
+            Shortfall shortfall = explain_shortfall(seen[i].job, &seen[i].plan, seen[i].step_s);
+            calibration_warn(calibration, runs[i].origin, "%s",
+                             about_broken_run(call, &seen[i], &shortfall));
+            continue;
+        }
+        runs[count] = runs[i];
+        steps[count] =
+            (MeasuredStep){.job = *seen[i].job, .plan = seen[i].plan, .measured_s = seen[i].step_s};
+        warn_of_oddities(calibration, &runs[count], &steps[count]);
+        calibration->steps[count] =
+            (StepOutcome){runs[count].name, seen[i].step_s, .before_s = seen[i].plan.step_s};
+        count++;
+    }
+    return count;
+}
+
+void calibrate_steps(Calibration *calibration)
 {
     Reader *reader = calibration->reader;
-    StepRun runs[MAX_STEP_RUNS];
-    int count = read_step_runs(reader, runs_path, runs);
-    MeasuredStep *steps = reader_take(reader, (size_t)count * sizeof *steps);
-    calibration->steps = reader_take(reader, (size_t)count * sizeof(StepOutcome));
-    const Node *cluster = settle_calibration(calibration);
-    for (int i = 0; i < count; i++) {
-        read_step_job(reader, &runs[i], cluster, &steps[i].job);
-        check_job(calibration, &runs[i], &steps[i].job);
-        price_job(calibration, &runs[i], &steps[i]);
-        steps[i].measured_s = runs[i].step_s;
-        warn_of_oddities(calibration, &runs[i], &steps[i]);
-        calibration->steps[i] =
-            (StepOutcome){runs[i].name, runs[i].step_s, .before_s = steps[i].plan.step_s};
+    StepRuns *given = call_read_runs(calibration->call);
+    if (given->count == 0) {
+        reader_fail(reader, given->origin, "runs",
+                    "cannot be used; expected a list of 1 to %d runs", MAX_RUNS);
     }
+    const StepRun *runs = given->runs;
+    MeasuredStep *steps = reader_take(reader, (size_t)given->count * sizeof *steps);
+    calibration->steps = reader_take(reader, (size_t)given->count * sizeof(StepOutcome));
+    int count = take_runs(calibration, given, steps);
     Cluster start = calibration->fitted;
     int measured_levels = calibration->measured_levels;
-    for (int round = 0; round < ROUNDS; round++) {
+    for (int round = 0; round < ROUNDS && count > 0; round++) {
         calibration->fitted = start;
         calibration->measured_levels = measured_levels;
         fit(calibration, steps, count);
         settle_calibration(calibration);
         for (int i = 0; i < count; i++) {
             steps[i].job.cluster = calibration->fitted;
-            price_job(calibration, &runs[i], &steps[i]);
+            price_as_run(calibration->call, &steps[i].job, &steps[i].plan);
         }
     }
     for (int i = 0; i < count; i++) {

@@ -1,6 +1,7 @@
 #include "planner/analysis/study/study.h"
 
 #include "costmodel/integers.h"
+#include "planner/analysis/learn/lessons.h"
 #include "solver/advice/advice.h"
 #include "solver/search.h"
 
@@ -67,7 +68,14 @@ bool point_read(const Study *study, Point *point, bool (*read)(const JobSource *
         source.setting_count = add_setting(settings, source.setting_count, &point->settings[i]);
     }
     point->notes = (Notes){.loader = study->notes->loader, .streams = study->notes->streams};
-    return read(&source, &point->job, &point->notes);
+    if (!read(&source, &point->job, &point->notes)) {
+        return false;
+    }
+    if (read != read_hardware) {
+        call_learn_if_asked(study->call, &point->job);
+        teach_job(study->call, &point->job);
+    }
+    return true;
 }
 
 /* A table of points has no use for the file and the line. */
@@ -156,6 +164,8 @@ void study_plan(Study *study)
 {
     run_pool(&study->call->progress, study->point_count, study->threads, plan_point, study);
     for (Point *point = study->points; point < study->points + study->point_count; point++) {
+        give_learned_ranges(study->call, &point->job, point->result.plans,
+                            point->result.plan_count);
         point->details = detail_plans(study->call, &point->job, point->result.plans,
                                       point->result.plan_count, 0);
     }
@@ -234,6 +244,7 @@ void study_finish(Study *study, ResultKind kind, const void *findings)
             gather_warning(study, i, warning);
         }
     }
+    study->lessons = call->lessons;
     call->result->status =
         count_in_state(study, POINT_PLANNED) > 0 ? MESHPLAN_DONE : MESHPLAN_NO_FIT;
     call_finish(call, kind, findings);

@@ -62,7 +62,8 @@ typedef struct {
     int threads;
     Point *points;
     int point_count;
-    Notes *notes; /* the points' warnings, each said once */
+    Notes *notes;           /* the points' warnings, each said once */
+    const Lessons *lessons; /* may be NULL */
 } Study;
 
 /* For result_take() of a struct that starts with its Study. */

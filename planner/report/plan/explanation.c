@@ -156,16 +156,14 @@ static void put_uncertainty(Page *page, const Report *report, const Plan *plan)
     Phrase words = phrase(
         "Four in five real runs would take %s to %s%s.", show_seconds(plan->step_range_s[0]).text,
         show_seconds(plan->step_range_s[1]).text, show_widest_kinds(report->job, plan).text);
-    int close = 1;
-    while (plan == result->plans && close < result->plan_count &&
-           report->details[0].merit <= (1 + TOO_CLOSE_SHARE) * report->details[close].merit) {
-        close++;
-    }
-    if (close > 1) {
-        phrase_add(&words,
-                   " Plans 1 %s %d are within %.0f%%, which is too close to call: time a few steps "
-                   "of each, or take the simplest.",
-                   close > 2 ? "to" : "and", close, 100 * TOO_CLOSE_SHARE);
+    int rival = plan == result->plans ? 1 : (int)(plan - result->plans);
+    double chance = rival < result->plan_count ? report->details[rival].chance : 0;
+    if (chance > 0) {
+        phrase_add(&words, " Plan %d has a %s chance of beating plan 1%s.", rival + 1,
+                   show_chance(chance).text,
+                   chance >= CLOSE_CHANCE
+                       ? ", which is too close to call: `meshplan tune` picks trials to settle it"
+                       : "");
     }
     page_item(page, "%s", words.text);
 }

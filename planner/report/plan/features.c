@@ -12,11 +12,6 @@ bool feature_matters(const Job *job, Switch which)
            (which < SWITCH_FP8_PARAM_GATHER || precision_is_quantised(job->training.precision));
 }
 
-bool feature_is_on(const Job *job, Switch which)
-{
-    return *job_switch((Job *)job, which); /* only read */
-}
-
 static bool takes_effect(const Job *job, const Plan *plan, Switch which)
 {
     const ParallelConfig *config = &plan->config;
@@ -32,7 +27,7 @@ static bool takes_effect(const Job *job, const Plan *plan, Switch which)
     case SWITCH_CUDA_GRAPHS:
         return config_cuda_graphs(job, config) != GRAPHS_NONE;
     default:
-        return feature_is_on(job, which) && feature_matters(job, which);
+        return job_has_switch(job, which) && feature_matters(job, which);
     }
 }
 

@@ -9,8 +9,6 @@
 /* Whether a switch from SWITCH_COMPILE on has anything to act on in this job. */
 bool feature_matters(const Job *job, Switch which);
 
-bool feature_is_on(const Job *job, Switch which);
-
 /* Those that are on and take effect, by their keys. */
 Phrase show_features(const Job *job, const Plan *plan);
 

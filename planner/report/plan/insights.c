@@ -9,63 +9,6 @@
 /* Gains under this share would print as 0.0%. */
 #define VISIBLE_GAIN 0.0005
 
-static Phrase show_suspect(const Cluster *cluster, const Suspect *suspect)
-{
-    switch (suspect->kind) {
-    case SUSPECT_SCATTERED:
-        return phrase("a scattered allocation: each %s under another %s", cluster->levels[0].name,
-                      cluster->levels[1].name);
-    case SUSPECT_NO_OVERLAP:
-        return phrase("overlaps that are assumed but not in effect");
-    case SUSPECT_LINK:
-    case SUSPECT_HOST_LINK:
-        return phrase("a slow link on %s: %s, not %s",
-                      suspect->level < 0 ? "a host" : cluster->levels[suspect->level].name,
-                      show_bandwidth(suspect->value).text, show_bandwidth(suspect->assumed).text);
-    case SUSPECT_DEVICE:
-        return phrase("%s at %s of the compute speed assumed",
-                      suspect->value < 1 ? "a device" : "devices",
-                      show_percent(suspect->value).text);
-    case SUSPECT_IMBALANCE:
-        return phrase("a routing imbalance of %.2f, not %.3g", suspect->value, suspect->assumed);
-    case SUSPECT_LAUNCH:
-        return phrase("a busy host: %s to launch a kernel, not %s",
-                      show_seconds(suspect->value).text, show_seconds(suspect->assumed).text);
-    default:
-        return phrase("a data loader that delivers only %s tokens/s",
-                      show_amount(suspect->value).text);
-    }
-}
-
-static void put_shortfall(Page *page, const Report *report, const Plan *plan)
-{
-    const Shortfall *shortfall = &report->shortfall;
-    bool slower = shortfall->unexplained_s > 0;
-    page_heading(page, "The measured step: %s, against an estimate of %s",
-                 show_seconds(shortfall->measured_s).text, show_seconds(plan->step_s).text);
-    Phrase words = slower
-                       ? phrase("The model cannot explain %s, or %s of the measured step.",
-                                show_seconds(shortfall->unexplained_s).text,
-                                show_percent(shortfall->unexplained_s / shortfall->measured_s).text)
-                       : phrase("The run is %s faster than the estimate.",
-                                show_seconds(-shortfall->unexplained_s).text);
-    page_paragraph(page, "%s %s%s", words.text,
-                   shortfall->within_range
-                       ? "That is within its usual error, so nothing need be wrong."
-                   : slower ? "That is beyond its usual error."
-                            : "That is beyond its usual error: check the batch, the sequence, the "
-                              "precision and the recomputation.",
-                   shortfall->count > 0 ? " Each line below is one cause on its own." : "");
-    for (int i = 0; i < shortfall->count; i++) {
-        const Suspect *suspect = &shortfall->suspects[i];
-        table_cell(page, "~what could account for it", "%s",
-                   show_suspect(&report->job->cluster, suspect).text);
-        table_figure(page, ">step", show_seconds(suspect->step_s));
-        table_cell(page, ">explains", "%.0f%%", 100 * suspect->explained);
-    }
-    page_table(page);
-}
-
 static Phrase show_key(const Cluster *cluster, const Plan *plan, LayoutKey key)
 {
     switch (key) {
@@ -185,7 +128,10 @@ static void put_sensitivity(Page *page, const Report *report, const Plan *plan)
 void put_insights(Page *page, const Report *report, const Plan *plan)
 {
     if (report->shortfall.measured_s > 0) {
-        put_shortfall(page, report, plan);
+        put_shortfall(page, report->job, &report->shortfall);
+    }
+    if (report->trace) {
+        put_trace(page, report->trace, plan);
     }
     if (report->tweaks) {
         put_tweaks(page, report, plan);
@@ -193,30 +139,6 @@ void put_insights(Page *page, const Report *report, const Plan *plan)
     if (report->sensitivity.count > 0) {
         put_sensitivity(page, report, plan);
     }
-}
-
-static json_t *json_level(const Cluster *cluster, int level)
-{
-    return level < 0 ? json_null() : json_string(cluster->levels[level].name);
-}
-
-static json_t *json_shortfall(const Cluster *cluster, const Shortfall *shortfall)
-{
-    json_t *causes = json_array();
-    for (int i = 0; i < shortfall->count; i++) {
-        const Suspect *suspect = &shortfall->suspects[i];
-        bool sized = suspect->value > 0;
-        json_append(&causes, json_pack("{s:s, s:o, s:o, s:o, s:o, s:f, s:f}", "cause",
-                                       SUSPECT_NAMES[suspect->kind], "text",
-                                       json_text(show_suspect(cluster, suspect).text), "level",
-                                       json_level(cluster, suspect->level), "value",
-                                       json_known(suspect->value), "assumed",
-                                       sized ? json_real(suspect->assumed) : json_null(), "step_s",
-                                       suspect->step_s, "explains", suspect->explained));
-    }
-    return json_pack("{s:f, s:f, s:b, s:o}", "step_s", shortfall->measured_s, "unexplained_s",
-                     shortfall->unexplained_s, "within_range", shortfall->within_range, "causes",
-                     causes);
 }
 
 /* The job's keys and their new values, as --set takes them; null removes one. */
@@ -291,7 +213,10 @@ static void put_faster(json_t **root, const char *key, const Report *report, con
 void put_json_insights(json_t **root, const Report *report, const Plan *plan)
 {
     if (report->shortfall.measured_s > 0) {
-        json_put(root, "measured", json_shortfall(&report->job->cluster, &report->shortfall));
+        json_put(root, "measured", json_shortfall(report->job, &report->shortfall));
+    }
+    if (report->trace) {
+        json_put(root, "trace", json_trace(report->trace, plan));
     }
     if (report->tweaks) {
         json_put(root, "changes", json_tweaks(report, plan));

@@ -236,11 +236,11 @@ json_t *json_plan(const Job *job, const Plan *plan, const WholeRun *run, int ran
     const Cluster *cluster = &job->cluster;
     const Overlaps *overlaps = &plan->overlaps;
     json_t *object =
-        json_pack("{s:i, s:i, s:i, s:o, s:b, s:f, s:[f,f], s:f, s:f}", "rank", rank, "devices",
-                  plan->config.devices, "global_batch", plan->config.global_batch, "layout",
-                  json_layout(job, plan), "fits", plan->fits, "step_s", plan->step_s,
-                  "step_range_s", plan->step_range_s[0], plan->step_range_s[1], "tokens_per_s",
-                  plan->tokens_per_s, "mfu", plan->mfu);
+        json_pack("{s:o, s:i, s:i, s:o, s:b, s:f, s:[f,f], s:f, s:f}", "rank",
+                  rank ? json_integer(rank) : json_null(), "devices", plan->config.devices,
+                  "global_batch", plan->config.global_batch, "layout", json_layout(job, plan),
+                  "fits", plan->fits, "step_s", plan->step_s, "step_range_s", plan->step_range_s[0],
+                  plan->step_range_s[1], "tokens_per_s", plan->tokens_per_s, "mfu", plan->mfu);
     json_put(&object, "limit", json_text(show_limit(cluster, plan).text));
     if (job_serves(job)) {
         put_json_serving_plan(&object, job, plan);
@@ -401,6 +401,8 @@ bool write_json_report(FILE *out, const Report *report)
         json_count(report->vision_parameters), "quantization",
         json_quantization(&job->model.quantization), "cluster", json_cluster(&job->cluster),
         "software", job->software.name, "plans", json_plans(report));
+    put_json_recommendation(&root, report);
+    put_json_runs(&root, report->lessons);
     if (report->best) {
         json_put(&root, "best", json_plan(job, report->best, &report->best_details->run, 1));
     }

@@ -9,6 +9,7 @@
 /* As a job's `layout` takes it, and complete: `eval` gives the same plan back. */
 json_t *json_layout(const Job *job, const Plan *plan);
 
+/* A rank of 0 is null. */
 json_t *json_plan(const Job *job, const Plan *plan, const WholeRun *run, int rank);
 
 #endif

@@ -332,6 +332,7 @@ static void put_html(Page *page, const Report *report)
 {
     int count = report->result->plan_count;
     put_warnings(page, report->notes);
+    put_recommendation(page, report);
     if (count > 0) {
         html_begin_block(page);
         fputs("<div class=\"ranking\">\n", page->out);
@@ -342,6 +343,7 @@ static void put_html(Page *page, const Report *report)
         fputs("</div>\n", page->out);
     }
     put_verdict(page, report);
+    put_runs(page, report->lessons);
     if (count > 0) {
         put_time_bars(page, report, PICTURED_PLANS);
     } else if (report->nearest) {
@@ -379,9 +381,12 @@ bool write_plan_page(const Output *output, const Report *report)
         put_html(&page, report);
     } else if (report->result->plan_count == 0) {
         put_verdict(&page, report);
+        put_runs(&page, report->lessons);
     } else {
+        put_recommendation(&page, report);
         put_ranking(&page, report);
         put_verdict(&page, report);
+        put_runs(&page, report->lessons);
         put_plan(&page, report, report->result->plans);
         put_closing(&page, report);
     }

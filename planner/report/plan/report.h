@@ -8,8 +8,9 @@
 #include "inputs/syntax/notes.h"
 #include "planner/report/figures.h"
 #include "planner/report/format.h"
+#include "planner/report/runs.h"
 #include "solver/advice/advice.h"
-#include "solver/advice/shortfall.h"
+#include "solver/advice/recommend.h"
 #include "solver/advice/tweaks.h"
 #include "solver/serving/search.h"
 
@@ -17,6 +18,7 @@
 typedef struct {
     WholeRun run;
     double merit;       /* what the job's objective maximises */
+    double chance;      /* that it beats the first plan; 0 if that was not asked */
     Timeline *timeline; /* NULL unless pictures were asked for, of a training plan */
     Memory *stages;     /* each pipeline rank's, likewise; NULL without a pipeline */
 } PlanDetails;
@@ -28,6 +30,15 @@ typedef struct {
     WholeRun other_way_run;
     ServingAdvice advice;
 } ServingFindings;
+
+/* Which plan to launch. */
+typedef struct {
+    Recommendation found;
+    int rank; /* of the chosen plan; 0 if it is not listed */
+    const PlanDetails *chosen_details;
+    const PlanDetails *simplest_details;
+    Words command; /* that exports it */
+} Recommended;
 
 typedef struct {
     bool evaluates; /* one layout, not a ranking */
@@ -42,13 +53,16 @@ typedef struct {
     const Notes *notes;
     const Plan *best; /* that an evaluated layout is set against; may be NULL */
     const PlanDetails *best_details;
-    bool advised; /* advice was sought */
+    const Lessons *lessons;         /* may be NULL */
+    const Recommended *recommended; /* likewise */
+    bool advised;                   /* advice was sought */
     Advice advice;
     ServingFindings serving;
     /* About the first plan: */
     Sensitivity sensitivity;
     const Tweaks *tweaks; /* NULL unless they were sought */
     Shortfall shortfall;
+    const Trace *trace;    /* may be NULL */
     const Plan *own_mesh;  /* a clearly faster one under the profile `launch.own_mesh`, or NULL */
     const Plan *unlimited; /* a clearly faster one that the framework cannot launch, or NULL */
     /* When nothing fits: */

@@ -7,6 +7,12 @@
 #include "planner/report/page.h"
 #include "planner/report/plan/report.h"
 
+/* The plan to launch, with its reason and its command, where the report has one. */
+void put_recommendation(Page *page, const Report *report);
+
+/* Adds `recommended`, `chances_of_beating_first` and `simplest` likewise. */
+void put_json_recommendation(json_t **root, const Report *report);
+
 /* The plans side by side, one line each: their degrees and figures, and then their options. */
 void put_ranked_tables(Page *page, const Report *report);
 

@@ -283,6 +283,7 @@ bool write_comparison_page(const Output *output, const Comparison *comparison)
         put_mapping(&page, comparison);
         put_parts(&page, comparison);
     }
+    put_runs(&page, study->lessons);
     put_study_closing(&page, study, "side");
     return page_finish(&page);
 }

@@ -112,9 +112,11 @@ static bool write_sweep_json(FILE *out, const SweepReport *report)
     for (int i = 0; i < report->found.count; i++) {
         json_append(&breakpoints, json_breakpoint(sweep, &report->found.breakpoints[i]));
     }
-    return json_print(out, json_pack("{s:i, s:o, s:o, s:o, s:o}", "format", REPORT_FORMAT_VERSION,
-                                     "keys", keys, "points", points, "turning_points", breakpoints,
-                                     "warnings", json_warnings(sweep->study.notes)));
+    json_t *root = json_pack("{s:i, s:o, s:o, s:o, s:o}", "format", REPORT_FORMAT_VERSION, "keys",
+                             keys, "points", points, "turning_points", breakpoints, "warnings",
+                             json_warnings(sweep->study.notes));
+    put_json_runs(&root, sweep->study.lessons);
+    return json_print(out, root);
 }
 
 static json_t *json_side(const Comparison *comparison, int index)
@@ -152,11 +154,12 @@ static bool write_comparison_json(FILE *out, const Comparison *comparison)
         json_append(&verdict, json_text(sentences[i].text));
     }
     int winner = comparison_winner(comparison);
-    return json_print(
-        out, json_pack("{s:i, s:s, s:o, s:o, s:o, s:o}", "format", REPORT_FORMAT_VERSION, "equal",
-                       EQUALITY_NAMES[comparison->equality], "points", points, "winner",
-                       winner < 0 ? json_null() : json_integer(winner), "verdict", verdict,
-                       "warnings", json_warnings(comparison->study.notes)));
+    json_t *root = json_pack("{s:i, s:s, s:o, s:o, s:o, s:o}", "format", REPORT_FORMAT_VERSION,
+                             "equal", EQUALITY_NAMES[comparison->equality], "points", points,
+                             "winner", winner < 0 ? json_null() : json_integer(winner), "verdict",
+                             verdict, "warnings", json_warnings(comparison->study.notes));
+    put_json_runs(&root, comparison->study.lessons);
+    return json_print(out, root);
 }
 
 /* What tells the points apart, then the columns of `plan`, then the reason where there is no plan.

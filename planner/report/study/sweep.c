@@ -254,6 +254,7 @@ bool write_sweep_page(const Output *output, const SweepReport *report)
     if (best_of_all(study) && (sweep->axis_count == 1 || page.format != FORMAT_TEXT)) {
         put_layouts(&page, sweep);
     }
+    put_runs(&page, study->lessons);
     put_study_closing(&page, study, "point");
     return page_finish(&page);
 }

@@ -148,7 +148,7 @@ static Phrase show_lead(const Comparison *comparison, const Point *winner)
     }
     double lead = side_merit(comparison, winner) / side_merit(comparison, second) - 1;
     phrase_add(&words, ", %s ahead of %s%s.", show_percent(lead).text, second->label.text,
-               lead < TOO_CLOSE_SHARE ? ", which is too close to call" : "");
+               lead < CLOSE_SHARE_OF_SPEED ? ", which is too close to call" : "");
     const Serving *serving = &winner->job.serving;
     if (job_serves(&winner->job) && serving->max_tpot_s == 0 && serving->concurrency == 0) {
         phrase_add(

@@ -1,0 +1,150 @@
+#include "inputs/measurements/run_job.h"
+
+#include "inputs/job/saved_report.h"
+#include "inputs/syntax/names.h"
+#include "inputs/syntax/yaml_tree.h"
+#include "inputs/syntax/yaml_writer.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static JobSource source_of(Reader *reader, Node *tree, bool is_report)
+{
+    JobFile *file = reader_take(reader, sizeof *file);
+    *file = (JobFile){tree, is_report};
+    return (JobSource){.file = file, .report_rank = 1};
+}
+
+JobSource job_with_keys(Reader *reader, const Node *job, const Node *keys)
+{
+    Node *tree = node_copy(reader, job, 0);
+    add_layer(reader, tree, resolve(reader, node_copy(reader, keys, 0), PRESET_JOB, ""));
+    tree->origin = keys->origin;
+    return source_of(reader, tree, false);
+}
+
+Node *job_without_layout(Reader *reader, const Node *job)
+{
+    Node *copy = node_copy(reader, job, 0);
+    for (Node *key = copy->first; key; key = key->next) {
+        if (name_index(NAMES("layout", "slow_settings"), key->key) >= 0) {
+            key->kind = NODE_EMPTY;
+            key->first = key->last = NULL;
+        }
+    }
+    return copy;
+}
+
+static const Node *value_at(const Node *job, const char *key)
+{
+    const char *dot = strchr(key, '.');
+    return dot ? node_get(node_get(job, "training"), dot + 1) : node_get(job, key);
+}
+
+static bool log_lacks(const Node *job, const char *key)
+{
+    const Node *value = value_at(job, key);
+    return !value || (strcmp(key, "model") == 0 && value->kind == NODE_MAP &&
+                      !node_get(value, "vocab") && !node_get(value, "base"));
+}
+
+/* NULL on an error. Without an `earlier` import, only the cluster is taken from the context. */
+static Node *import_log(Reader *reader, const RunLog *log, const Node *context, const Node *earlier,
+                        Notes *notes)
+{
+    static const char *const keys[] = {"cluster", "model", "devices", "training.sequence",
+                                       "training.global_batch"};
+    const char *name = log->text.origin.file;
+    Setting settings[sizeof keys / sizeof *keys];
+    LaunchSource source = {log->framework, .path = name, .text = log->text.text,
+                           .settings = settings};
+    for (size_t i = 0; i < sizeof keys / sizeof *keys; i++) {
+        const Node *value = value_at(context, keys[i]);
+        if (value && (i == 0 || (earlier && log_lacks(earlier, keys[i])))) {
+            settings[source.setting_count++] = (Setting){
+                keys[i], value->kind == NODE_SCALAR ? value->text : yaml_line(reader, value),
+                value->origin.file};
+        }
+    }
+    if (earlier && source.setting_count == (node_get(context, "cluster") != NULL)) {
+        return node_copy(reader, earlier, 0);
+    }
+    char *text = import_launch(&source, notes);
+    if (!text) {
+        return NULL;
+    }
+    reader->held = text;
+    reader->release = free;
+    TextFile file = text_in_memory(reader, text, name);
+    reader_release(reader);
+    return parse_yaml(reader, &file, false);
+}
+
+static const char *scalar_at(const Node *job, const char *section, const char *key)
+{
+    const Node *value = node_get(node_get(job, section), key);
+    return value && value->kind == NODE_SCALAR ? value->text : NULL;
+}
+
+/* A script's own arguments can change what it was exported with. */
+static bool log_bears_out(const Node *logged, const Node *exported)
+{
+    static const char *const keys[] = {"global_batch", "tp", "cp", "pp", "ep", "micro_batch", NULL};
+    for (const char *const *key = keys; *key; key++) {
+        const char *section = key == keys ? "training" : "layout";
+        const char *seen = scalar_at(logged, section, *key);
+        const char *meant = scalar_at(exported, section, *key);
+        if (seen && meant && strcmp(seen, meant) != 0) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static const char *find_logged_job(Reader *reader, const RunLog *log, const Node *context,
+                                   JobSource *source)
+{
+    Node *report = log->report.text ? parse_saved_report(reader, &log->report) : NULL;
+    Node *exported = report ? job_of_report(reader, report, 1) : NULL;
+    context = exported ? exported : context;
+    Notes *notes = inner_notes(reader);
+    Node *logged = import_log(reader, log, context, NULL, notes);
+    logged = logged ? import_log(reader, log, context, logged, notes) : NULL;
+    if (exported && log_bears_out(logged, exported)) {
+        const Node *slow = node_get(logged, "slow_settings");
+        if (slow) {
+            node_set(exported, "slow_settings", node_copy(reader, slow, 0));
+        }
+        logged = exported;
+    } else if (exported) {
+        reader_warn(reader, log->text.origin, NULL,
+                    "the run's settings differ from those that its script was exported with, so "
+                    "they are taken from the log");
+    }
+    if (!logged) {
+        return notes->error + notes->error_place.message_at;
+    }
+    *source = source_of(reader, logged, false);
+    return NULL;
+}
+
+const char *find_run_job(Reader *reader, const StepRun *run, const Node *context, JobSource *source)
+{
+    bool from_report = reader->notes->from_report;
+    const char *problem = NULL;
+    *source = run->source;
+    if (!source->file) {
+        problem = run->log ? find_logged_job(reader, run->log, context, source)
+                           : "a trace does not say its job; expected it in a file of runs, beside "
+                             "job, or after `eval --trace`";
+    } else {
+        Notes *notes = inner_notes(reader);
+        if (!read_job(source, reader_take(reader, sizeof(Job)), notes) &&
+            notes->error_code == ERROR_MISSING) {
+            *source = job_with_keys(reader, job_without_layout(reader, context),
+                                    flatten_job(reader, source));
+        }
+    }
+    reader->notes->from_report = from_report; /* which is of the user's own job */
+    return problem;
+}

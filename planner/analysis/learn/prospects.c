@@ -1,0 +1,231 @@
+#include "planner/analysis/learn/prospects.h"
+
+#include "costmodel/run/run.h"
+#include "inputs/measurements/run_job.h"
+#include "planner/analysis/answer/answer.h"
+#include "solver/learning/cheaper.h"
+#include "solver/learning/neighbours.h"
+
+#include <math.h>
+#include <string.h>
+
+/* Sets of degrees that are considered, and of those the first whose other options are too. */
+enum { RANKED = 16, WITH_NEIGHBOURS = 3 };
+
+_Static_assert(MAX_CANDIDATES + MAX_RUNS <= MAX_PROSPECTS, "each has room");
+
+static Prospects no_prospects(Call *call)
+{
+    return (Prospects){call, reader_take(call->reader, MAX_PROSPECTS * sizeof(Prospect)),
+                       reader_take(call->reader, MAX_PROSPECTS * sizeof(Provenance)), 0, -1};
+}
+
+/* `job` has been taught. */
+static Prospect *add_prospect(Prospects *prospects, const Job *job, const Plan *plan,
+                              Provenance from)
+{
+    Prospect *prospect = &prospects->items[prospects->count];
+    prospects->from[prospects->count++] = from;
+    prospect->job = job;
+    reprice_plan(job, plan, &prospect->plan);
+    give_learned_ranges(prospects->call, job, &prospect->plan, 1);
+    return prospect;
+}
+
+static Prospect *find_or_add(Prospects *prospects, const Job *job, json_t *json, const Plan *plan)
+{
+    for (int i = 0; i < prospects->count; i++) {
+        if (same_config(&prospects->items[i].plan.config, &plan->config)) {
+            return &prospects->items[i];
+        }
+    }
+    return add_prospect(prospects, job, plan, (Provenance){-1, 0, json});
+}
+
+/* A log gives the vocabulary as it was padded. */
+static bool same_work(const Job *a, const Job *b)
+{
+    return fabs(model_parameters(&a->model) / model_parameters(&b->model) - 1) < 0.01 &&
+           a->model.layers == b->model.layers && a->training.sequence == b->training.sequence &&
+           precision_is_quantised(a->training.precision) ==
+               precision_is_quantised(b->training.precision) &&
+           a->training.lora.rank == b->training.lora.rank &&
+           strcmp(a->cluster.accelerator.name, b->cluster.accelerator.name) == 0;
+}
+
+static bool is_full_size(const ParallelConfig *run, const ParallelConfig *job)
+{
+    return run->devices == job->devices && run->global_batch == job->global_batch;
+}
+
+static bool is_cheaper(const ParallelConfig *run, const ParallelConfig *job)
+{
+    return !is_full_size(run, job) && run->devices <= job->devices &&
+           run->global_batch <= job->global_batch;
+}
+
+/* Of several runs of one plan, the fastest stands. */
+static void mark_as_tried(Prospect *prospect, const Observation *run)
+{
+    bool timed = run->step_s > 0 && !run->overflowed;
+    prospect->tried = true;
+    prospect->sound |= timed && run->standing != STANDING_BROKEN;
+    if (timed && is_full_size(&run->plan.config, &prospect->plan.config)) {
+        prospect->measured_s =
+            prospect->measured_s > 0 ? fmin(prospect->measured_s, run->step_s) : run->step_s;
+    }
+}
+
+/* A run may have had other features than the job, so it keeps its own. */
+static Prospect *add_run(Prospects *prospects, const RunOutcome *run)
+{
+    Call *call = prospects->call;
+    json_t *json;
+    Job *own = call_read_job(call, read_pinned_job, run->source, &json);
+    own->launchable = run->seen->job->launchable;
+    teach_job(call, own);
+    return add_prospect(prospects, own, &run->seen->plan, (Provenance){-1, 0, json});
+}
+
+static void add_neighbours(Prospects *prospects, const Job *searched, const Job *job, json_t *json,
+                           const Plan *plan)
+{
+    Plan found[MAX_NEIGHBOURS];
+    int count = find_neighbours(searched, &prospects->call->search, plan, found);
+    for (int i = 0; i < count; i++) {
+        find_or_add(prospects, job, json, &found[i]);
+    }
+}
+
+/* Returns the fastest, or NULL. */
+static const Prospect *add_own_runs(Prospects *prospects, const Job *job, json_t *json,
+                                    const ParallelConfig *size)
+{
+    const Lessons *lessons = prospects->call->lessons;
+    const Prospect *fastest = NULL;
+    for (const RunOutcome *run = lessons->runs; run < lessons->runs + lessons->count; run++) {
+        const Observation *seen = run->seen;
+        Prospect *prospect = NULL;
+        Plan full;
+        if (!seen || !same_work(job, seen->job)) {
+            continue;
+        }
+        for (int i = 0; i < prospects->count; i++) {
+            bool same = same_config(&prospects->items[i].plan.config, &seen->plan.config);
+            prospect = same ? &prospects->items[i] : prospect;
+        }
+        if (!prospect && is_full_size(&seen->plan.config, size)) {
+            prospect = add_run(prospects, run);
+        } else if (is_cheaper(&seen->plan.config, size) &&
+                   find_full_plan(job, &seen->plan.config, &full)) {
+            prospect = find_or_add(prospects, job, json, &full);
+        }
+        if (prospect) {
+            mark_as_tried(prospect, seen);
+            bool faster = !fastest || prospect->plan.step_s < fastest->plan.step_s;
+            fastest = prospect->sound && faster ? prospect : fastest;
+        }
+    }
+    return fastest;
+}
+
+static bool allows_degrees(const Job *job, const ParallelConfig *config)
+{
+    bool allowed = true;
+    for (LayoutKey key = KEY_TP; key <= KEY_EP; key++) {
+        allowed &= job_allows(job, key, config_value(config, key));
+    }
+    return allowed;
+}
+
+/* Plans keep room for uneven routing, where any can. */
+Prospects search_prospects(Call *call, Job *job, json_t *json)
+{
+    Prospects prospects = no_prospects(call);
+    SearchOptions options = call->search;
+    bool open = job->devices.min < job->devices.max ||
+                job->training.global_batch.min < job->training.global_batch.max;
+    options.top = open ? 1 : RANKED;
+    const SearchResult *ranking = call_search(call, search_by_objective, job, &options);
+    ParallelConfig size = {.devices = job->devices.max,
+                           .global_batch = job->training.global_batch.max};
+    if (ranking->plan_count == 0) {
+        add_own_runs(&prospects, job, json, &size);
+        return prospects;
+    }
+    size = ranking->plans->config;
+    *job = job_on_devices(job, size.devices);
+    job->training.global_batch = (Range){size.global_batch, size.global_batch};
+    Recommendation found;
+    recommend(job, &options, call_learning(call), ranking->plans, &found);
+    bool roomy = found.chosen.holds_imbalance && job_with_headroom(job).spare_imbalance > 0;
+    Job searched = roomy ? job_with_headroom(job) : *job;
+    options.top = RANKED;
+    ranking = roomy || open ? call_search(call, search_plans, &searched, &options) : ranking;
+    const Prospect *fastest = add_own_runs(&prospects, job, json, &size);
+    prospects.opener =
+        (int)(find_or_add(&prospects, job, json, &found.chosen.plan) - prospects.items);
+    for (int i = 0; i < ranking->plan_count; i++) {
+        find_or_add(&prospects, job, json, &ranking->plans[i]);
+        if (i < WITH_NEIGHBOURS) {
+            add_neighbours(&prospects, &searched, job, json, &ranking->plans[i]);
+        }
+    }
+    if (fastest && allows_degrees(job, &fastest->plan.config)) {
+        add_neighbours(&prospects, &searched, job, json, &fastest->plan);
+    }
+    return prospects;
+}
+
+/* Candidates of one layout may differ in their features, which shows in their estimates. Returns
+ * whether the run was of any. */
+static bool mark_candidates(Prospects *prospects, const Observation *run, bool exactly)
+{
+    const ParallelConfig *ran = &run->plan.config;
+    bool found = false;
+    for (int i = 0; i < prospects->count; i++) {
+        Prospect *prospect = &prospects->items[i];
+        const ParallelConfig *config = &prospect->plan.config;
+        bool same = exactly ? same_config(ran, config) &&
+                                  fabs(prospects->from[i].prior_s / run->plan.step_s - 1) < 1e-9
+                            : same_config(ran, config) ||
+                                  (is_cheaper(ran, config) && same_but_for_size(ran, config));
+        if (same && same_work(prospect->job, run->job)) {
+            mark_as_tried(prospect, run);
+            found = true;
+        }
+    }
+    return found;
+}
+
+Prospects read_prospects(Call *call, const char *path)
+{
+    Reader *reader = call->reader;
+    Prospects prospects = no_prospects(call);
+    JobSource own = call_source(call);
+    const Node *context = flatten_job(reader, &own);
+    const Node *list = read_candidates(reader, path, MAX_CANDIDATES);
+    for (const Node *keys = list->first; keys; keys = keys->next) {
+        json_t *json;
+        Job *job =
+            call_read_job(call, read_pinned_job, job_with_keys(reader, context, keys), &json);
+        Plan plan;
+        const char *problem = price_as_run(call, job, &plan);
+        if (problem) {
+            node_fail(reader, keys, "cannot be priced: %s", problem);
+        }
+        teach_job(call, job);
+        add_prospect(&prospects, job, &plan, (Provenance){prospects.count, plan.step_s, json});
+    }
+    const Prospect *first = prospects.items;
+    const Lessons *lessons = call->lessons;
+    for (const RunOutcome *run = lessons->runs; run < lessons->runs + lessons->count; run++) {
+        const Observation *seen = run->seen;
+        if (seen && !mark_candidates(&prospects, seen, true) &&
+            !mark_candidates(&prospects, seen, false) && same_work(first->job, seen->job) &&
+            is_full_size(&seen->plan.config, &first->plan.config)) {
+            mark_as_tried(add_run(&prospects, run), seen);
+        }
+    }
+    return prospects;
+}

@@ -1,0 +1,160 @@
+/* The plan to launch, and why. */
+#include "costmodel/integers.h"
+#include "planner/report/layout_words.h"
+#include "planner/report/plan/json_plan.h"
+#include "planner/report/plan/sections.h"
+#include "solver/space/moving_parts.h"
+
+#include <math.h>
+
+static const char *const MOVING_WORDS[MOVING_PART_COUNT] = {
+    [MOVING_TP] = "tensor parallelism",
+    [MOVING_CP] = "context parallelism",
+    [MOVING_PIPELINE] = "a pipeline",
+    [MOVING_EXPERT_TP] = "experts split by tp",
+    [MOVING_GATHERED_EXPERTS] = "every expert on each device",
+    [MOVING_DISPATCHER] = "a dispatcher library",
+    [MOVING_HYBRID_SHARDING] = "hybrid sharding",
+    [MOVING_OFFLOAD] = "offload",
+    [MOVING_CHUNKS] = "interleaved chunks",
+    [MOVING_SPLIT_BACKWARD] = "a split backward pass",
+    [MOVING_UNEVEN_STAGES] = "uneven stages",
+    [MOVING_HOST_ORDER] = "hosts in a special order",
+};
+
+static Phrase show_parts(unsigned parts, const char *last)
+{
+    Phrase words = {""};
+    for (MovingPart part = 0; part < MOVING_PART_COUNT; part++) {
+        if (mask_has(parts, (int)part)) {
+            phrase_add(&words, "%s%s",
+                       !*words.text        ? ""
+                       : parts >> part > 1 ? ", "
+                                           : last,
+                       MOVING_WORDS[part]);
+        }
+    }
+    return words;
+}
+
+static double behind(const Contender *contender, const Contender *other)
+{
+    return other->plan.tokens_per_s / contender->plan.tokens_per_s - 1;
+}
+
+static Phrase show_gain_over_first(const Recommendation *found)
+{
+    const Contender *chosen = &found->chosen;
+    unsigned spared = found->first.parts & ~chosen->parts;
+    unsigned added = chosen->parts & ~found->first.parts;
+    Phrase words = {""};
+    if (chosen->holds_imbalance && !found->first.holds_imbalance) {
+        words = phrase("Plan 1 would overflow if the busiest experts got %.2g times their share of "
+                       "tokens, and this would not. ",
+                       found->first.imbalance);
+    }
+    if (spared) {
+        phrase_add(&words, "It does without %s%s%s. ", show_parts(spared, " and ").text,
+                   added ? ", though it has " : "", show_parts(added, " and ").text);
+    }
+    phrase_add(&words, "It is predicted %s slower than plan 1, with a %s chance of being faster.",
+               show_percent(fmax(0, behind(chosen, &found->first))).text,
+               show_chance(chosen->chance).text);
+    return words;
+}
+
+static Phrase show_reason(const Report *report)
+{
+    const Recommendation *found = &report->recommended->found;
+    if (job_serves(report->job)) {
+        return phrase("It comes first in the ranking.");
+    }
+    Phrase words = report->recommended->rank != 1 ? show_gain_over_first(found)
+                   : !found->chosen.parts
+                       ? phrase("It is first in the ranking, and as simple as any.")
+                   : found->cut_short
+                       ? phrase("It is first in the ranking.")
+                       : phrase("It is first in the ranking, and no simpler plan is close to it.");
+    if (!found->chosen.holds_imbalance && !found->cut_short) {
+        phrase_add(&words, " No plan has memory to spare for uneven routing.");
+    }
+    if (found->cut_short) {
+        phrase_add(&words, " The search for a simpler or roomier plan stopped early.");
+    }
+    return words;
+}
+
+static Phrase show_simplest(const Job *job, const Recommendation *found)
+{
+    const Plan *plan = &found->simplest.plan;
+    const ParallelConfig *config = &plan->config;
+    bool plain = !found->simplest.parts && config->ep == 1;
+    double lost = behind(&found->simplest, &found->chosen);
+    return phrase("The simplest layout that fits, %s%s with %s, would take %s, or %s longer.",
+                  !plain             ? ""
+                  : config->zero > 2 ? "plain FSDP: "
+                                     : "plain data parallelism: ",
+                  show_degrees(config).text, show_options(job, config).text,
+                  show_seconds(plan->step_s).text, show_percent(fmax(0, lost)).text);
+}
+
+void put_recommendation(Page *page, const Report *report)
+{
+    const Recommended *recommended = report->recommended;
+    const Job *job = report->job;
+    if (!recommended || job_serves(job)) {
+        return;
+    }
+    const Recommendation *found = &recommended->found;
+    const Plan *plan = &found->chosen.plan;
+    page_paragraph(page, "Recommended%s: %s, with %s, at %s a step and %s. %s",
+                   recommended->rank ? phrase(", plan %d", recommended->rank).text : "",
+                   show_degrees(&plan->config).text, show_options(job, &plan->config).text,
+                   show_seconds(plan->step_s).text, show_memory(plan->memory.peak_bytes).text,
+                   show_reason(report).text);
+    page_command(page, &recommended->command);
+    if (found->simplest.parts != found->chosen.parts) {
+        page_paragraph(page, "%s", show_simplest(job, found).text);
+    }
+}
+
+static json_t *json_contender(const Job *job, const Contender *contender,
+                              const PlanDetails *details, int rank)
+{
+    json_t *plan = json_plan(job, &contender->plan, &details->run, rank);
+    json_t *parts = json_array();
+    for (MovingPart part = 0; part < MOVING_PART_COUNT; part++) {
+        if (mask_has(contender->parts, (int)part)) {
+            json_append(&parts, json_string(MOVING_WORDS[part]));
+        }
+    }
+    json_put(&plan, "moving_parts", parts);
+    if (rank != 1) {
+        json_put(&plan, "chance_of_beating_first", json_real(contender->chance));
+    }
+    return plan;
+}
+
+void put_json_recommendation(json_t **root, const Report *report)
+{
+    const Recommended *recommended = report->recommended;
+    if (!recommended) {
+        return;
+    }
+    const Recommendation *found = &recommended->found;
+    json_t *plan =
+        json_contender(report->job, &found->chosen, recommended->chosen_details, recommended->rank);
+    json_put(&plan, "reason", json_text(show_reason(report).text));
+    json_put(root, "recommended", plan);
+    if (!job_serves(report->job)) {
+        json_t *chances = json_array();
+        for (int i = 0; i < report->result->plan_count; i++) {
+            json_append(&chances, json_known(report->details[i].chance));
+        }
+        json_put(root, "chances_of_beating_first", chances);
+        json_put(
+            root, "simplest",
+            json_contender(report->job, &found->simplest, recommended->simplest_details,
+                           found->simplest.parts == found->chosen.parts ? recommended->rank : 0));
+    }
+}

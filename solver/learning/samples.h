@@ -1,0 +1,30 @@
+/* What the files of this folder share: the prior's covariance between two layouts. */
+#ifndef SOLVER_LEARNING_SAMPLES_H
+#define SOLVER_LEARNING_SAMPLES_H
+
+#include "solver/learning/learning.h"
+
+/* With its shares of time for slopes. */
+Sample sample_of(const Job *job, const Plan *plan);
+
+/* Of a team's effects, the share that two jobs have in common. */
+double shared_between(const Prior *prior, const Job *a, const Job *b);
+
+/* From 0 to 1: by all but the layouts; and by everything. */
+double job_likeness(const Prior *prior, const Job *a, const Job *b);
+double sample_likeness(const Learning *learning, const Sample *a, const Sample *b);
+
+double effect_variance(const Learning *learning, const Job *job, int effect);
+
+/* Before any run, of the logs of two steps and of two peaks. */
+double prior_step_covariance(const Learning *learning, const Sample *a, const Sample *b);
+double prior_peak_covariance(const Learning *learning, const Sample *a, const Sample *b);
+
+/* steps.c and peaks.c: each fills in its regressions. */
+void learn_steps(Learning *learning, const Observation *runs, int count);
+void learn_peaks(Learning *learning, const Observation *runs, int count);
+
+/* What the plan must hold inside the allocator, without the blocks that this only caches. */
+Memory needed_memory(const Job *job, const Plan *plan);
+
+#endif

@@ -1,0 +1,3 @@
+candidates:
+  - {layout: {tp: 8, pp: 4}}
+  - {software: {tp_overlap: false}}
