@@ -25,7 +25,7 @@ static void warn_of_log(Reader *reader, const RunLog *log)
         return;
     }
     origin.line = log->crash_line;
-origin.column = 1;
+    origin.column = 1;
     if (steady->counted == 0) {
         reader_warn(reader, origin, NULL, "%s, so the run is left out; expected %s",
                     log->crash_line  ? "the run failed here before a steady step"
@@ -56,7 +56,7 @@ static void take_log(Reader *reader, const RunLog *log, StepRun *run)
     if (!log->known) {
         Origin origin = log->text.origin;
         origin.line = log->crash_line;
-origin.column = 1;
+        origin.column = 1;
         reader_fail(reader, origin, NULL, "%s", about_unknown_log(log));
     }
     RunLog *kept = reader_take(reader, sizeof *kept);

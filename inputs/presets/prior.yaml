@@ -1,11 +1,11 @@
 # How one team's runs depart from the estimates, before any is seen; see docs/learning.md.
 # Spreads are standard deviations of logs. `./dev fit prior` rewrites what is marked as fitted.
 prior:
-  kind_share: 0.77 # fitted
-  step_spread: 0.046 # fitted
-  layout_spread: 0.091 # fitted
-  repeat_spread: 0.017 # fitted
-  range_width: 1.47 # fitted
+  kind_share: 0.72 # fitted
+  step_spread: 0.049 # fitted
+  layout_spread: 0.095 # fitted
+  repeat_spread: 0.016 # fitted
+  range_width: 1.5 # fitted
   # No team measured enough on two accelerators, or on a known fault, so these are judgements.
   carried_share: 0.5
   fault_spread: 1.5 # a faulty part is a few times slower
@@ -15,13 +15,13 @@ prior:
   layout_peak_spread: 0.06
   reserved_spread: 0.12
   distances:
-    accelerator: 0.76 # fitted
-    model: 0.066 # fitted
-    width: 0.13 # fitted
+    accelerator: 0.75 # fitted
+    model: 0.064 # fitted
+    width: 0.12 # fitted
     precision: 0.32 # fitted
-    features: 0.22 # fitted
-    scale: 0.026 # fitted
-    degree: 0.24 # fitted
-    micro_batch: 0.064 # fitted
-    option: 0.075 # fitted
-    dispatcher: 0.35 # fitted
+    features: 0.18 # fitted
+    scale: 0.031 # fitted
+    degree: 0.23 # fitted
+    micro_batch: 0.075 # fitted
+    option: 0.073 # fitted
+    dispatcher: 0.48 # fitted

@@ -41,6 +41,10 @@ static Phrase show_verdict(const TuneReport *report)
         return phrase("No trial can be proposed without a job. Give a job file before the logs, or "
                       "flags such as --cluster for what the logs do not say.");
     }
+    if (!winner && report->best.prospect) {
+        return phrase("No run so far is sound. Look into the causes below first%s.",
+                      report->count > 0 ? "; if there is nothing to mend, try these" : "");
+    }
     if (!winner) {
         return report->count > 0
                    ? phrase(
@@ -92,6 +96,10 @@ static void put_trials(Page *page, const TuneReport *report)
                       i + 1, show_many(cheaper->config.devices, "device").text,
                       cheaper->config.global_batch, show_seconds(cheaper->step_s).text,
                       show_blind_spots(trial).text);
+        }
+        if (!(cheaper ? cheaper : &trial->prospect->plan)->in_rank_order) {
+            page_item(page, "Trial %d needs its hosts in an order that `meshplan place` finds.",
+                      i + 1);
         }
         if (trial->script) {
             page_item(page, "Trial %d's script is %s/%s.", i + 1, printable(report->folder).text,

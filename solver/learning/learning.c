@@ -3,7 +3,10 @@
 #include <math.h>
 #include <string.h>
 
-void learn(Learning *learning, const Prior *prior, Observation *runs, int count)
+/* A hypothesis this much less likely than the likeliest is dropped. */
+#define NEGLIGIBLE_ODDS 0.02
+
+static void start_from_prior(Learning *learning, const Prior *prior)
 {
     const Distances *of = &prior->distances;
     const double distances[COORDINATE_COUNT] = {[AT_DEVICES] = of->scale,
@@ -25,9 +28,54 @@ void learn(Learning *learning, const Prior *prior, Observation *runs, int count)
     learning->prior = *prior;
     memcpy(learning->distances, distances, sizeof distances);
     learning->peaks.count = 0;
+}
+
+void learn(Learning *learning, const Prior *prior, Observation *runs, int count)
+{
+    start_from_prior(learning, prior);
     judge_runs(runs, count);
-    learn_steps(learning, runs, count);
+    learn_steps(learning, runs, count, LIKELIEST_FAULT);
     learn_peaks(learning, runs, count);
+}
+
+static void settle_chances(Hypotheses *hypotheses)
+{
+    Hypothesis *of = hypotheses->of;
+    double most = -INFINITY;
+    for (int i = 0; i < hypotheses->count; i++) {
+        most = fmax(most, of[i].learning.evidence);
+    }
+    double total = 0;
+    for (int i = 0; i < hypotheses->count; i++) {
+        double odds = exp(of[i].learning.evidence - most);
+        of[i].chance = odds >= NEGLIGIBLE_ODDS ? odds : 0;
+        total += of[i].chance;
+    }
+    for (int i = 0; i < hypotheses->count; i++) {
+        of[i].chance /= total;
+    }
+}
+
+void weigh_faults(const Prior *prior, Observation *runs, int count, Hypotheses *hypotheses)
+{
+    const Observation *slow = NULL;
+    for (Observation *run = runs; run < runs + count; run++) {
+        bool unexplained = run->step_s > run->plan.step_s && !run->job->slow_settings;
+        run->standing =
+            run->standing == STANDING_BROKEN && unexplained ? STANDING_FAR : run->standing;
+        slow = run->step_s > run->plan.step_s && run->standing != STANDING_BROKEN ? run : slow;
+    }
+    int suspected = suspected_effects(runs, count);
+    hypotheses->count = 0;
+    for (int fault = NO_FAULT; slow && suspected > 0 && fault < suspected; fault++) {
+        Learning *learning = &hypotheses->of[hypotheses->count].learning;
+        start_from_prior(learning, prior);
+        learn_steps(learning, runs, count, fault);
+        learn_peaks(learning, runs, count);
+        hypotheses->count +=
+            fault == NO_FAULT || learned_effects(learning, slow->job).of[fault] > 0;
+    }
+    settle_chances(hypotheses);
 }
 
 /* A run that has both a step and a peak is one anchor. */

@@ -39,6 +39,7 @@ typedef struct {
     Prior prior;
     double distances[COORDINATE_COUNT];
     int fault;         /* the effect that has one, or -1 */
+    double evidence;   /* the log of the chance of the timed runs, less a constant */
     double scale;      /* of every variance: how far these runs bear the prior's spreads out */
     Regression steps;  /* gives the estimates */
     Regression ranges; /* the same runs by their shares of time, which any plan has at hand */
@@ -50,6 +51,23 @@ typedef struct {
 
 /* With no runs, it holds the prior. The runs' jobs must outlive it. */
 void learn(Learning *learning, const Prior *prior, Observation *runs, int count);
+
+/* One explanation of slow runs: that one effect has a fault, or that none has. */
+typedef struct {
+    Learning learning;
+    double chance;
+} Hypothesis;
+
+typedef struct {
+    Hypothesis of[EFFECT_COUNT + 1];
+    int count; /* 0 unless a run is slow */
+} Hypotheses;
+
+/* learn() takes the likeliest explanation, and leaves broken runs out. To choose a trial, every
+ * likely one counts, and so does a slow run that no setting explains. It changes the standing that
+ * the runs have.
+ */
+void weigh_faults(const Prior *prior, Observation *runs, int count, Hypotheses *hypotheses);
 
 /* Sets each run's standing, and does nothing else. */
 void judge_runs(Observation *runs, int count);

@@ -50,19 +50,16 @@ static double room_below(const Memory *memory, double bytes)
     return log(fmax(1, bytes - memory->bytes[MEMORY_RUNTIME]) / memory->reserved_bytes);
 }
 
-/* It is taken to have lain at the mean of what is believed, cut off at the limit. `side` is 1 if it
- * lay above, and -1 if below. Returns whether that taught anything. */
-static bool observe_limit(Learning *learning, const Sample *sample, double limit, double side)
+/* The peak is taken to have lain at the mean of what is believed, cut off at the limit. */
+static void observe_overflow(Learning *learning, const Sample *sample, double limit)
 {
     Belief belief = believed(learning, sample);
-    double z = side * (belief.mean - limit) / belief.deviation;
-    if (z >= EVIDENT) {
-        return false;
-    }
+    double z = (belief.mean - limit) / belief.deviation;
     double beyond = z < -5 ? -1 / z : z + normal_density(z) / normal_below(z);
-    observe(learning, sample, limit + side * fmax(beyond * belief.deviation, 4 * PEAK_NOISE),
-            PEAK_NOISE);
-    return true;
+    if (z < EVIDENT) {
+        observe(learning, sample, limit + fmax(beyond * belief.deviation, 4 * PEAK_NOISE),
+                PEAK_NOISE);
+    }
 }
 
 static void learn_peak(Learning *learning, const Observation *run)
@@ -71,8 +68,8 @@ static void learn_peak(Learning *learning, const Observation *run)
     Sample sample = sample_of(job, &run->plan);
     Memory needed = needed_memory(job, &run->plan);
     if (run->overflowed) {
-        observe_limit(learning, &sample, room_below(&needed, job->cluster.accelerator.memory_bytes),
-                      1);
+        observe_overflow(learning, &sample,
+                         room_below(&needed, job->cluster.accelerator.memory_bytes));
         return;
     }
     double most = room_below(&needed, job_memory_limit_bytes(job));
@@ -80,7 +77,10 @@ static void learn_peak(Learning *learning, const Observation *run)
                                                                : needed.tensors_bytes));
     if (run->peak_bytes > 0 && !run->peak_is_reserved) {
         observe(learning, &sample, fmin(seen, most - 4 * PEAK_NOISE), PEAK_NOISE);
-    } else if (!observe_limit(learning, &sample, most, -1) && run->peak_bytes > 0) {
+    } else if (believed(learning, &sample).mean > most) {
+        /* No further than it must, as a false "fits" costs more than a missed layout. */
+        observe(learning, &sample, most - 4 * PEAK_NOISE, PEAK_NOISE);
+    } else if (run->peak_bytes > 0) {
         observe(learning, &sample, fmin(seen, most), learning->prior.reserved_spread);
     }
 }

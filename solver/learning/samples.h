@@ -21,8 +21,12 @@ double prior_step_covariance(const Learning *learning, const Sample *a, const Sa
 double prior_peak_covariance(const Learning *learning, const Sample *a, const Sample *b);
 
 /* steps.c and peaks.c: each fills in its regressions. */
-void learn_steps(Learning *learning, const Observation *runs, int count);
+enum { NO_FAULT = -1, LIKELIEST_FAULT = -2 };
+void learn_steps(Learning *learning, const Observation *runs, int count, int fault);
 void learn_peaks(Learning *learning, const Observation *runs, int count);
+
+/* The effects that could have a fault are those below this; none unless a run is slow. */
+int suspected_effects(const Observation *runs, int count);
 
 /* What the plan must hold inside the allocator, without the blocks that this only caches. */
 Memory needed_memory(const Job *job, const Plan *plan);

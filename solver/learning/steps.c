@@ -3,10 +3,12 @@
  * effects, the regression is solved, and that is repeated. */
 #include "solver/learning/samples.h"
 
+#include "costmodel/integers.h"
+
 #include <math.h>
 
-#define NUDGE 0.1     /* of an effect, to find a slope */
-#define SETTLED 0.003 /* a round that moves no effect further is the last */
+#define NUDGE 0.1       /* of an effect, to find a slope */
+#define SETTLED 0.003   /* a round that moves no effect further is the last */
 #define SUSPICIOUS 1.05 /* times its estimate: unless a run is this slow, no fault is sought */
 #define LEAST_EFFECT (-1.0)
 #define FIRST_FAULT 2.3 /* ten times slower */
@@ -142,23 +144,28 @@ static double fit_with_fault(Fit *fit, int fault, bool quick)
     return evidence(learning);
 }
 
-/* Of the effects, the one whose fault would explain the runs best; -1 if they need none. */
-static int likeliest_fault(Fit *fit, double sound_evidence)
+int suspected_effects(const Observation *runs, int count)
+{
+    int levels = 0;
+    for (const Observation *run = runs; run < runs + count; run++) {
+        if (run->standing != STANDING_BROKEN && run->step_s > SUSPICIOUS * run->plan.step_s) {
+            levels = int_max(levels, int_max(FIRST_OUTER_LEVEL, run->job->cluster.level_count));
+        }
+    }
+    return levels ? TIME_BUBBLE + levels - FIRST_OUTER_LEVEL : 0;
+}
+
+/* Of the effects, the one whose fault would explain the runs best; NO_FAULT if they need none. */
+static int likeliest_fault(Fit *fit, int suspected)
 {
     Learning *learning = fit->learning;
-    bool any_slow = false;
-    int levels = 0;
+    double most = fit_with_fault(fit, NO_FAULT, false);
     Sample sound[MAX_RUNS];
     for (int i = 0; i < fit->count; i++) {
-        const Observation *run = fit->runs[i];
-        any_slow |= run->step_s > SUSPICIOUS * run->plan.step_s;
-        levels = run->job->cluster.level_count > levels ? run->job->cluster.level_count : levels;
         sound[i] = learning->by_slopes[i];
     }
-    int likeliest = -1;
-    double most = sound_evidence;
-    for (int effect = 0; any_slow && effect < EFFECT_COUNT && effect_level(effect) < levels;
-         effect++) {
+    int likeliest = NO_FAULT;
+    for (int effect = 0; effect < suspected; effect++) {
         double found = fit_with_fault(fit, effect, true);
         if (found > most && learned_effects(learning, fit->runs[0]->job).of[effect] > 0) {
             most = found;
@@ -171,7 +178,7 @@ static int likeliest_fault(Fit *fit, double sound_evidence)
     return likeliest;
 }
 
-void learn_steps(Learning *learning, const Observation *runs, int count)
+void learn_steps(Learning *learning, const Observation *runs, int count, int fault)
 {
     Fit fit = {learning, .count = 0};
     for (const Observation *run = runs; run < runs + count; run++) {
@@ -180,10 +187,11 @@ void learn_steps(Learning *learning, const Observation *runs, int count)
             fit.runs[fit.count++] = run;
         }
     }
-    int fault = likeliest_fault(&fit, fit_with_fault(&fit, -1, false));
-    if (fault >= 0 || learning->fault >= 0) {
-        fit_with_fault(&fit, fault, false);
+    int suspected = suspected_effects(runs, count);
+    if (fault == LIKELIEST_FAULT) {
+        fault = suspected ? likeliest_fault(&fit, suspected) : NO_FAULT;
     }
+    learning->evidence = fit_with_fault(&fit, fault, false);
     learning->scale = (PRIOR_WEIGHT + learning->steps.misfit) / (PRIOR_WEIGHT + fit.count);
     for (int i = 0; i < fit.count; i++) {
         Plan plan;

@@ -1,5 +1,6 @@
 /* A trial is worth what it is expected to gain over the best so far. After each choice, that trial
- * is taken to run as predicted, so the next is one that it would say little about. */
+ * is taken to run as predicted, so the next is one that it would say little about. After a slow
+ * run, the first is judged under every likely explanation of that. */
 #include "solver/learning/trials.h"
 
 #include <math.h>
@@ -21,13 +22,20 @@ typedef struct {
     int count;
     TrialChoice choice;
     double best_log_s; /* for a token; infinite while there is no best */
+    bool hedged;
 } Chooser;
 
-static double log_token_s(const Prospect *prospect)
+/* `plan` is the prospect's own, or the same under another hypothesis. */
+static double log_token_s(const Prospect *prospect, const Plan *plan)
 {
-    const Plan *plan = &prospect->plan;
     double step_s = prospect->measured_s > 0 ? prospect->measured_s : plan->step_s;
     return log(step_s / plan->step_s / plan->tokens_per_s);
+}
+
+/* The mean of max(0, best - step) under Student's t, in deviations, if the best is z behind. */
+static double expected_excess(double z)
+{
+    return z * student_below(z) + (4 + z * z) / 3 * student_density(z);
 }
 
 static double covariance(const Chooser *chooser, const Prospect *a, const Prospect *b)
@@ -42,17 +50,20 @@ static double run_deviation(const Chooser *chooser, const Prospect *prospect)
                 noise_variance(chooser->learning));
 }
 
-/* The mean of max(0, best - step), under Student's t. Without a best, it is speed that counts. */
+/* Without a best, it is speed that counts. */
 static double appraise(const Chooser *chooser, Prospect *prospect)
 {
+    if (chooser->hedged && chooser->choice.count == 0) {
+        prospect->win_chance = prospect->fit_chance * prospect->hedged_chance;
+        return prospect->expected_gain = prospect->fit_chance * prospect->hedged_gain;
+    }
     if (isinf(chooser->best_log_s)) {
         return prospect->plan.tokens_per_s * pow(prospect->fit_chance, 0.1);
     }
     double deviation = run_deviation(chooser, prospect);
-    double z = (chooser->best_log_s - log_token_s(prospect)) / deviation;
+    double z = (chooser->best_log_s - log_token_s(prospect, &prospect->plan)) / deviation;
     prospect->win_chance = prospect->fit_chance * student_below(z);
-    prospect->expected_gain = prospect->fit_chance * deviation *
-                              (z * student_below(z) + (4 + z * z) / 3 * student_density(z));
+    prospect->expected_gain = prospect->fit_chance * deviation * expected_excess(z);
     return prospect->expected_gain;
 }
 
@@ -88,7 +99,7 @@ static void take(Chooser *chooser, int index)
          other++) {
         other->assumed[chooser->choice.count] = covariance(chooser, other, taken) / deviation;
     }
-    chooser->best_log_s = fmin(chooser->best_log_s, log_token_s(taken));
+    chooser->best_log_s = fmin(chooser->best_log_s, log_token_s(taken, &taken->plan));
     chooser->choice.trials[chooser->choice.count++] = index;
 }
 
@@ -102,10 +113,43 @@ static double least_gain(const Prospect *best, int sound)
     return fmax(gain, tokens > 0 ? trial_s * best->plan.tokens_per_s / tokens : 0);
 }
 
-TrialChoice choose_trials(const Learning *learning, Prospect *prospects, int count, int most,
-                          int opener)
+/* Adds one hypothesis's share. Returns false if no trial has been timed, so that none is best. */
+static bool hedge(const Hypothesis *hypothesis, Prospect *prospects, int count)
 {
-    Chooser chooser = {learning, prospects, count, {.winner = -1}, INFINITY};
+    const Learning *learning = &hypothesis->learning;
+    double best_log_s = INFINITY;
+    for (int pass = 0; pass < 2 && (pass == 0 || isfinite(best_log_s)); pass++) {
+        for (Prospect *prospect = prospects; prospect < prospects + count; prospect++) {
+            if (pass == 0 ? !prospect->sound && prospect->measured_s == 0 : prospect->tried) {
+                continue;
+            }
+            Job job = *prospect->untaught;
+            apply_learning(learning, &job);
+            Plan plan;
+            reprice_plan(&job, &prospect->plan, &plan);
+            if (pass == 0) {
+                best_log_s = fmin(best_log_s, log_token_s(prospect, &plan));
+                continue;
+            }
+            Uncertainty own = plan_uncertainty(learning, &job, &plan);
+            double deviation =
+                sqrt(fmax(0, step_covariance(learning, &own, &own)) + noise_variance(learning));
+            double z = (best_log_s - log_token_s(prospect, &plan)) / deviation;
+            prospect->hedged_gain += hypothesis->chance * deviation * expected_excess(z);
+            prospect->hedged_chance += hypothesis->chance * student_below(z);
+        }
+    }
+    return isfinite(best_log_s);
+}
+
+TrialChoice choose_trials(const Learning *learning, const Hypotheses *hypotheses,
+                          Prospect *prospects, int count, int most, int opener)
+{
+    Chooser chooser = {learning, prospects, count, {.winner = -1}, INFINITY, false};
+    for (int i = 0; i < hypotheses->count; i++) {
+        chooser.hedged |=
+            hypotheses->of[i].chance > 0 && hedge(&hypotheses->of[i], prospects, count);
+    }
     TrialChoice *choice = &chooser.choice;
     int sound = 0;
     for (int i = 0; i < count; i++) {
@@ -113,14 +157,14 @@ TrialChoice choose_trials(const Learning *learning, Prospect *prospects, int cou
         prospect->uncertainty = plan_uncertainty(learning, prospect->job, &prospect->plan);
         prospect->fit_chance = chance_of_fitting(learning, prospect->job, &prospect->plan);
         sound += prospect->sound;
-        if (prospect->sound && log_token_s(prospect) < chooser.best_log_s) {
-            chooser.best_log_s = log_token_s(prospect);
+        if (prospect->sound && log_token_s(prospect, &prospect->plan) < chooser.best_log_s) {
+            chooser.best_log_s = log_token_s(prospect, &prospect->plan);
             choice->winner = i;
         }
     }
     if (choice->winner >= 0) {
         choice->least_gain = least_gain(&prospects[choice->winner], sound);
-    } else if (opener >= 0 && is_open(&chooser, opener, true)) {
+    } else if (!chooser.hedged && opener >= 0 && is_open(&chooser, opener, true)) {
         take(&chooser, opener);
     }
     while (choice->count < most) {

@@ -9,6 +9,7 @@ enum { MAX_PROSPECTS = 512, MOST_TRIALS = 16, USUAL_TRIALS = 3 };
 /* A plan that the job could run with. */
 typedef struct {
     const Job *job; /* with the learning applied */
+    const Job *untaught;
     Plan plan;
     bool tried;        /* itself, or in a cheaper trial */
     bool sound;        /* and that went through, and was not broken */
@@ -16,8 +17,10 @@ typedef struct {
     /* choose_trials() sets the rest. */
     double fit_chance;
     double
-        expected_gain; /* of a trial over the best before it, as a share; 0 without such a best */
-    double win_chance; /* that it beats that one */
+        expected_gain;  /* of a trial over the best before it, as a share; 0 without such a best */
+    double win_chance;  /* that it beats that one */
+    double hedged_gain; /* the same two, over all the hypotheses */
+    double hedged_chance;
     Uncertainty uncertainty;
     double assumed[MOST_TRIALS]; /* what the trials before it would explain */
 } Prospect;
@@ -32,7 +35,7 @@ typedef struct {
 
 /* Chooses up to `most`. Without a sound trial the first is `opener`, or if that is -1 the fastest.
  */
-TrialChoice choose_trials(const Learning *learning, Prospect *prospects, int count, int most,
-                          int opener);
+TrialChoice choose_trials(const Learning *learning, const Hypotheses *hypotheses,
+                          Prospect *prospects, int count, int most, int opener);
 
 #endif

@@ -46,6 +46,10 @@ PINNED = ("--tp 8 --cp 1 --pp 4 --dp 32 --zero 1 --shard 32 --micro-batch 1 --ch
 def list_cases(folder: Path) -> list[Case]:
     """Writes the files that the cases need to `folder`."""
     llama_70b = job("llama3-70b", "dgx-h100", 1024, 8192, 512)
+    runs = folder / "runs.json"
+    runs.write_text(json.dumps([{"job": {"layout": {"tp": tp, "pp": pp, "cp": 1}},
+                                 "step_time": f"{step_s} s"}
+                                for tp, pp, step_s in ((8, 2, 4.9), (4, 4, 4.5), (4, 8, 5.1))]))
     return [
         Case("GPT-3 175B, 512 A100",
              ["plan", *job("gpt3-175b", "dgx-a100", 512, 2048, 1536)], 0.13, True),
@@ -57,6 +61,9 @@ def list_cases(folder: Path) -> list[Case]:
              ["plan", *job("deepseek-v3", FIVE_LEVELS, 98304, 4096, 98304)], 5, True),
         Case("`sweep` of Llama 3 70B, 64 points", ["sweep", *llama_70b, *SIXTY_FOUR_POINTS], 3),
         Case("`eval` of Llama 3 70B, all pinned", ["eval", *llama_70b, *PINNED], 0.01),
+        Case("`plan` of Llama 3 70B, 1,024 H100", ["plan", *llama_70b]),
+        Case("`tune` of the same", ["tune", *llama_70b]),
+        Case("`tune` after three runs", ["tune", *llama_70b, f"--runs={runs}"]),
         Case("`place` of Llama 3 405B, 2,048 hosts", place_case(folder)),
         Case("Llama 3 405B, 1,048,576 H100",
              ["plan", *job("llama3-405b", "dgx-h100", 2**20, 8192, 65536)]),

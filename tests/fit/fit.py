@@ -104,7 +104,7 @@ def fit_learning(library: Path, folder: Path) -> None:
               for team in {row["team"] for row in rows}}
     binary = str(library.parent / "meshplan")
     for table, found in replay_figures(score, binary, folder, rows, priors).items():
-        print(f"\n{table} table, with each team left out")
+        print(f"\n{table}, with each team left out")
         for name, value in found.items():
             print(f"{name:28}{value:8.1%}")
     print_chances(pair_chances(score, binary, rows, priors))

@@ -7,6 +7,7 @@ from typing import Any
 
 from constants import read_constants
 from free_search import free_figures, plan_freely
+from learning import replay_figures
 from mixers import mixer_figures
 from pricer import Pricer
 from scoring import TABLES, load_score
@@ -50,6 +51,12 @@ LIMITS: dict[str, dict[str, tuple[float, float]]] = {
         "memory error reserved": (0, 0.135),
         "inside the range": (0.75, 0.88),
     },
+    "field, learning": {
+        "error after three runs": (0, 0.08),
+        "inside the range": (0.75, 0.88),
+        "regret mean": (0, 0.05),
+        "regret worst": (0, 0.125),
+    },
     "constants": {"on a limit": (0, 0), "resting on one team": (0, 0)},
     "free search": {
         "median claim": (0, 0.08),
@@ -86,8 +93,12 @@ def score_fit(score: ModuleType, library: Path, folder: Path) -> Figures:
     lonely = [one for one, teams in zip(mechanisms, runs.teams_behind()) if teams < 2]
     for constant in on_limit + lonely:
         print(f"{constant} is on a limit, or rests on one team")
-    left_out = runs.predict_left_out(mechanisms)
+    every_row = runs.predict_left_out(mechanisms, quirks=True)
+    left_out = [row for row in every_row if row["family"] != "quirk"]
+    field = [row for row in every_row if row["table"] == "field"]
+    replayed = replay_figures(score, str(library.parent / "meshplan"), folder, field)
     return ({f"{table}, left out": figures(score, left_out, table) for table in TABLES} |
+            {"field, learning": replayed["field"]} |
             {"constants": {"on a limit": len(on_limit) / len(constants),
                            "resting on one team": len(lonely) / len(mechanisms)}})
 

@@ -46,11 +46,14 @@ def replay_figures(score: ModuleType, binary: str, folder: Path, rows: Sequence[
     left_out: Any = type("LeftOut", (replay,), {"job": lambda self, row: row["job"],
                                                 "ask_with": ask_with})
     found = {}
-    for table in TABLES:
+    parts = {table: [row for row in rows if row["table"] == table] for table in TABLES}
+    if priors:
+        parts["field, without quirks"] = [row for row in parts["field"] if row["family"] != "quirk"]
+    for name, part in parts.items():
         own = left_out.__new__(left_out)
         own.baseline = False
-        own.rows = [row for row in rows if row["table"] == table and row["plan"]]
-        found[table] = own.figures()
+        own.rows = [row for row in part if row["plan"]]
+        found[name] = own.figures() if part else {}
     return found
 
 

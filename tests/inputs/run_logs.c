@@ -129,7 +129,8 @@ Test(run_logs, a_run_that_failed_gets_a_result_or_a_message)
     log_of(STEP "step 1 9000; step 2 2000; echo 'Traceback (most recent call last):'");
     assert_contains(run("meshplan tune run.log").err, "run.log:3:1: the run ended badly here");
     log_of(STEP "step 1 9000; echo 'Traceback (most recent call last):'");
-    assert_refused(run("meshplan tune run.log"), "run.log:2:1: the run failed here before a steady");
+    assert_refused(run("meshplan tune run.log"),
+                   "run.log:2:1: the run failed here before a steady");
     log_of(STEP "step 1 9000");
     assert_refused(run("meshplan tune run.log"), "ends in the warm-up");
     Outcome beside = run("meshplan tune" SMALL_FLAGS "run.log");
@@ -193,11 +194,12 @@ Test(traces, the_sample_gives_its_step)
 Test(traces, a_bad_one_is_refused)
 {
     write_trace();
-    const char *const cases[][2] = {{"head -n 4 t.json", "bad:5:1: is cut short"},
-                                    {"gzip < t.json | head -c 150", "is cut short"},
-                                    {"sed '3s/\"pid\"/pid/' t.json", "bad:3:1: has a damaged event"},
-                                    {"grep -v '\"kernel' t.json", "has no kernels"},
-                                    {"echo '{}'", "has no traceEvents"}};
+    const char *const cases[][2] = {
+        {"head -n 4 t.json", "bad:5:1: is cut short"},
+        {"gzip < t.json | head -c 150", "is cut short"},
+        {"sed '3s/\"pid\"/pid/' t.json", "bad:3:1: has a damaged event"},
+        {"grep -v '\"kernel' t.json", "has no kernels"},
+        {"echo '{}'", "has no traceEvents"}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         assert_refused(run("%s > bad; meshplan eval" SMALL_FLAGS "--trace bad", cases[i][0]),
                        cases[i][1]);

@@ -7,7 +7,7 @@
     " cluster: {base: dgx-h100, levels: [{name: leaf, size: 2}, {name: spine, oversubscription: "  \
     "1}]}}"
 #define SLOW_SPINE "--set cluster.levels.spine.oversubscription=12 "
-#define SLOW_LAUNCHES "--set software.tuning.kernel_launch=110us "
+#define SLOW_LAUNCHES "--set software.tuning.kernel_launch=200us "
 
 static void write_job(void)
 {
@@ -22,12 +22,16 @@ TestSuite(tune, .init = write_job);
  * under the faults, and logged as twenty steps. */
 static void launch(const char *script, const char *faults)
 {
-    output_of(run("NODE_RANK=0 MASTER_ADDR=host PATH=$PWD:$PATH bash trials/%s 2> %s.log", script, script), 0);
-    json_t *report = json_of(run("sed -n 's/^meshplan runs: \\(.*\\);/\\1/p' %s.log | tee ran.json", script));
+    output_of(run("NODE_RANK=0 MASTER_ADDR=host PATH=$PWD:$PATH bash trials/%s 2> %s.log", script,
+                  script),
+              0);
+    json_t *report =
+        json_of(run("sed -n 's/^meshplan runs: \\(.*\\);/\\1/p' %s.log | tee ran.json", script));
     cr_assert_eq(json_dump_file(json_at(report, "plan.layout"), "layout.json", 0), 0);
-    report = json_of(run("meshplan eval ran.json --set \"layout=$(cat layout.json)\" --devices %.0f "
-                         "--global-batch %.0f %s --format json",
-                         number_at(report, "plan.devices"), number_at(report, "plan.global_batch"), faults));
+    report = json_of(
+        run("meshplan eval ran.json --set \"layout=$(cat layout.json)\" --devices %.0f "
+            "--global-batch %.0f %s --format json",
+            number_at(report, "plan.devices"), number_at(report, "plan.global_batch"), faults));
     run("for i in $(seq 20); do echo \" iteration $i/ 20 | elapsed time per iteration (s): "
         "$((i == 1 ? 9 : 0))%f |\"; done >> %s.log",
         number_at(report, "plans.0.step_s"), script);
@@ -53,12 +57,13 @@ static json_t *go_round(const char *faults, const char *flags, int most)
     }
 }
 
-static void assert_ends_at_the_best(const char *faults)
+static void assert_ends_at_the_best(const char *faults, double first_loses)
 {
     json_t *report = go_round(faults, "", 6);
     double best_s = number_at(
         json_of(run("meshplan plan job.yaml %s --top 1 --format json", faults)), "plans.0.step_s");
-    cr_assert_gt(number_at(report, "runs.0.step_s"), 1.05 * best_s, "the faults change the best");
+    cr_assert_gt(number_at(report, "runs.0.step_s"), (1 + first_loses) * best_s * (1 - 1e-5),
+                 "the faults change the best");
     assert_near(number_at(report, "winner.measured_step_s"), best_s, 0.02);
     cr_assert(json_equal(json_at(report, "best.layout"), json_at(report, "winner.layout")));
     output_of(run("test -s trials/winner.sh"), 0);
@@ -66,17 +71,17 @@ static void assert_ends_at_the_best(const char *faults)
 
 Test(tune, ends_at_the_best_layout_of_a_slow_spine)
 {
-    assert_ends_at_the_best(SLOW_SPINE);
+    assert_ends_at_the_best(SLOW_SPINE, 0.1);
 }
 
-Test(tune, ends_at_the_best_layout_of_slow_launches)
+Test(tune, keeps_a_first_plan_that_slow_launches_leave_the_best)
 {
-    assert_ends_at_the_best(SLOW_LAUNCHES);
+    assert_ends_at_the_best(SLOW_LAUNCHES, 0);
 }
 
 Test(tune, ends_at_the_best_layout_of_both)
 {
-    assert_ends_at_the_best(SLOW_SPINE SLOW_LAUNCHES);
+    assert_ends_at_the_best(SLOW_SPINE SLOW_LAUNCHES, 0.1);
 }
 
 Test(tune, opens_with_the_recommended_plan_and_stops_soon_on_an_ordinary_cluster)

@@ -39,11 +39,13 @@ REPORTS = [
      "--set cluster.levels.spine.oversubscription=16", 0),
     ("collective all_reduce --cluster dgx-h100 --devices 64 --bytes 1GiB", 0),
     ("collective all_to_all --cluster v5p-128 --bytes 8M", 0),
-    ("tune tuning/job.yaml --trial-devices 64 --trial-micro-batches 4", 0),
-    ("tune tuning/job.yaml tuning/trial-1.log tuning/trial-2.log tuning/trial-3.log", 0),
+    ("tune tuning/job.yaml --trial-devices 16", 0),
+    ("tune tuning/job.yaml tuning/trial-1.log tuning/trial-2.log tuning/trial-3.log "
+     "tuning/trial-4.log", 0),
     ("tune tuning/job.yaml --runs tuning/runs.yaml --candidates tuning/candidates.yaml", 0),
-    ("eval tuning/job.yaml --tp 8 --runs tuning/runs.yaml --trace ../../tests/fuzz/seeds/trace/steps", 0),
-    ("sweep tuning/job.yaml --over devices=128,256 --runs tuning/runs.yaml", 0),
+    ("eval tuning/job.yaml --tp 8 --runs tuning/runs.yaml "
+     "--trace ../../tests/fuzz/seeds/trace/steps", 0),
+    ("sweep tuning/job.yaml --over devices=32,64 --runs tuning/runs.yaml", 0),
     ("list", 0),
 ]
 

@@ -12,34 +12,65 @@
 /* Sets of degrees that are considered, and of those the first whose other options are too. */
 enum { RANKED = 16, WITH_NEIGHBOURS = 3 };
 
+/* A hypothesis with this chance has so many of its own. */
+#define LIKELY_FAULT 0.1
+enum { HEDGES = 3 };
+
 _Static_assert(MAX_CANDIDATES + MAX_RUNS <= MAX_PROSPECTS, "each has room");
 
 static Prospects no_prospects(Call *call)
 {
-    return (Prospects){call, reader_take(call->reader, MAX_PROSPECTS * sizeof(Prospect)),
-                       reader_take(call->reader, MAX_PROSPECTS * sizeof(Provenance)), 0, -1};
+    Reader *reader = call->reader;
+    const Lessons *lessons = call->lessons;
+    Observation *runs = reader_take(reader, (size_t)lessons->count * sizeof *runs);
+    int count = 0;
+    for (int i = 0; i < lessons->count; i++) {
+        if (lessons->runs[i].seen) {
+            runs[count++] = *lessons->runs[i].seen;
+        }
+    }
+    Prospects prospects = {call, reader_take(reader, MAX_PROSPECTS * sizeof(Prospect)),
+                           reader_take(reader, MAX_PROSPECTS * sizeof(Provenance)), .opener = -1,
+                           .hypotheses = reader_take(reader, sizeof(Hypotheses))};
+    weigh_faults(&lessons->learning.prior, runs, count, prospects.hypotheses);
+    return prospects;
 }
 
-/* `job` has been taught. */
-static Prospect *add_prospect(Prospects *prospects, const Job *job, const Plan *plan,
-                              Provenance from)
+/* A job as the prospects need it. */
+typedef struct {
+    Job *taught;
+    const Job *untaught;
+    json_t *json;
+} Subject;
+
+static Subject teach(Call *call, Job *job, json_t *json)
 {
+    Job *untaught = reader_take(call->reader, sizeof *untaught);
+    *untaught = *job;
+    teach_job(call, job);
+    return (Subject){job, untaught, json};
+}
+
+static Prospect *add_prospect(Prospects *prospects, Subject subject, const Plan *plan)
+{
+    const Job *job = subject.taught;
     Prospect *prospect = &prospects->items[prospects->count];
-    prospects->from[prospects->count++] = from;
+    prospects->from[prospects->count++] = (Provenance){-1, plan->step_s, subject.json};
     prospect->job = job;
+    prospect->untaught = subject.untaught;
     reprice_plan(job, plan, &prospect->plan);
     give_learned_ranges(prospects->call, job, &prospect->plan, 1);
     return prospect;
 }
 
-static Prospect *find_or_add(Prospects *prospects, const Job *job, json_t *json, const Plan *plan)
+static Prospect *find_or_add(Prospects *prospects, Subject subject, const Plan *plan)
 {
     for (int i = 0; i < prospects->count; i++) {
         if (same_config(&prospects->items[i].plan.config, &plan->config)) {
             return &prospects->items[i];
         }
     }
-    return add_prospect(prospects, job, plan, (Provenance){-1, 0, json});
+    return add_prospect(prospects, subject, plan);
 }
 
 /* A log gives the vocabulary as it was padded. */
@@ -83,25 +114,25 @@ static Prospect *add_run(Prospects *prospects, const RunOutcome *run)
     json_t *json;
     Job *own = call_read_job(call, read_pinned_job, run->source, &json);
     own->launchable = run->seen->job->launchable;
-    teach_job(call, own);
-    return add_prospect(prospects, own, &run->seen->plan, (Provenance){-1, 0, json});
+    return add_prospect(prospects, teach(call, own, json), &run->seen->plan);
 }
 
-static void add_neighbours(Prospects *prospects, const Job *searched, const Job *job, json_t *json,
+static void add_neighbours(Prospects *prospects, const Job *searched, Subject subject,
                            const Plan *plan)
 {
     Plan found[MAX_NEIGHBOURS];
     int count = find_neighbours(searched, &prospects->call->search, plan, found);
     for (int i = 0; i < count; i++) {
-        find_or_add(prospects, job, json, &found[i]);
+        find_or_add(prospects, subject, &found[i]);
     }
 }
 
 /* Returns the fastest, or NULL. */
-static const Prospect *add_own_runs(Prospects *prospects, const Job *job, json_t *json,
+static const Prospect *add_own_runs(Prospects *prospects, Subject subject,
                                     const ParallelConfig *size)
 {
     const Lessons *lessons = prospects->call->lessons;
+    const Job *job = subject.taught;
     const Prospect *fastest = NULL;
     for (const RunOutcome *run = lessons->runs; run < lessons->runs + lessons->count; run++) {
         const Observation *seen = run->seen;
@@ -118,7 +149,7 @@ static const Prospect *add_own_runs(Prospects *prospects, const Job *job, json_t
             prospect = add_run(prospects, run);
         } else if (is_cheaper(&seen->plan.config, size) &&
                    find_full_plan(job, &seen->plan.config, &full)) {
-            prospect = find_or_add(prospects, job, json, &full);
+            prospect = find_or_add(prospects, subject, &full);
         }
         if (prospect) {
             mark_as_tried(prospect, seen);
@@ -138,10 +169,32 @@ static bool allows_degrees(const Job *job, const ParallelConfig *config)
     return allowed;
 }
 
+/* The fastest plans under each likely fault. */
+static void add_hedges(Prospects *prospects, const Job *searched, Subject subject)
+{
+    const Hypotheses *hypotheses = prospects->hypotheses;
+    SearchOptions options = prospects->call->search;
+    options.top = HEDGES;
+    for (const Hypothesis *one = hypotheses->of; one < hypotheses->of + hypotheses->count; one++) {
+        if (one->chance < LIKELY_FAULT) {
+            continue;
+        }
+        Job job = job_on_devices(subject.untaught, searched->devices.max);
+        job.training.global_batch = searched->training.global_batch;
+        job.spare_imbalance = searched->spare_imbalance;
+        apply_learning(&one->learning, &job);
+        const SearchResult *found = call_search(prospects->call, search_plans, &job, &options);
+        for (int i = 0; i < found->plan_count; i++) {
+            find_or_add(prospects, subject, &found->plans[i]);
+        }
+    }
+}
+
 /* Plans keep room for uneven routing, where any can. */
 Prospects search_prospects(Call *call, Job *job, json_t *json)
 {
     Prospects prospects = no_prospects(call);
+    Subject subject = teach(call, job, json);
     SearchOptions options = call->search;
     bool open = job->devices.min < job->devices.max ||
                 job->training.global_batch.min < job->training.global_batch.max;
@@ -150,7 +203,7 @@ Prospects search_prospects(Call *call, Job *job, json_t *json)
     ParallelConfig size = {.devices = job->devices.max,
                            .global_batch = job->training.global_batch.max};
     if (ranking->plan_count == 0) {
-        add_own_runs(&prospects, job, json, &size);
+        add_own_runs(&prospects, subject, &size);
         return prospects;
     }
     size = ranking->plans->config;
@@ -162,18 +215,19 @@ Prospects search_prospects(Call *call, Job *job, json_t *json)
     Job searched = roomy ? job_with_headroom(job) : *job;
     options.top = RANKED;
     ranking = roomy || open ? call_search(call, search_plans, &searched, &options) : ranking;
-    const Prospect *fastest = add_own_runs(&prospects, job, json, &size);
+    const Prospect *fastest = add_own_runs(&prospects, subject, &size);
     prospects.opener =
-        (int)(find_or_add(&prospects, job, json, &found.chosen.plan) - prospects.items);
+        (int)(find_or_add(&prospects, subject, &found.chosen.plan) - prospects.items);
     for (int i = 0; i < ranking->plan_count; i++) {
-        find_or_add(&prospects, job, json, &ranking->plans[i]);
+        find_or_add(&prospects, subject, &ranking->plans[i]);
         if (i < WITH_NEIGHBOURS) {
-            add_neighbours(&prospects, &searched, job, json, &ranking->plans[i]);
+            add_neighbours(&prospects, &searched, subject, &ranking->plans[i]);
         }
     }
     if (fastest && allows_degrees(job, &fastest->plan.config)) {
-        add_neighbours(&prospects, &searched, job, json, &fastest->plan);
+        add_neighbours(&prospects, &searched, subject, &fastest->plan);
     }
+    add_hedges(&prospects, &searched, subject);
     return prospects;
 }
 
@@ -214,8 +268,8 @@ Prospects read_prospects(Call *call, const char *path)
         if (problem) {
             node_fail(reader, keys, "cannot be priced: %s", problem);
         }
-        teach_job(call, job);
-        add_prospect(&prospects, job, &plan, (Provenance){prospects.count, plan.step_s, json});
+        add_prospect(&prospects, teach(call, job, json), &plan);
+        prospects.from[prospects.count - 1].candidate = prospects.count - 1;
     }
     const Prospect *first = prospects.items;
     const Lessons *lessons = call->lessons;

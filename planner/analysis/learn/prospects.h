@@ -20,11 +20,12 @@ typedef struct {
     Provenance *from;
     int count;
     int opener; /* the recommended plan; -1 if there is none */
+    Hypotheses *hypotheses;
 } Prospects;
 
-/* Each takes a call with lessons. The first has the fastest plans of a taught job and their
- * neighbours, and leaves that job with one count of devices and one batch. The second has the
- * candidates of a file, each laid over the job. Both add the runs of the same job. */
+/* Each takes a call with lessons. The first has the fastest plans of a job and their
+ * neighbours, and leaves that job taught, with one count of devices and one batch. The second has
+ * the candidates of a file, each laid over the job. Both add the runs of the same job. */
 Prospects search_prospects(Call *call, Job *job, struct json_t *job_json);
 Prospects read_prospects(Call *call, const char *path);
 

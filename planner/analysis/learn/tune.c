@@ -117,8 +117,8 @@ static void propose(Call *call, const Prospects *prospects, int most, TuneReport
 {
     TrialLimits limits = {call_number(call, "--trial-devices", MAX_DEVICES, 0),
                           call_number(call, "--trial-micro-batches", MAX_BATCH, 0)};
-    TrialChoice choice = choose_trials(&call->lessons->learning, prospects->items, prospects->count,
-                                       most, prospects->opener);
+    TrialChoice choice = choose_trials(&call->lessons->learning, prospects->hypotheses,
+                                       prospects->items, prospects->count, most, prospects->opener);
     for (; report->count < choice.count; report->count++) {
         int index = choice.trials[report->count];
         int number = call->lessons->count + report->count + 1;
@@ -167,7 +167,6 @@ static Prospects find_prospects(Call *call, TuneReport *report)
     if (job_serves(job)) {
         refuse(call, "tune", "has no trials for serving; expected a training job");
     }
-    teach_job(call, job);
     report->job = job;
     Prospects prospects = search_prospects(call, job, json);
     if (prospects.opener < 0) {
