@@ -36,10 +36,11 @@ typedef struct {
     Placement placement;
     Spans spans;
     Overlaps overlaps;
-    double expert_load;    /* rows on the busiest expert rank, over an even share */
-    bool upcasts_shards;   /* of a 16-bit model without master weights, to fp32 */
+    double expert_load;  /* rows on the busiest expert rank, over an even share */
+    bool upcasts_shards; /* of a 16-bit model without master weights, to fp32 */
+    bool in_rank_order;  /* hosts in their natural order give this placement */
+    bool fits;
     int micro_batch_group; /* of an interleaved schedule; otherwise 0 */
-    bool in_rank_order;    /* hosts in their natural order give this placement */
     int idle_devices;      /* left over in the innermost domains that the job occupies */
 
     double step_s;
@@ -49,10 +50,9 @@ typedef struct {
     double tokens_per_s;
     double mfu;
     int busiest_rank;
-    Memory memory;
-    bool fits;
-    Traffic traffic[MAX_TRAFFIC];
     int traffic_count;
+    Memory memory;
+    Traffic traffic[MAX_TRAFFIC];
     Cut cuts[MAX_LEVELS];
     ServingEstimate serving; /* zero in a training plan */
 } Plan;

@@ -35,15 +35,17 @@ Node *job_without_layout(Reader *reader, const Node *job)
     return copy;
 }
 
-static const Node *value_at(const Node *job, const char *key)
+static const Node *value_at(Reader *reader, const Node *job, const char *key)
 {
     const char *dot = strchr(key, '.');
-    return dot ? node_get(node_get(job, "training"), dot + 1) : node_get(job, key);
+    return dot ? node_get(node_get(job, reader_format(reader, "%.*s", (int)(dot - key), key)),
+                          dot + 1)
+               : node_get(job, key);
 }
 
-static bool log_lacks(const Node *job, const char *key)
+static bool log_lacks(Reader *reader, const Node *job, const char *key)
 {
-    const Node *value = value_at(job, key);
+    const Node *value = value_at(reader, job, key);
     return !value || (strcmp(key, "model") == 0 && value->kind == NODE_MAP &&
                       !node_get(value, "vocab") && !node_get(value, "base"));
 }
@@ -59,8 +61,8 @@ static Node *import_log(Reader *reader, const RunLog *log, const Node *context, 
     LaunchSource source = {log->framework, .path = name, .text = log->text.text,
                            .settings = settings};
     for (size_t i = 0; i < sizeof keys / sizeof *keys; i++) {
-        const Node *value = value_at(context, keys[i]);
-        if (value && (i == 0 || (earlier && log_lacks(earlier, keys[i])))) {
+        const Node *value = value_at(reader, context, keys[i]);
+        if (value && (i == 0 || (earlier && log_lacks(reader, earlier, keys[i])))) {
             settings[source.setting_count++] = (Setting){
                 keys[i], value->kind == NODE_SCALAR ? value->text : yaml_line(reader, value),
                 value->origin.file};
@@ -80,25 +82,36 @@ static Node *import_log(Reader *reader, const RunLog *log, const Node *context, 
     return parse_yaml(reader, &file, false);
 }
 
-static const char *scalar_at(const Node *job, const char *section, const char *key)
+static bool same_depth_and_width(Reader *reader, Node *a, Node *b)
 {
-    const Node *value = node_get(node_get(job, section), key);
-    return value && value->kind == NODE_SCALAR ? value->text : NULL;
+    Model *models = reader_take(reader, 2 * sizeof *models);
+    JobSource sources[] = {source_of(reader, a, false), source_of(reader, b, false)};
+    return !read_model_alone(&sources[0], &models[0], inner_notes(reader)) ||
+           !read_model_alone(&sources[1], &models[1], inner_notes(reader)) ||
+           (models[0].layers == models[1].layers && models[0].hidden == models[1].hidden);
 }
 
-/* A script's own arguments can change what it was exported with. */
-static bool log_bears_out(const Node *logged, const Node *exported)
+/* A script's own arguments, or its launcher, can change what it was exported with. */
+static bool log_bears_out(Reader *reader, Node *logged, Node *exported)
 {
-    static const char *const keys[] = {"global_batch", "tp", "cp", "pp", "ep", "micro_batch", NULL};
+    static const char *const keys[] = {"training.global_batch",
+                                       "training.sequence",
+                                       "layout.tp",
+                                       "layout.cp",
+                                       "layout.pp",
+                                       "layout.ep",
+                                       "layout.micro_batch",
+                                       "devices",
+                                       NULL};
     for (const char *const *key = keys; *key; key++) {
-        const char *section = key == keys ? "training" : "layout";
-        const char *seen = scalar_at(logged, section, *key);
-        const char *meant = scalar_at(exported, section, *key);
-        if (seen && meant && strcmp(seen, meant) != 0) {
+        const Node *seen = value_at(reader, logged, *key);
+        const Node *meant = value_at(reader, exported, *key);
+        if (seen && meant && is_digits(seen->text) && is_digits(meant->text) &&
+            strcmp(seen->text, meant->text) != 0) {
             return false;
         }
     }
-    return true;
+    return !logged || same_depth_and_width(reader, logged, exported);
 }
 
 static const char *find_logged_job(Reader *reader, const RunLog *log, const Node *context,
@@ -110,7 +123,7 @@ static const char *find_logged_job(Reader *reader, const RunLog *log, const Node
     Notes *notes = inner_notes(reader);
     Node *logged = import_log(reader, log, context, NULL, notes);
     logged = logged ? import_log(reader, log, context, logged, notes) : NULL;
-    if (exported && log_bears_out(logged, exported)) {
+    if (exported && log_bears_out(reader, logged, exported)) {
         const Node *slow = node_get(logged, "slow_settings");
         if (slow) {
             node_set(exported, "slow_settings", node_copy(reader, slow, 0));

@@ -194,11 +194,15 @@ static void read_start(Scan *scan, const char *whole_line, size_t length)
         know(scan, LAUNCH_ACCELERATE);
     }
     const char *mark = strstr(scan->line, RUN_MARK "{");
-    if (mark && strncmp(whole_line + length - 3, "}};", 3) == 0) {
-        size_t at = (size_t)(mark - scan->line) + strlen(RUN_MARK);
+    size_t at = mark ? (size_t)(mark - scan->line) + strlen(RUN_MARK) : 0;
+    size_t end = at;
+    while (mark && end < length && strncmp(whole_line + end, "}};", 3) != 0) {
+        end++;
+    }
+    if (mark && end < length) {
         start_again(scan);
         scan->log.report = (TextFile){
-            reader_format(scan->reader, "%.*s", (int)(length - at - 1), whole_line + at),
+            reader_format(scan->reader, "%.*s", (int)(end + 2 - at), whole_line + at),
             {.file = reader_format(scan->reader, "%s:%d", scan->log.text.origin.file, scan->number),
              .folder = ""}};
     }
@@ -212,9 +216,11 @@ static void read_events(Scan *scan)
                                           "Saving model checkpoint", "aved a checkpoint",
                                           "asynchronous checkpoint save", "validation loss",
                                           "validate step", "ompleted eval", "'eval_loss'")) != NULL;
-    if (!log->overflow_line &&
-        find_part(line, NAMES("CUDA out of memory", "HIP out of memory", "OutOfMemoryError",
-                              "CUDA error: out of memory", "RESOURCE_EXHAUSTED"))) {
+    bool overflows = find_part(line, NAMES("CUDA out of memory", "HIP out of memory",
+                                           "OutOfMemoryError", "CUDA error: out of memory")) ||
+                     (strstr(line, "RESOURCE_EXHAUSTED") &&
+                      find_part(line, NAMES("emory", "llocat", "HBM", "hbm")));
+    if (overflows && !log->overflow_line) {
         log->overflow_line = scan->number;
     }
     if (!log->crash_line &&

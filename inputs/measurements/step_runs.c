@@ -7,6 +7,8 @@
 /* Past this ratio of its quartiles, a run's median says little. */
 #define UNSTEADY 1.15
 
+enum { FEWEST_STEPS = 3 };
+
 static StepRun *new_run(Reader *reader, StepRuns *runs, Origin origin, const char *name)
 {
     if (runs->count == MAX_RUNS) {
@@ -34,6 +36,9 @@ static void warn_of_log(Reader *reader, const RunLog *log)
                     "about twenty steps, with each one logged");
     } else if (log->crash_line) {
         reader_warn(reader, origin, NULL, "the run ended badly here; its steps until then count");
+    } else if (steady->counted < FEWEST_STEPS) {
+        reader_warn(reader, origin, NULL, "only %d of its times can count, so the step is unsure",
+                    steady->counted);
     } else if (steady->quartiles_s[1] > UNSTEADY * steady->quartiles_s[0]) {
         reader_warn(reader, origin, NULL,
                     "the steps are unsteady: the middle half take from %.3g to %.3g s",

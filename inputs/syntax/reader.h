@@ -61,7 +61,7 @@ _Noreturn void reader_fail(Reader *reader, Origin origin, const char *key, const
 void reader_release(Reader *reader);
 
 /* Zeroed memory, and text, that last until the reading ends. */
-void *reader_take(Reader *reader, size_t bytes);
+void *reader_take(Reader *reader, size_t bytes) __attribute__((returns_nonnull));
 char *reader_format(Reader *reader, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /* "file:line:column: key" */

@@ -36,6 +36,10 @@ static char *decode_in_place(Reader *reader, char *text, size_t length, Origin o
     if (strncmp(text, "\xFF\xFE", 2) == 0 || strncmp(text, "\xFE\xFF", 2) == 0) {
         text = from_utf16(reader, text, &length, origin);
     }
+    if (strncmp(text, "\x1F\x8B", 2) == 0) {
+        reader_fail(reader, origin, NULL,
+                    "holds binary data, as it is gzipped; expected text, so unpack it");
+    }
     if (strlen(text) != length) {
         reader_fail(reader, origin, NULL,
                     "holds binary data; expected text in UTF-8 or UTF-16 with a byte-order mark");

@@ -58,7 +58,8 @@ const Command COMMANDS[] = {
      .operand_options = {"file", "file"},
      .summary = "which layouts to try next, and the best so far",
      .about = "Each LOG is the output of about twenty steps of Megatron, torchtitan, MaxText or "
-              "Transformers'\nTrainer. Nothing is remembered, so give all the logs each time.",
+              "Transformers'\nTrainer. Nothing is remembered, so give all the logs each time. "
+              "There is no CSV or SVG.",
      .examples = {{"Propose the first trials, and write their scripts",
                    "job.yaml --scripts trials"},
                   {"Learn from their logs, and propose more or name the winner",

@@ -21,13 +21,20 @@ static Figure show_known(Figure (*show)(double), double value)
     return value > 0 ? show(value) : figure_of("-");
 }
 
+static Phrase show_layout(const Observation *run)
+{
+    const ParallelConfig *config = &run->plan.config;
+    return phrase("%s, zero %d, micro_batch %d", show_degrees(config).text, config->zero,
+                  config->micro_batch);
+}
+
 static void put_run_table(Page *page, const Lessons *lessons)
 {
     for (const RunOutcome *run = lessons->runs; run < lessons->runs + lessons->count; run++) {
         const StepRun *given = run->given;
         const Observation *seen = run->seen;
         table_cell(page, "~run", "%s", printable(given->name).text);
-        table_cell(page, "~layout", "%s", seen ? show_degrees(&seen->plan.config).text : "-");
+        table_cell(page, "~layout", "%s", seen ? show_layout(seen).text : "-");
         table_figure(page, ">measured",
                      given->overflowed ? figure_of("overflow")
                                        : show_known(show_seconds, given->step_s));

@@ -61,7 +61,8 @@ Phrase show_likely_causes(const Job *job, const Shortfall *shortfall)
                    i ? "" : "Likeliest first: ", show_suspect(&job->cluster, suspect).text,
                    100 * suspect->chance);
     }
-    phrase_add(&words, "%s", PROBE_WORDS[shortfall->probe]);
+    phrase_add(&words, "%s %s", *words.text ? "to tell," : "To find out why,",
+               PROBE_WORDS[shortfall->probe]);
     return words;
 }
 

@@ -4,6 +4,8 @@
 #include "planner/report/layout_words.h"
 #include "planner/report/plan/json_plan.h"
 
+#include <string.h>
+
 static Phrase show_trial(const Trial *trial)
 {
     const Prospect *prospect = trial->prospect;
@@ -20,11 +22,11 @@ static Phrase show_blind_spots(const Trial *trial)
     const ParallelConfig *cheaper = &trial->cheaper->config;
     Phrase words = {""};
     if (cheaper->dp < own->dp) {
-        words =
-            phrase("the gradients' traffic among %d replicas, a slow link or a straggler beyond "
-                   "its %d devices%s",
-                   own->dp, cheaper->devices,
-                   cheaper->shard < own->shard ? ", the job's lower memory for sharded state" : "");
+        words = phrase(
+            "the gradients' traffic among %d replicas, a slow link or a straggler beyond "
+            "its %d devices%s",
+            own->dp, cheaper->devices,
+            cheaper->shard < own->shard ? ", or the job's lower memory for sharded state" : "");
     }
     if (config_micro_batches(cheaper) < config_micro_batches(own)) {
         phrase_add(&words, "%sthe job's own %sshare of the update, which %d micro-batches inflate",
@@ -41,7 +43,12 @@ static Phrase show_verdict(const TuneReport *report)
         return phrase("No trial can be proposed without a job. Give a job file before the logs, or "
                       "flags such as --cluster for what the logs do not say.");
     }
-    if (!winner && report->best.prospect) {
+    bool broken = false;
+    for (int i = 0; i < report->lessons->count; i++) {
+        const Observation *seen = report->lessons->runs[i].seen;
+        broken |= seen && seen->standing == STANDING_BROKEN;
+    }
+    if (!winner && broken) {
         return phrase("No run so far is sound. Look into the causes below first%s.",
                       report->count > 0 ? "; if there is nothing to mend, try these" : "");
     }
@@ -74,7 +81,7 @@ static void put_trials(Page *page, const TuneReport *report)
     for (int i = 0; i < report->count; i++) {
         const Trial *trial = &report->next[i];
         const Prospect *prospect = trial->prospect;
-        table_cell(page, ">#", "%d", i + 1);
+        table_cell(page, ">#", "%d", trial->number);
         table_cell(page, "~layout", "%s", show_trial(trial).text);
         table_figure(page, ">step", show_seconds(prospect->plan.step_s));
         table_figure(page, ">GiB", show_gibibytes(prospect->plan.memory.peak_bytes));
@@ -93,17 +100,20 @@ static void put_trials(Page *page, const TuneReport *report)
             page_item(page,
                       "Trial %d runs on %s with a batch of %d, at about %s a step. It cannot "
                       "show %s.",
-                      i + 1, show_many(cheaper->config.devices, "device").text,
+                      trial->number, show_many(cheaper->config.devices, "device").text,
                       cheaper->config.global_batch, show_seconds(cheaper->step_s).text,
                       show_blind_spots(trial).text);
         }
         if (!(cheaper ? cheaper : &trial->prospect->plan)->in_rank_order) {
             page_item(page, "Trial %d needs its hosts in an order that `meshplan place` finds.",
-                      i + 1);
+                      trial->number);
         }
         if (trial->script) {
-            page_item(page, "Trial %d's script is %s/%s.", i + 1, printable(report->folder).text,
-                      trial->script);
+            page_item(page, "Trial %d's script is %s/%s.%s", trial->number,
+                      printable(report->folder).text, trial->script,
+                      strstr(trial->script, ".sh") ? ""
+                                                   : " It goes with a program of your own, so give "
+                                                     "its step time in a file of --runs.");
         }
     }
 }

@@ -11,6 +11,7 @@ typedef struct {
     const Prospect *prospect; /* NULL if there is none */
     const PlanDetails *details;
     double chance;        /* that it beats the first trial; 0 if it is that, or has run */
+    int number;           /* counted on from the runs */
     int candidate;        /* its place among --candidates; -1 if none */
     const Plan *cheaper;  /* the trial that stands in for it; may be NULL */
     const Launch *launch; /* of the trial, if scripts were asked for and it can have one */

@@ -57,7 +57,7 @@ static void weigh_up(const Chooser *chooser, const ParallelConfig *config,
     contender->parts = moving_parts(job, config, DEPTH_COMPLETE) |
                        (plan->in_rank_order ? 0 : BIT(MOVING_HOST_ORDER));
     contender->chance = chance_of_beating(chooser->learning, job, plan, job, chooser->first);
-    Plan skewed;
+    Plan skewed = {0};
     contender->imbalance = job->model.moe.imbalance == 0 ? price_skewed(job, plan, &skewed) : 0;
     contender->holds_imbalance = contender->imbalance == 0 || skewed.fits;
 }

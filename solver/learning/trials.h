@@ -11,7 +11,8 @@ typedef struct {
     const Job *job; /* with the learning applied */
     const Job *untaught;
     Plan plan;
-    bool tried;        /* itself, or in a cheaper trial */
+    bool tried; /* itself, or in a cheaper trial */
+    bool overflowed;
     bool sound;        /* and that went through, and was not broken */
     double measured_s; /* of the plan itself; 0 if none */
     /* choose_trials() sets the rest. */

@@ -84,8 +84,7 @@ Test(library, a_solver_that_fails_under_calibrate_is_a_fault)
     meshplan_job_set(job, "cluster", "tpu-v5p", NULL);
     meshplan_result *result = meshplan_calibrate(context, job, OPTIONS("runs", "runs.yaml"));
     cr_assert_eq(meshplan_result_status(result), MESHPLAN_FAULT);
-    /* The first is a warning that the job pins no layout. */
-    assert_contains(meshplan_result_diagnostic(result, 1)->text, "GLPK failed");
+    assert_contains(meshplan_result_diagnostic(result, 0)->text, "GLPK failed");
     meshplan_result_free(result);
     meshplan_job_free(job);
     meshplan_context_free(context);

@@ -35,8 +35,8 @@ Test(recommend, the_plan_survives_uneven_routing)
 /* Every pin is one way to do without a part, so none may give a plan that is simpler and close. */
 Test(recommend, no_pin_finds_a_simpler_plan_that_is_as_fast)
 {
-    const char *const jobs[] = {SMALL_FLAGS, SMALL_FLAGS "--software torchtitan",
-                                " --model llama3-70b" CASE_FLAGS};
+    const char *const jobs[] = {SMALL_FLAGS, (SMALL_FLAGS "--software torchtitan"),
+                                (" --model llama3-70b" CASE_FLAGS)};
     const char *const pins[] = {"--pp 1", "--tp 1", "--cp 1 --chunks 1", "--tp 1 --cp 1 --pp 1"};
     for (size_t j = 0; j < COUNT_OF(jobs); j++) {
         json_t *report = json_of(run("meshplan plan %s --format json", jobs[j]));

@@ -117,6 +117,44 @@ Test(tune, a_script_that_ran_with_other_arguments_is_taken_as_its_log_says)
     cr_assert_eq(number_at(json_of(outcome), "runs.0.layout.tp"), 4);
 }
 
+#define LOGS " $ROOT/docs/examples/tuning/trial-?.log --format json "
+
+Test(tune, only_a_run_of_the_same_work_within_the_pins_can_win)
+{
+    cr_assert_eq(number_at(json_of(run("meshplan tune job.yaml" LOGS)), "winner.layout.tp"), 2);
+    const char *const changes[] = {"--optimizer muon", "--software torchtitan", "--precision fp16",
+                                   "--tp 8"};
+    for (size_t i = 0; i < COUNT_OF(changes); i++) {
+        json_t *report = json_of(run("meshplan tune job.yaml" LOGS "%s", changes[i]));
+        cr_assert(json_is_null(json_at(report, "best")), "%s", changes[i]);
+        cr_assert_gt(json_array_size(json_at(report, "next")), 0);
+    }
+}
+
+Test(tune, a_broken_run_or_an_overflow_of_the_same_layout_gives_no_winner_its_time)
+{
+    const char *const tune = "meshplan tune job.yaml --tp 2 --pp 1 --cp 1 --format json --runs -";
+    const char *const sound = "{job: &j {layout: {tp: 2, pp: 1, cp: 1}}, step_time: 850 ms}";
+    json_t *report = json_of(run("echo '[%s, {job: *j, step_time: 100 ms}]' | %s", sound, tune));
+    cr_assert_eq(number_at(report, "best.measured_step_s"), 0.85);
+    report = json_of(run("echo '[%s, {job: *j, out_of_memory: true}]' | %s", sound, tune));
+    cr_assert(json_is_null(json_at(report, "winner")));
+}
+
+Test(tune, files_are_told_apart_and_count_once)
+{
+    Outcome outcome =
+        run("echo '# tp 1 gave CUDA out of memory' >> job.yaml; "
+            "sed '1s/$/ rank 3 is up/' $ROOT/docs/examples/tuning/trial-1.log > a; "
+            "echo RESOURCE_EXHAUSTED: quota >> a; meshplan tune a job.yaml a --format json");
+    assert_contains(outcome.err, "a: is given twice");
+    json_t *report = json_of(outcome);
+    cr_assert_eq(json_array_size(json_at(report, "runs")), 1);
+    cr_assert_str_eq(text_at(report, "runs.0.standing"), "broken");
+    cr_assert(json_is_false(json_at(report, "runs.0.out_of_memory")));
+    assert_refused(run("gzip a; meshplan tune job.yaml a.gz"), "gzipped");
+}
+
 #define PINNED "cp: 1, pp: 1, zero: 1, recompute: none"
 
 static json_t *eval_with(const char *layout, const char *flags)

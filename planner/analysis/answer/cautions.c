@@ -13,7 +13,7 @@
 
 static void caution_about_routing(const Job *job, const Plan *plan, Notes *notes)
 {
-    Plan worse;
+    Plan worse = {0};
     double imbalance = plan->fits ? price_skewed(job, plan, &worse) : 0;
     if (imbalance == 0) {
         return;

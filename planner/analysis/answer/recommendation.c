@@ -44,7 +44,10 @@ static Words export_command(Call *call, const Job *job)
     words_add(reader, &pieces, "meshplan export");
     if (source->file) {
         words_add(reader, &pieces,
-                  reader_format(reader, "%s", quoted(reader, source->path ? source->path : "JOB")));
+                  reader_format(reader, "%s",
+                                quoted(reader, source->path && strcmp(source->path, "-") != 0
+                                                   ? source->path
+                                                   : "JOB")));
     }
     for (int i = 0; i < source->setting_count; i++) {
         const Setting *setting = &source->settings[i];

@@ -3,6 +3,7 @@
 #include "costmodel/run/run.h"
 #include "inputs/measurements/run_job.h"
 #include "planner/analysis/answer/answer.h"
+#include "planner/report/layout_words.h"
 #include "solver/learning/cheaper.h"
 #include "solver/learning/neighbours.h"
 
@@ -63,23 +64,30 @@ static Prospect *add_prospect(Prospects *prospects, Subject subject, const Plan 
     return prospect;
 }
 
-static Prospect *find_or_add(Prospects *prospects, Subject subject, const Plan *plan)
+static Prospect *find_prospect(const Prospects *prospects, const ParallelConfig *config)
 {
     for (int i = 0; i < prospects->count; i++) {
-        if (same_config(&prospects->items[i].plan.config, &plan->config)) {
+        if (same_config(&prospects->items[i].plan.config, config)) {
             return &prospects->items[i];
         }
     }
-    return add_prospect(prospects, subject, plan);
+    return NULL;
 }
 
-/* A log gives the vocabulary as it was padded. */
+static Prospect *find_or_add(Prospects *prospects, Subject subject, const Plan *plan)
+{
+    Prospect *found = find_prospect(prospects, &plan->config);
+    return found ? found : add_prospect(prospects, subject, plan);
+}
+
+/* A log gives the vocabulary as it was padded. The cluster may have been described anew since. */
 static bool same_work(const Job *a, const Job *b)
 {
     return fabs(model_parameters(&a->model) / model_parameters(&b->model) - 1) < 0.01 &&
            a->model.layers == b->model.layers && a->training.sequence == b->training.sequence &&
-           precision_is_quantised(a->training.precision) ==
-               precision_is_quantised(b->training.precision) &&
+           a->training.precision == b->training.precision &&
+           a->training.optimizer == b->training.optimizer &&
+           strcmp(a->software.launch.framework, b->software.launch.framework) == 0 &&
            a->training.lora.rank == b->training.lora.rank &&
            strcmp(a->cluster.accelerator.name, b->cluster.accelerator.name) == 0;
 }
@@ -95,16 +103,29 @@ static bool is_cheaper(const ParallelConfig *run, const ParallelConfig *job)
            run->global_batch <= job->global_batch;
 }
 
-/* Of several runs of one plan, the fastest stands. */
+/* Of several runs of one plan, the fastest that is not broken stands. One overflow rules it out. */
 static void mark_as_tried(Prospect *prospect, const Observation *run)
 {
     bool timed = run->step_s > 0 && !run->overflowed;
-    prospect->tried = true;
-    prospect->sound |= timed && run->standing != STANDING_BROKEN;
+    bool sound = timed && run->standing != STANDING_BROKEN;
     if (timed && is_full_size(&run->plan.config, &prospect->plan.config)) {
+        bool better = sound != prospect->sound ? sound : run->step_s < prospect->measured_s;
         prospect->measured_s =
-            prospect->measured_s > 0 ? fmin(prospect->measured_s, run->step_s) : run->step_s;
+            better || prospect->measured_s == 0 ? run->step_s : prospect->measured_s;
     }
+    prospect->tried = true;
+    prospect->overflowed |= run->overflowed && run->standing != STANDING_BROKEN;
+    prospect->sound = (prospect->sound || sound) && !prospect->overflowed;
+}
+
+static bool keeps_pins(const Job *job, const ParallelConfig *config)
+{
+    bool allowed = true;
+    for (LayoutKey key = 0; key < CONFIG_KEY_COUNT; key++) {
+        allowed &=
+            !key_matters(job, config, key) || job_allows(job, key, config_value(config, key));
+    }
+    return allowed;
 }
 
 /* A run may have had other features than the job, so it keeps its own. */
@@ -136,16 +157,13 @@ static const Prospect *add_own_runs(Prospects *prospects, Subject subject,
     const Prospect *fastest = NULL;
     for (const RunOutcome *run = lessons->runs; run < lessons->runs + lessons->count; run++) {
         const Observation *seen = run->seen;
-        Prospect *prospect = NULL;
         Plan full;
         if (!seen || !same_work(job, seen->job)) {
             continue;
         }
-        for (int i = 0; i < prospects->count; i++) {
-            bool same = same_config(&prospects->items[i].plan.config, &seen->plan.config);
-            prospect = same ? &prospects->items[i] : prospect;
-        }
-        if (!prospect && is_full_size(&seen->plan.config, size)) {
+        Prospect *prospect = find_prospect(prospects, &seen->plan.config);
+        if (!prospect && is_full_size(&seen->plan.config, size) &&
+            keeps_pins(job, &seen->plan.config)) {
             prospect = add_run(prospects, run);
         } else if (is_cheaper(&seen->plan.config, size) &&
                    find_full_plan(job, &seen->plan.config, &full)) {
@@ -158,15 +176,6 @@ static const Prospect *add_own_runs(Prospects *prospects, Subject subject,
         }
     }
     return fastest;
-}
-
-static bool allows_degrees(const Job *job, const ParallelConfig *config)
-{
-    bool allowed = true;
-    for (LayoutKey key = KEY_TP; key <= KEY_EP; key++) {
-        allowed &= job_allows(job, key, config_value(config, key));
-    }
-    return allowed;
 }
 
 /* The fastest plans under each likely fault. */
@@ -198,8 +207,9 @@ Prospects search_prospects(Call *call, Job *job, json_t *json)
     SearchOptions options = call->search;
     bool open = job->devices.min < job->devices.max ||
                 job->training.global_batch.min < job->training.global_batch.max;
-    options.top = open ? 1 : RANKED;
-    const SearchResult *ranking = call_search(call, search_by_objective, job, &options);
+    options.top = open ? 1 : RANKED; /* the runs must not move the size of the next trial */
+    const SearchResult *ranking =
+        call_search(call, search_by_objective, open ? subject.untaught : job, &options);
     ParallelConfig size = {.devices = job->devices.max,
                            .global_batch = job->training.global_batch.max};
     if (ranking->plan_count == 0) {
@@ -209,12 +219,17 @@ Prospects search_prospects(Call *call, Job *job, json_t *json)
     size = ranking->plans->config;
     *job = job_on_devices(job, size.devices);
     job->training.global_batch = (Range){size.global_batch, size.global_batch};
+    options.top = RANKED;
+    const SearchResult *sized = open ? call_search(call, search_plans, job, &options) : ranking;
+    ranking = sized->plan_count > 0 ? sized : ranking;
     Recommendation found;
     recommend(job, &options, call_learning(call), ranking->plans, &found);
     bool roomy = found.chosen.holds_imbalance && job_with_headroom(job).spare_imbalance > 0;
     Job searched = roomy ? job_with_headroom(job) : *job;
-    options.top = RANKED;
-    ranking = roomy || open ? call_search(call, search_plans, &searched, &options) : ranking;
+    ranking = roomy ? call_search(call, search_plans, &searched, &options) : ranking;
+    if (found.cut_short || (!ranking->optimal && job->objective == OBJECTIVE_STEP)) {
+        notes_warn(call->notes, "the search stopped early, so a better trial may exist");
+    }
     const Prospect *fastest = add_own_runs(&prospects, subject, &size);
     prospects.opener =
         (int)(find_or_add(&prospects, subject, &found.chosen.plan) - prospects.items);
@@ -224,7 +239,7 @@ Prospects search_prospects(Call *call, Job *job, json_t *json)
             add_neighbours(&prospects, &searched, subject, &ranking->plans[i]);
         }
     }
-    if (fastest && allows_degrees(job, &fastest->plan.config)) {
+    if (fastest) {
         add_neighbours(&prospects, &searched, subject, &fastest->plan);
     }
     add_hedges(&prospects, &searched, subject);
@@ -268,7 +283,11 @@ Prospects read_prospects(Call *call, const char *path)
         if (problem) {
             node_fail(reader, keys, "cannot be priced: %s", problem);
         }
-        add_prospect(&prospects, teach(call, job, json), &plan);
+        Prospect *added = add_prospect(&prospects, teach(call, job, json), &plan);
+        for (int i = 0; i < prospects.count - 1; i++) { /* a repeat is never proposed */
+            added->tried |= same_config(&prospects.items[i].plan.config, &plan.config) &&
+                            prospects.from[i].prior_s == plan.step_s;
+        }
         prospects.from[prospects.count - 1].candidate = prospects.count - 1;
     }
     const Prospect *first = prospects.items;

@@ -9,26 +9,37 @@
 
 #include <string.h>
 
-static bool is_named_like_log(const char *path)
+static bool ends_in(const char *path, const char *const *endings)
 {
     const char *ending = strrchr(path, '.');
-    return ending && name_index(NAMES(".log", ".out", ".err"), ending) >= 0;
+    return ending && name_index(endings, ending) >= 0;
 }
 
-/* The first file is the job, unless it is a log or a trace, or the caller has given one. */
+/* Unless the caller has given a job, it is the file that is named like one, or else a first file
+ * that is no log. */
 static void read_files(Call *call, StepRuns *runs)
 {
     Reader *reader = call->reader;
     int count;
     const char **paths = call_values(call, "--file", &count);
     for (int i = 0; i < count; i++) {
+        if (words_hold(&(Words){paths, i, i}, paths[i])) {
+            reader_warn(reader, (Origin){.file = paths[i]}, NULL,
+                        "is given twice, and counts once");
+            continue;
+        }
         if (is_trace(reader, paths[i])) {
             add_traced_run(reader, paths[i], runs);
             continue;
         }
         LogText text = read_log_text(reader, paths[i]);
         RunLog log = read_run_log(reader, &text);
-        if (!log.known && i == 0 && !call->job.file && !is_named_like_log(paths[i])) {
+        bool is_job = ends_in(paths[i], NAMES(".yaml", ".yml", ".json")) ||
+                      (!log.known && i == 0 && !ends_in(paths[i], NAMES(".log", ".out", ".err")));
+        if (is_job && call->job.file) {
+            refuse(call, paths[i],
+                   "is a second job; expected a log, or a list of runs after --runs");
+        } else if (is_job) {
             JobFile *file = reader_take(reader, sizeof *file);
             *file = parse_job_text(reader, &text);
             call->job.file = file;
@@ -124,8 +135,9 @@ static void propose(Call *call, const Prospects *prospects, int most, TuneReport
         int number = call->lessons->count + report->count + 1;
         Trial *trial = &report->next[report->count];
         *trial = describe(prospects, index);
-        const Prospect *prospect = trial->prospect;
-        const Prospect *first = report->next->prospect;
+        trial->number = number;
+        const Prospect *prospect = &prospects->items[index];
+        const Prospect *first = &prospects->items[choice.trials[0]];
         trial->chance = prospect == first
                             ? 0
                             : chance_of_beating(&call->lessons->learning, prospect->job,
@@ -138,7 +150,7 @@ static void propose(Call *call, const Prospects *prospects, int most, TuneReport
         int devices = (trial->cheaper ? cheaper : &prospect->plan)->config.devices;
         if (limits.devices > 0 && devices > limits.devices) {
             notes_warn(call->notes, "trial %d needs %d devices to fit, more than --trial-devices",
-                       report->count + 1, devices);
+                       number, devices);
         }
         if (report->folder) {
             add_script(call, trial, prospects->from[index].job_json,

@@ -113,6 +113,11 @@ void put_recommendation(Page *page, const Report *report)
                    show_seconds(plan->step_s).text, show_memory(plan->memory.peak_bytes).text,
                    show_reason(report).text);
     page_command(page, &recommended->command);
+    if (found->cut_short || (!report->result->optimal && job->objective == OBJECTIVE_STEP)) {
+        page_paragraph(page,
+                       "That searches to the end, and may find a better plan. To launch this one, "
+                       "export a report that was saved with --format json.");
+    }
     if (found->simplest.parts != found->chosen.parts) {
         page_paragraph(page, "%s", show_simplest(job, found).text);
     }
