@@ -167,7 +167,8 @@ def job_with_constants(case: Case, constants: Sequence[Constant]) -> dict[str, A
             place: Any = job
             for section in sections:
                 place = section_of(place, section)
-            place[last] = f"{case.get(key) / UNITS[constant.unit or None]:.9g} {constant.unit}".strip()
+            number = case.get(key) / UNITS[constant.unit or None]
+            place[last] = f"{number:.9g} {constant.unit}".strip()
     return job
 
 

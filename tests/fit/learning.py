@@ -72,7 +72,7 @@ def pair_chances(score: ModuleType, binary: str, rows: Sequence[Row],
 
     sweeps = score.grouped((row for row in rows if row["measured"] and row["plan"]),
                            *score.SWEEP_KEYS).values()
-    ranked = [sorted(sweep, key=lambda row: row["predicted"]) for sweep in sweeps]
+    ranked = [sorted(sweep, key=lambda row: float(row["predicted"])) for sweep in sweeps]
     # Those that the model cannot tell apart lie near each other in the ranking.
     pairs = [pair for sweep in ranked for gap in (1, 2, 4) for pair in zip(sweep, sweep[gap:])]
     with ThreadPoolExecutor(2) as pool:

@@ -21,6 +21,7 @@ SPREADS = {"kind_share": 0.6, "step_spread": 0.06, "layout_spread": 0.08, "repea
 DISTANCES = {"accelerator": 1.0, "model": 0.1, "width": 0.1, "precision": 0.3, "features": 0.2,
              "scale": 0.05, "degree": 0.2, "micro_batch": 0.1, "option": 0.1, "dispatcher": 0.3}
 STARTS = np.log([*SPREADS.values(), *DISTANCES.values()])
+OPTIONS = ("cp_mode", "zero", "offload", "schedule", "recompute")
 PULL = 2.0
 CARRIED_SHARE = 0.5  # as in the file
 KNOWN = 3  # runs that predict the others
@@ -51,9 +52,9 @@ def differences(a: Row, b: Row) -> list[float]:
         doublings(lambda row: row["devices"]) + doublings(lambda row: row["sequence"]) +
         doublings(lambda row: row["plan"]["micro_batches"]),
         sum(doublings(layout(key)) for key in ("tp", "cp", "pp", "ep", "etp")),
-        doublings(lambda row: layout("micro_batch")(row) * int(row["sequence"]) / layout("cp")(row)),
-        doublings(layout("chunks")) +
-        sum(differs(layout(key)) for key in ("cp_mode", "zero", "offload", "schedule", "recompute")),
+        doublings(lambda row: layout("micro_batch")(row) * int(row["sequence"]) /
+                  layout("cp")(row)),
+        doublings(layout("chunks")) + sum(differs(layout(key)) for key in OPTIONS),
         differs(layout("moe_dispatcher")),
     ]
 
@@ -119,5 +120,5 @@ def fit_prior(sets: Sequence[RunSet]) -> dict[str, Any]:
 
 def write_prior(prior: dict[str, Any]) -> None:
     values = prior | prior["distances"]
-    PATH.write_text(re.sub(r"(\w+): \S+ # fitted", lambda line: f"{line[1]}: {values[line[1]]} # fitted",
-                           PATH.read_text()))
+    PATH.write_text(re.sub(r"(\w+): \S+ # fitted",
+                           lambda line: f"{line[1]}: {values[line[1]]} # fitted", PATH.read_text()))

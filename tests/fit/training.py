@@ -46,8 +46,9 @@ class TrainingRuns:
                     self.cases.append(pricer.open(score.training_job(row, models)))
                 elif row["family"] == "quirk":
                     self.quirks.append((row, pricer.open(score.training_job(row, models))))
+                cluster = preset("clusters", score.cluster_of(row)["base"])
                 row |= {"hidden": models[row["model"]]["hidden"],
-                        "accelerator": preset("clusters", score.cluster_of(row)["base"])["accelerator"]}
+                        "accelerator": cluster["accelerator"]}
         self.timed = [i for i, row in enumerate(self.rows) if row["measured"]]
         self.measured_s = np.array([self.rows[i]["measured"] for i in self.timed])
         self.deviations = DEVIATIONS

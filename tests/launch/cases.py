@@ -140,11 +140,21 @@ def started_by(script: str, launcher: str, folder: Path, **variables: str) -> tu
         '#!/bin/bash\nprintf "%s\\0" "$@" >arguments\nenv -0 >environment\n')
     (folder / "bin" / launcher).chmod(0o755)
     path = f"{folder}/bin:{Path(sys.executable).parent}:{os.environ['PATH']}"
-    subprocess.run(["bash", "script.sh"], cwd=folder, check=True,
-                   env=os.environ | variables | {"PATH": path, "TMPDIR": str(folder)})
+    with (folder / "launch.log").open("w") as log:
+        subprocess.run(["bash", "script.sh"], cwd=folder, check=True, stderr=log,
+                       env=os.environ | variables | {"PATH": path, "TMPDIR": str(folder)})
     entries = (folder / "environment").read_text().split("\0")[:-1]
     return ((folder / "arguments").read_text().split("\0")[:-1],
             dict(entry.split("=", 1) for entry in entries))
+
+
+def check_tune(case: Case, folder: Path) -> str:
+    """`tune` must find the plan and a step time in all that the script and its ranks printed."""
+    done = meshplan("tune", "-", "--top", "1", "--format", "json", "--time-limit", "0",
+                    text="".join(log.read_text() for log in sorted(folder.glob("*.log"))))
+    run = json.loads(done.stdout)["runs"][0] if done.returncode == 0 else {}
+    matched = run.get("layout") == case.report["plans"][0]["layout"] and "differ" not in done.stderr
+    return "" if matched and run["step_s"] else f"    tune read {run}: {done.stderr}"
 
 
 def check_all(title: str, cases: list[Case], step: Callable[[Case, Path], str]) -> bool:

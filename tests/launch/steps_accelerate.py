@@ -128,7 +128,8 @@ def step(case: Case, folder: Path) -> str:
         return f"    accelerate would start {count} ranks"
     alone = "distributed_type: 'NO'" in script
     return (run_ranks(count, lambda: train(case, command, alone), folder, environment) or
-            check_log(case, (folder / "rank0.log").read_text()) or check_passes(case, folder))
+            check_log(case, (folder / "rank0.log").read_text()) or check_passes(case, folder) or
+            cases.check_tune(case, folder))
 
 
 def main() -> bool:

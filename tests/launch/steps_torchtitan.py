@@ -155,7 +155,8 @@ def step(case: Case, folder: Path) -> str:
         return "    torchrun would start another number of ranks"
     path = environment["PYTHONPATH"].split(":")[0]
     return (run_ranks(case.ranks, lambda: train(case, arguments, path), folder, environment) or
-            check_logs(case, folder) or check_passes(case, folder))
+            check_logs(case, folder) or check_passes(case, folder) or
+            cases.check_tune(case, folder))
 
 
 def main() -> bool:
