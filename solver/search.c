@@ -60,6 +60,9 @@ static Weight least_weight(const Search *search, const ParallelConfig *config, D
     }
     double wanted = options->least_tokens_per_s;
     int parts = moving_parts_count(moving_parts(job, config, depth));
+    if (parts > options->simplicity->most_parts) {
+        return (Weight){1, -1};
+    }
     return (Weight){ldexp(factor, DOUBLINGS_FOR_A_PART * parts),
                     wanted > 0 ? sequence / wanted / factor : INFINITY};
 }

@@ -24,6 +24,7 @@ typedef struct Simplicity Simplicity;
 struct Simplicity {
     bool (*admits)(const Simplicity *self, const ParallelConfig *config,
                    const Placement *placement);
+    int most_parts; /* as moving_parts_count() counts them */
 };
 
 typedef struct {

@@ -6,6 +6,7 @@
 #include "planner/report/layout_words.h"
 #include "planner/report/plan/features.h"
 
+#include <math.h>
 #include <string.h>
 
 const Exporter *const EXPORTERS[] = {
@@ -98,7 +99,7 @@ void note_lost_feature(Launch *launch, const Job *lesser, const char *lost)
     Plan worse;
     estimate_plan(lesser, &plan->config, &plan->placement, &worse);
     if (worse.step_s > 1.01 * plan->step_s ||
-        worse.memory.peak_bytes > 1.01 * plan->memory.peak_bytes) {
+        fabs(worse.memory.peak_bytes / plan->memory.peak_bytes - 1) > 0.01) {
         notes_warn(&launch->caveats,
                    "%s, as the estimate assumes; a step may take up to %s, and %s", lost,
                    show_seconds(worse.step_s).text, show_memory(worse.memory.peak_bytes).text);

@@ -71,7 +71,8 @@ typedef struct {
  * from the estimate gets a caveat. */
 bool settle_features(Launch *launch, Expressible can);
 
-/* A caveat, if the plan is slower or larger for the job `lesser`, which does without `lost`. */
+/* A caveat, if the plan is slower, or holds another peak, for the job `lesser`, which does without
+ * `lost`. */
 void note_lost_feature(Launch *launch, const Job *lesser, const char *lost);
 
 /* A caveat, for a setting of the model that changes no cost and that the framework lacks. */

@@ -106,7 +106,7 @@ void recommend(const Job *job, const SearchOptions *options, const Learning *lea
 {
     Job fixed = job_on_devices(job, first->config.devices);
     fixed.training.global_batch = (Range){first->config.global_batch, first->config.global_batch};
-    Chooser chooser = {{admits},
+    Chooser chooser = {{admits, 0},
                        job,
                        learning,
                        first,
@@ -121,6 +121,7 @@ void recommend(const Job *job, const SearchOptions *options, const Learning *lea
     Contender *chosen = &recommendation->chosen;
     Contender *simplest = &recommendation->simplest;
     *chosen = *simplest = rival;
+    chooser.simplicity.most_parts = moving_parts_count(rival.parts) - 1;
     if (rival.parts) {
         search_for(&chooser, true, simplest);
     }
