@@ -36,12 +36,12 @@ typedef struct {
     Placement placement;
     Spans spans;
     Overlaps overlaps;
-    double expert_load;  /* rows on the busiest expert rank, over an even share */
     bool upcasts_shards; /* of a 16-bit model without master weights, to fp32 */
     bool in_rank_order;  /* hosts in their natural order give this placement */
     bool fits;
     int micro_batch_group; /* of an interleaved schedule; otherwise 0 */
     int idle_devices;      /* left over in the innermost domains that the job occupies */
+    double expert_load;    /* rows on the busiest expert rank, over an even share */
 
     double step_s;
     double step_range_s[2];         /* holds 80% of measured runs */

@@ -75,7 +75,7 @@ bool find_cheaper_trial(const Job *job, const Plan *plan, TrialLimits limits, Pl
            (first * replica > limits.devices || config->dp % first != 0)) {
         first--;
     }
-    for (int dp = int_max(1, first); dp < config->dp; dp++) {
+    for (int dp = first; dp > 0 && dp < config->dp; dp++) {
         if (config->dp % dp == 0 && try_size(job, plan, dp, micro_batches, trial)) {
             return true;
         }

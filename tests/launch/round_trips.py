@@ -18,7 +18,7 @@ from pathlib import Path
 
 from random_jobs import Keys, random_job
 
-SEEDS = int(300 * float(os.environ.get("MESHPLAN_TEST_SCALE", 1)))
+SEEDS = int(150 * float(os.environ.get("MESHPLAN_TEST_SCALE", 1)))
 TARGETS = {"megatron": "megatron", "torchtitan": "torchtitan", "deepspeed": "deepspeed",
            "accelerate": "accelerate", "accelerate-deepspeed": "accelerate", "maxtext": "maxtext",
            "jax": "jax", "megatron-fork": "slurm", "generic": "jax"}

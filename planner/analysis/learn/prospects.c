@@ -64,20 +64,23 @@ static Prospect *add_prospect(Prospects *prospects, Subject subject, const Plan 
     return prospect;
 }
 
-static Prospect *find_prospect(const Prospects *prospects, const ParallelConfig *config)
+/* Its place; the count if there is none. */
+static int find_prospect(const Prospects *prospects, const ParallelConfig *config)
 {
-    for (int i = 0; i < prospects->count; i++) {
-        if (same_config(&prospects->items[i].plan.config, config)) {
-            return &prospects->items[i];
-        }
+    int at = 0;
+    while (at < prospects->count && !same_config(&prospects->items[at].plan.config, config)) {
+        at++;
     }
-    return NULL;
+    return at;
 }
 
-static Prospect *find_or_add(Prospects *prospects, Subject subject, const Plan *plan)
+static int find_or_add(Prospects *prospects, Subject subject, const Plan *plan)
 {
-    Prospect *found = find_prospect(prospects, &plan->config);
-    return found ? found : add_prospect(prospects, subject, plan);
+    int at = find_prospect(prospects, &plan->config);
+    if (at == prospects->count) {
+        add_prospect(prospects, subject, plan);
+    }
+    return at;
 }
 
 /* A log gives the vocabulary as it was padded. The cluster may have been described anew since. */
@@ -148,31 +151,30 @@ static void add_neighbours(Prospects *prospects, const Job *searched, Subject su
     }
 }
 
-/* Returns the fastest, or NULL. */
-static const Prospect *add_own_runs(Prospects *prospects, Subject subject,
-                                    const ParallelConfig *size)
+/* Returns the place of the fastest, or -1. */
+static int add_own_runs(Prospects *prospects, Subject subject, const ParallelConfig *size)
 {
     const Lessons *lessons = prospects->call->lessons;
     const Job *job = subject.taught;
-    const Prospect *fastest = NULL;
+    Prospect *items = prospects->items;
+    int fastest = -1;
     for (const RunOutcome *run = lessons->runs; run < lessons->runs + lessons->count; run++) {
         const Observation *seen = run->seen;
-        Plan full;
         if (!seen || !same_work(job, seen->job)) {
             continue;
         }
-        Prospect *prospect = find_prospect(prospects, &seen->plan.config);
-        if (!prospect && is_full_size(&seen->plan.config, size) &&
-            keeps_pins(job, &seen->plan.config)) {
-            prospect = add_run(prospects, run);
-        } else if (is_cheaper(&seen->plan.config, size) &&
-                   find_full_plan(job, &seen->plan.config, &full)) {
-            prospect = find_or_add(prospects, subject, &full);
+        const ParallelConfig *config = &seen->plan.config;
+        int at = find_prospect(prospects, config);
+        Plan full;
+        if (at == prospects->count && is_full_size(config, size) && keeps_pins(job, config)) {
+            add_run(prospects, run);
+        } else if (is_cheaper(config, size) && find_full_plan(job, config, &full)) {
+            at = find_or_add(prospects, subject, &full);
         }
-        if (prospect) {
-            mark_as_tried(prospect, seen);
-            bool faster = !fastest || prospect->plan.step_s < fastest->plan.step_s;
-            fastest = prospect->sound && faster ? prospect : fastest;
+        if (at < prospects->count) {
+            mark_as_tried(&items[at], seen);
+            bool faster = fastest < 0 || items[at].plan.step_s < items[fastest].plan.step_s;
+            fastest = items[at].sound && faster ? at : fastest;
         }
     }
     return fastest;
@@ -230,17 +232,16 @@ Prospects search_prospects(Call *call, Job *job, json_t *json)
     if (found.cut_short || (!ranking->optimal && job->objective == OBJECTIVE_STEP)) {
         notes_warn(call->notes, "the search stopped early, so a better trial may exist");
     }
-    const Prospect *fastest = add_own_runs(&prospects, subject, &size);
-    prospects.opener =
-        (int)(find_or_add(&prospects, subject, &found.chosen.plan) - prospects.items);
+    int fastest = add_own_runs(&prospects, subject, &size);
+    prospects.opener = find_or_add(&prospects, subject, &found.chosen.plan);
     for (int i = 0; i < ranking->plan_count; i++) {
         find_or_add(&prospects, subject, &ranking->plans[i]);
         if (i < WITH_NEIGHBOURS) {
             add_neighbours(&prospects, &searched, subject, &ranking->plans[i]);
         }
     }
-    if (fastest) {
-        add_neighbours(&prospects, &searched, subject, &fastest->plan);
+    if (fastest >= 0) {
+        add_neighbours(&prospects, &searched, subject, &prospects.items[fastest].plan);
     }
     add_hedges(&prospects, &searched, subject);
     return prospects;

@@ -74,9 +74,11 @@ static bool settle_job(Call *call)
     return false;
 }
 
-static void add_script(Call *call, Trial *trial, json_t *job_json, const char *stem)
+static void add_script(Call *call, Trial *trial, const Prospects *prospects, int index,
+                       const char *stem)
 {
-    const Job *job = trial->prospect->job;
+    const Prospect *prospect = &prospects->items[index];
+    const Job *job = prospect->job;
     const char *name = own_exporter(job);
     if (!name) {
         refuse(call, "--scripts",
@@ -84,8 +86,8 @@ static void add_script(Call *call, Trial *trial, json_t *job_json, const char *s
                job->software.name);
     }
     Launch *launch = reader_take(call->reader, sizeof *launch);
-    *launch = (Launch){exporter_named(name), job, job_json,
-                       .plan = trial->cheaper ? *trial->cheaper : trial->prospect->plan};
+    *launch = (Launch){exporter_named(name), job, prospects->from[index].job_json,
+                       .plan = trial->cheaper ? *trial->cheaper : prospect->plan};
     if (!job->launchable || (launch->exporter->prepare && !launch->exporter->prepare(launch))) {
         notes_warn(call->notes, "%s gets no script, as %s cannot run it%s%s",
                    show_degrees(&launch->plan.config).text, name,
@@ -153,8 +155,7 @@ static void propose(Call *call, const Prospects *prospects, int most, TuneReport
                        number, devices);
         }
         if (report->folder) {
-            add_script(call, trial, prospects->from[index].job_json,
-                       phrase("trial-%d", number).text);
+            add_script(call, trial, prospects, index, phrase("trial-%d", number).text);
         }
     }
     report->best = describe(prospects, fastest_measured(prospects));
@@ -162,7 +163,7 @@ static void propose(Call *call, const Prospects *prospects, int most, TuneReport
     report->least_gain = choice.least_gain;
     report->best_gain = choice.best_gain;
     if (report->folder && choice.count == 0 && choice.winner >= 0) {
-        add_script(call, &report->winner, prospects->from[choice.winner].job_json, "winner");
+        add_script(call, &report->winner, prospects, choice.winner, "winner");
     }
 }
 
