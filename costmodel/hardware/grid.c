@@ -234,3 +234,10 @@ Job job_on_devices(const Job *job, int devices)
     }
     return fixed;
 }
+
+Job job_at_size(const Job *job, const ParallelConfig *config)
+{
+    Job sized = job_on_devices(job, config->devices);
+    sized.training.global_batch = (Range){config->global_batch, config->global_batch};
+    return sized;
+}

@@ -31,4 +31,7 @@ int job_grids(const Job *job, int devices, Grid grids[MAX_GRIDS]);
 /* The job fixed to one device count of its range, within the domains that the range offers. */
 Job job_on_devices(const Job *job, int devices);
 
+/* The same on the config's devices, and with its batch. */
+Job job_at_size(const Job *job, const ParallelConfig *config);
+
 #endif

@@ -65,8 +65,8 @@ BlockCosts block_costs(const Job *job, const ParallelConfig *config);
 /* Rows on the busiest expert rank, over an even share of the tokens. Reads as block_cost() does. */
 double expert_load(const Job *job, const ParallelConfig *config);
 
-/* The imbalance that memory must hold under `spare_imbalance`, given that load. */
-double imbalance_to_spare(const Job *job, double load);
+/* The imbalance that memory must hold, given that load. */
+double imbalance_to_spare(double least, double load);
 
 /* The least compute of both passes through a block, with any ep, etp and dispatcher. */
 double least_block_compute_s(const Job *job, const ParallelConfig *config, Block block);

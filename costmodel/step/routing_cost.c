@@ -27,10 +27,10 @@ double expert_load(const Job *job, const ParallelConfig *config)
     return fmin(most, 1 + sqrt(2 * log(ep) * (1 - 1 / ep) * variance));
 }
 
-/* Where chance alone comes near the job's figure, a fifth more. */
-double imbalance_to_spare(const Job *job, double load)
+/* Where chance alone comes near the least, a fifth more. */
+double imbalance_to_spare(double least, double load)
 {
-    return fmax(job->spare_imbalance, 1.2 * load);
+    return fmax(least, 1.2 * load);
 }
 
 /* A compiled program has fixed shapes. Unless experts are padded, its tensors have room for the
@@ -44,7 +44,7 @@ double routed_rows(const Job *job, const Emitter *emitter)
     double worst = fmin(emitter->config->ep, (double)moe->experts / moe->top_k);
     if (!job->software.behaviour.compiled) {
         worst = job->spare_imbalance > 0
-                    ? fmin(worst, imbalance_to_spare(job, emitter->expert_load))
+                    ? fmin(worst, imbalance_to_spare(job->spare_imbalance, emitter->expert_load))
                     : 0;
     }
     return fmax(1, worst / emitter->expert_load);

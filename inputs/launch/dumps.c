@@ -57,6 +57,15 @@ static void add_after(const Line *line, const char *phrase, const char *name)
     }
 }
 
+/* The start of the identifier that ends at `end`, which is that if there is none. */
+static char *name_before(const Line *line, char *end)
+{
+    while (end > line->text && (isalnum((unsigned char)end[-1]) || end[-1] == '_')) {
+        end--;
+    }
+    return end;
+}
+
 /* name ........ value */
 static bool add_dotted(Line *line)
 {
@@ -65,10 +74,7 @@ static bool add_dotted(Line *line)
     if (!dots || (*value && *value != ' ' && *value != '\t')) {
         return false;
     }
-    char *name = dots;
-    while (name > line->text && (isalnum((unsigned char)name[-1]) || name[-1] == '_')) {
-        name--;
-    }
+    char *name = name_before(line, dots);
     *dots = '\0';
     value += strspn(value, " \t");
     if (*name) {
@@ -128,10 +134,10 @@ static double count_after(const Line *line, const char *phrase)
 static void add_assignment(Line *line)
 {
     char *equals = strchr(line->text, '=');
-    char *name = equals;
-    while (name && name > line->text && (isalnum((unsigned char)name[-1]) || name[-1] == '_')) {
-        name--;
+    if (!equals) {
+        return;
     }
+    char *name = name_before(line, equals);
     size_t length = name < equals ? strlen(equals + 1) : 0;
     if (length > 1 && equals[length] == ',' && !starts_with(equals + 1, "[],")) {
         *equals = '\0';

@@ -8,11 +8,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-static JobSource source_of(Reader *reader, Node *tree, bool is_report)
+static JobSource source_of(Reader *reader, Node *tree)
 {
     JobFile *file = reader_take(reader, sizeof *file);
-    *file = (JobFile){tree, is_report};
-    return (JobSource){.file = file, .report_rank = 1};
+    file->tree = tree;
+    return (JobSource){.file = file};
 }
 
 JobSource job_with_keys(Reader *reader, const Node *job, const Node *keys)
@@ -20,7 +20,7 @@ JobSource job_with_keys(Reader *reader, const Node *job, const Node *keys)
     Node *tree = node_copy(reader, job, 0);
     add_layer(reader, tree, resolve(reader, node_copy(reader, keys, 0), PRESET_JOB, ""));
     tree->origin = keys->origin;
-    return source_of(reader, tree, false);
+    return source_of(reader, tree);
 }
 
 Node *job_without_layout(Reader *reader, const Node *job)
@@ -51,7 +51,7 @@ static bool log_lacks(Reader *reader, const Node *job, const char *key)
 }
 
 /* NULL on an error. Without an `earlier` import, only the cluster is taken from the context. */
-static Node *import_log(Reader *reader, const RunLog *log, const Node *context, const Node *earlier,
+static Node *import_log(Reader *reader, const RunLog *log, const Node *context, Node *earlier,
                         Notes *notes)
 {
     static const char *const keys[] = {"cluster", "model", "devices", "training.sequence",
@@ -69,7 +69,7 @@ static Node *import_log(Reader *reader, const RunLog *log, const Node *context, 
         }
     }
     if (earlier && source.setting_count == (node_get(context, "cluster") != NULL)) {
-        return node_copy(reader, earlier, 0);
+        return earlier;
     }
     char *text = import_launch(&source, notes);
     if (!text) {
@@ -85,7 +85,7 @@ static Node *import_log(Reader *reader, const RunLog *log, const Node *context, 
 static bool same_depth_and_width(Reader *reader, Node *a, Node *b)
 {
     Model *models = reader_take(reader, 2 * sizeof *models);
-    JobSource sources[] = {source_of(reader, a, false), source_of(reader, b, false)};
+    JobSource sources[] = {source_of(reader, a), source_of(reader, b)};
     return !read_model_alone(&sources[0], &models[0], inner_notes(reader)) ||
            !read_model_alone(&sources[1], &models[1], inner_notes(reader)) ||
            (models[0].layers == models[1].layers && models[0].hidden == models[1].hidden);
@@ -137,7 +137,7 @@ static const char *find_logged_job(Reader *reader, const RunLog *log, const Node
     if (!logged) {
         return notes->error + notes->error_place.message_at;
     }
-    *source = source_of(reader, logged, false);
+    *source = source_of(reader, logged);
     return NULL;
 }
 

@@ -1,22 +1,16 @@
 #include "inputs/measurements/steady_step.h"
 
+#include "costmodel/run/run.h"
+
 #include <math.h>
 #include <stdlib.h>
 
 /* The warm-up lasts until a step comes within this factor of the second half's median. */
 #define WARM 1.1
-#define DAY_S 86400.0
 
 void step_times_add(Reader *reader, StepTimes *times, StepTime time)
 {
-    if (times->count == times->room) {
-        times->room = 2 * times->room + 64;
-        StepTime *items = reader_take(reader, (size_t)times->room * sizeof *items);
-        for (int i = 0; i < times->count; i++) {
-            items[i] = times->items[i];
-        }
-        times->items = items;
-    }
+    times->items = with_room(reader, times->items, sizeof time, times->count, &times->room);
     times->items[times->count++] = time;
 }
 
@@ -111,7 +105,8 @@ SteadyStep steady_step_by_clock(Reader *reader, StepTimes *readings)
     for (int i = readings->count - 1; i > 0; i--) {
         StepTime *now = &readings->items[i];
         double elapsed_s = now->time_s - now[-1].time_s;
-        now->time_s = (elapsed_s + (elapsed_s < 0 ? DAY_S : 0)) / (now->step - now[-1].step);
+        now->time_s =
+            (elapsed_s + (elapsed_s < 0 ? SECONDS_PER_DAY : 0)) / (now->step - now[-1].step);
     }
     return steady_step(reader, readings, 1);
 }

@@ -3,8 +3,7 @@
 #include <stdint.h>
 #include <string.h>
 
-/* Returns the items, with room for one more. */
-static void *with_room(Reader *reader, void *items, size_t item_bytes, int count, int *room)
+void *with_room(Reader *reader, void *items, size_t item_bytes, int count, int *room)
 {
     if (count < *room) {
         return items;

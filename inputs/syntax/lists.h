@@ -24,6 +24,9 @@ typedef struct {
     int slot_count;
 } NameSet;
 
+/* For a list of any type: returns the items, with room for one more. */
+void *with_room(Reader *reader, void *items, size_t item_bytes, int count, int *room);
+
 void numbers_add(Reader *reader, Numbers *numbers, int value);
 
 /* `count` times the same value. */

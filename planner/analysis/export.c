@@ -29,12 +29,12 @@ typedef struct {
 static const Exporter *find_exporter(Call *call)
 {
     const char *name = call_option(call, "--to");
-    if (name && exporter_named(name)) {
-        return exporter_named(name);
-    }
     const char *names[EXPORTER_COUNT + 1] = {NULL};
     for (int i = 0; i < EXPORTER_COUNT; i++) {
         names[i] = EXPORTERS[i]->name;
+        if (name && strcmp(name, names[i]) == 0) {
+            return EXPORTERS[i];
+        }
     }
     char list[MAX_MESSAGE / 2];
     Phrase expected = phrase("expected %s", join_names(names, ~0U, list, sizeof list));

@@ -14,16 +14,6 @@ const Exporter *const EXPORTERS[] = {
     &JAX_EXPORTER,      &SLURM_EXPORTER,      &VLLM_EXPORTER,      &ACCELERATE_EXPORTER,
 };
 
-const Exporter *exporter_named(const char *name)
-{
-    for (int i = 0; i < EXPORTER_COUNT; i++) {
-        if (strcmp(name, EXPORTERS[i]->name) == 0) {
-            return EXPORTERS[i];
-        }
-    }
-    return NULL;
-}
-
 void settle_zero(Launch *launch)
 {
     ParallelConfig *config = &launch->plan.config;

@@ -50,9 +50,6 @@ extern const Exporter VLLM_EXPORTER;
 enum { EXPORTER_COUNT = 8 };
 extern const Exporter *const EXPORTERS[EXPORTER_COUNT];
 
-/* NULL if there is none. */
-const Exporter *exporter_named(const char *name);
-
 /* Where no weight has a second copy, every zero stage is the same plan as zero 0. The launch takes
  * the lowest that the framework has beside the job's optimizer. */
 void settle_zero(Launch *launch);

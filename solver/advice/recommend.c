@@ -29,8 +29,8 @@ double price_skewed(const Job *job, const Plan *plan, Plan *skewed)
         return 0;
     }
     Job worse = *job;
-    worse.spare_imbalance = LIKELY_IMBALANCE;
-    worse.model.moe.imbalance = imbalance_to_spare(&worse, expert_load(job, &plan->config));
+    worse.model.moe.imbalance =
+        imbalance_to_spare(LIKELY_IMBALANCE, expert_load(job, &plan->config));
     worse.spare_imbalance = 0;
     reprice_plan(&worse, plan, skewed);
     return worse.model.moe.imbalance;
@@ -104,8 +104,7 @@ static bool search_for(Chooser *chooser, bool simplest, Contender *found)
 void recommend(const Job *job, const SearchOptions *options, const Learning *learning,
                const Plan *first, Recommendation *recommendation)
 {
-    Job fixed = job_on_devices(job, first->config.devices);
-    fixed.training.global_batch = (Range){first->config.global_batch, first->config.global_batch};
+    Job fixed = job_at_size(job, &first->config);
     Chooser chooser = {{admits, 0},
                        job,
                        learning,

@@ -36,8 +36,7 @@ int find_neighbours(const Job *job, const SearchOptions *options, const Plan *pl
     static const LayoutKey keys[MAX_NEIGHBOURS] = {KEY_MICRO_BATCH, KEY_ZERO, KEY_SCHEDULE,
                                                    KEY_DISPATCHER};
     const ParallelConfig *config = &plan->config;
-    Job fixed = job_on_devices(job, config->devices);
-    fixed.training.global_batch = (Range){config->global_batch, config->global_batch};
+    Job fixed = job_at_size(job, config);
     for (LayoutKey key = KEY_TP; key <= KEY_EP; key++) {
         job_pin(&fixed, key, config_value(config, key));
     }

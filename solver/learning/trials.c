@@ -113,33 +113,42 @@ static double least_gain(const Prospect *best, int sound)
     return fmax(gain, tokens > 0 ? trial_s * best->plan.tokens_per_s / tokens : 0);
 }
 
+static void price_under(const Learning *learning, const Prospect *prospect, Job *job, Plan *plan)
+{
+    *job = *prospect->untaught;
+    apply_learning(learning, job);
+    reprice_plan(job, &prospect->plan, plan);
+}
+
 /* Adds one hypothesis's share. Returns false if no trial has been timed, so that none is best. */
 static bool hedge(const Hypothesis *hypothesis, Prospect *prospects, int count)
 {
     const Learning *learning = &hypothesis->learning;
+    Job job;
+    Plan plan;
     double best_log_s = INFINITY;
-    for (int pass = 0; pass < 2 && (pass == 0 || isfinite(best_log_s)); pass++) {
-        for (Prospect *prospect = prospects; prospect < prospects + count; prospect++) {
-            if (pass == 0 ? !prospect->sound && prospect->measured_s == 0 : prospect->tried) {
-                continue;
-            }
-            Job job = *prospect->untaught;
-            apply_learning(learning, &job);
-            Plan plan;
-            reprice_plan(&job, &prospect->plan, &plan);
-            if (pass == 0) {
-                best_log_s = fmin(best_log_s, log_token_s(prospect, &plan));
-                continue;
-            }
-            Uncertainty own = plan_uncertainty(learning, &job, &plan);
-            double deviation =
-                sqrt(fmax(0, step_covariance(learning, &own, &own)) + noise_variance(learning));
-            double z = (best_log_s - log_token_s(prospect, &plan)) / deviation;
-            prospect->hedged_gain += hypothesis->chance * deviation * expected_excess(z);
-            prospect->hedged_chance += hypothesis->chance * student_below(z);
+    for (const Prospect *prospect = prospects; prospect < prospects + count; prospect++) {
+        if (prospect->sound || prospect->measured_s > 0) {
+            price_under(learning, prospect, &job, &plan);
+            best_log_s = fmin(best_log_s, log_token_s(prospect, &plan));
         }
     }
-    return isfinite(best_log_s);
+    if (!isfinite(best_log_s)) {
+        return false;
+    }
+    for (Prospect *prospect = prospects; prospect < prospects + count; prospect++) {
+        if (prospect->tried) {
+            continue;
+        }
+        price_under(learning, prospect, &job, &plan);
+        Uncertainty own = plan_uncertainty(learning, &job, &plan);
+        double deviation =
+            sqrt(fmax(0, step_covariance(learning, &own, &own)) + noise_variance(learning));
+        double z = (best_log_s - log_token_s(prospect, &plan)) / deviation;
+        prospect->hedged_gain += hypothesis->chance * deviation * expected_excess(z);
+        prospect->hedged_chance += hypothesis->chance * student_below(z);
+    }
+    return true;
 }
 
 TrialChoice choose_trials(const Learning *learning, const Hypotheses *hypotheses,

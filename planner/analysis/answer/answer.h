@@ -17,8 +17,8 @@ const SearchResult *answer_empty_search(Call *call, Report *report);
 /* recommendation.c: adds the plan to launch to a report that has plans. */
 void answer_recommend(Call *call, Report *report);
 
-/* The exporter of the job's own framework, by its name after --to; NULL if it has none. */
-const char *own_exporter(const Job *job);
+/* The exporter of the job's own framework; NULL if it has none. */
+const struct Exporter *own_exporter(const Job *job);
 
 /* Adds the cautions and the details of each plan, and makes the report the call's findings. */
 void answer_finish(Call *call, Report *report);

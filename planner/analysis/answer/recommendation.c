@@ -6,14 +6,14 @@
 
 #include <string.h>
 
-const char *own_exporter(const Job *job)
+const Exporter *own_exporter(const Job *job)
 {
     for (int i = 0; i < EXPORTER_COUNT; i++) {
         if (starts_with(job->software.launch.framework, EXPORTERS[i]->name)) {
-            return EXPORTERS[i]->name;
+            return EXPORTERS[i];
         }
     }
-    return job->cluster.torus.dimensions ? "jax" : NULL;
+    return job->cluster.torus.dimensions ? &JAX_EXPORTER : NULL;
 }
 
 /* As one word of a shell, on one line. */
@@ -40,6 +40,7 @@ static Words export_command(Call *call, const Job *job)
     Reader *reader = call->reader;
     const JobSource *source = &call->job;
     const char *runs = call_option(call, "--runs");
+    const Exporter *exporter = own_exporter(job);
     Words pieces = {0};
     words_add(reader, &pieces, "meshplan export");
     if (source->file) {
@@ -63,7 +64,7 @@ static Words export_command(Call *call, const Job *job)
     }
     words_add(reader, &pieces,
               reader_format(reader, "--to %s --rank recommended",
-                            own_exporter(job) ? own_exporter(job) : "slurm"));
+                            (exporter ? exporter : &SLURM_EXPORTER)->name));
     return pieces;
 }
 

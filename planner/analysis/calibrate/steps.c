@@ -120,7 +120,11 @@ void calibrate_steps(Calibration *calibration)
         settle_calibration(calibration);
         for (int i = 0; i < count; i++) {
             steps[i].job.cluster = calibration->fitted;
-            price_as_run(calibration->call, &steps[i].job, &steps[i].plan);
+            const char *problem = price_as_run(calibration->call, &steps[i].job, &steps[i].plan);
+            if (problem) {
+                reader_fail(reader, runs[i].origin, NULL, "this run's job cannot be priced: %s",
+                            problem);
+            }
         }
     }
     for (int i = 0; i < count; i++) {

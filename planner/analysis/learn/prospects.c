@@ -181,7 +181,8 @@ static int add_own_runs(Prospects *prospects, Subject subject, const ParallelCon
 }
 
 /* The fastest plans under each likely fault. */
-static void add_hedges(Prospects *prospects, const Job *searched, Subject subject)
+static void add_hedges(Prospects *prospects, const Job *searched, Subject subject,
+                       const ParallelConfig *size)
 {
     const Hypotheses *hypotheses = prospects->hypotheses;
     SearchOptions options = prospects->call->search;
@@ -190,8 +191,7 @@ static void add_hedges(Prospects *prospects, const Job *searched, Subject subjec
         if (one->chance < LIKELY_FAULT) {
             continue;
         }
-        Job job = job_on_devices(subject.untaught, searched->devices.max);
-        job.training.global_batch = searched->training.global_batch;
+        Job job = job_at_size(subject.untaught, size);
         job.spare_imbalance = searched->spare_imbalance;
         apply_learning(&one->learning, &job);
         const SearchResult *found = call_search(prospects->call, search_plans, &job, &options);
@@ -219,8 +219,7 @@ Prospects search_prospects(Call *call, Job *job, json_t *json)
         return prospects;
     }
     size = ranking->plans->config;
-    *job = job_on_devices(job, size.devices);
-    job->training.global_batch = (Range){size.global_batch, size.global_batch};
+    *job = job_at_size(job, &size);
     options.top = RANKED;
     const SearchResult *sized = open ? call_search(call, search_plans, job, &options) : ranking;
     ranking = sized->plan_count > 0 ? sized : ranking;
@@ -243,7 +242,7 @@ Prospects search_prospects(Call *call, Job *job, json_t *json)
     if (fastest >= 0) {
         add_neighbours(&prospects, &searched, subject, &prospects.items[fastest].plan);
     }
-    add_hedges(&prospects, &searched, subject);
+    add_hedges(&prospects, &searched, subject, &size);
     return prospects;
 }
 

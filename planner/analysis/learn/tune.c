@@ -79,26 +79,26 @@ static void add_script(Call *call, Trial *trial, const Prospects *prospects, int
 {
     const Prospect *prospect = &prospects->items[index];
     const Job *job = prospect->job;
-    const char *name = own_exporter(job);
-    if (!name) {
+    const Exporter *exporter = own_exporter(job);
+    if (!exporter) {
         refuse(call, "--scripts",
                "%s has no launch script; expected the profile of a framework, such as megatron",
                job->software.name);
     }
     Launch *launch = reader_take(call->reader, sizeof *launch);
-    *launch = (Launch){exporter_named(name), job, prospects->from[index].job_json,
+    *launch = (Launch){exporter, job, prospects->from[index].job_json,
                        .plan = trial->cheaper ? *trial->cheaper : prospect->plan};
-    if (!job->launchable || (launch->exporter->prepare && !launch->exporter->prepare(launch))) {
+    if (!job->launchable || (exporter->prepare && !exporter->prepare(launch))) {
         notes_warn(call->notes, "%s gets no script, as %s cannot run it%s%s",
-                   show_degrees(&launch->plan.config).text, name,
+                   show_degrees(&launch->plan.config).text, exporter->name,
                    *launch->obstacle.text ? ": " : "; `export` says why", launch->obstacle.text);
         return;
     }
     trial->launch = launch;
     trial->script = reader_format(call->reader, "%s.%s", stem,
-                                  strcmp(name, "deepspeed") == 0 ? "json"
-                                  : strcmp(name, "jax") == 0     ? "py"
-                                                                 : "sh");
+                                  exporter == &DEEPSPEED_EXPORTER ? "json"
+                                  : exporter == &JAX_EXPORTER     ? "py"
+                                                                  : "sh");
 }
 
 static Trial describe(const Prospects *prospects, int index)

@@ -22,7 +22,7 @@ static const char *const MOVING_WORDS[MOVING_PART_COUNT] = {
     [MOVING_HOST_ORDER] = "hosts in a special order",
 };
 
-static Phrase show_parts(unsigned parts, const char *last)
+static Phrase show_parts(unsigned parts)
 {
     Phrase words = {""};
     for (MovingPart part = 0; part < MOVING_PART_COUNT; part++) {
@@ -30,7 +30,7 @@ static Phrase show_parts(unsigned parts, const char *last)
             phrase_add(&words, "%s%s",
                        !*words.text        ? ""
                        : parts >> part > 1 ? ", "
-                                           : last,
+                                           : " and ",
                        MOVING_WORDS[part]);
         }
     }
@@ -54,8 +54,8 @@ static Phrase show_gain_over_first(const Recommendation *found)
                        found->first.imbalance);
     }
     if (spared) {
-        phrase_add(&words, "It does without %s%s%s. ", show_parts(spared, " and ").text,
-                   added ? ", though it has " : "", show_parts(added, " and ").text);
+        phrase_add(&words, "It does without %s%s%s. ", show_parts(spared).text,
+                   added ? ", though it has " : "", show_parts(added).text);
     }
     phrase_add(&words, "It is predicted %s slower than plan 1, with a %s chance of being faster.",
                show_percent(fmax(0, behind(chosen, &found->first))).text,
