@@ -1,6 +1,5 @@
 #include "solver/search.h"
 
-#include "solver/deadline.h"
 #include "solver/serving/search.h"
 
 #include <math.h>
@@ -17,7 +16,6 @@ bool search_nearest_fit(const Job *job, const SearchOptions *options, SearchResu
     SearchOptions relaxed = *options;
     relaxed.top = 1;
     relaxed.memory_limit_bytes = job_memory_limit_bytes(job);
-    Deadline deadline = deadline_from_now(options);
     while (search_plans(job, &relaxed, result)) {
         const Rejections *rejections = &result->rejections;
         double next_bytes =
@@ -25,8 +23,7 @@ bool search_nearest_fit(const Job *job, const SearchOptions *options, SearchResu
         if (result->plan_count > 0 || search_gave_up(result) || isinf(next_bytes)) {
             return true;
         }
-        relaxed.memory_limit_bytes = deadline_passed(&deadline) ? 2 * next_bytes : next_bytes;
-        relaxed.time_limit_s = deadline_limit_s(&deadline);
+        relaxed.memory_limit_bytes = stop_wanted(options->stop) ? 2 * next_bytes : next_bytes;
     }
     return false;
 }
@@ -34,7 +31,6 @@ bool search_nearest_fit(const Job *job, const SearchOptions *options, SearchResu
 /* Bisects the memory limit between one that nothing meets and the least peak found. */
 bool search_leanest(const Job *job, const SearchOptions *options, SearchResult *result)
 {
-    Deadline deadline = deadline_from_now(options);
     bool done = search_nearest_fit(job, options, result);
     if (!done || job_serves(job)) { /* a server's nearest may miss a latency, not the memory */
         return done;
@@ -45,7 +41,7 @@ bool search_leanest(const Job *job, const SearchOptions *options, SearchResult *
     for (bool first = true; done && result->plan_count > 0 &&
                             result->plans[0].memory.peak_bytes > LEANEST_WITHIN * unmet_bytes;
          first = false) {
-        if (deadline_passed(&deadline)) {
+        if (stop_wanted(options->stop)) {
             result->optimal = false;
             break;
         }
@@ -53,7 +49,6 @@ bool search_leanest(const Job *job, const SearchOptions *options, SearchResult *
         /* The first try settles the usual case, in which there is nothing leaner. */
         tighter.memory_limit_bytes =
             first ? peak_bytes / sqrt(LEANEST_WITHIN) : sqrt(peak_bytes * unmet_bytes);
-        tighter.time_limit_s = deadline_limit_s(&deadline);
         SearchResult leaner;
         done = search_plans(job, &tighter, &leaner);
         if (done && leaner.plan_count == 0) {

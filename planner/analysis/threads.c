@@ -78,7 +78,7 @@ static void tell_progress(Progress *progress, size_t newly_done)
 static double check_in(Progress *progress)
 {
     double now_s = monotonic_s();
-    if (progress->tell && progress->stop_s > 0 && now_s >= progress->next_s) {
+    if (progress->tell && !progress_cancelled(progress) && now_s >= progress->next_s) {
         tell_progress(progress, 0);
     }
     return now_s;
@@ -109,6 +109,21 @@ void progress_set_time_limit(Progress *progress, double limit_s)
 {
     progress->stop_s = monotonic_s() + limit_s;
     progress->give_up_s = limit_s > 0 ? progress->stop_s + GRACE_S : INFINITY;
+}
+
+bool progress_cancelled(const Progress *progress)
+{
+    return progress->stop_s == 0;
+}
+
+bool progress_is_limited(const Progress *progress)
+{
+    return isfinite(progress->stop_s);
+}
+
+double progress_limit_s(const Progress *progress)
+{
+    return deadline_limit_s(&(Deadline){.at_s = progress->stop_s});
 }
 
 typedef struct {

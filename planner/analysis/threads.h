@@ -34,9 +34,10 @@ typedef struct {
     pthread_mutex_t lock; /* held while telling, and over the counts */
     size_t done;
     size_t total;
+    /* On the monotonic clock: */
     _Atomic double next_s;    /* when to tell again */
-    _Atomic double stop_s;    /* when searches are to stop; these are on the monotonic clock */
-    _Atomic double give_up_s; /* when those without a plan are to */
+    _Atomic double stop_s;    /* when searches that have a plan must stop; 0 once cancelled */
+    _Atomic double give_up_s; /* when the others must */
 } Progress;
 
 Progress progress_new(meshplan_progress *tell, void *user);
@@ -44,6 +45,15 @@ Progress progress_new(meshplan_progress *tell, void *user);
 /* From now, for all that the call does. A limit of 0 asks for the first plan found, however long
  * that takes. */
 void progress_set_time_limit(Progress *progress, double limit_s);
+
+/* Whether the callback has asked to stop. */
+bool progress_cancelled(const Progress *progress);
+
+/* Whether searches may have been stopped: by that, or by a time limit. */
+bool progress_is_limited(const Progress *progress);
+
+/* The time that is left, as a search's `time_limit_s`. */
+double progress_limit_s(const Progress *progress);
 
 /* Calls `task` once for each index below `count`, in no fixed order, and returns when all are done.
  * It makes do with fewer threads if the system refuses some. */

@@ -2,7 +2,6 @@
 
 #include "costmodel/integers.h"
 #include "costmodel/run/run.h"
-#include "solver/deadline.h"
 #include "solver/space/feasible.h"
 
 #include <math.h>
@@ -24,7 +23,6 @@ enum { MOST_GROWTH = 8 }; /* of the devices, in looking for a count that suits t
 typedef struct {
     SearchOptions options;
     unsigned unpinned; /* a mask of the keys unpinned in the job being tried */
-    Deadline deadline; /* for the series, as a search that has no plan yet ignores the limit */
     Advice advice;
 } Adviser;
 
@@ -43,16 +41,14 @@ static Adviser adviser_new(const SearchOptions *options)
 {
     return (Adviser){.options = {.top = 1,
                                  .framework_defaults = options->framework_defaults,
-                                 .time_limit_s = options->time_limit_s,
-                                 .stop = options->stop},
-                     .deadline = deadline_from_now(options)};
+                                 .stop = options->stop}};
 }
 
 /* Plans the changed job, and keeps the change if that gives a plan. */
 static bool try_change(Adviser *adviser, const Job *changed, ChangeKind kind, int value)
 {
     Advice *advice = &adviser->advice;
-    advice->cut_short = deadline_passed(&adviser->deadline);
+    advice->cut_short = stop_wanted(adviser->options.stop);
     Plan best;
     if (advice->count == MAX_CHANGES || advice->cut_short ||
         !find_best_plan(changed, &adviser->options, &best) || misses_deadline(changed, &best)) {

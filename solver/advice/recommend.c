@@ -4,7 +4,6 @@
 #include "costmodel/run/run.h"
 #include "costmodel/step/block_cost.h"
 #include "solver/advice/advice.h"
-#include "solver/deadline.h"
 #include "solver/space/moving_parts.h"
 
 #include <math.h>
@@ -43,7 +42,6 @@ typedef struct {
     const Plan *first;
     Job searched;
     SearchOptions options;
-    Deadline deadline;
     const Plan *rival; /* that a plan must be close to; NULL admits any */
     bool cut_short;
 } Chooser;
@@ -89,11 +87,10 @@ static bool search_for(Chooser *chooser, bool simplest, Contender *found)
     options.simplicity = simplest ? &chooser->simplicity : NULL;
     options.least_tokens_per_s =
         chooser->rival ? chooser->rival->tokens_per_s / (1 + CLOSE_SHARE_OF_SPEED) : 0;
-    options.time_limit_s = deadline_limit_s(&chooser->deadline);
     Plan plan;
     bool has_plan =
-        !deadline_passed(&chooser->deadline) && find_best_plan(&chooser->searched, &options, &plan);
-    chooser->cut_short |= deadline_passed(&chooser->deadline);
+        !stop_wanted(options.stop) && find_best_plan(&chooser->searched, &options, &plan);
+    chooser->cut_short |= stop_wanted(options.stop);
     if (has_plan) {
         weigh_up(chooser, &plan.config, &plan.placement, found);
     }
@@ -111,13 +108,13 @@ void recommend(const Job *job, const SearchOptions *options, const Learning *lea
                       job->training.deadline_s == 0 && !options->framework_defaults &&
                       job->training.global_batch.min == job->training.global_batch.max;
     Job fixed = job_at_size(job, &first->config);
-    Chooser chooser = {{admits, 0},
-                       job,
-                       learning,
-                       first,
-                       job_with_headroom(&fixed),
-                       {.top = 1, .stop = options->stop, .ranked = bounds_all ? ranking : NULL},
-                       .deadline = deadline_from_now(options)};
+    Chooser chooser = {
+        .simplicity = {admits, 0},
+        .job = job,
+        .learning = learning,
+        .first = first,
+        .searched = job_with_headroom(&fixed),
+        .options = {.top = 1, .stop = options->stop, .ranked = bounds_all ? ranking : NULL}};
     weigh_up(&chooser, &first->config, &first->placement, &recommendation->first);
     Contender rival = recommendation->first;
     if (!rival.holds_imbalance &&

@@ -2,7 +2,6 @@
 
 #include "costmodel/integers.h"
 #include "solver/advice/advice.h"
-#include "solver/deadline.h"
 #include "solver/space/feasible.h"
 
 #include <math.h>
@@ -46,7 +45,6 @@ typedef struct {
     const Job *job;
     const Plan *plan;
     SearchOptions options;
-    Deadline deadline;
     Tweaks *found;
 } Tweaker;
 
@@ -99,12 +97,11 @@ static void try_tweak(Tweaker *tweaker, const Job *changed, bool framework_defau
                       LayoutKey fallback, Tweak *tweak)
 {
     Tweaks *found = tweaker->found;
-    found->cut_short |= deadline_passed(&tweaker->deadline);
+    found->cut_short |= stop_wanted(tweaker->options.stop);
     if (found->cut_short) {
         return;
     }
     tweaker->options.framework_defaults = framework_defaults;
-    tweaker->options.time_limit_s = deadline_limit_s(&tweaker->deadline);
     if (!find_best_plan(changed, &tweaker->options, &tweak->plan)) {
         return;
     }
@@ -290,7 +287,6 @@ void find_tweaks(const Job *job, const SearchOptions *options, const Plan *plan,
         job,
         plan,
         {.top = 1, .stop = options->stop, .least_tokens_per_s = LEAST_GAIN * plan->tokens_per_s},
-        deadline_from_now(options),
         found};
     found->count = 0;
     found->cut_short = false;

@@ -3,7 +3,6 @@
 #include "solver/hosts/ordering.h"
 
 #include "costmodel/integers.h"
-#include "solver/deadline.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -150,7 +149,6 @@ static bool search_uniform(const Job *job, const Job *uniform, const SearchOptio
 bool search_for_hosts(const Job *job, const HostTree *tree, const SearchOptions *options,
                       SearchResult *result)
 {
-    Deadline deadline = deadline_from_now(options);
     bool done = search_plans(job, options, result);
     if (!done || result->plan_count == 0 || job_pins(job, KEY_PLACEMENT)) {
         return done;
@@ -162,14 +160,13 @@ bool search_for_hosts(const Job *job, const HostTree *tree, const SearchOptions 
     done = plans && counts;
     snprintf(result->fault, sizeof result->fault, "%s", done ? "" : "out of memory");
     Job previous = *job;
-    for (TreeFit fit = 0; fit < TREE_FIT_COUNT && done && !deadline_passed(&deadline); fit++) {
+    for (TreeFit fit = 0; fit < TREE_FIT_COUNT && done && !stop_wanted(options->stop); fit++) {
         Job uniform = *job;
         resize_levels(&uniform, tree, fit, counts);
         if (!same_grids(&uniform, job) && !same_grids(&uniform, &previous)) {
-            SearchOptions remaining = *options;
-            remaining.top = int_min(options->top, PLANS_PER_TREE);
-            remaining.time_limit_s = deadline_limit_s(&deadline);
-            done = search_uniform(job, &uniform, &remaining, result);
+            SearchOptions fewer = *options;
+            fewer.top = int_min(options->top, PLANS_PER_TREE);
+            done = search_uniform(job, &uniform, &fewer, result);
         }
         previous = uniform;
     }

@@ -173,7 +173,7 @@ bool order_hosts(const Job *job, const HostTree *tree, const Plan *plans, int pl
                               .plans = plans,
                               .plan_count = plan_count,
                               .effort = effort,
-                              .deadline = deadline_from_now(options),
+                              .stop = options->stop,
                               .ordering = ordering};
     return run_guarded(&search.store, run, &search, ordering->fault);
 }

@@ -157,6 +157,6 @@ void order_of_leaves(HostOrderSearch *search, const int *leaves, int *order)
 
 bool host_search_out_of_time(HostOrderSearch *search)
 {
-    search->ordering->cut_short |= deadline_passed(&search->deadline);
+    search->ordering->cut_short |= stop_wanted(search->stop);
     return search->ordering->cut_short;
 }

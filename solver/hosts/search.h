@@ -3,7 +3,6 @@
 #ifndef SOLVER_HOSTS_SEARCH_H
 #define SOLVER_HOSTS_SEARCH_H
 
-#include "solver/deadline.h"
 #include "solver/hosts/ordering.h"
 
 /* Overlapped traffic still loads the switches, so of two equally fast orders, the one that sends
@@ -30,7 +29,7 @@ typedef struct {
     const Plan *plans; /* the layouts to order the hosts for */
     int plan_count;
     Effort effort;
-    Deadline deadline;
+    Stop *stop;
     Ordering *ordering;
     /* The hosts of each innermost domain, which is called a leaf here even if it is a rack. */
     int leaf_count;

@@ -40,10 +40,8 @@ int find_neighbours(const Job *job, const SearchOptions *options, const Plan *pl
     for (LayoutKey key = KEY_TP; key <= KEY_EP; key++) {
         job_pin(&fixed, key, config_value(config, key));
     }
-    SearchOptions one = {.top = 1,
-                         .time_limit_s = options->time_limit_s,
-                         .stop = options->stop,
-                         .least_tokens_per_s = SLOWEST_SHARE * plan->tokens_per_s};
+    SearchOptions one = {
+        .top = 1, .stop = options->stop, .least_tokens_per_s = SLOWEST_SHARE * plan->tokens_per_s};
     int count = 0;
     for (int i = 0; i < MAX_NEIGHBOURS && !stop_wanted(options->stop); i++) {
         Job changed = fixed;

@@ -3,10 +3,8 @@
 #include "costmodel/integers.h"
 #include "planner/analysis/learn/lessons.h"
 #include "solver/advice/advice.h"
-#include "solver/deadline.h"
 #include "solver/search.h"
 
-#include <math.h>
 #include <string.h>
 
 void study_release(void *object)
@@ -190,12 +188,10 @@ static void plan_point(void *subject, int index)
     }
     /* Each point has its share of the time that is left, so that the last get plans too. */
     SearchOptions options = study->options;
-    Deadline deadline = {.at_s = study->call->progress.stop_s};
     int turns = ceil_div(study->point_count - index, study->threads);
-    options.time_limit_s = deadline_limit_s(&deadline) / turns;
+    options.time_limit_s = progress_limit_s(&study->call->progress) / turns;
     /* Just past the time limit, a quick search may still find a first plan. */
-    bool cancelled = study->call->progress.stop_s == 0;
-    if (cancelled || stop_overdue(study->options.stop)) {
+    if (progress_cancelled(&study->call->progress) || stop_overdue(study->options.stop)) {
         return;
     }
     if (!(point->sizing ? search_usable_devices : search_by_objective)(&point->job, &options,
@@ -219,7 +215,7 @@ void study_plan(Study *study)
         }
         study->cut_short |=
             (point->state == POINT_UNPLANNED || (point_plan(point) && !point->result.optimal)) &&
-            isfinite(study->call->progress.stop_s);
+            progress_is_limited(&study->call->progress);
         give_learned_ranges(study->call, &point->job, point->result.plans,
                             point->result.plan_count);
         point->details = detail_plans(study->call, &point->job, point->result.plans,
@@ -288,8 +284,8 @@ void study_finish(Study *study, ResultKind kind, const void *findings)
     int unplanned = count_in_state(study, POINT_UNPLANNED);
     if (unplanned > 0) {
         notes_warn(study->notes, "%s: %d of the %d points were not planned",
-                   call->progress.stop_s == 0 ? "interrupted" : "the time limit passed", unplanned,
-                   study->point_count);
+                   progress_cancelled(&call->progress) ? "interrupted" : "the time limit passed",
+                   unplanned, study->point_count);
     }
     for (int i = 0; i < study->point_count; i++) {
         const Point *point = &study->points[i];
