@@ -62,8 +62,7 @@ void finish_training_plan(const Job *job, const ParallelConfig *config, Plan *pl
         !job->training.master_weights && parameter_bytes(job, config).weight > ACTIVATION_BYTES;
     plan->micro_batch_group = grouped ? pipeline_group(&job->software.rules, config) : 0;
     plan->memory = reported_memory(work);
-    plan->fits = plan->memory.peak_bytes <= job_memory_limit_bytes(job) &&
-                 memory_fits_host(job, &plan->memory);
+    plan->fits = memory_fits(job, &plan->memory);
     Graph graph;
     describe_step(work, &graph);
     record_step(&job->cluster, &graph, plan);

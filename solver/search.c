@@ -46,7 +46,7 @@ static void place(Search *search, const Workload *work, const Graph *graph, int 
         smaller(ldexp(ranking_cutoff(&search->ranking, config), -weight.doublings), weight.most_s) /
         weight.factor * config->global_batch;
     if (simplicity && space->by_factors) { /* a plan that reorders hosts has one more part */
-        double plain_s = plain_step_s(context, work, graph, space);
+        double plain_s = plain_step_s(work, graph, space);
         double reordered_s = ldexp(ranking_cutoff(&search->ranking, config),
                                    -weight.doublings - DOUBLINGS_FOR_A_PART) /
                              weight.factor * config->global_batch;
@@ -281,8 +281,10 @@ static void run_search(Context *context, const void *unused)
         .deadline = deadline_from_now(context->options),
     };
     search.walk = (ConfigWalk){context, visit, &search, false};
-    /* The exhaustive search is the check on every short cut. */
-    if (context->options->solver == SOLVER_EXHAUSTIVE || pins_leave_a_config(context)) {
+    /* Pins that leave no config end the search early. The exhaustive one takes no such short cut.
+     */
+    if (context->options->solver == SOLVER_EXHAUSTIVE || !pinned_keys(context->job) ||
+        rules_leave_a_config(context)) {
         list_children(&search.walk, NULL, DEPTH_ROOT);
     }
     search_best_first(&search);
@@ -298,7 +300,7 @@ bool search_plans(const Job *job, const SearchOptions *options, SearchResult *re
 static void look_for_config(Context *context, const void *unused)
 {
     (void)unused;
-    context->result->optimal = pins_leave_a_config(context);
+    context->result->optimal = rules_leave_a_config(context);
 }
 
 bool search_has_config(const Job *job)
@@ -306,6 +308,11 @@ bool search_has_config(const Job *job)
     SearchResult result;
     return context_run(job, &(SearchOptions){.top = 1}, &result, look_for_config, NULL) &&
            result.optimal;
+}
+
+bool search_rejects_pins(const Job *job)
+{
+    return pinned_keys(job) && !search_has_config(job);
 }
 
 void search_result_free(SearchResult *result)

@@ -5,7 +5,8 @@
 #include "costmodel/estimate.h"
 #include "solver/guard.h"
 
-/* The last has the first's bounds, and prices every placement where that would ask GLPK. */
+/* SOLVER_EXHAUSTIVE prices every placement of every config. SOLVER_ENUMERATE prunes as SOLVER_GLPK
+ * does, but enumerates the placements instead of solving an integer program. */
 typedef enum { SOLVER_GLPK, SOLVER_EXHAUSTIVE, SOLVER_ENUMERATE } Solver;
 extern const char *const SOLVER_NAMES[];
 
@@ -41,8 +42,10 @@ typedef struct {
     int top;
     /* Take the framework's own rank order and stage split, where the job pins none. */
     bool framework_defaults;
-    double time_limit_s;          /* 0 for none */
-    Stop *stop;                   /* if given, acts like the time limit once it is wanted */
+    Stop *stop; /* may be NULL; it carries the command's time limit */
+    /* A further limit, for one point of a study; 0 for none. Only search_plans(),
+     * search_by_objective() and search_usable_devices() take one. */
+    double time_limit_s;
     double least_tokens_per_s;    /* slower plans are not wanted */
     double memory_limit_bytes;    /* if not 0, replaces the job's, and the host's is ignored */
     const Simplicity *simplicity; /* NULL to rank by speed alone */
@@ -82,8 +85,11 @@ static inline bool search_gave_up(const SearchResult *result)
  * The result must be freed either way. Several threads may search at once. */
 bool search_plans(const Job *job, const SearchOptions *options, SearchResult *result);
 
-/* Whether the rules leave a training job's pins any config, whatever its memory. */
+/* Whether the rules leave a training job any config, whatever its memory. It has no time limit. */
 bool search_has_config(const Job *job);
+
+/* Whether the job has pins, and no config with them. */
+bool search_rejects_pins(const Job *job);
 
 void search_result_free(SearchResult *result);
 

@@ -421,3 +421,8 @@ bool memory_fits_host(const Job *job, const Memory *memory)
     const Host *host = &job->cluster.host;
     return memory->host_bytes * host->devices <= host->memory_bytes * (1 - job->memory_margin);
 }
+
+bool memory_fits(const Job *job, const Memory *memory)
+{
+    return memory->peak_bytes <= job_memory_limit_bytes(job) && memory_fits_host(job, memory);
+}

@@ -66,6 +66,9 @@ Memory reported_memory(const Workload *work);
 /* Whether the offloaded state of a host's devices stays within its memory, less the margin. */
 bool memory_fits_host(const Job *job, const Memory *memory);
 
+/* The same, and whether the peak stays within a device's. */
+bool memory_fits(const Job *job, const Memory *memory);
+
 /* What one micro-batch saves on a rank. */
 double saved_activation_bytes(const Workload *work, const BlockCounts *counts);
 

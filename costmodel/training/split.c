@@ -142,11 +142,6 @@ static double other_loads(const Balance *b, const Boundaries *at, double other_s
     return slowest_s;
 }
 
-static int fewest_layers(const Balance *b, int chunk)
-{
-    return chunk > 0 && chunk < b->count - 1;
-}
-
 /* Moves the boundaries between pp chunks in a row, so that no rank takes over `cap_s`. Going
  * backward finds how early each chunk can start; going forward then keeps each boundary as near as
  * it can to where it was. Returns false if the chunks cannot hold their layers. */
@@ -168,8 +163,8 @@ static bool fit_under(const Balance *b, const double *other_s, int first, double
         return false;
     }
     for (int c = first; c < last; c++) {
-        int latest = at->start[last + 1] - (last - c - 1) - fewest_layers(b, last);
-        int end = int_max(earliest[c + 1], at->start[c] + fewest_layers(b, c));
+        int latest = at->start[last + 1] - (last - c - 1) - fewest_layers(last, b->count);
+        int end = int_max(earliest[c + 1], at->start[c] + fewest_layers(c, b->count));
         while (end < int_min(at->start[c + 1], latest) &&
                other_s[c] + layers_s(b, at->start[c], end + 1) <= cap_s) {
             end++;

@@ -14,6 +14,12 @@ typedef struct {
 
 BlockWeights block_weights(const Job *job);
 
+/* Only the first and last of `count` chunks, with the embedding and the head, may have no layer. */
+static inline int fewest_layers(int chunk, int count)
+{
+    return chunk > 0 && chunk < count - 1;
+}
+
 /* Reads pp, chunks, schedule and split. SPLIT_EVEN needs the chunks to divide the layers, and every
  * split at most layers + 2 chunks. */
 Split split_layers(const Job *job, const BlockWeights *weights, const ParallelConfig *config);

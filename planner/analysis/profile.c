@@ -30,7 +30,7 @@ static bool can_launch(JobSource source, const char *profile, const Notes *outer
     bool can = read_job(&source, job, notes) && !bar_job(job);
     free(notes);
     job->launchable = true;
-    return can && search_has_config(job);
+    return can && !search_rejects_pins(job);
 }
 
 bool read_job_for_profile(JobSource *source, Job *job, Notes *notes)

@@ -5,11 +5,10 @@
 
 #include <math.h>
 
-/* A split is worth a mention from this gain, and a move is kept from the second. */
-#define NOTABLE_GAIN 1.01
-#define LEAST_GAIN 1.0001
+#define NOTABLE_GAIN 1.01 /* from which a split is reported */
+#define LEAST_GAIN 1.0001 /* from which a move is kept */
 
-/* The work is counted, so that the answer repeats. Pricing a split takes time for each chunk. */
+/* The budget is in chunks priced, not in seconds, so that every run gives the same answer. */
 enum { MOST_CHUNKS_PRICED = 20000 };
 
 typedef struct {
@@ -35,20 +34,13 @@ static double split_step_s(const Resplitter *r)
     bool replays_all = r->config.recompute != RECOMPUTE_FULL ||
                        job->software.rules.partial_recompute ||
                        r->config.recompute_layers >= stages.longest_chunk;
-    if (!replays_all || memory.peak_bytes > job_memory_limit_bytes(job) ||
-        !memory_fits_host(job, &memory)) {
+    if (!replays_all || !memory_fits(job, &memory)) {
         return INFINITY;
     }
     work.bubble = stages_bubble(job, &r->weights, &r->config, &stages);
     Graph graph;
     describe_step(&work, &graph);
     return placement_step_s(&work, &graph, r->placement);
-}
-
-/* Only the chunks with the embedding and the head may go without a layer. */
-static bool can_spare(const Split *split, int chunk)
-{
-    return split->layers[chunk] > (chunk > 0 && chunk < split->count - 1);
 }
 
 /* Moves are tried by their distance, the nearest first, and in a cycle until all have failed. */
@@ -72,7 +64,7 @@ bool find_faster_split(const Job *job, const Plan *plan, Stop *stop, Plan *faste
         int turn = move % moves / count;
         int to = (from + (turn % 2 ? 1 + turn / 2 : count - 1 - turn / 2)) % count;
         failures++;
-        if (!can_spare(split, from)) {
+        if (split->layers[from] <= fewest_layers(from, count)) {
             continue;
         }
         split->layers[from]--;

@@ -233,19 +233,11 @@ bool host_sets_pace(const Stack *stack, const double block_s[MAX_BLOCKS],
 static void collect_every_layout(Collector *collector, int pp)
 {
     const Job *job = collector->context->job;
-    bool pinned = job_pins(job, KEY_STAGE_LAYERS);
     ParallelConfig config = {.pp = pp, .dp = 1, .micro_batch = 1, .global_batch = 1};
-    for (config.chunks = 1; pp * config.chunks <= MAX_CHUNKS &&
-                            (pinned || pp * config.chunks <= job->model.layers + 2);
-         config.chunks++) {
-        for (config.schedule = 0; config.schedule < SCHEDULE_COUNT; config.schedule++) {
-            for (config.split = natural_split(job, &config); config.split <= last_split_rule(job);
-                 config.split++) {
-                if (job_allows(job, KEY_CHUNKS, config.chunks) &&
-                    (pp == 1 || job_allows(job, KEY_SCHEDULE, (int)config.schedule)) &&
-                    check_chunks(job, &config) == REJECT_NONE) {
-                    collect(collector, &config, DEPTH_PIPELINE);
-                }
+    while (next_pipeline(job, &config)) {
+        for (; config.split <= last_split_rule(job); config.split++) {
+            if (check_chunks(job, &config) == REJECT_NONE) {
+                collect(collector, &config, DEPTH_PIPELINE);
             }
         }
     }

@@ -46,17 +46,27 @@ static Problem problem_of(Context *context, const Workload *work, const Graph *g
     return problem;
 }
 
-double plain_step_s(Context *context, const Workload *work, const Graph *graph,
-                    const PlacementSpace *space)
+/* The ranks in the space's order. The step is infinite if that breaks the conditions. */
+static Placed place_plainly(const Workload *work, const Graph *graph, const PlacementSpace *space,
+                            const Conditions *conditions)
 {
-    const Cluster *cluster = &context->job->cluster;
-    Conditions conditions = space_conditions(work, space);
-    Placement plain = placement_in_order(cluster, &work->groups, space->grid, space->order);
-    return conditions_hold(cluster, &conditions, &plain) ? placement_step_s(work, graph, &plain)
-                                                         : INFINITY;
+    const Cluster *cluster = &work->job->cluster;
+    Placed plain = {placement_in_order(cluster, &work->groups, space->grid, space->order), INFINITY,
+                    false};
+    if (conditions_hold(cluster, conditions, &plain.placement)) {
+        plain.step_s = placement_step_s(work, graph, &plain.placement);
+    }
+    return plain;
 }
 
-/* Whether the step passes the cutoff even with every flow at its least. */
+double plain_step_s(const Workload *work, const Graph *graph, const PlacementSpace *space)
+{
+    Conditions conditions = space_conditions(work, space);
+    return place_plainly(work, graph, space, &conditions).step_s;
+}
+
+/* Whether the step passes the cutoff even with every flow at its least. A list of meshes gets only
+ * this test: it indexes the factorizations, so probing must not drop any. */
 static bool is_hopeless(const Problem *problem, double cutoff_s)
 {
     WindowTime times[MAX_WINDOWS];
@@ -95,13 +105,11 @@ static bool place_by_factors(const Problem *problem, double cutoff_s, Placed *pl
     if (!agrees || !conditions_hold(&job->cluster, &problem->conditions, &placed->placement)) {
         store_fail(&context->store, "the solver's placement does not match the cost model");
     }
-    Placement plain = placement_in_order(&job->cluster, &work->groups, space->grid, space->order);
-    double plain_s = plain_step_s(context, work, problem->graph, space);
-    placed->reorders_hosts =
-        plain_s > placed->step_s * (1 + TIE_TOLERANCE) || !can_be_built(job, work->config, &plain);
+    Placed plain = place_plainly(work, problem->graph, space, &problem->conditions);
+    placed->reorders_hosts = plain.step_s > placed->step_s * (1 + TIE_TOLERANCE) ||
+                             !can_be_built(job, work->config, &plain.placement);
     if (!placed->reorders_hosts) {
-        placed->placement = plain;
-        placed->step_s = plain_s;
+        *placed = plain;
     }
     return true;
 }

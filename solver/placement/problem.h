@@ -44,19 +44,18 @@ bool place_on_space(Context *context, const Workload *work, const Graph *graph,
                     PlacementSpace *space, double cutoff_s, Placed *placed);
 
 /* The step with the ranks in the space's order; infinite if that is not one of its placements. */
-double plain_step_s(Context *context, const Workload *work, const Graph *graph,
-                    const PlacementSpace *space);
+double plain_step_s(const Workload *work, const Graph *graph, const PlacementSpace *space);
 
 /* Those of the space that JAX gives to some MaxText mesh. It does not read the costs. */
 const MeshChoices *reachable_meshes(const Problem *problem);
 
 typedef struct {
     PlacementSpace space;
-    FactorSet sets[GROUP_COUNT];
+    FactorSet sets[GROUP_COUNT]; /* without spans, as the problem has their costs already */
 } ProbedSpace;
 
-/* Narrows the problem to the factorizations that could take at most `cutoff_s`, which lasts until
- * the context is asked for another space. Returns false if some group has none. */
+/* Narrows the problem to the factorizations that could take at most `cutoff_s`. The narrowed space
+ * lasts until the context is asked for another. Returns false if some group has none left. */
 bool probe_factorizations(Problem *problem, double cutoff_s, ProbedSpace *probed);
 
 /* Whether any placement meets the space's conditions. It does not read the costs. */

@@ -48,6 +48,12 @@ bool walk_passes(const ConfigWalk *walk, Rejection reason, const ParallelConfig 
     return reason == REJECT_NONE;
 }
 
+/* Over all ranks. The embedding and the head may each have a chunk to themselves. */
+static int most_chunks_tried(const Job *job)
+{
+    return int_min(MAX_CHUNKS, job->model.layers + 2);
+}
+
 /* tp divides a count of the model, cp the sequence and dp a fixed batch, so what those leave of the
  * devices divides pp. With a range of batches it divides pp x dp. */
 static bool may_split(const Job *job, int devices)
@@ -55,7 +61,7 @@ static bool may_split(const Job *job, int devices)
     Range batch = job->training.global_batch;
     int rest = devices / int_gcd(devices, job->model.stack.degrees_divide.tp);
     rest /= int_gcd(rest, job->training.sequence);
-    long long most_pp = int_min(MAX_CHUNKS, job->model.layers + 2);
+    long long most_pp = most_chunks_tried(job);
     return batch.min == batch.max ? rest / int_gcd(rest, batch.max) <= most_pp
                                   : rest <= most_pp * batch.max;
 }
@@ -268,6 +274,23 @@ SplitRule last_split_rule(const Job *job)
                                              : SPLIT_BY_COUNT;
 }
 
+bool next_pipeline(const Job *job, ParallelConfig *config)
+{
+    int most = job_pins(job, KEY_STAGE_LAYERS) ? MAX_CHUNKS : most_chunks_tried(job);
+    do {
+        if (config->chunks == 0 || ++config->schedule == SCHEDULE_COUNT) {
+            config->schedule = 0;
+            config->chunks++;
+        }
+        if (config->pp * config->chunks > most) {
+            return false;
+        }
+    } while (!job_allows(job, KEY_CHUNKS, config->chunks) ||
+             (config->pp > 1 && !job_allows(job, KEY_SCHEDULE, (int)config->schedule)));
+    config->split = natural_split(job, config);
+    return true;
+}
+
 static bool same_split(const Split *a, const Split *b)
 {
     return memcmp(a->layers, b->layers, (size_t)a->count * sizeof *a->layers) == 0;
@@ -307,8 +330,7 @@ static void list_pipelines(const ConfigWalk *walk, ParallelConfig config)
         config.pp > 1);
     Values chunks;
     if (!pinned_values(job, KEY_CHUNKS, &chunks)) {
-        int most =
-            config.pp > 1 ? int_max(2, int_min(MAX_CHUNKS, job->model.layers + 2) / config.pp) : 1;
+        int most = config.pp > 1 ? int_max(2, most_chunks_tried(job) / config.pp) : 1;
         for (; chunks.count < most; chunks.count++) {
             chunks.values[chunks.count] = chunks.count + 1;
         }

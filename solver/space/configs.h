@@ -36,6 +36,10 @@ void list_recomputation(const ConfigWalk *walk, ParallelConfig settled);
 SplitRule natural_split(const Job *job, const ParallelConfig *config);
 SplitRule last_split_rule(const Job *job);
 
+/* Steps through the chunks and schedules that the pins allow `config->pp` ranks, each with its
+ * natural split. Start it from 0 chunks; it returns false after the last. It checks no rule. */
+bool next_pipeline(const Job *job, ParallelConfig *config);
+
 /* Counts the rejection, if it is one. */
 bool walk_passes(const ConfigWalk *walk, Rejection reason, const ParallelConfig *config);
 

@@ -57,15 +57,10 @@ static bool descend(Probe *probe, ParallelConfig *config, Depth depth)
 /* A superset of what the tree lists. At DEPTH_DENSE it is for any number of micro-batches. */
 static bool has_pipeline(const Job *job, ParallelConfig config, Depth depth)
 {
-    for (config.chunks = 1; config.chunks * config.pp <= MAX_CHUNKS; config.chunks++) {
-        config.split = natural_split(job, &config);
-        for (config.schedule = 0; config.schedule < SCHEDULE_COUNT; config.schedule++) {
-            if (job_allows(job, KEY_CHUNKS, config.chunks) &&
-                (config.pp == 1 || job_allows(job, KEY_SCHEDULE, (int)config.schedule)) &&
-                check_chunks(job, &config) == REJECT_NONE &&
-                (depth == DEPTH_DENSE || check_micro_batches(job, &config) == REJECT_NONE)) {
-                return true;
-            }
+    for (config.chunks = 0; next_pipeline(job, &config);) {
+        if (check_chunks(job, &config) == REJECT_NONE &&
+            (depth == DEPTH_DENSE || check_micro_batches(job, &config) == REJECT_NONE)) {
+            return true;
         }
     }
     return false;
@@ -136,12 +131,9 @@ static bool recomputation_agrees(const Job *job)
            (less_than_full && job_allows(job, KEY_RECOMPUTE_LAYERS, 0));
 }
 
-bool pins_leave_a_config(Context *context)
+bool rules_leave_a_config(Context *context)
 {
     const Job *job = context->job;
-    if (!pinned_keys(job)) {
-        return true;
-    }
     Rejections before = context->result->rejections;
     Probe probe = {.walk = {context, visit, &probe, false}};
     list_children(&probe.walk, NULL, DEPTH_ROOT);

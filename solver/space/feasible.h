@@ -12,7 +12,7 @@ void unpin_keys(Job *job, unsigned keys);
 
 /* Judges by the rules alone, without memory or placement. If it returns false, the result's
  * rejections say why; otherwise they are as they were. */
-bool pins_leave_a_config(Context *context);
+bool rules_leave_a_config(Context *context);
 
 /* False if no pipeline can run on these dense degrees or with this micro-batch, or the pinned
  * sharding on these expert degrees. The search would find that out only at a greater depth. */

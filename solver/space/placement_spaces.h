@@ -54,7 +54,7 @@ const PlacementSpaces *context_merged_spaces(Context *context, const ParallelCon
 
 /* Each flow's cost on each factorization of its group. A flow over the host link has one. */
 typedef struct {
-    const FlowCost *of[MAX_FLOWS];
+    FlowCost *of[MAX_FLOWS];
     int count[MAX_FLOWS];
 } FactorCosts;
 

@@ -30,10 +30,16 @@ PlanDetails *detail_plans(Call *call, const Job *job, const Plan *plans, int cou
  * none, why nothing can be launched. Returns the pinned key to blame, or LAYOUT_KEY_COUNT. */
 LayoutKey explain_no_plan(const Job *job, const SearchResult *nearest, char text[MAX_MESSAGE]);
 
-/* "What is wrong; what is expected" for a rejected config. Empty if training's words will do. */
+/* "What is wrong; what is expected" for a rejected config. Serving's is empty if training's words
+ * will do. */
+Phrase about_training_rejection(const Job *job, Rejection reason, const ParallelConfig *config);
 Phrase about_serving_rejection(const Job *job, Rejection reason, const ParallelConfig *config);
 
-/* For a plan that overflows, or else misses the limits on latency. */
+/* The first degree above 1 that the framework has no axis for. */
+LayoutKey lacking_axis(const Job *job, const ParallelConfig *config);
+
+/* For a plan that overflows, or else misses its deadline or the limits on latency. */
+Phrase about_training_miss(const Job *job, const Plan *plan);
 Phrase about_serving_miss(const Job *job, const Plan *plan);
 
 /* Whether a training job fails only on its deadline. `nearest` may be NULL. */

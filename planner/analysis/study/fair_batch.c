@@ -97,7 +97,7 @@ static bool meets_need(const Finder *finder, int index, int batch, int spread, b
         Job job = finder->comparison->study.points[index].job;
         job.devices = (Range){*devices, *devices};
         job.training.global_batch = (Range){batch, batch};
-        if (search_has_config(&job)) {
+        if (!search_rejects_pins(&job)) {
             return true;
         }
     }
@@ -105,7 +105,7 @@ static bool meets_need(const Finder *finder, int index, int batch, int spread, b
 }
 
 /* Whether each side could fill its devices with replicas of at most `spread` times their size: by
- * arithmetic alone, or also by its framework's rules, which are slower to ask. */
+ * arithmetic alone, or also by checking its pins against the rules, which is slower. */
 static bool meets_needs(const Finder *finder, int batch, int spread, bool by_rules)
 {
     const Study *study = &finder->comparison->study;
