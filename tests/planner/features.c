@@ -162,12 +162,12 @@ Test(features, a_refinement_that_the_plan_does_not_use_draws_a_warning)
     cr_assert_null(strstr(run("%s --pp 2 --recompute selective", eval).err, "no effect"));
 }
 
-Test(features, stragglers_are_named_where_they_pass_the_largest_loss)
+Test(features, stragglers_are_named_apart_from_the_avoidable_losses)
 {
     const char *const eval = "meshplan eval" SMALL_FLAGS "--tp 1 --cp 1 --pp 1 --format html "
                              "--set software.tuning.straggler_spread";
-    assert_contains(run("%s=0.2", eval).out, "The largest loss is stragglers, at");
-    cr_assert_null(strstr(run("%s=0", eval).out, "stragglers, at"));
+    assert_contains(run("%s=0.2", eval).out, "stragglers, which no layout avoids, takes");
+    cr_assert_null(strstr(run("%s=0", eval).out, "Waiting for stragglers"));
 }
 
 Test(features, a_refusal_blames_the_axis_or_the_rounds)

@@ -46,14 +46,23 @@ static double part_s(const json_t *plan, size_t part)
     return number_at(json_at(plan, "time"), PARTS[part].key);
 }
 
-/* Each loss that is named is the largest of those left, and none that is left prints as 5%. */
+/* Each avoidable loss that is named is the largest of those left, and none that is left prints as
+ * 5%. */
 static void check_losses(const Answer *answer, const char *page, const json_t *plan)
 {
     double step_s = number_at(plan, "step_s");
     const char *line = after_anywhere(page, "Devices compute for ");
     check_printed(answer, line, part_s(plan, 0) / step_s);
     bool named[COUNT_OF(PARTS)] = {true};
-    for (const char *at = after(line, "largest loss is "); at; at = after(at, "; then ")) {
+    const char *stragglers = after(line, "stragglers, which no layout avoids, takes ");
+    if (stragglers) {
+        size_t part = part_named(answer, "stragglers");
+        check_printed(answer, stragglers, part_s(plan, part) / step_s);
+        named[part] = true;
+    }
+    const char *largest = after(line, "largest avoidable loss is ");
+    check_true(answer, !largest || !starts(largest, "stragglers"), line, "no layout avoids them");
+    for (const char *at = largest; at; at = after(at, "; then ")) {
         size_t part = part_named(answer, at);
         check_printed(answer, after(at, ", at "), part_s(plan, part) / step_s);
         named[part] = true;
@@ -352,7 +361,7 @@ Test(true_sentences, of_a_large_job_whose_second_plan_trades_one_loss_for_others
                                  "training: {sequence: 8192, global_batch: 512}}"};
     Answer answer = ask(meshplan_plan, &question);
     check_training(&answer, true);
-    assert_contains(answer.pages[0], "stragglers, at");
+    assert_contains(answer.pages[0], "stragglers, which no layout avoids, takes ");
     assert_contains(answer.pages[0], " less on ");
     answer_free(&answer);
 }

@@ -27,21 +27,30 @@ static void sort_parts(const double size_s[PART_COUNT], Part sorted[PART_COUNT])
     }
 }
 
+/* Stragglers stand apart, so that the largest loss here is the ranking's `limit`. */
 static void put_losses(Page *page, const Plan *plan)
 {
     Part sorted[PART_COUNT];
     sort_parts(plan->part_s, sorted);
+    Phrase stragglers = {""};
     Phrase words = {""};
     for (int i = 0; i < PART_COUNT; i++) {
         double share = plan->part_s[sorted[i]] / plan->step_s;
-        if (sorted[i] != PART_COMPUTE && share >= LARGE_LOSS_SHARE) {
-            phrase_add(&words, "%s %s, at %s", *words.text ? "; then" : " The largest loss is",
+        if (sorted[i] == PART_COMPUTE || share < LARGE_LOSS_SHARE) {
+            continue;
+        }
+        if (sorted[i] == PART_STRAGGLER) {
+            stragglers = phrase(" Waiting for stragglers, which no layout avoids, takes %s.",
+                                show_percent(share).text);
+        } else {
+            phrase_add(&words, "%s %s, at %s",
+                       *words.text ? "; then" : " The largest avoidable loss is",
                        PART_WORDS[sorted[i]], show_percent(share).text);
         }
     }
-    page_item(page, "Devices compute for %s of the step.%s%s Nothing else takes 5%%.",
-              show_percent(plan->part_s[PART_COMPUTE] / plan->step_s).text, words.text,
-              *words.text ? "." : "");
+    page_item(page, "Devices compute for %s of the step.%s%s%s Nothing else takes 5%%.",
+              show_percent(plan->part_s[PART_COMPUTE] / plan->step_s).text, stragglers.text,
+              words.text, *words.text ? "." : "");
 }
 
 static void put_axis(Page *page, const Cluster *cluster, const Plan *plan, Part axis)
