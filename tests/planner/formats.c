@@ -115,9 +115,11 @@ Test(formats, text_ranks_with_one_line_for_each_plan)
     const char *ranks =
         run("meshplan plan" EXAMPLE(
                 "experts") "--top 3 --details | "
-                           "sed -n '/^ *#  /,$p' | awk 'NR <= 9 {printf \"%%s,\", $1}'")
+                           "sed -n '/^ *#  /,$p' | awk 'NR <= 11 {printf \"%%s,\", $1}'")
             .out;
-    cr_assert_str_eq(ranks, "#,1,2,3,,#,1,2,3,");
+    cr_assert_str_eq(ranks, "#,1,2,3,rec,,#,1,2,3,rec,");
+    json_t *report = json_of(run("meshplan plan" EXAMPLE("experts") "--top 3 --format json"));
+    cr_assert(json_is_null(json_at(report, "recommended.rank")));
     const char *text = run("meshplan plan" EXAMPLE("experts") "--details").out;
     const char *const sections[] = {
         "\nPlan 1\n", "\nWhy it wins\n", "\nTime: ", "\nMemory: ", "\nTraffic: ", "\nCuts: "};

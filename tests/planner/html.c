@@ -51,7 +51,7 @@ static void put_charts(Page *page, const char *name, double value)
                                            {.label = name},
                                            &(BarPart){name, "tp"},
                                            1,
-                                           &(Bar){name, &value, name, 0},
+                                           &(Bar){name, &value, name, NULL},
                                            1,
                                            &rule,
                                            1});
@@ -147,6 +147,34 @@ Test(html, a_job_that_does_not_fit_says_why)
                   1),
         "does not fit");
     assert_refused(run("meshplan list --format svg"), "no picture");
+}
+
+/* The job is the README's. */
+Test(html, an_unranked_recommended_plan_has_its_rows_and_pictures)
+{
+    const char *const plan = "meshplan plan --model llama3-70b --cluster dgx-h100 --devices 1024 "
+                             "--sequence 8192 --global-batch 512 --top";
+    for (int top = 1; top <= 2; top++) {
+        json_t *report = json_of(run("%s %d --format json", plan, top));
+        cr_assert(json_is_null(json_at(report, "recommended.rank")));
+        const char *html = output_of(run("%s %d --format html", plan, top), 0);
+        Phrase row = phrase(">rec</td><td class=\"number\">%.0f</td>",
+                            number_at(report, "recommended.layout.tp"));
+        assert_contains(html, row.text);
+        cr_assert_eq(count_of(html, ">rec</td>"), 2, "a row of figures, and one of options");
+        assert_contains(html, "<g data-choose=\"rec\">");
+        cr_assert_eq(count_of(html, "<details id=\"plan-"), top + 1);
+        const char *section = strstr(html, "<details id=\"plan-rec\" data-plan=\"rec\">");
+        cr_assert(section);
+        assert_contains(section, "(recommended)</summary>");
+        assert_contains(section, "On the hardware");
+        assert_contains(section, "the busiest");
+        assert_contains(section, "Against plan 1, it is ");
+    }
+    cr_assert_not(strstr(
+        run("meshplan plan" SMALL_FLAGS "--tp 1 --cp 1 --pp 1 --zero 1 --shard 16 --format html")
+            .out,
+        "plan-rec"));
 }
 
 /* Nine shades over four decades: each decade is 2.25 shades. From 10 to 50, even steps do. */

@@ -97,7 +97,8 @@ void answer_recommend(Call *call, Report *report)
     }
     give_learned_ranges(call, job, chosen, 1);
     give_learned_ranges(call, job, &found->simplest.plan, 1);
-    recommended->chosen_details = detail_plans(call, job, chosen, 1, 0);
+    recommended->chosen_details =
+        detail_plans(call, job, chosen, 1, !recommended->rank && call_wants(call, EXTRA_PICTURES));
     recommended->simplest_details = detail_plans(call, job, &found->simplest.plan, 1, 0);
     report->recommended = recommended;
 }

@@ -110,7 +110,7 @@ typedef struct {
     const char *name;
     const double *values; /* one for each part */
     const char *end;      /* written after the bar; NULL for its total */
-    int plan;             /* the rank of the plan that clicking it chooses; 0 for none */
+    const char *plan;     /* the data-plan that clicking it chooses, or NULL */
 } Bar;
 
 typedef struct {

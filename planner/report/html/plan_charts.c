@@ -107,7 +107,7 @@ void page_memory_bars(Page *page, const Job *job, const Plan *plan, const Memory
             memory->bytes[item] /= 1 << 30;
         }
         const char *name = page_keep(page, phrase("stage %d", memory->rank));
-        bars[i] = (Bar){plan->config.pp > 1 ? name : "device", memory->bytes, NULL, 0};
+        bars[i] = (Bar){plan->config.pp > 1 ? name : "device", memory->bytes, NULL, NULL};
     }
     Phrase title = phrase("Peak memory of a device%s", stages > 1 ? " in each stage" : "");
     if (!plan->fits) {

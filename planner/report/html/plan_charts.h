@@ -10,7 +10,7 @@
 typedef struct {
     const char *name;
     const Plan *plan; /* NULL where nothing fits */
-    int rank;         /* as Bar.plan: 0 outside the report of `plan` */
+    const char *rank; /* as Bar.plan: NULL outside the report of `plan` */
 } TimeBar;
 
 /* Each step, or output token, split into its parts: in seconds, or with `as_shares` as parts of

@@ -87,7 +87,7 @@ static void draw_bars(Svg *svg, const void *subject)
         const Bar *bar = &chart->bars[i];
         double y = top + i * pitch;
         if (bar->plan) {
-            svg_markup(svg, "<g data-choose=\"%d\">", bar->plan);
+            svg_markup(svg, "<g data-choose=\"%s\">", bar->plan);
             svg_rect(svg, "choice", (Box){0, y, svg->width, pitch}, NULL);
         }
         svg_text(svg, "plain halo", 4, y + (above ? 13 : pitch / 2 + 4),

@@ -230,11 +230,14 @@ Phrase show_rival_chance(const Report *report, int index)
 
 static void put_uncertainty(Page *page, const Report *report, const Plan *plan)
 {
-    int rival = int_max(1, (int)(plan - report->result->plans));
+    /* The recommendation has given an unranked plan's chance. */
+    Phrase chance =
+        plan == unranked_plan(report)
+            ? (Phrase){""}
+            : show_rival_chance(report, int_max(1, (int)(plan - report->result->plans)));
     page_item(page, "Four in five real runs would take %s to %s%s.%s",
               show_seconds(plan->step_range_s[0]).text, show_seconds(plan->step_range_s[1]).text,
-              page->brief ? "" : show_widest_kinds(report->job, plan).text,
-              show_rival_chance(report, rival).text);
+              page->brief ? "" : show_widest_kinds(report->job, plan).text, chance.text);
 }
 
 /* Sets a plan against the first, and the first against the second. */
@@ -266,7 +269,9 @@ static void put_rival(Page *page, const Report *report, const Plan *plan)
 
 static void put_comparison(Page *page, const Report *report, const Plan *plan)
 {
-    if (report->result->plan_count > 1) {
+    /* An unranked plan can beat the first, as it does after a search that stopped early. */
+    if (plan == unranked_plan(report) ? details_of(report, plan)->merit <= report->details->merit
+                                      : report->result->plan_count > 1) {
         put_rival(page, report, plan);
     }
     const Plan *best = report->best;

@@ -8,8 +8,8 @@
 #include "planner/report/layout_words.h"
 #include "planner/report/serving/words.h"
 
-/* A plan's pictures take 40 to 200 kB. The first plans always have them, and later ones until the
- * file has grown this long; the rest get a summary. */
+/* A plan's pictures take 40 to 200 kB. The first plans and an unranked recommended one always have
+ * them, and later ones until the file has grown this long; the rest get a summary. */
 enum { PICTURED_PLANS = 10, PICTURED_BYTES = 1500000, SVG_BARS = 5 };
 
 static Phrase show_layout(const Job *job, const Plan *plan)
@@ -20,27 +20,32 @@ static Phrase show_layout(const Job *job, const Plan *plan)
 static Phrase plan_name(const Report *report, const Plan *plan)
 {
     Phrase layout = show_layout(report->job, plan);
-    return report->evaluates ? layout
-                             : phrase("%td: %s", plan - report->result->plans + 1, layout.text);
+    return report->evaluates ? layout : phrase("%s: %s", show_rank(report, plan).text, layout.text);
 }
 
+static TimeBar listed_bar(Page *page, const Report *report, const Plan *plan)
+{
+    const char *rank = page_keep(page, phrase("%s", show_rank(report, plan).text));
+    return (TimeBar){page_keep(page, plan_name(report, plan)), plan,
+                     listed_count(report) > 1 ? rank : NULL};
+}
+
+/* The first plans, and then the best layout for `eval` or an unranked recommended plan. */
 static void put_time_bars(Page *page, const Report *report, int most)
 {
-    Phrase names[PICTURED_PLANS + 1];
     TimeBar bars[PICTURED_PLANS + 1];
     int count = int_min(most, report->result->plan_count);
     for (int i = 0; i < count; i++) {
-        names[i] = plan_name(report, &report->result->plans[i]);
-        bars[i] = (TimeBar){names[i].text, &report->result->plans[i],
-                            report->result->plan_count > 1 ? i + 1 : 0};
+        bars[i] = listed_bar(page, report, &report->result->plans[i]);
     }
     Phrase title = phrase(
         "Where the time goes%s",
         count < report->result->plan_count ? phrase(", in the first %d plans", count).text : "");
     if (report->best) {
-        names[count] = phrase("the best: %s", show_layout(report->job, report->best).text);
-        bars[count] = (TimeBar){names[count].text, report->best, 0};
-        count++;
+        Phrase name = phrase("the best: %s", show_layout(report->job, report->best).text);
+        bars[count++] = (TimeBar){page_keep(page, name), report->best, NULL};
+    } else if (unranked_plan(report) && page->format == FORMAT_HTML) {
+        bars[count++] = listed_bar(page, report, unranked_plan(report));
     }
     page_time_bars(page, title.text, bars, count, false);
 }
@@ -139,23 +144,24 @@ static void put_summary(Page *page, const Job *job, const Plan *plan)
 static void put_section(Page *page, const Report *report, int index)
 {
     const Job *job = report->job;
-    const Plan *plan = &report->result->plans[index];
+    const Plan *plan = listed_plan(report, index);
+    const PlanDetails *details = details_of(report, plan);
+    Figure rank = show_rank(report, plan);
     html_begin_block(page);
-    fprintf(page->out, "<details id=\"plan-%d\" data-plan=\"%d\"%s>", index + 1, index + 1,
+    fprintf(page->out, "<details id=\"plan-%s\" data-plan=\"%s\"%s>", rank.text, rank.text,
             index ? "" : " open");
     markup_element(page->out, "summary",
                    phrase("%s%s%s", report->evaluates ? "" : "Plan ", plan_name(report, plan).text,
-                          report->recommended && report->recommended->rank == index + 1
-                              ? " (recommended)"
-                              : "")
+                          is_recommended(report, plan) ? " (recommended)" : "")
                        .text);
     if (!report->evaluates) { /* its figures head the page */
-        put_tiles(page, job, plan, &report->details[index].run);
+        put_tiles(page, job, plan, &details->run);
     }
-    if (index < PICTURED_PLANS || ftell(page->out) < PICTURED_BYTES) {
+    if (index < PICTURED_PLANS || plan == unranked_plan(report) ||
+        ftell(page->out) < PICTURED_BYTES) {
         put_hardware(page, report, plan);
-        page_timeline(page, plan, report->details[index].timeline);
-        page_memory_bars(page, job, plan, report->details[index].stages);
+        page_timeline(page, plan, details->timeline);
+        page_memory_bars(page, job, plan, details->stages);
         put_plan(page, report, plan);
     } else {
         put_summary(page, job, plan);
@@ -223,7 +229,7 @@ void put_html_report(Page *page, const Report *report)
     } else if (report->nearest) {
         page_memory_bars(page, report->job, report->nearest, report->nearest_details->stages);
     }
-    for (int i = 0; i < count; i++) {
+    for (int i = 0; i < listed_count(report); i++) {
         put_section(page, report, i);
     }
     put_closing(page, report);

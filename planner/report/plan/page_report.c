@@ -209,7 +209,9 @@ void put_plan(Page *page, const Report *report, const Plan *plan)
 {
     page_heading(page, "%s",
                  report->evaluates ? "The layout"
-                                   : phrase("Plan %td", plan - report->result->plans + 1).text);
+                 : plan == unranked_plan(report)
+                     ? "The recommended plan"
+                     : phrase("Plan %s", show_rank(report, plan).text).text);
     if (job_serves(report->job)) {
         put_serving_plan(page, report->job, plan);
     } else {

@@ -4,13 +4,19 @@
 #include "costmodel/run/run.h"
 #include "planner/report/layout_words.h"
 
+Figure show_rank(const Report *report, const Plan *plan)
+{
+    return plan == unranked_plan(report) ? figure_of("rec")
+                                         : figure_of("%td", plan - report->result->plans + 1);
+}
+
 /* The levels that any of the plans reaches: node | leaf | spine. */
 static Phrase placement_header(const Report *report)
 {
     const Cluster *cluster = &report->job->cluster;
     int top = -1;
-    for (int i = 0; i < report->result->plan_count; i++) {
-        const Placement *placement = &report->result->plans[i].placement;
+    for (int i = 0; i < listed_count(report); i++) {
+        const Placement *placement = &listed_plan(report, i)->placement;
         LevelFactors whole = factors_of_grid(&placement->grid);
         top = placement->factored ? int_max(top, factors_top_level(cluster, &whole)) : top;
     }
@@ -45,11 +51,11 @@ static Figure show_days(double time_s)
 }
 
 /* ep, the devices and the batch get columns only where they can vary. */
-static void put_row(Page *page, const Report *report, const char *name, const Plan *plan,
-                    const WholeRun *run)
+static void put_row(Page *page, const Report *report, const Plan *plan)
 {
     const Job *job = report->job;
-    table_cell(page, ">#", "%s", name);
+    const WholeRun *run = &details_of(report, plan)->run;
+    table_figure(page, ">#", show_rank(report, plan));
     if (job->devices.min < job->devices.max) {
         table_cell(page, ">devices", "%d", plan->config.devices);
     }
@@ -75,19 +81,14 @@ static void put_row(Page *page, const Report *report, const char *name, const Pl
 
 void put_ranked_figures(Page *page, const Report *report, int rows)
 {
-    const Cluster *cluster = &report->job->cluster;
-    const Recommended *recommended = report->recommended;
     Phrase placement = placement_header(report);
-    for (int i = 0; i < rows; i++) {
-        const Plan *plan = &report->result->plans[i];
-        put_row(page, report, figure_of("%d", i + 1).text, plan, &report->details[i].run);
-        table_cell(page, placement.text, "%s", show_placement(cluster, plan).text);
-    }
-    if (page->brief && recommended && (recommended->rank == 0 || recommended->rank > rows)) {
-        const Plan *plan = &recommended->found.chosen.plan;
-        put_row(page, report, recommended->rank ? figure_of("%d", recommended->rank).text : "rec",
-                plan, &recommended->chosen_details->run);
-        table_cell(page, placement.text, "%s", show_placement(cluster, plan).text);
+    for (int i = 0; i < listed_count(report); i++) {
+        const Plan *plan = listed_plan(report, i);
+        if (i < rows || is_recommended(report, plan)) {
+            put_row(page, report, plan);
+            table_cell(page, placement.text, "%s",
+                       show_placement(&report->job->cluster, plan).text);
+        }
     }
     if (page->brief) {
         table_trim(page);
@@ -107,8 +108,8 @@ static const struct {
 
 static bool is_worth_a_column(const Report *report, LayoutKey key)
 {
-    for (int i = 0; i < report->result->plan_count; i++) {
-        const ParallelConfig *config = &report->result->plans[i].config;
+    for (int i = 0; i < listed_count(report); i++) {
+        const ParallelConfig *config = &listed_plan(report, i)->config;
         if (key == KEY_ETP ? config->etp > 1 : key_matters(report->job, config, key)) {
             return true;
         }
@@ -132,13 +133,13 @@ static Phrase option_cell(const Job *job, const ParallelConfig *config, LayoutKe
 
 static void put_options(Page *page, const Report *report)
 {
-    for (int i = 0; i < report->result->plan_count; i++) {
-        const ParallelConfig *config = &report->result->plans[i].config;
-        table_cell(page, ">#", "%d", i + 1);
+    for (int i = 0; i < listed_count(report); i++) {
+        const Plan *plan = listed_plan(report, i);
+        table_figure(page, ">#", show_rank(report, plan));
         for (size_t c = 0; c < sizeof OPTIONS / sizeof *OPTIONS; c++) {
             if (is_worth_a_column(report, OPTIONS[c].key)) {
                 table_cell(page, OPTIONS[c].header, "%s",
-                           option_cell(report->job, config, OPTIONS[c].key).text);
+                           option_cell(report->job, &plan->config, OPTIONS[c].key).text);
             }
         }
     }
@@ -149,7 +150,7 @@ static void put_options(Page *page, const Report *report)
 void put_ranked_tables(Page *page, const Report *report)
 {
     put_ranked_figures(page, report, report->result->plan_count);
-    if (report->result->plan_count > 1) {
+    if (listed_count(report) > 1) {
         put_options(page, report);
     }
 }

@@ -77,10 +77,36 @@ typedef struct {
     bool nearest_proved;
 } Report;
 
-/* For a plan of the report's `result`. */
+/* The recommended plan if the ranking lacks it; otherwise NULL. */
+static inline const Plan *unranked_plan(const Report *report)
+{
+    const Recommended *recommended = report->recommended;
+    return recommended && recommended->rank == 0 ? &recommended->found.chosen.plan : NULL;
+}
+
+/* A report lists the ranked plans, and then that one. */
+static inline int listed_count(const Report *report)
+{
+    return report->result->plan_count + (unranked_plan(report) != NULL);
+}
+
+static inline const Plan *listed_plan(const Report *report, int index)
+{
+    return index < report->result->plan_count ? &report->result->plans[index]
+                                              : unranked_plan(report);
+}
+
+/* For any listed plan. */
 static inline const PlanDetails *details_of(const Report *report, const Plan *plan)
 {
-    return &report->details[plan - report->result->plans];
+    return plan == unranked_plan(report) ? report->recommended->chosen_details
+                                         : &report->details[plan - report->result->plans];
+}
+
+static inline bool is_recommended(const Report *report, const Plan *plan)
+{
+    int rank = report->recommended ? report->recommended->rank : 0;
+    return plan == (rank ? &report->result->plans[rank - 1] : unranked_plan(report));
 }
 
 /* Each returns false if it ran out of memory. */

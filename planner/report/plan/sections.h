@@ -11,13 +11,16 @@
 void put_html_report(Page *page, const Report *report);
 void put_svg_report(Page *page, const Report *report);
 
+/* A listed plan's number in the ranking, or "rec". */
+Figure show_rank(const Report *report, const Plan *plan);
+
 /* The plans side by side; there is at least one. */
 void put_ranking(Page *page, const Report *report);
 
 /* Why nothing fits, and the advice; without a plan, also the rejections and the leanest layout. */
 void put_verdict(Page *page, const Report *report);
 
-/* For any plan of the report's result. What only the first has is left out for the others. */
+/* For any listed plan. What only the first has is left out for the others. */
 void put_plan(Page *page, const Report *report, const Plan *plan);
 
 /* What the search did, and the terms that the page has not yet explained. */
@@ -32,7 +35,7 @@ void put_json_recommendation(json_t **root, const Report *report);
 /* The plans side by side, one line each: their degrees and figures, and then their options. */
 void put_ranked_tables(Page *page, const Report *report);
 
-/* Only the first of those tables, for so many plans. The short report adds the recommended one. */
+/* Only the first of those tables: so many ranked plans, and the recommended one. */
 void put_ranked_figures(Page *page, const Report *report, int rows);
 
 /* A sentence and a space, or nothing for a ranking by speed. */

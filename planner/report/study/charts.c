@@ -289,7 +289,7 @@ static void put_time_bars(Page *page, Charts *charts)
     TimeBar bars[MOST_TIME_BARS];
     sweep_line(charts->sweep, 0, 0, &charts->line);
     for (int i = 0; i < line->count; i++) {
-        bars[i] = (TimeBar){line->points[i]->label.text, point_plan(line->points[i]), 0};
+        bars[i] = (TimeBar){line->points[i]->label.text, point_plan(line->points[i]), NULL};
     }
     page_time_bars(page,
                    study_serves(&charts->sweep->study) ? "Where an output token's time goes"

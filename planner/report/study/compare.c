@@ -260,7 +260,7 @@ static void put_pictures(Page *page, const Study *study)
     for (int i = 0; i < study->point_count; i++) {
         const Point *point = &study->points[i];
         const Plan *plan = point_plan(point);
-        bars[i] = (TimeBar){point->label.text, plan, 0};
+        bars[i] = (TimeBar){point->label.text, plan, NULL};
         if (plan) {
             Phrase title = phrase("%s: %s", point->label.text, show_best_layout(point).text);
             views[view_count++] =
