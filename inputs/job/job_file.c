@@ -4,6 +4,7 @@
 #include "costmodel/integers.h"
 #include "costmodel/software/slow_settings.h"
 #include "inputs/job/key_rows.h"
+#include "inputs/job/last_job.h"
 #include "inputs/job/saved_report.h"
 #include "inputs/syntax/names.h"
 #include "inputs/syntax/yaml_tree.h"
@@ -83,10 +84,21 @@ static void apply_settings(Reader *reader, Node *root, const JobSource *source)
 
 static const Origin COMMAND_LINE = {.file = "command line", .folder = ""};
 
-JobFile parse_job_text(Reader *reader, const TextFile *file)
+static JobFile parse_job_or_report(Reader *reader, const TextFile *file, bool has_lines)
 {
     Node *saved = parse_saved_report(reader, file);
-    return (JobFile){saved ? saved : parse_yaml(reader, file, true), saved != NULL};
+    return (JobFile){saved ? saved : parse_yaml(reader, file, has_lines), saved != NULL};
+}
+
+JobFile parse_job_text(Reader *reader, const TextFile *file)
+{
+    return parse_job_or_report(reader, file, true);
+}
+
+JobFile parse_generated_job(Reader *reader, const char *path, const char *text)
+{
+    TextFile file = text_in_memory(reader, text, path ? path : "<job>");
+    return parse_job_or_report(reader, &file, false);
 }
 
 JobFile parse_job_file(Reader *reader, const char *path, const char *text)
@@ -166,7 +178,7 @@ static int read_slice_name(Reader *reader, const Node *node, const Preset **foun
     const char *prefix = reader_format(reader, "%.*s", (int)(dash - start), start);
     for (const Preset *preset = PRESETS; preset->name; preset++) {
         const Node *names = strstr(preset->text, "slice_names")
-                                ? node_get(parse_preset(reader, preset), "slice_names")
+                                ? node_get(preset_tree(reader, preset), "slice_names")
                                 : NULL;
         for (const Node *name = names ? names->first : NULL; name; name = name->next) {
             if (name_index(NAMES(name->key), prefix) != 0) {
@@ -224,7 +236,7 @@ static const Preset *expand_slice_names(Reader *reader, Node *root)
 static void check_slice_generation(Reader *reader, const Node *devices, const Preset *counted,
                                    const Node *cluster)
 {
-    const Node *prefix = node_get(parse_preset(reader, counted), "slice_names")->first;
+    const Node *prefix = node_get(preset_tree(reader, counted), "slice_names")->first;
     if (!node_get(node_get(cluster, "slice_names"), prefix->key)) {
         node_clash(reader, devices,
                    "names a slice of %s, which is not the cluster; expected a number of devices",
@@ -356,8 +368,17 @@ static Node *engine_section(Reader *reader, const Node *root)
     return resolve_over(reader, usual, flat, PRESET_SOFTWARE);
 }
 
-static void read_serving_job(Reader *reader, const Node *root, Job *job)
+static void read_model_section(Reader *reader, const Node *root, Job *job)
 {
+    const char *expected =
+        "a preset such as llama3-70b, or a config.json (--model; see `meshplan list`)";
+    read_model(reader, section(reader, root, PRESET_MODEL, expected), &job->model);
+}
+
+static void read_serving_job(Reader *reader, Node *root, Job *job)
+{
+    read_model_section(reader, root, job);
+    read_cluster_and_devices(reader, root, job);
     const Node *objective = node_get(root, "objective");
     const Node *layout = node_get(root, "layout");
     read_engine(reader, engine_section(reader, root), job);
@@ -371,12 +392,35 @@ static void read_serving_job(Reader *reader, const Node *root, Job *job)
     }
 }
 
+/* All but its layout. */
+static void read_training_job(Reader *reader, Node *root, Job *job)
+{
+    JobDescription description;
+    describe_job(root, &description);
+    if (recall_job(&description, job, reader->notes)) {
+        return;
+    }
+    read_model_section(reader, root, job);
+    const Node *cluster = read_cluster_and_devices(reader, root, job);
+    const char *expected = "sequence and global_batch (--sequence, --global-batch), or serving";
+    read_software(reader, software_section(reader, root, cluster, job), job);
+    read_training(reader, require_key(reader, root, "training", expected), job);
+    read_objective(reader, root, cluster, job);
+    remember_job(&description, job, reader->notes);
+}
+
 static void read_request(Reader *reader, void *argument)
 {
     const Request *request = argument;
     Job *job = memset(request->job, 0, sizeof *job);
     Node *root = load_job(reader, request->source, job);
-    if (request->part == WHOLE_JOB) {
+    if (request->part == MODEL_ALONE) {
+        read_model_section(reader, root, job);
+        return;
+    }
+    if (request->part == HARDWARE_ALONE) {
+        read_cluster_and_devices(reader, root, job);
+    } else {
         make_self_contained(reader, root);
         if (request->source->software) {
             start_software_from(reader, root, request->source->software);
@@ -384,25 +428,11 @@ static void read_request(Reader *reader, void *argument)
         if (request->source->whole_json) {
             *request->source->whole_json = job_tree_json(reader, root);
         }
-    }
-    if (request->part != HARDWARE_ALONE) {
-        const char *expected =
-            "a preset such as llama3-70b, or a config.json (--model; see `meshplan list`)";
-        read_model(reader, section(reader, root, PRESET_MODEL, expected), &job->model);
-    }
-    if (request->part == MODEL_ALONE) {
-        return;
-    }
-    const Node *cluster = read_cluster_and_devices(reader, root, job);
-    if (request->part == WHOLE_JOB && node_get(root, "serving")) {
-        read_serving_job(reader, root, job);
-        return;
-    }
-    if (request->part == WHOLE_JOB) {
-        const char *expected = "sequence and global_batch (--sequence, --global-batch), or serving";
-        read_software(reader, software_section(reader, root, cluster, job), job);
-        read_training(reader, require_key(reader, root, "training", expected), job);
-        read_objective(reader, root, cluster, job);
+        if (node_get(root, "serving")) {
+            read_serving_job(reader, root, job);
+            return;
+        }
+        read_training_job(reader, root, job);
     }
     if (node_get(root, "layout")) {
         read_layout(reader, node_get(root, "layout"), job);

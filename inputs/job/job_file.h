@@ -16,6 +16,7 @@ typedef struct {
 
 /* The arguments are as in JobSource. */
 JobFile parse_job_file(Reader *reader, const char *path, const char *text);
+JobFile parse_generated_job(Reader *reader, const char *path, const char *text); /* without lines */
 JobFile parse_job_text(Reader *reader, const TextFile *file);
 
 typedef struct {

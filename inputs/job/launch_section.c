@@ -149,8 +149,8 @@ void settle_launch_rules(Reader *reader, Node *profile)
         return;
     }
     const Preset *preset = find_preset(PRESET_SOFTWARE, framework_of(profile));
-    Node *own = preset ? node_get(parse_preset(reader, preset), "launch") : NULL;
-    own = own ? own : node_new(reader, NODE_MAP, launch->origin);
+    const Node *usual = preset ? node_get(preset_tree(reader, preset), "launch") : NULL;
+    Node *own = usual ? node_copy(reader, usual, 0) : node_new(reader, NODE_MAP, launch->origin);
     for (const Node *rule = launch->first; rule; rule = rule->next) {
         if (!is_from_preset(rule)) {
             node_set(own, rule->key, node_copy(reader, rule, 0));

@@ -92,13 +92,6 @@ bool is_from_preset(const Node *node)
     return strncmp(node->origin.file, "preset ", strlen("preset ")) == 0;
 }
 
-Node *parse_preset(Reader *reader, const Preset *preset)
-{
-    TextFile file =
-        text_in_memory(reader, preset->text, reader_format(reader, "preset %s", preset->name));
-    return parse_yaml(reader, &file, true);
-}
-
 /* A file without a name of its own goes by its stem, or a config.json by its folder. */
 static void name_after_file(Reader *reader, Node *map, const char *path)
 {
@@ -254,9 +247,7 @@ static void inline_files(Reader *reader, Node *node, PresetKind kind, const char
         int section = child->key ? name_index(PRESET_KEYS, child->key) : -1;
         bool base = child->key && strcmp(child->key, "base") == 0;
         PresetKind named = section >= 0 ? (PresetKind)section : kind;
-        child->path = base || !child->key ? path
-                                          : reader_format(reader, "%.200s%s%.60s", path,
-                                                          *path ? "." : "", child->key);
+        child->path = base || !child->key ? path : key_path(reader, path, child->key);
         bool names_file = child->kind == NODE_SCALAR && (base || section >= 0) &&
                           !find_preset(named, child->text) &&
                           (strcmp(child->text, "-") == 0 ||

@@ -23,7 +23,6 @@ Node *resolve_over(Reader *reader, Node *base, Node *map, PresetKind kind);
 /* Lays one mapping over another, and uses it up. */
 void add_layer(Reader *reader, Node *under, Node *over);
 
-Node *parse_preset(Reader *reader, const Preset *preset);
 bool is_from_preset(const Node *node);
 
 void apply_setting(Reader *reader, Node *job, const Setting *setting);

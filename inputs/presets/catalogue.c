@@ -8,18 +8,23 @@
 #include <stdio.h>
 #include <string.h>
 
-const Node *read_whole_catalogue(Reader *reader, const char *name)
+static const Preset *find_catalogue(const char *name)
 {
     const Preset *file = CATALOGUES;
     while (strcmp(file->name, name) != 0) {
         file++;
     }
-    return parse_preset(reader, file);
+    return file;
+}
+
+const Node *read_whole_catalogue(Reader *reader, const char *name)
+{
+    return parse_preset(reader, find_catalogue(name));
 }
 
 const Node *read_catalogue(Reader *reader, const char *name, const char *key)
 {
-    Node *value = node_get(read_whole_catalogue(reader, name), key);
+    Node *value = node_copy(reader, node_get(preset_tree(reader, find_catalogue(name)), key), 0);
     tree_name_paths(reader, value, key);
     return value;
 }

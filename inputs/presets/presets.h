@@ -2,6 +2,8 @@
 #ifndef INPUTS_PRESETS_PRESETS_H
 #define INPUTS_PRESETS_PRESETS_H
 
+#include "inputs/syntax/tree.h"
+
 /* In the order of PRESET_FOLDERS. A job has no presets, but can have a base. */
 typedef enum {
     PRESET_MODEL,
@@ -37,5 +39,9 @@ PresetKind preset_kind(const Preset *preset);
 /* For both, PRESET_KINDS takes every kind. Returns NULL if there is none. */
 const Preset *find_preset(PresetKind kind, const char *name);
 void list_preset_names(PresetKind kind, const char *names[MAX_PRESETS + 1]);
+
+/* The tree of a preset or a catalogue, which every reading shares; and a copy to change. */
+const Node *preset_tree(Reader *reader, const Preset *preset);
+Node *parse_preset(Reader *reader, const Preset *preset);
 
 #endif

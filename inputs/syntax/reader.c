@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 struct Taken {
     Taken *next;
@@ -45,17 +46,28 @@ void reader_release(Reader *reader)
     }
 }
 
+void reader_fail_for_memory(Reader *reader)
+{
+    reader->notes->error_code = ERROR_MEMORY;
+    notes_set_error(reader->notes, (Place){.line = 0}, "out of memory while reading the input");
+    longjmp(reader->escape, 1);
+}
+
 void *reader_take(Reader *reader, size_t bytes)
 {
     Taken *taken = calloc(1, sizeof *taken + bytes);
     if (!taken) {
-        reader->notes->error_code = ERROR_MEMORY;
-        notes_set_error(reader->notes, (Place){.line = 0}, "out of memory while reading the input");
-        longjmp(reader->escape, 1);
+        reader_fail_for_memory(reader);
     }
     taken->next = reader->taken;
     reader->taken = taken;
     return taken->bytes;
+}
+
+char *reader_copy(Reader *reader, const char *text)
+{
+    size_t bytes = strlen(text) + 1;
+    return memcpy(reader_take(reader, bytes), text, bytes);
 }
 
 char *reader_format(Reader *reader, const char *format, ...)
@@ -82,8 +94,8 @@ const char *reader_place(Reader *reader, Origin origin, const char *key)
 Place place_at(Origin origin, const char *key)
 {
     Place place = {.line = origin.line, .column = origin.column};
-    snprintf(place.file, sizeof place.file, "%s", origin.file ? origin.file : "");
-    snprintf(place.key, sizeof place.key, "%s", key ? key : "");
+    strncat(place.file, origin.file ? origin.file : "", sizeof place.file - 1);
+    strncat(place.key, key ? key : "", sizeof place.key - 1);
     return place;
 }
 

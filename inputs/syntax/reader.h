@@ -54,6 +54,8 @@ _Noreturn void reader_fail(Reader *reader, Origin origin, const char *key, const
 #define reader_clash(reader, ...)                                                                  \
     ((reader)->notes->error_code = ERROR_CONFLICT, reader_fail(reader, __VA_ARGS__))
 
+_Noreturn void reader_fail_for_memory(Reader *reader);
+
 #define reader_warn(reader, origin, key, ...)                                                      \
     notes_warn_at((reader)->notes, place_at(origin, key), __VA_ARGS__)
 
@@ -62,6 +64,7 @@ void reader_release(Reader *reader);
 
 /* Zeroed memory, and text, that last until the reading ends. */
 void *reader_take(Reader *reader, size_t bytes) __attribute__((returns_nonnull));
+char *reader_copy(Reader *reader, const char *text);
 char *reader_format(Reader *reader, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /* "file:line:column: key" */

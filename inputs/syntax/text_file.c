@@ -50,8 +50,8 @@ static char *decode_in_place(Reader *reader, char *text, size_t length, Origin o
 TextFile text_in_memory(Reader *reader, const char *text, const char *name)
 {
     Origin origin = {.file = name, .folder = ""};
-    return (TextFile){
-        decode_in_place(reader, reader_format(reader, "%s", text), strlen(text), origin), origin};
+    return (TextFile){decode_in_place(reader, reader_copy(reader, text), strlen(text), origin),
+                      origin};
 }
 
 static void blank_fence(char *line)

@@ -68,7 +68,7 @@ Node *node_find(const Node *map, const char *key)
 {
     for (Node *child = map && map->kind == NODE_MAP ? map->first : NULL; child;
          child = child->next) {
-        if (strcmp(child->key, key) == 0) {
+        if (*child->key == *key && strcmp(child->key, key) == 0) {
             return child;
         }
     }
@@ -96,14 +96,22 @@ const char *node_file(Reader *reader, const Node *node)
     return reader_format(reader, "%s%s", *node->text == '/' ? "" : node->origin.folder, node->text);
 }
 
+const char *key_path(Reader *reader, const char *path, const char *key)
+{
+    size_t path_bytes = strnlen(path, 200);
+    size_t key_bytes = strnlen(key, 60);
+    char *joined = memcpy(reader_take(reader, path_bytes + key_bytes + 2), path, path_bytes);
+    joined[path_bytes] = path_bytes > 0 ? '.' : '\0';
+    memcpy(joined + path_bytes + (path_bytes > 0), key, key_bytes);
+    return joined;
+}
+
 void tree_name_paths(Reader *reader, Node *node, const char *path)
 {
     node->path = path;
     for (Node *child = node->first; child; child = child->next) {
-        const Node *name = node_get(child, "name");
+        const Node *name = node->kind == NODE_MAP ? NULL : node_get(child, "name");
         const char *step = node->kind == NODE_MAP ? child->key : name ? name->text : NULL;
-        tree_name_paths(reader, child,
-                        step ? reader_format(reader, "%.200s%s%.60s", path, *path ? "." : "", step)
-                             : path);
+        tree_name_paths(reader, child, step ? key_path(reader, path, step) : path);
     }
 }

@@ -47,6 +47,9 @@ void node_set(Node *map, const char *key, Node *value);
 /* The file that a scalar names, as a path from the working folder. */
 const char *node_file(Reader *reader, const Node *node);
 
+/* PATH.KEY, with each cut to a length that suits a message. */
+const char *key_path(Reader *reader, const char *path, const char *key);
+
 /* Sets `path` throughout. An item of a list goes by its `name`, if it has one. */
 void tree_name_paths(Reader *reader, Node *node, const char *path);
 

@@ -113,7 +113,7 @@ static Node *parse_scalar(Parse *parse, Origin origin)
     if (strlen(value) != parse->event.data.scalar.length) {
         reader_fail(parse->reader, origin, NULL, "a NUL character in a value; expected text");
     }
-    Node *node = node_scalar(parse->reader, reader_format(parse->reader, "%s", value), origin);
+    Node *node = node_scalar(parse->reader, reader_copy(parse->reader, value), origin);
     if (parse->event.data.scalar.style == YAML_PLAIN_SCALAR_STYLE) {
         bool null = strcmp(value, "~") == 0 || strcasecmp(value, "null") == 0;
         node->kind = !*value ? NODE_EMPTY : null ? NODE_NULL : NODE_SCALAR;
