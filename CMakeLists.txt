@@ -75,7 +75,11 @@ if(MESHPLAN_FUZZ)
   add_subdirectory(tests/fuzz)
 endif()
 
-include(planner/packaging/install.cmake)
+if(SKBUILD) # pip is building the Python package
+  include(planner/packaging/wheel.cmake)
+else()
+  include(planner/packaging/install.cmake)
+endif()
 
 if(BUILD_TESTING)
   enable_testing()

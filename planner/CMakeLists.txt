@@ -16,13 +16,16 @@ target_link_libraries(planner PUBLIC inputs solver system::jansson)
 add_library(libmeshplan SHARED $<TARGET_OBJECTS:planner>)
 target_link_libraries(libmeshplan PRIVATE inputs solver system::jansson)
 set_target_properties(libmeshplan PROPERTIES
-  OUTPUT_NAME meshplan VERSION ${PROJECT_VERSION} SOVERSION 0 LINKER_LANGUAGE C
-  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+  OUTPUT_NAME meshplan LINKER_LANGUAGE C LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+if(NOT SKBUILD) # a wheel cannot hold the links that versions need
+  set_target_properties(libmeshplan PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+endif()
 
 # The program takes them statically, so that it needs no library path and is optimised as a whole.
+# In a wheel it shares the library, which halves the size.
 file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS cli/*.c)
 list(FILTER cli_sources EXCLUDE REGEX "/main\\.c$")
 add_library(cli STATIC ${cli_sources})
-target_link_libraries(cli PUBLIC planner)
+target_link_libraries(cli PUBLIC $<IF:$<BOOL:${SKBUILD}>,libmeshplan,planner>)
 add_executable(meshplan cli/main.c)
 target_link_libraries(meshplan PRIVATE cli)

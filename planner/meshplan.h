@@ -72,8 +72,12 @@ void meshplan_context_set_loader(meshplan_context *context, meshplan_loader *loa
 typedef int meshplan_progress(void *user, size_t done, size_t total);
 void meshplan_context_set_progress(meshplan_context *context, meshplan_progress *tell, void *user);
 
-/* ---- Jobs. Each of the first two returns NULL only if memory ran out. Whatever is wrong with a
- * job is reported by the analysis that is given it, or by meshplan_check(). */
+/* Unless `wanted` is 0, an analysis runs on the caller's thread, which saves a short one much of
+ * its time. That thread needs a stack of 8 MiB, and loses its GLPK hooks. */
+void meshplan_context_use_calling_thread(meshplan_context *context, int wanted);
+
+/* ---- Jobs. Each of the first three returns NULL only if memory ran out. Whatever is wrong with
+ * a job is reported by the analysis that is given it, or by meshplan_check(). */
 
 /* From a job, or from a report that was saved as JSON. NULL gives an empty job. Diagnostics give
  * `name`, which may be NULL, as its file. */
@@ -82,6 +86,10 @@ meshplan_job *meshplan_job_parse(const char *text, const char *name);
 /* The same from a file. The paths inside it are relative to its folder, and each analysis reads
  * them through its own context. */
 meshplan_job *meshplan_job_load(const meshplan_context *context, const char *path);
+
+/* As meshplan_job_parse(), for text that a program wrote and no user sees: diagnostics give no
+ * line. It is parsed on the caller's thread, and takes up to 512 KiB of its stack. */
+meshplan_job *meshplan_job_parse_generated(const char *text, const char *name);
 
 /* Lays one value over the job, as `--set KEY=VALUE` does: "layout.tp" to "8". Diagnostics about it
  * give `origin`, which may be NULL, as its file. It replaces an earlier value of the same key and
@@ -165,6 +173,11 @@ const char *meshplan_result_format(const meshplan_result *result, size_t index);
 char *meshplan_render(const meshplan_result *result, const char *format,
                       const char *const *options);
 void meshplan_text_free(char *text);
+
+/* A small part of the JSON of `plan` or `eval`, in a small part of the time: `plans`, each with its
+ * fits, step_s, tokens_per_s, mfu and memory.peak_bytes. It is freed like a report. NULL for any
+ * other result, or if memory ran out. */
+char *meshplan_render_figures(const meshplan_result *result);
 
 /* The launch scripts of `tune`, if it had the option scripts, from index 0: each one's file name,
  * which the result owns, and its text, which is freed like a report's. NULL after the last. */

@@ -4,6 +4,7 @@
 #include "planner/report/plan/report.h"
 
 #include <errno.h>
+#include <locale.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,6 +12,7 @@ struct meshplan_context {
     FileLoader loader;
     meshplan_progress *tell;
     void *tell_user;
+    bool uses_calling_thread;
 };
 
 struct meshplan_job {
@@ -50,10 +52,32 @@ void meshplan_context_set_progress(meshplan_context *context, meshplan_progress 
     }
 }
 
+void meshplan_context_use_calling_thread(meshplan_context *context, int wanted)
+{
+    if (context) {
+        context->uses_calling_thread = wanted != 0;
+    }
+}
+
+/* In the C locale either way. */
+static void run_on_thread(bool callers, void (*work)(void *argument), void *argument)
+{
+    locale_t plain = callers ? newlocale(LC_ALL_MASK, "C", (locale_t)0) : (locale_t)0;
+    if (!plain) {
+        run_on_own_thread(work, argument);
+        return;
+    }
+    locale_t before = uselocale(plain);
+    work(argument);
+    uselocale(before);
+    freelocale(plain);
+}
+
 typedef struct {
     meshplan_job *job;
     const char *path;
     const char *text;
+    bool generated;
 } Parsing;
 
 static void parse(Reader *reader, void *argument)
@@ -62,7 +86,8 @@ static void parse(Reader *reader, void *argument)
     meshplan_job *job = parsing->job;
     const char *path = parsing->path ? reader_format(reader, "%s", parsing->path) : NULL;
     job->path = parsing->text ? NULL : path;
-    job->file = parse_job_file(reader, path, parsing->text);
+    job->file =
+        (parsing->generated ? parse_generated_job : parse_job_file)(reader, path, parsing->text);
 }
 
 static void try_parsing(void *argument)
@@ -72,26 +97,31 @@ static void try_parsing(void *argument)
     reader_release(reader);
 }
 
-static meshplan_job *new_job(const meshplan_context *context, const char *path, const char *text,
-                             bool has_file)
+static meshplan_job *new_job(const meshplan_context *context, Parsing parsing, bool has_file)
 {
     meshplan_job *job = calloc(1, sizeof *job);
     if (job && has_file) {
         job->reader.notes = &job->notes;
         job->notes.loader = context ? context->loader : (FileLoader){0};
-        run_on_own_thread(try_parsing, &(Parsing){job, path, text});
+        parsing.job = job;
+        run_on_thread(parsing.generated, try_parsing, &parsing);
     }
     return job;
 }
 
 meshplan_job *meshplan_job_parse(const char *text, const char *name)
 {
-    return new_job(NULL, name, text, text != NULL);
+    return new_job(NULL, (Parsing){.path = name, .text = text}, text != NULL);
+}
+
+meshplan_job *meshplan_job_parse_generated(const char *text, const char *name)
+{
+    return new_job(NULL, (Parsing){.path = name, .text = text, .generated = true}, text != NULL);
 }
 
 meshplan_job *meshplan_job_load(const meshplan_context *context, const char *path)
 {
-    return new_job(context, path, NULL, path != NULL);
+    return new_job(context, (Parsing){.path = path}, path != NULL);
 }
 
 meshplan_status meshplan_job_set(meshplan_job *job, const char *key, const char *value,
@@ -233,7 +263,7 @@ Result *analyse(const Analysis *analysis, const meshplan_context *context, const
                                        .setting_count = job->setting_count};
         request.call.job_notes = &job->notes;
     }
-    run_on_own_thread(run_request, &request);
+    run_on_thread(context->uses_calling_thread, run_request, &request);
     return result;
 }
 

@@ -60,8 +60,9 @@ json_t *json_warnings(const Notes *notes)
 
 bool json_print(FILE *out, json_t *value)
 {
-    bool printed = value && json_dumpf(value, out, JSON_INDENT(2) | JSON_REAL_PRECISION(15)) == 0 &&
-                   fputc('\n', out) != EOF;
+    bool printed =
+        value && json_dumpf(value, out, JSON_INDENT(2) | JSON_REAL_PRECISION(REPORT_DIGITS)) == 0 &&
+        fputc('\n', out) != EOF;
     json_decref(value);
     return printed;
 }

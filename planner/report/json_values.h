@@ -10,6 +10,8 @@
 #include <stdbool.h>
 #include <stdio.h>
 
+enum { REPORT_DIGITS = 15 }; /* of a real number */
+
 void json_put(json_t **object, const char *key, json_t *value);
 void json_append(json_t **array, json_t *value);
 
