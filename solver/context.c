@@ -66,7 +66,8 @@ BlockKey block_key(const Job *job, const ParallelConfig *config, Block block)
     };
 }
 
-const BlockCost *context_block_cost(Context *context, const ParallelConfig *config, Block block)
+static const BlockCost *context_block_cost(Context *context, const ParallelConfig *config,
+                                           Block block)
 {
     BlockKey key = block_key(context->job, config, block);
     bool added;

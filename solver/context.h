@@ -68,8 +68,6 @@ typedef struct {
 
 BlockKey block_key(const Job *job, const ParallelConfig *config, Block block);
 
-const BlockCost *context_block_cost(Context *context, const ParallelConfig *config, Block block);
-
 /* The same for a bound, which remembers only so many: bounds price far more blocks than a search
  * ever opens. */
 BlockCost context_bound_block_cost(Context *context, const ParallelConfig *config, Block block);

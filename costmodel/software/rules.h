@@ -70,7 +70,7 @@ unsigned zero_stages_allowed(const Rules *rules, const ParallelConfig *config);
 /* Whether the framework can number its ranks in this order of its own. */
 bool order_suits(const Job *job, const ParallelConfig *config, RankOrder order);
 
-/* The overlap switches that take effect in a config. */
+/* overlaps.c: the overlap switches that take effect in a config. */
 typedef struct {
     bool tp;
     bool ep;

@@ -256,7 +256,8 @@ static void add_scan(EngineTally *t, const Operator *op)
     }
 }
 
-int experts_held(const Job *job, int ep)
+/* The experts of a layer on each of `ep` ranks, redundant ones included. */
+static int experts_held(const Job *job, int ep)
 {
     return ceil_div(job->model.moe.experts + (ep > 1 ? job->serving.redundant_experts : 0), ep);
 }

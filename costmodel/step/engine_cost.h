@@ -38,9 +38,6 @@ void add_engine_operator(EngineTally *t, const Operator *op);
 /* Norms, casts and activations that move so many 16-bit values between them. */
 void add_small_kernels(EngineTally *t, double kernels, double values);
 
-/* The experts of a layer on each of `ep` ranks, redundant ones included. */
-int experts_held(const Job *job, int ep);
-
 /* The copies beyond one of each expert, over all those ranks. */
 int redundant_expert_count(const Job *job, int ep);
 

@@ -71,7 +71,7 @@ static void balance_counts(const Model *model, const BlockWeights *weights,
     double layer_s = counts_dot(stack, body.blocks, weights->block_s) / model->layers;
     double chunk_load[MAX_CHUNKS] = {0};
     for (int chunk = 0; chunk <= last; chunk++) {
-        split->layers[chunk] = chunk > 0 && chunk < last;
+        split->layers[chunk] = (short)fewest_layers(chunk, split->count);
         chunk_load[chunk] = split->layers[chunk];
     }
     chunk_load[0] += counts_dot(stack, stack->entry, weights->block_s) / layer_s;
@@ -216,7 +216,7 @@ static void give_last_chunk_a_layer(Split *split)
 {
     short *last = &split->layers[split->count - 1];
     for (int chunk = split->count - 2; chunk >= 0 && *last == 0; chunk--) {
-        if (split->layers[chunk] > (chunk > 0)) {
+        if (split->layers[chunk] > fewest_layers(chunk, split->count)) {
             split->layers[chunk]--;
             *last = 1;
         }

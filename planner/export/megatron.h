@@ -29,9 +29,6 @@ bool megatron_gathers_quantised(const Job *job, const ParallelConfig *config);
 /* megatron_model.c */
 void write_megatron_model(FILE *out, const Launch *launch);
 
-/* The model's plain or sparse attention, or NULL. */
-const AttentionSpec *megatron_attention(const Model *model);
-
 /* Compressed attention counts as latent. */
 bool megatron_is_latent(const Model *model);
 

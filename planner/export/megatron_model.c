@@ -2,7 +2,8 @@
  * kind of block. */
 #include "planner/export/megatron.h"
 
-const AttentionSpec *megatron_attention(const Model *model)
+/* The model's plain or sparse attention, or NULL. */
+static const AttentionSpec *megatron_attention(const Model *model)
 {
     const BlockSpec *plain = model_block_of(model, KIND_ATTENTION);
     const BlockSpec *spec = plain ? plain : model_block_of(model, KIND_SPARSE_ATTENTION);

@@ -13,7 +13,8 @@
 
 enum { COMMENT_WIDTH = 96 };
 
-Phrase show_where(const Job *job, const Plan *plan)
+/* The placement in words, with each group's dimensions on a torus. */
+static Phrase show_where(const Job *job, const Plan *plan)
 {
     const Cluster *cluster = &job->cluster;
     if (!cluster->torus.dimensions || plan->config.devices == 1) {

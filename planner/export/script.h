@@ -12,9 +12,6 @@ typedef struct {
     int count;
 } Header;
 
-/* The placement in words, with each group's dimensions on a torus. */
-Phrase show_where(const Job *job, const Plan *plan);
-
 /* The job, the layout, the prediction, the framework's version and the caveats. */
 void describe_launch(const Launch *launch, Header *header);
 

@@ -4,7 +4,7 @@
 #define SOLVER_BOUNDS_TERMS_H
 
 #include "costmodel/reals.h"
-#include "solver/space/placement_spaces.h"
+#include "solver/space/factor_costs.h"
 
 static inline void add_cost(FlowCost *sum, const FlowCost *cost, double count)
 {

@@ -7,7 +7,8 @@
 #define PEAK_NOISE 0.005 /* an allocated peak repeats almost exactly */
 #define EVIDENT 1.0      /* deviations: a limit that the estimate clears by this teaches nothing */
 
-Memory needed_memory(const Job *job, const Plan *plan)
+/* What the plan must hold inside the allocator, without the blocks that this only caches. */
+static Memory needed_memory(const Job *job, const Plan *plan)
 {
     PreparedWorkload prepared;
     return worst_memory(prepare_workload(job, &plan->config, &prepared));

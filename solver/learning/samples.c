@@ -43,7 +43,7 @@ double job_likeness(const Prior *prior, const Job *a, const Job *b)
                  distances->features * !same_features(a, b)));
 }
 
-double sample_likeness(const Learning *learning, const Sample *a, const Sample *b)
+static double sample_likeness(const Learning *learning, const Sample *a, const Sample *b)
 {
     return job_likeness(&learning->prior, a->job, b->job) *
            exp(-coordinate_distance(learning->distances, &a->place, &b->place, COORDINATE_COUNT));

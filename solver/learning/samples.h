@@ -10,9 +10,8 @@ Sample sample_of(const Job *job, const Plan *plan);
 /* Of a team's effects, the share that two jobs have in common. */
 double shared_between(const Prior *prior, const Job *a, const Job *b);
 
-/* From 0 to 1: by all but the layouts; and by everything. */
+/* How alike two jobs are, from 0 to 1, whatever their layouts. */
 double job_likeness(const Prior *prior, const Job *a, const Job *b);
-double sample_likeness(const Learning *learning, const Sample *a, const Sample *b);
 
 double effect_variance(const Learning *learning, const Job *job, int effect);
 
@@ -27,8 +26,5 @@ void learn_peaks(Learning *learning, const Observation *runs, int count);
 
 /* The effects that could have a fault are those below this; none unless a run is slow. */
 int suspected_effects(const Observation *runs, int count);
-
-/* What the plan must hold inside the allocator, without the blocks that this only caches. */
-Memory needed_memory(const Job *job, const Plan *plan);
 
 #endif

@@ -2,7 +2,7 @@
 #ifndef SOLVER_PLACEMENT_PROBLEM_H
 #define SOLVER_PLACEMENT_PROBLEM_H
 
-#include "solver/space/placement_spaces.h"
+#include "solver/space/factor_costs.h"
 
 /* A placement, as each group's index into its FactorSet. */
 typedef struct {

@@ -261,7 +261,8 @@ static void list_batches(const ConfigWalk *walk, ParallelConfig config)
     }
 }
 
-SplitRule natural_split(const Job *job, const ParallelConfig *config)
+/* The pinned split, or else an even one where the layers divide. */
+static SplitRule natural_split(const Job *job, const ParallelConfig *config)
 {
     bool divides = job->model.layers % ((long long)config->pp * config->chunks) == 0;
     return job_pins(job, KEY_STAGE_LAYERS) ? SPLIT_PINNED : divides ? SPLIT_EVEN : SPLIT_BY_COUNT;

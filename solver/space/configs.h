@@ -33,7 +33,6 @@ void list_recomputation(const ConfigWalk *walk, ParallelConfig settled);
 
 /* The search tries the rules from the natural one to the last. The natural split is the pinned one,
  * or else an even one where the layers divide. */
-SplitRule natural_split(const Job *job, const ParallelConfig *config);
 SplitRule last_split_rule(const Job *job);
 
 /* Steps through the chunks and schedules that the pins allow `config->pp` ranks, each with its

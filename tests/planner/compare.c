@@ -1,4 +1,5 @@
 /* `compare` as a user runs it. */
+#include "planner/analysis/study/allocations.h"
 #include "planner/analysis/study/comparison.h"
 #include "planner/report/figures.h"
 #include "tests/support/command.h"

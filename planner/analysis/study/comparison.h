@@ -58,13 +58,6 @@ struct Comparison {
  * the first side's job cannot have that batch. The call's result owns it. */
 Comparison *plan_comparison(Call *call, int batch);
 
-/* Whether a cluster is really handed out in so many devices. */
-bool is_real_allocation(const Job *job, int devices);
-
-/* Of the numbers of devices that the cluster is really handed out in, the nearest by ratio, and the
- * smaller of two that are as near. */
-int nearest_allocation(const Job *job, double devices);
-
 /* The dense peak of one device at the job's precision. */
 double device_flops_per_s(const Job *job);
 

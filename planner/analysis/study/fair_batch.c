@@ -1,6 +1,7 @@
 /* The nearest batches at which every side of a comparison can use its devices. Arithmetic picks the
  * candidates, and each is then compared in full, so that its lead is what the user would get. */
 #include "costmodel/integers.h"
+#include "planner/analysis/study/allocations.h"
 #include "planner/analysis/study/comparison.h"
 
 #include <math.h>
