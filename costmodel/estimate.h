@@ -68,7 +68,7 @@ double placement_step_s(const Workload *work, const Graph *graph, const Placemen
 void estimate_plan(const Job *job, const ParallelConfig *config, const Placement *placement,
                    Plan *plan);
 
-/* The rest of that after begin_plan(), on whatever spans the plan then has. */
+/* What estimate_plan() does after begin_plan(), for a caller that sets the plan's spans itself. */
 void finish_training_plan(const Job *job, const ParallelConfig *config, Plan *plan);
 
 /* Prices the plan's layout and placement again, on a job with other speeds or switches. */
@@ -88,7 +88,8 @@ static inline double plan_limit_bytes(const Job *job, const Plan *plan)
     return job_serves(job) ? plan->serving.memory_limit_bytes : job_memory_limit_bytes(job);
 }
 
-/* The part, other than compute, that costs the most; compute if none costs 5% of the step. */
+/* The part that costs the most, other than compute and stragglers; compute if none costs 5% of the
+ * step. */
 Part plan_limit(const Plan *plan);
 
 /* The line of the axis's traffic with the most exposed time, or NULL. */

@@ -1,4 +1,5 @@
-/* What the parts of one search share: the job, and results worth remembering. */
+/* What the parts of one search share: the job, caches that are filled on first use, and scratch
+ * buffers. */
 #ifndef SOLVER_CONTEXT_H
 #define SOLVER_CONTEXT_H
 
@@ -68,13 +69,13 @@ typedef struct {
 
 BlockKey block_key(const Job *job, const ParallelConfig *config, Block block);
 
-/* The same for a bound, which remembers only so many: bounds price far more blocks than a search
- * ever opens. */
+/* A block's cost, for a bound. Bounds price far more blocks than the search ever opens, so these
+ * are cached only up to a limit. */
 BlockCost context_bound_block_cost(Context *context, const ParallelConfig *config, Block block);
 
 void context_block_costs(Context *context, const ParallelConfig *config, BlockCosts *costs);
 
-/* What a pipeline is with any number of micro-batches. */
+/* What a pipeline's shape decides, whatever its number of micro-batches. */
 typedef struct {
     ParallelConfig config; /* only its pp, chunks, schedule and split count */
     const Stages *stages;

@@ -46,7 +46,7 @@ static Packed pack(const Branch *branch)
                     branch->close};
 }
 
-/* By position, so that the compiler names a member of ParallelConfig that this forgets. */
+/* The initializer is positional, so that the compiler warns of any member that it leaves out. */
 static Branch unpack(const Packed *p, Slot slot)
 {
     ParallelConfig config = {p->devices,

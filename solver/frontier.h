@@ -10,8 +10,8 @@ typedef struct {
     double bound;
     ParallelConfig config;
     Depth depth;
-    int space;  /* of a complete config */
-    bool close; /* its bound is; see branch_bound() */
+    int space;  /* a complete config's placement space, or EVERY_SPACE */
+    bool close; /* its bound is the close one; see branch_bound() */
 } Branch;
 
 typedef struct {

@@ -29,8 +29,8 @@ static inline bool same_ranked_degrees(const ParallelConfig *a, const ParallelCo
 
 Ranking ranking_new(Context *context);
 
-/* A score above this cannot enter the ranking. With a config, it is that for the config's degrees.
- */
+/* A score above this cannot enter the ranking. Given a config, it must also beat any entry with the
+ * same degrees. */
 double ranking_cutoff(const Ranking *ranking, const ParallelConfig *config);
 
 void ranking_offer(Ranking *ranking, const Entry *entry);

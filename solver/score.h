@@ -1,5 +1,6 @@
-/* A branch's score is its time for a sequence, times what the user's runs add to it. In a search
- * for the simplest plan, each moving part then weighs more than any difference in speed. */
+/* A branch's score is its step time per sequence, times the correction learned from the user's
+ * runs. A search for the simplest plan also multiplies it by 2^DOUBLINGS_FOR_A_PART for each moving
+ * part, which outweighs any difference in speed. */
 #ifndef SOLVER_SCORE_H
 #define SOLVER_SCORE_H
 
@@ -13,7 +14,7 @@ typedef struct {
 
 enum { DOUBLINGS_FOR_A_PART = 16 };
 
-/* That of any config below a branch. */
+/* The least weight of any config below a branch. */
 Weight least_weight(const Context *context, const ParallelConfig *config, Depth depth);
 
 /* The least score below a branch with this bound on its time; infinite if none is wanted. */

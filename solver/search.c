@@ -18,8 +18,10 @@
 
 const char *const SOLVER_NAMES[] = {"glpk", "exhaustive", "enumerate", NULL};
 
-/* A rough bound misses if the close one is this much higher. Where a slow level makes that the
- * rule, nearly every branch comes up, and it is quicker to bound siblings closely at once. */
+/* A branch gets a quick, rough bound when it is listed, and a close one when it reaches the top of
+ * the frontier. The rough one misses if the close one is this much higher. Where a slow level makes
+ * most of them miss, nearly every branch reaches the top, and it is quicker to give them the
+ * tighter bound at once. */
 #define ROUGH_MISS 1.1
 enum { MOST_ROUGH_MISSES = 1000 };
 
@@ -215,7 +217,8 @@ static void expand(Search *search, Branch *branch)
     }
 }
 
-/* Once time is out, the search takes the complete configs that it has, or dives for a first one. */
+/* Once time is out, the search goes deepest first: it places the complete configs that are waiting,
+ * or dives to a first one. */
 static void search_best_first(Search *search)
 {
     Frontier *frontier = &search->frontier;

@@ -49,8 +49,8 @@ typedef struct {
     double least_tokens_per_s;    /* slower plans are not wanted */
     double memory_limit_bytes;    /* if not 0, replaces the job's, and the host's is ignored */
     const Simplicity *simplicity; /* NULL to rank by speed alone */
-    /* If not NULL, a proved ranking by speed of a job that has every plan of this one. No degrees
-     * can then beat their own plan in it, or its last plan if they have none. */
+    /* If not NULL, a proved ranking by speed over a superset of this job's plans. It bounds each
+     * set of degrees by that set's plan in it, or by its last plan if the set is not listed. */
     const SearchResult *ranked;
 } SearchOptions;
 

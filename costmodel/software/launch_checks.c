@@ -421,7 +421,7 @@ bool gathers_quantised(const Job *job, const ParallelConfig *config)
              !config_offloads(config, OFFLOAD_OPTIMIZER)));
 }
 
-/* Blackwell, the first with 4-bit matmuls, orders them in hardware. */
+/* Blackwell orders kernels in hardware. It is recognised by having 4-bit matmuls. */
 bool needs_ordered_kernels(const Job *job, const ParallelConfig *config)
 {
     return job->software.launch.orders_kernels_for_tp && config->tp * config->cp > 1 &&

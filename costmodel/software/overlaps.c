@@ -5,8 +5,8 @@
 #include "costmodel/integers.h"
 #include "costmodel/software/launch_checks.h"
 
-/* As far as can be told before the config is placed. A domain of several hosts is used only in a
- * part that suits the job. */
+/* Whether tp stays in one scale-up domain, as far as can be told before the config is placed. In a
+ * domain of several hosts it need only fit, as the job can use a part that it divides. */
 static bool tp_is_in_one_domain(const Job *job, const ParallelConfig *config)
 {
     const Cluster *cluster = &job->cluster;
@@ -40,8 +40,8 @@ static bool replays_dispatch(const Job *job, const ParallelConfig *config)
 Overlaps config_overlaps(const Job *job, const ParallelConfig *config)
 {
     const Software *software = &job->software;
-    /* Where only one can be hidden, the experts' traffic is, as in NVIDIA's recipes; cp's always
-     * is. */
+    /* Under ordered kernels, cp's overlap wins over ep's, and ep's over tp's, as in NVIDIA's
+     * recipes. A switch that the job names always holds. */
     bool ordered = needs_ordered_kernels(job, config);
     bool ep = software->ep_overlap && config->ep > 1 &&
               (mask_has(software->named_switches, SWITCH_EP_OVERLAP) ||

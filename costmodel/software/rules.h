@@ -49,17 +49,17 @@ typedef enum {
 
 Rejection check_tp(const Job *job, int tp);
 Rejection check_cp(const Job *job, int cp);
-Rejection check_dense_degrees(const Job *job,
-                              const ParallelConfig *config); /* tp, cp, pp and dp together */
+/* tp, cp, pp and dp together */
+Rejection check_dense_degrees(const Job *job, const ParallelConfig *config);
 Rejection check_expert_degrees(const Job *job, const ParallelConfig *config);
 Rejection check_sequence_parallel(const Job *job, const ParallelConfig *config);
 Rejection check_cp_mode(const Job *job, const ParallelConfig *config);
 Rejection check_dispatcher(const Job *job, const ParallelConfig *config);
-Rejection check_chunks(const Job *job,
-                       const ParallelConfig *config); /* schedule, chunks and split */
+/* schedule, chunks and split */
+Rejection check_chunks(const Job *job, const ParallelConfig *config);
 Rejection check_micro_batches(const Job *job, const ParallelConfig *config);
-Rejection check_sharding(const Job *job,
-                         const ParallelConfig *config); /* zero, shard and offload */
+/* zero, shard and offload */
+Rejection check_sharding(const Job *job, const ParallelConfig *config);
 
 /* What `all_to_all_cp_needs_torus` asks of the job. */
 bool torus_takes_all_to_all(const Job *job, int cp);

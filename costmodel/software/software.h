@@ -237,9 +237,9 @@ typedef struct {
     double ep_overlap_cost;     /* compute lost per second of dispatch hidden under it */
     double admission_passes;    /* that go by between a request's arrival and its prefill */
     double handoff_passes;      /* and between its cache's transfer and its first token */
-    double
-        bunching; /* the share of a closed loop's requests that wait before one in a prefill pool */
-                  /* Factors on an estimate, past each of which lie a tenth of unseen runs: */
+    /* The share of a closed loop's requests that wait ahead of one in a prefill pool. */
+    double bunching;
+    /* Factors on an estimate, past each of which lie a tenth of unseen runs: */
     double spread;       /* TPOT, below */
     double spread_above; /* TPOT, above */
     double pools_spread; /* the output of separate pools, below */

@@ -186,7 +186,7 @@ static void add_routed(Tally *t, const BlockCost *before)
         cost->pass[pass].uneven_s +=
             uneven * (cost->pass[pass].other_s - before->pass[pass].other_s);
     }
-    /* Under either, every layer's tensors are as large as the worst. */
+    /* A compiled program, or room kept for imbalance, sizes every layer's tensors for the worst. */
     uneven *= !t->job->software.behaviour.compiled && t->job->spare_imbalance == 0;
     cost->uneven_kept_bytes += uneven * (cost->kept_bytes - before->kept_bytes);
     cost->uneven_selective_bytes += uneven * (cost->selective_bytes - before->selective_bytes);

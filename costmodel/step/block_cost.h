@@ -33,9 +33,9 @@ typedef struct {
     PassCost pass[PASS_COUNT];
     PassCost replay;             /* the forward pass, as full recomputation runs it again */
     double weight_gradient_s;    /* the part of the backward pass that nothing waits for */
-    double replayed_share;       /* that over the forward pass */
+    double replayed_share;       /* the time of `replay` over that of the forward pass */
     double selective_s;          /* run again under selective recomputation */
-    PassCost selective_launches; /* the counts of that */
+    PassCost selective_launches; /* its kernels and host syncs; the times are unset */
     double routed_s;             /* the part of both passes that is the routed experts' */
     double constant_bytes;       /* held all the time, beside the parameters */
     double kept_bytes;           /* saved for the backward pass */
@@ -65,7 +65,8 @@ BlockCosts block_costs(const Job *job, const ParallelConfig *config);
 /* Rows on the busiest expert rank, over an even share of the tokens. Reads as block_cost() does. */
 double expert_load(const Job *job, const ParallelConfig *config);
 
-/* The imbalance that memory must hold, given that load. */
+/* The routing imbalance that memory must have room for: `least`, or more if the usual `load` is
+ * near it. */
 double imbalance_to_spare(double least, double load);
 
 /* The least compute of both passes through a block, with any ep, etp and dispatcher. */

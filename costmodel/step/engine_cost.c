@@ -12,7 +12,7 @@
 /* Decode attention writes the new keys, works through slices of the context, and merges those. */
 #define DECODE_ATTENTION_KERNELS 3.0
 
-/* Of its rated bandwidth, that HBM can give at all: refresh takes the rest. */
+/* The share of its rated bandwidth that HBM can give at all: refresh takes the rest. */
 #define MOST_HBM_SHARE 0.95
 
 /* What vLLM's kernels for mxfp4 experts round their two sizes up to (fused_moe/oracle/mxfp4.py). */
@@ -126,7 +126,8 @@ static void add_timed_kernels(EngineTally *t, double kernels, double time_s, Wai
     add_kernels(t, kernels, floor_s, 0, 0);
 }
 
-/* Over that of a plain matmul's weights. It follows the chip's grouped matmuls. */
+/* The speed of reading experts' weights, over that of a plain matmul's. It follows the chip's
+ * grouped matmuls. */
 static double expert_read_speed(const Job *job)
 {
     const KernelCurves *curves = &job->cluster.accelerator.kernels;

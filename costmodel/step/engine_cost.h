@@ -38,10 +38,10 @@ void add_engine_operator(EngineTally *t, const Operator *op);
 /* Norms, casts and activations that move so many 16-bit values between them. */
 void add_small_kernels(EngineTally *t, double kernels, double values);
 
-/* The copies beyond one of each expert, over all those ranks. */
+/* The copies beyond one of each expert in a layer, over all `ep` ranks. */
 int redundant_expert_count(const Job *job, int ep);
 
-/* How many of them the busiest device reads for so many tokens. */
+/* How many of its experts the busiest device reads for so many tokens. */
 double experts_read(const Job *job, int ep, double tokens);
 
 /* The rows of the busiest expert rank, over an even share. */

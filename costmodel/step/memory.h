@@ -48,8 +48,8 @@ typedef struct {
     bool frees_gradients; /* so that there are none when the backward pass starts */
 } StateMemory;
 
-/* Of a rank with these blocks: its state; and then all of it, at the moment of the step when that
- * is the most, with so many micro-batches in flight. Neither needs the stages. */
+/* For a rank with these blocks. The first gives its model state. The second gives all its memory at
+ * the step's fullest moment, with `in_flight` micro-batches. Neither needs the stages. */
 StateMemory state_memory(const Workload *work, const BlockCounts *counts);
 Memory total_memory(const Workload *work, const StateMemory *state, const BlockCounts *counts,
                     double in_flight);

@@ -1,5 +1,5 @@
-/* Routing in training: how many tokens the busiest expert rank gets, and what sorting them costs.
- */
+/* Routing in training: the busiest expert rank's share of the tokens, and the cost of sorting
+ * them. */
 #include "costmodel/step/tally.h"
 
 #include <math.h>
@@ -27,7 +27,7 @@ double expert_load(const Job *job, const ParallelConfig *config)
     return fmin(most, 1 + sqrt(2 * log(ep) * (1 - 1 / ep) * variance));
 }
 
-/* Where chance alone comes near the least, a fifth more. */
+/* A fifth over the load that chance alone gives. */
 double imbalance_to_spare(double least, double load)
 {
     return fmax(least, 1.2 * load);
@@ -85,8 +85,7 @@ static void save_routed_tensors(Tally *t, const Operator *op, double rows)
     bool wide = software->behaviour.fp32_routing && !software->compile;
     double outputs = software->fused_permute ? 0 : wide ? 2 : 1;
     save(t, op->modules, outputs * rows * row_bytes);
-    /* The router's own copy of its input is twice as large as the norm's output, which it replaces.
-     */
+    /* The router's fp32 copy of its input replaces the norm's output, and is twice as large. */
     save(t, MODULE_BIT(MOE) | MODULE_BIT(ROUTED),
          software->behaviour.fp32_routing ? t->emitter->router_tokens * row_bytes : 0);
     t->cost.working_bytes += (wide ? 6 : 2) * row_bytes * fmax(rows, unsorted_tokens(t));

@@ -145,7 +145,8 @@ void describe_dispatches(const Description *d, const BlockCounts *counts, double
     }
 }
 
-/* A graph of the whole step gives the experts a fixed budget of rows instead. */
+/* The host waits to read the experts' token counts, unless a CUDA graph of the whole step gives
+ * them a fixed budget of rows. */
 static void add_host_syncs(const Description *d, const PassCost *cost)
 {
     if (cost->host_syncs > 0 && config_cuda_graphs(d->job, d->config) != GRAPHS_OF_STEP) {
@@ -154,8 +155,8 @@ static void add_host_syncs(const Description *d, const PassCost *cost)
 }
 
 /* Devices that exchange tensors within a block wait for the slowest of them in every pass, so their
- * differences cannot even out over the step. That one lies sqrt(2 ln n) deviations above the mean.
- */
+ * jitter cannot even out over the step. The slowest of n lies sqrt(2 ln n) deviations above the
+ * mean. */
 static double lockstep_share(const Description *d, bool has_cp)
 {
     double members = d->config->tp * (has_cp ? d->config->cp : 1);
@@ -169,8 +170,7 @@ static int describe_pass(const Description *d, Block block, const Operators *lis
     bool has_cp = d->config->cp > 1 && d->job->model.stack.blocks[block].uses_cp;
     int tp = has_tp ? describe_tp(d, block, list, own, pass) : -1;
     int cp = has_cp ? describe_cp(d, list, own, pass) : -1;
-    /* What hides a dispatch is the rest of the stage. It hides the wait for the busiest rank too.
-     */
+    /* The rest of the stage hides a dispatch, and the wait for the busiest expert rank too. */
     double exposed = dispatch_exposure(d);
     graph_add_time(d->graph, PART_EP, exposed * own->uneven_s);
     graph_add_time(d->graph, PART_COMPUTE,
@@ -189,7 +189,7 @@ static int describe_pass(const Description *d, Block block, const Operators *lis
     return graph_close(d->graph, NO_LINK_LIMIT, 0);
 }
 
-/* One that stops before the layer's last matmul skips the sum after it too. */
+/* A replay that stops before the layer's last matmul also skips tp's sum after it. */
 int describe_replay(const Description *d, Block block, const BlockCost *cost, int forward)
 {
     if (cost->replayed_share == 1) {

@@ -11,13 +11,15 @@ typedef struct {
     int longest_chunk;             /* layers */
     short distinct[MAX_CHUNKS];    /* the ranks whose blocks differ from every earlier rank's */
     int distinct_count;
-    /* Of those, the ones that no other outdoes in every block, heaviest first. */
+    /* The ranks that could be the slowest: no other has at least as many of every block. The
+     * heaviest comes first. */
     short contenders[MAX_CHUNKS];
     int contender_count;
     unsigned char priced_with[MAX_CHUNKS]; /* the bottleneck of each contender past the last */
     BlockCounts first_counts;              /* of rank 0, with none replayed */
     int bottleneck_count;
-    /* As from bottleneck_counts(), likewise. They come last, so that a copy can end with them. */
+    /* From bottleneck_counts(), with none replayed. They come last, so that a copy can leave out
+     * the unused ones. */
     BlockCounts bottlenecks[MAX_BOTTLENECKS];
 } Stages;
 
@@ -38,8 +40,9 @@ BlockCounts rank_counts(const Job *job, const ParallelConfig *config, const Stag
                         int rank);
 BlockCounts mean_counts(const Job *job, const ParallelConfig *config, const Stages *stages);
 
-/* The same for contender k. Those past MAX_BOTTLENECKS are each priced together with a like one, as
- * a stage with the most of each block that either has; so none is ever overlooked. */
+/* The same for bottleneck k, which is contender k. Each contender past MAX_BOTTLENECKS is merged
+ * into a similar one, by taking the larger count of each block, so that the step is never
+ * underestimated. */
 BlockCounts bottleneck_counts(const Job *job, const ParallelConfig *config, const Stages *stages,
                               int k);
 

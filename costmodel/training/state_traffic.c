@@ -105,7 +105,8 @@ static double gathered_parameters(const Description *d, const State *state, Stat
     return held + (gathers - 1 - again) * state->head.held;
 }
 
-/* There a chunked loss also moves the head for each micro-batch of a pipeline. */
+/* Under PyTorch's FSDP, a chunked loss also gathers and reduces the head for each micro-batch of a
+ * pipeline. */
 static bool head_moves_apart(const Description *d)
 {
     const Software *software = &d->job->software;
@@ -176,7 +177,7 @@ static double passes_that_hide_state(const ParallelConfig *config)
     return (1 + group * (v - 1)) / v;
 }
 
-/* With ever more chunks, that tends to the whole group. */
+/* As the chunks grow in number, passes_that_hide_state() tends to the whole group. */
 double most_hiding_s(const Workload *work, const BlockCounts *mean, Pass pass)
 {
     return hiding_pass_s(work, mean, pass) *

@@ -112,8 +112,8 @@ static int describe_stage(const StepBuilder *b, const BlockCounts *counts)
 }
 
 /* A looped schedule starts by taking pp micro-batches through all but the last chunk, and ends
- * likewise. Each comes round just as its rank falls free, so every one of those sends is waited
- * for. The stage has paid what they cost when hidden. */
+ * likewise. Each arrives just as its rank falls free, so none of those sends is hidden. Returns
+ * their number, less the share that the stage has already paid as overlap cost. */
 static double pipeline_stalled_sends(const Description *d)
 {
     const ParallelConfig *config = d->config;

@@ -12,7 +12,8 @@ static const char *const *other_profiles(const Job *job, const Notes *notes)
     static const char *const on_torus[] = {"jax", NULL};
     static const char *const for_lora[] = {"accelerate", "accelerate-deepspeed", "torchtitan",
                                            "deepspeed",  "megatron-fork",        NULL};
-    /* A report names any profile but the usual one, so one that does not is from before. */
+    /* A saved report names any profile but the usual one, so one that names none was made without
+     * these fallbacks. */
     bool tunes = job->training.lora.rank && !notes->from_report;
     return job->cluster.torus.dimensions ? on_torus : tunes ? for_lora : for_lora + 4;
 }

@@ -54,7 +54,7 @@ extern const char *const REJECTION_WORDS[REJECT_COUNT];
 /* Each part of the step, as a sentence would name it. */
 extern const char *const PART_WORDS[PART_COUNT];
 
-/* Each item of memory, likewise. */
+/* Each kind of time and each item of memory, likewise. */
 extern const char *const TIME_KIND_WORDS[TIME_KINDS];
 extern const char *const MEMORY_WORDS[MEMORY_ITEMS];
 

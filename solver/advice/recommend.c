@@ -97,8 +97,8 @@ static bool search_for(Chooser *chooser, bool simplest, Contender *found)
     return has_plan;
 }
 
-/* The rival is the fastest plan with room for uneven routing. Where none has any, room is given up.
- */
+/* The chosen plan is the simplest that is close to the rival: the fastest plan with memory to spare
+ * for uneven routing, or the first plan if none has any. */
 void recommend(const Job *job, const SearchOptions *options, const Learning *learning,
                const SearchResult *ranking, Recommendation *recommendation)
 {

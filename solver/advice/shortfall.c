@@ -32,9 +32,7 @@ typedef struct {
 #define LINK_FAULT_SIZE 1.0
 #define DEVICE_FAULT_SIZE 0.25 /* a throttled device seldom loses more than half */
 #define ROUTING_FAULT_SIZE 0.5
-#define USUAL_ERROR                                                                                \
-    0.15                  /* of the log of a step, within which a true-or-false suspect must come  \
-                           */
+#define USUAL_ERROR 0.15  /* in the log of a step, allowed to a true-or-false suspect */
 #define LOADER_ODDS 0.25  /* a loader has to be slower than the step before it shows at all */
 #define SETTING_ODDS 20.0 /* times likelier, if the job has a setting that causes it */
 

@@ -7,9 +7,9 @@
 /* The largest odd number of pipeline stages that makes a count round. */
 enum { MOST_ODD_STAGES = 9 };
 
-/* In training, what goes into neither dp (by the batch) nor tp must be pipeline stages, or a power
- * of two. A server's instances are powers of two, so it takes as many of one size as there is room
- * for. */
+/* A count is round for training if its odd factor, less what dp (through the batch) and tp can
+ * take, is a small number of pipeline stages. For serving, it is round if it is as many instances
+ * of some power of two as the devices hold. */
 static bool is_round(const Job *job, int devices)
 {
     int twos = devices & -devices;
@@ -40,8 +40,8 @@ static void keep_to_domains(Job *job, int allotted)
     }
 }
 
-/* No plan passes its devices' peak; and once halving the best count has gained nothing, going on
- * would not. */
+/* Fewer devices cannot win if they would need an MFU over 100%. Nor are counts tried below half of
+ * the best one. */
 static bool could_beat(const Job *job, int devices, const SearchResult *best)
 {
     if (best->plan_count == 0) {

@@ -1,6 +1,5 @@
-/* Which bound a branch gets. Once its pipeline is settled, its close bound is the step's own graph,
- * with every flow at its least cost. Before that there is no graph, and relaxed_step.c stands in.
- */
+/* Picks the bound for each depth. Once a branch's pipeline is settled, its close bound is the
+ * step's own graph with every flow at its least cost. Before that, relaxed_step.c stands in. */
 #include "solver/bounds/bounds.h"
 
 #include "costmodel/training/step.h"
@@ -98,7 +97,7 @@ static PipelineTerm pipeline_of_blocks(const Bounder *bounder, const RelaxedStep
                : least_pipeline(context, &bounder->blocks_of, block_s, extras);
 }
 
-/* Without the step's state, it holds of any sharding, and leaves recomputation out. */
+/* With `step->state` NULL, the term holds for any sharding, and leaves recomputation out. */
 static PipelineTerm pipeline_term(Bounder *bounder, const RelaxedStep *step)
 {
     const Stack *stack = context_stack(bounder->context);
@@ -195,10 +194,11 @@ static double crossings_step_s(Bounder *bounder, RelaxedStep step, bool replays)
     return least_s;
 }
 
-/* The recomputation is still open, and none is the fastest, with three exceptions. It spares the
- * host link, so this offloads no activations. Its launches can narrow the gaps between kernels,
- * which are widest where the host just keeps up, so this has none. And it turns off ep_overlap,
- * which loses where the links set the pace, so such a config waits for its complete graph. */
+/* Recomputation is not yet chosen, so this prices the step without any. It can speed a step up in
+ * three ways, which the bound allows for. It spares the host link, so no activations are offloaded
+ * here. Its launches can narrow the gaps between kernels, so those gaps are dropped. And it turns
+ * off ep_overlap, which can be a loss where the links are the bottleneck, so a config with
+ * ep_overlap gets no bound until it is complete. */
 static double pipeline_bound(Context *context, Workload work)
 {
     ParallelConfig config = *work.config;
@@ -223,8 +223,8 @@ static const BoundTerms *terms_on_any_space(Bounder *bounder)
     return &bounder->terms;
 }
 
-/* What spares memory costs traffic in every micro-batch, so each stage of ZeRO is bounded with its
- * own least memory and its own least traffic. */
+/* A higher ZeRO stage saves memory but adds traffic to every micro-batch, so each stage is bounded
+ * with its own least memory and its own least traffic. */
 static double zero_stages_step_s(Bounder *bounder, const Workload *work)
 {
     Context *context = bounder->context;

@@ -13,8 +13,8 @@ typedef struct {
 
 enum { KEPT_CROSSINGS = 16 };
 
-/* Siblings share their blocks, so the last ones are kept at hand. Start with only the context set.
- */
+/* Sibling branches have the same blocks, so this caches the latest branch's costs and terms. Start
+ * with only the context set. */
 typedef struct {
     Context *context;
     bool always_by_crossing;  /* from DEPTH_SHARDING on, even for a rough bound */

@@ -93,9 +93,10 @@ static Sizes list_sizes(Context *context, const ParallelConfig *config,
     return ahead.sizes;
 }
 
-/* Open expert degrees need stand-ins that rule no placement of the dense groups out. Where ranks
- * decide, those lie as tp and cp do, which every rank order allows. Elsewhere the experts' nesting
- * would then bind tp and cp, so they are 1. Returns NULL if there is no placement space. */
+/* While ep and etp are open, placeholders stand in that rule out no placement of the dense groups.
+ * If the framework fixes the rank order, etp = tp and ep = cp, which every order allows. If it
+ * places ranks freely, the experts' nesting would then constrain tp and cp, so both are 1. Returns
+ * NULL if there is no placement space. */
 static const Sizes *placed_sizes(Context *context, ParallelConfig config)
 {
     const int key[] = {config.tp, config.cp, config.pp, config.dp};

@@ -1,7 +1,7 @@
 #include "solver/bounds/forced_replay.h"
 
-/* Any time bounds a stage that cannot fit. This one puts its branch last, where the search opens it
- * only for want of plans, and so learns how far it is from fitting. */
+/* A stage that cannot fit may be given any bound. A large finite one puts its branch last, so that
+ * the search opens it only if it finds no plan, and then learns how far it is from fitting. */
 #define NEVER_FITS_S 1e9
 
 static double resident_bytes(const Workload *work, const BlockCounts *counts)
@@ -67,7 +67,8 @@ void time_replays(const BlockTerm terms[MAX_BLOCKS], ForcedReplay *forced)
     }
 }
 
-/* No recomputation in full is cheaper than one that could pick the thriftiest blocks. */
+/* A lower bound: it may recompute fractions of single blocks, those that free the most bytes per
+ * second first, where the real policy takes whole layers. */
 Replay forced_replay(const ForcedReplay *forced, const BlockCounts *counts, double in_flight)
 {
     const Stack *stack = forced->stack;

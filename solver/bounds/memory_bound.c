@@ -26,9 +26,9 @@ static void shard_fully(const Job *job, int most_zero, ParallelConfig *config)
                                 (may_offload(job, OFFLOAD_OPTIMIZER) ? OFFLOAD_OPTIMIZER : 0));
 }
 
-/* Offloaded activations pass through the device two mean layers at a time, and a rank with more
- * layers can have a lighter mean. So where its layers are open, those are left out: this turns that
- * offload off, and returns the share of the activations that would have stayed. */
+/* Offloaded activations pass through the device two mean layers at a time. That buffer can shrink
+ * as a rank gets more layers, so a bound must leave it out while the split is open. This turns
+ * their offload off, and returns the share of them that would have stayed on the device. */
 static double drop_offloaded_activations(const Job *job, ParallelConfig *config)
 {
     double staying = 1 - job_offload_share(job, config);
@@ -158,7 +158,7 @@ static double state_bytes(const Workload *work, const BlockCounts *counts)
            memory.bytes[MEMORY_OPTIMIZER];
 }
 
-/* With the devices alone, at best each holds its even share. */
+/* At DEPTH_DEVICES, the best case is that each device holds an even share of the state. */
 bool state_can_fit(Context *context, const ParallelConfig *config, Depth depth)
 {
     const Job *job = context->job;

@@ -1,4 +1,5 @@
-/* What memory alone says about a branch: whether it can fit, and what it must recompute to. */
+/* What memory alone says about a branch: whether it can fit, and how much it must recompute to
+ * fit. */
 #ifndef SOLVER_BOUNDS_MEMORY_BOUND_H
 #define SOLVER_BOUNDS_MEMORY_BOUND_H
 
@@ -27,8 +28,8 @@ bool fullest_can_fit(Context *context, const Workload *work, Depth depth);
  * weights, gradients and optimizer alone can fit. Counts the rejection if not. */
 bool state_can_fit(Context *context, const ParallelConfig *config, Depth depth);
 
-/* Bounds are of the peak before the user's runs correct it, so their limit allows for the most that
- * those could take off. */
+/* The memory limit for bounds. They leave out the correction learned from the user's runs, so the
+ * limit is raised by the most that it could take off a peak. */
 double bounds_limit_bytes(const Context *context, const ParallelConfig *config);
 
 #endif

@@ -133,7 +133,8 @@ static void replay_everywhere(const Model *model, const StageLayout *layout, dou
         larger(times->slowest_s, slowest_stage_s(stack, layout->stages, times->mean_s, replayed_s));
 }
 
-/* With their recomputation. It may stop once the slowest takes `enough_s`. */
+/* The slowest and the mean stage, with the recomputation that memory forces. It may return early
+ * once the slowest takes `enough_s`. */
 static StageTimes stage_times(const Model *model, const Pipeline *option, double mean_s,
                               const double block_s[MAX_BLOCKS], const ForcedReplay *forced,
                               double enough_s)

@@ -4,7 +4,8 @@
 
 #include "solver/bounds/forced_replay.h"
 
-/* For blocks of given times. If the config can take no pipeline, it is that of a perfect one. */
+/* A pipeline's least cost, for blocks of given times. A config that can take no pipeline gets that
+ * of a perfect one. */
 typedef struct {
     double each_micro_batch_s;      /* the slowest stage, and its share of the bubble */
     double bubble_each_micro_batch; /* in mean stages */

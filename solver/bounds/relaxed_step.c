@@ -9,8 +9,8 @@
 
 #include <math.h>
 
-/* What a stage must spend on recomputation, if it replays `share` of the layers that rank 0 must.
- */
+/* The least that a stage spends on recomputation, if it replays `share` times as many layers as
+ * rank 0 must. */
 static double recomputation_s(const RelaxedStep *step, const BlockCounts *counts, double share)
 {
     const Stack *stack = workload_stack(step->work);

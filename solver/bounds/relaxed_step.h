@@ -1,6 +1,5 @@
 /* A quick lower bound on the step of a branch that still has keys open. The search takes hundreds
- * of thousands of these, so it adds up remembered terms where the cost model would build a graph.
- */
+ * of thousands of these, so it adds up cached terms instead of building a graph. */
 #ifndef SOLVER_BOUNDS_RELAXED_STEP_H
 #define SOLVER_BOUNDS_RELAXED_STEP_H
 

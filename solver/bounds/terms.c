@@ -244,9 +244,9 @@ static Parameters scaled_parameters(Parameters parameters, double factor)
                         factor * parameters.tables};
 }
 
-/* One window for each pass. More chunks cut the state into smaller buckets, and the first, which
- * nothing hides, then weighs less. So this takes the most chunks, each with a whole stage's state,
- * and prices one of them: buckets as large as any, and as many as any. */
+/* One window for each pass. Nothing hides the first bucket of state, so larger buckets stream
+ * better but more buckets expose less. For a bound, this takes the best of both: the most chunks,
+ * each with a whole stage's state, of which it prices one. */
 static void describe_least_step_state(const Description *d, const Workload *work, State stage)
 {
     ParallelConfig config = *work->config;
@@ -264,8 +264,9 @@ static void describe_least_step_state(const Description *d, const Workload *work
     }
 }
 
-/* The traffic of each micro-batch is priced on twice the whole model, more than any stage holds,
- * so that its first piece, which nothing hides, weighs the least. */
+/* The cost per parameter falls with the amount, as nothing hides the first piece. So the traffic of
+ * a micro-batch is priced on twice the whole model, more than any stage holds, and then scaled
+ * down. */
 void price_state(Context *context, const Workload *work, const PlacementSpaces *spaces,
                  StateTerm *least)
 {

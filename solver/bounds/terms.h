@@ -41,8 +41,8 @@ typedef struct {
     double launch_s; /* the host's, for both passes */
 } BlockTerm;
 
-/* Over a mask of the block's options; all zero for none. With `spaces` NULL, traffic is
- * free. */
+/* The least over a mask of the block's options, as from block_options(); all zero for an empty
+ * mask. With `spaces` NULL, traffic is free. */
 BlockTerm least_block(Context *context, const ParallelConfig *config, const PlacementSpaces *spaces,
                       Block block, unsigned options);
 
@@ -66,7 +66,7 @@ typedef struct {
     double optimizer_s;
 } StateTerm;
 
-/* For a config with its sharding settled, and `spaces` its own. The second remembers it. */
+/* For a config with its sharding settled, on its own `spaces`. least_state() caches the result. */
 void price_state(Context *context, const Workload *work, const PlacementSpaces *spaces,
                  StateTerm *least);
 const StateTerm *least_state(Context *context, const Workload *work, const PlacementSpaces *spaces);

@@ -1,4 +1,5 @@
-/* For some degrees, the least that each stage of ZeRO costs over any shard that holds the state. */
+/* For one set of degrees, the least cost of each ZeRO stage over the shard sizes whose state
+ * fits. */
 #ifndef SOLVER_BOUNDS_ZERO_STAGES_H
 #define SOLVER_BOUNDS_ZERO_STAGES_H
 

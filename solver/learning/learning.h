@@ -40,7 +40,7 @@ typedef struct {
     double distances[COORDINATE_COUNT];
     int fault;         /* the effect that has one, or -1 */
     double evidence;   /* the log of the chance of the timed runs, less a constant */
-    double scale;      /* of every variance: how far these runs bear the prior's spreads out */
+    double scale;      /* on every variance: above 1 if the runs scatter more than the prior */
     Regression steps;  /* gives the estimates */
     Regression ranges; /* the same runs by their shares of time, which any plan has at hand */
     Regression peaks;
@@ -63,10 +63,9 @@ typedef struct {
     int count; /* 0 unless a run is slow */
 } Hypotheses;
 
-/* learn() takes the likeliest explanation, and leaves broken runs out. To choose a trial, every
- * likely one counts, and so does a slow run that no setting explains. It changes the standing that
- * the runs have.
- */
+/* learn() keeps only the likeliest explanation, and leaves broken runs out. This keeps every likely
+ * one, for choosing a trial. It also learns from a slow run that no setting explains, and changes
+ * that run's standing to say so. */
 void weigh_faults(const Prior *prior, Observation *runs, int count, Hypotheses *hypotheses);
 
 /* Sets each run's standing, and does nothing else. */

@@ -1,5 +1,5 @@
-/* A ranking has one plan for each set of degrees. These are the others that a trial might prefer.
- */
+/* A ranking has one plan for each set of degrees. These are others with the same degrees, which may
+ * be worth a trial too. */
 #ifndef SOLVER_LEARNING_NEIGHBOURS_H
 #define SOLVER_LEARNING_NEIGHBOURS_H
 

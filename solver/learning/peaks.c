@@ -7,7 +7,7 @@
 #define PEAK_NOISE 0.005 /* an allocated peak repeats almost exactly */
 #define EVIDENT 1.0      /* deviations: a limit that the estimate clears by this teaches nothing */
 
-/* What the plan must hold inside the allocator, without the blocks that this only caches. */
+/* The plan's memory without the freed blocks that the allocator only caches. */
 static Memory needed_memory(const Job *job, const Plan *plan)
 {
     PreparedWorkload prepared;
@@ -51,7 +51,7 @@ static double room_below(const Memory *memory, double bytes)
     return log(fmax(1, bytes - memory->bytes[MEMORY_RUNTIME]) / memory->reserved_bytes);
 }
 
-/* The peak is taken to have lain at the mean of what is believed, cut off at the limit. */
+/* An overflow counts as a measured peak at the mean of the belief, truncated below at the limit. */
 static void observe_overflow(Learning *learning, const Sample *sample, double limit)
 {
     Belief belief = believed(learning, sample);

@@ -17,8 +17,8 @@ typedef struct {
 
 void regression_solve(Regression *regression);
 
-/* Turns a point's covariances with the observations into a vector, in place. The observations take
- * the dot product of two such vectors off the covariance of their points. */
+/* Replaces a point's covariances k with the observations by L^-1 k, where L is `factor`. The
+ * posterior covariance of two points is their prior one less the dot product of those vectors. */
 void regression_whiten(const Regression *regression, double *covariances);
 
 double dot(const double *a, const double *b, int count);

@@ -1,6 +1,6 @@
-/* A trial is worth what it is expected to gain over the best so far. After each choice, that trial
- * is taken to run as predicted, so the next is one that it would say little about. After a slow
- * run, the first is judged under every likely explanation of that. */
+/* Trials are chosen by expected improvement over the best so far. Each chosen trial is then assumed
+ * to run as predicted, which steers the next towards plans that it says little about. After a slow
+ * run, the first is chosen under every likely explanation of that run. */
 #include "solver/learning/trials.h"
 
 #include <math.h>

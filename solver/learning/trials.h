@@ -13,14 +13,13 @@ typedef struct {
     Plan plan;
     bool tried; /* itself, or in a cheaper trial */
     bool overflowed;
-    bool sound;        /* and that went through, and was not broken */
+    bool sound;        /* a trial of it ran to its end, and was not broken */
     double measured_s; /* of the plan itself; 0 if none */
     /* choose_trials() sets the rest. */
     double fit_chance;
-    double
-        expected_gain;  /* of a trial over the best before it, as a share; 0 without such a best */
-    double win_chance;  /* that it beats that one */
-    double hedged_gain; /* the same two, over all the hypotheses */
+    double expected_gain; /* as a share, over the best trial before it; 0 if there is none */
+    double win_chance;    /* that it beats that one */
+    double hedged_gain;   /* the same two, over all the hypotheses */
     double hedged_chance;
     Uncertainty uncertainty;
     double assumed[MOST_TRIALS]; /* what the trials before it would explain */
@@ -34,8 +33,8 @@ typedef struct {
     double best_gain;  /* that any untried plan offers */
 } TrialChoice;
 
-/* Chooses up to `most`. Without a sound trial the first is `opener`, or if that is -1 the fastest.
- */
+/* Chooses up to `most` trials. Until one has run soundly, the first is `opener`, or the fastest
+ * plan if that is -1. */
 TrialChoice choose_trials(const Learning *learning, const Hypotheses *hypotheses,
                           Prospect *prospects, int count, int most, int opener);
 

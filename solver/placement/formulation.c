@@ -142,7 +142,7 @@ static int departures(const LevelFactors *factors, int dimension, int divisor)
            (factors->stride[dimension] * factors->factor[dimension] == divisor);
 }
 
-/* One of those two: the parts of a tie add up to its whole in it. */
+/* exponent() or departures(): a quantity in which the parts of a tie add up to its whole. */
 typedef int (*Measure)(const LevelFactors *factors, int tier, int value);
 
 static void add_measure(const Writer *writer, Group group, Measure measure, int tier, int value,

@@ -38,15 +38,15 @@ typedef struct {
 } Placed;
 
 /* The space's best placement, by the solver that the options name. Returns false if it has none
- * under the graph's ceilings, and may if none takes at most `cutoff_s`. Of the workload, this reads
- * only the job and the groups. */
+ * under the graph's ceilings; it may also do so if none takes at most `cutoff_s`. Of the workload,
+ * this reads only the job and the groups. */
 bool place_on_space(Context *context, const Workload *work, const Graph *graph,
                     PlacementSpace *space, double cutoff_s, Placed *placed);
 
 /* The step with the ranks in the space's order; infinite if that is not one of its placements. */
 double plain_step_s(const Workload *work, const Graph *graph, const PlacementSpace *space);
 
-/* Those of the space that JAX gives to some MaxText mesh. It does not read the costs. */
+/* The space's placements that JAX gives to some MaxText mesh. It does not read the costs. */
 const MeshChoices *reachable_meshes(const Problem *problem);
 
 typedef struct {

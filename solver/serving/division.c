@@ -151,8 +151,8 @@ Range decoders_to_try(const Job *job, const Pair *pair, bool exact)
     int first = balanced_decoders(
         job, pair, exact && job->serving.max_ttft_s > 0 && !has_given_load(&job->serving));
     const ParallelConfig *config = &pair->decode->pool.config;
-    /* A load that fewer can hold leaves the rest of the devices to shorten the queue for prefill.
-     */
+    /* If fewer decode instances hold the load, the other devices go to prefill, to shorten its
+     * queue. */
     int needed = has_rate ? copies_for_rate(job, *pair->decode, &pair->transfer)
                  : job->serving.concurrency && job->serving.max_ttft_s > 0
                      ? ceil_div(job->serving.concurrency, config->micro_batch * config->shard)

@@ -54,8 +54,9 @@ static int most_chunks_tried(const Job *job)
     return int_min(MAX_CHUNKS, job->model.layers + 2);
 }
 
-/* tp divides a count of the model, cp the sequence and dp a fixed batch, so what those leave of the
- * devices divides pp. With a range of batches it divides pp x dp. */
+/* A quick test of whether any degrees could multiply to this count. tp must divide the model's
+ * heads and widths, cp the sequence and dp a fixed batch, so the rest must go to pp; with a range
+ * of batches, to pp x dp. */
 static bool may_split(const Job *job, int devices)
 {
     Range batch = job->training.global_batch;
@@ -66,8 +67,8 @@ static bool may_split(const Job *job, int devices)
                                   : rest <= most_pp * batch.max;
 }
 
-/* The counts down to the largest of whole hosts are always tried, so that there is a reason to give
- * if none will do. */
+/* Counts are tried from the largest. may_split() prunes only below the largest count of whole
+ * hosts, so that a job without a plan still gets a rejection to report. */
 static void list_devices(const ConfigWalk *walk)
 {
     const Job *job = walk->context->job;

@@ -31,15 +31,15 @@ void list_children(const ConfigWalk *walk, const ParallelConfig *parent, Depth d
 /* The children of a config that is settled down to its pipeline. */
 void list_recomputation(const ConfigWalk *walk, ParallelConfig settled);
 
-/* The search tries the rules from the natural one to the last. The natural split is the pinned one,
- * or else an even one where the layers divide. */
+/* The last of the rules for splitting the layers that the search tries. */
 SplitRule last_split_rule(const Job *job);
 
-/* Steps through the chunks and schedules that the pins allow `config->pp` ranks, each with its
- * natural split. Start it from 0 chunks; it returns false after the last. It checks no rule. */
+/* Steps through the chunks and schedules that the pins allow `config->pp` ranks, each with the
+ * first split rule to try. Start it from 0 chunks; it returns false after the last. It checks no
+ * rule. */
 bool next_pipeline(const Job *job, ParallelConfig *config);
 
-/* Counts the rejection, if it is one. */
+/* Returns whether `reason` is REJECT_NONE, and otherwise counts the rejection. */
 bool walk_passes(const ConfigWalk *walk, Rejection reason, const ParallelConfig *config);
 
 /* A mask of the cp modes, or of the dispatchers, that a block can take. One that uses neither has

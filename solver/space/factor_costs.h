@@ -26,7 +26,7 @@ double evaluate_extreme(const Graph *graph, const FactorCosts *costs,
 void least_costs(Context *context, const PlacementSpace *space, const Graph *graph,
                  FlowCost costs[MAX_FLOWS]);
 
-/* Evaluates the graph with those. It remembers none, for flows that seldom recur. */
+/* Evaluates the graph with those costs, without caching them: for flows that seldom recur. */
 double evaluate_least_once(const Context *context, const PlacementSpace *space, const Graph *graph,
                            WindowTime times[MAX_WINDOWS]);
 

@@ -38,8 +38,9 @@ static void keep_first(void *visitor, const ParallelConfig *config, Depth depth)
     probe->has_first = true;
 }
 
-/* Takes the first child for them all: from the micro-batch down, no rule looks at what the depths
- * between have chosen. Rejections count only where there is no child, as only those are causes. */
+/* Follows only the first child: from the micro-batch down, no rule depends on the choices of the
+ * depths in between. Rejections are counted only if there is no child, as only then do they explain
+ * anything. */
 static bool descend(Probe *probe, ParallelConfig *config, Depth depth)
 {
     ConfigWalk walk = {probe->walk.context, keep_first, probe, true};
@@ -54,7 +55,8 @@ static bool descend(Probe *probe, ParallelConfig *config, Depth depth)
     return false;
 }
 
-/* A superset of what the tree lists. At DEPTH_DENSE it is for any number of micro-batches. */
+/* It may say yes where the tree lists no pipeline, but never the reverse. At DEPTH_DENSE it ignores
+ * the number of micro-batches. */
 static bool has_pipeline(const Job *job, ParallelConfig config, Depth depth)
 {
     for (config.chunks = 0; next_pipeline(job, &config);) {
@@ -66,7 +68,8 @@ static bool has_pipeline(const Job *job, ParallelConfig config, Depth depth)
     return false;
 }
 
-/* Where there is none, the pipelines are listed once, which counts the reasons. */
+/* A cached has_pipeline(). On a first no, it lists the pipelines, only to count why each is
+ * rejected. */
 static bool leaves_a_pipeline(Context *context, const ParallelConfig *config, Depth depth)
 {
     const int key[] = {config->pp, depth == DEPTH_DENSE ? 0 : config_micro_batches(config)};

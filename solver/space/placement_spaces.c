@@ -92,8 +92,8 @@ static const FactorSet *filtered_set(Context *context, const Grid *grid, const F
     return set;
 }
 
-/* The least spans on any shape of the slice, which are among those of neighbours. NULL if there is
- * none. */
+/* The group's non-dominated spans over every shape of the slice, or NULL if it has none. Only a
+ * stride of 1 can give those. */
 static const FactorSet *merged_set(Context *context, int devices, const FactorFilter *filter)
 {
     const Cluster *cluster = &context->job->cluster;

@@ -12,7 +12,7 @@ struct FactorSet {
     int count;
     const Span *spans;
     LevelFactors *factors;  /* NULL for ranks in order, which have one span */
-    const FactorSet *least; /* the spans that no other outdoes, which are all that bounds need */
+    const FactorSet *least; /* its non-dominated spans, which are all that bounds need */
 };
 
 /* The set of these spans, without factors. */
@@ -48,8 +48,8 @@ const Grids *context_grids(Context *context, int devices);
 /* Reads the config's degrees, zero and shard. */
 const PlacementSpaces *context_spaces(Context *context, const ParallelConfig *config);
 
-/* The same for bounds. Where slices have several shapes, each space stands for its like on all of
- * them, and has no factors: a group may then take its best spans from any. */
+/* The same, but good only for bounds. Where a slice has several shapes, one space covers them all:
+ * each group gets its best spans from any shape, and no factors. */
 const PlacementSpaces *context_merged_spaces(Context *context, const ParallelConfig *config);
 
 #endif

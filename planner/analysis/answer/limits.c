@@ -80,7 +80,8 @@ static void drop_both(void *argument)
     join(&limits->own_mesh);
 }
 
-/* A best-first search opens hardly more branches for having no plan to beat. */
+/* This search can start before the ranking's first plan is known: a best-first search opens few
+ * more branches for having no plan to beat. */
 Limits *limits_begin(Call *call, const Job *job)
 {
     Limits *limits = reader_take(call->reader, sizeof *limits);
@@ -98,7 +99,8 @@ Limits *limits_begin(Call *call, const Job *job)
     return limits;
 }
 
-/* The same hardware means the same devices and, with `same_slices`, those too. */
+/* Limits the search to the best plan's devices and, with `same_slices`, to its slices, and starts
+ * it. */
 static void aim(LiftedSearch *search, const Plan *best, bool same_slices)
 {
     if (!search->pending) {

@@ -33,7 +33,7 @@ static LayoutKey pin_in_the_way(const Job *job)
     return first;
 }
 
-/* The keys that bear on each reason, the likeliest first. */
+/* The pinned key that is likeliest to have caused the rejection, or LAYOUT_KEY_COUNT. */
 static LayoutKey key_to_blame(const Job *job, Rejection reason, const ParallelConfig *config)
 {
     static const LayoutKey suspects[REJECT_COUNT][3] = {

@@ -10,8 +10,8 @@
 
 const char *const EQUALITY_NAMES[] = {"devices", "flops", "price", NULL};
 
-/* A plan may use this share fewer devices than were wanted, as 64 of a rack's 72 are, before a
- * larger allocation is tried; that may be as much larger. */
+/* A plan may use this share fewer devices than were wanted, such as 64 of a rack's 72. If it uses
+ * fewer still, an allocation up to this share larger is tried. */
 #define SLACK_SHARE 0.125
 
 /* Reads as any cluster's capacity. */

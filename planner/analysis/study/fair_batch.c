@@ -14,7 +14,7 @@ enum {
     MOST_COUNTS = 8,
 };
 
-/* A batch that costs a side more of each device's speed only moves the handicap. */
+/* A batch is no fairer if it leaves some side less than this share of its speed per device. */
 #define KEPT_SPEED_SHARE 0.9
 
 /* What a side needs of a batch. */

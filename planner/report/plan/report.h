@@ -34,7 +34,7 @@ typedef struct {
 /* Which plan to launch. */
 typedef struct {
     Recommendation found;
-    int rank; /* of the chosen plan; 0 if it is not listed */
+    int rank; /* of the chosen plan; 0 if it is not ranked */
     const PlanDetails *chosen_details;
     const PlanDetails *simplest_details;
     Words command; /* that exports it */

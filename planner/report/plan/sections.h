@@ -71,7 +71,8 @@ void put_insights(Page *page, const Report *report, const Plan *plan);
 /* Adds `measured`, `changes`, `sensitivity` and `framework_limits` likewise. */
 void put_json_insights(json_t **root, const Report *report, const Plan *plan);
 
-/* A sentence or nothing, with a space before it if it is brief; and a new reference to the keys. */
+/* What the search did not try. The first gives a sentence or nothing, with a space before it if
+ * `brief`; the second, a new reference to the keys that pin those things. */
 Phrase show_left_out(const Report *report, bool brief);
 json_t *json_left_out(const Report *report);
 
@@ -85,7 +86,7 @@ Phrase show_run_summary(const Job *job, const WholeRun *run);
 json_t *json_whole_run(const Job *job, const WholeRun *run);
 json_t *json_side_paths(const Cluster *cluster);
 
-/* The rest stand in the place of a training job's. */
+/* The rest are for serving jobs, in the place of the sections above. */
 void put_serving_ranking(Page *page, const Report *report, int rows);
 
 /* What the plan gives, against the job's limits. */
