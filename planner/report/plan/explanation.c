@@ -232,7 +232,7 @@ static void put_uncertainty(Page *page, const Report *report, const Plan *plan)
 {
     /* The recommendation has given an unranked plan's chance. */
     Phrase chance =
-        plan == unranked_plan(report)
+        is_unranked(report, plan)
             ? (Phrase){""}
             : show_rival_chance(report, int_max(1, (int)(plan - report->result->plans)));
     page_item(page, "Four in five real runs would take %s to %s%s.%s",
@@ -270,8 +270,8 @@ static void put_rival(Page *page, const Report *report, const Plan *plan)
 static void put_comparison(Page *page, const Report *report, const Plan *plan)
 {
     /* An unranked plan can beat the first, as it does after a search that stopped early. */
-    if (plan == unranked_plan(report) ? details_of(report, plan)->merit <= report->details->merit
-                                      : report->result->plan_count > 1) {
+    if (is_unranked(report, plan) ? details_of(report, plan)->merit <= report->details->merit
+                                  : report->result->plan_count > 1) {
         put_rival(page, report, plan);
     }
     const Plan *best = report->best;

@@ -157,8 +157,7 @@ static void put_section(Page *page, const Report *report, int index)
     if (!report->evaluates) { /* its figures head the page */
         put_tiles(page, job, plan, &details->run);
     }
-    if (index < PICTURED_PLANS || plan == unranked_plan(report) ||
-        ftell(page->out) < PICTURED_BYTES) {
+    if (index < PICTURED_PLANS || is_unranked(report, plan) || ftell(page->out) < PICTURED_BYTES) {
         put_hardware(page, report, plan);
         page_timeline(page, plan, details->timeline);
         page_memory_bars(page, job, plan, details->stages);

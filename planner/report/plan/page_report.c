@@ -209,7 +209,7 @@ void put_plan(Page *page, const Report *report, const Plan *plan)
 {
     page_heading(page, "%s",
                  report->evaluates ? "The layout"
-                 : plan == unranked_plan(report)
+                 : is_unranked(report, plan)
                      ? "The recommended plan"
                      : phrase("Plan %s", show_rank(report, plan).text).text);
     if (job_serves(report->job)) {

@@ -6,8 +6,8 @@
 
 Figure show_rank(const Report *report, const Plan *plan)
 {
-    return plan == unranked_plan(report) ? figure_of("rec")
-                                         : figure_of("%td", plan - report->result->plans + 1);
+    return is_unranked(report, plan) ? figure_of("rec")
+                                     : figure_of("%td", plan - report->result->plans + 1);
 }
 
 /* The levels that any of the plans reaches: node | leaf | spine. */

@@ -96,17 +96,22 @@ static inline const Plan *listed_plan(const Report *report, int index)
                                               : unranked_plan(report);
 }
 
-/* For any listed plan. */
+/* These three take any listed plan. */
+static inline bool is_unranked(const Report *report, const Plan *plan)
+{
+    return report->recommended && plan == &report->recommended->found.chosen.plan;
+}
+
 static inline const PlanDetails *details_of(const Report *report, const Plan *plan)
 {
-    return plan == unranked_plan(report) ? report->recommended->chosen_details
-                                         : &report->details[plan - report->result->plans];
+    return is_unranked(report, plan) ? report->recommended->chosen_details
+                                     : &report->details[plan - report->result->plans];
 }
 
 static inline bool is_recommended(const Report *report, const Plan *plan)
 {
-    int rank = report->recommended ? report->recommended->rank : 0;
-    return plan == (rank ? &report->result->plans[rank - 1] : unranked_plan(report));
+    return is_unranked(report, plan) ||
+           (report->recommended && plan - report->result->plans + 1 == report->recommended->rank);
 }
 
 /* Each returns false if it ran out of memory. */
