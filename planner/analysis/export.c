@@ -204,13 +204,7 @@ static const Plan *find_plan(Export *export, int rank)
     }
     const Plan *plan = &result->plans[rank - 1];
     if (export->recommended && !call->notes->from_report) {
-        Report report = {.job = job, .options = call->search, .result = result};
-        answer_recommend(call, &report);
-        plan = &report.recommended->found.chosen.plan;
-        if (report.recommended->found.cut_short) {
-            notes_warn(call->notes,
-                       "the search stopped early, so `plan` may recommend another layout");
-        }
+        plan = recommended_plan(call, job, result);
     }
     add_cautions(job, result, plan, call->notes);
     return plan;
@@ -262,11 +256,9 @@ void run_export(Call *call)
 {
     call_number(call, "--top", MAX_TOP, 1);
     const Exporter *exporter = find_exporter(call);
-    const char *asked = call_option(call, "--rank");
-    Export export = {call, exporter,
-                     .recommended = asked && name_index(NAMES("recommended"), asked) == 0};
-    export.rank =
-        export.recommended ? 1 : call_count(call, "--rank", MAX_TOP, 0, ", or recommended");
+    int asked = read_rank(call);
+    Export export = {call, exporter, .recommended = asked == RANK_RECOMMENDED};
+    export.rank = export.recommended ? 1 : asked;
     int rank = export.rank ? export.rank : 1;
     export.source = call_source(call);
     export.source.report_rank = export.recommended ? RANK_RECOMMENDED : rank;

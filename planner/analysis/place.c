@@ -11,7 +11,7 @@ enum { MAX_TASKS_PER_HOST = 256 };
 
 typedef struct {
     HostSource source;
-    int rank; /* 0 if not given */
+    int rank; /* from read_rank() */
     Job job;
     SearchResult *layouts;
     HostSet hosts;
@@ -78,7 +78,7 @@ static void read_options(Call *call, Placing *placing)
         refuse_value(call, "--write-lp", call_option(call, "--write-lp"),
                      "expected it with `plan` or `eval`, as `place` solves many programs");
     }
-    placing->rank = call_count(call, "--rank", MAX_TOP, 0, "");
+    placing->rank = read_rank(call);
     const char *tasks = call_option(call, "--tasks-per-host");
     if (!tasks || strcmp(tasks, "all") != 0) {
         placing->report.tasks_per_host =
@@ -132,7 +132,8 @@ static SearchResult *find_layouts(Call *call, const Placing *placing)
     SearchResult *result = call_search_result(call);
     SearchOptions options = call->search;
     int rank = call->notes->from_report ? 0 : placing->rank;
-    rank = rank == 0 && job->objective != OBJECTIVE_STEP ? 1 : rank;
+    bool recommended = rank == RANK_RECOMMENDED;
+    rank = recommended || (rank == 0 && job->objective != OBJECTIVE_STEP) ? 1 : rank;
     options.top = rank ? rank : options.top;
     if (rank ? !search_by_objective(job, &options, result)
              : !search_for_hosts(job, &placing->hosts.tree, &options, result)) {
@@ -144,7 +145,8 @@ static SearchResult *find_layouts(Call *call, const Placing *placing)
                 call, "--rank", phrase("%d", rank).text,
                 phrase("expected at most %d, as no more plans fit", result->plan_count).text);
         }
-        result->plans[0] = result->plans[rank - 1];
+        result->plans[0] =
+            recommended ? *recommended_plan(call, job, result) : result->plans[rank - 1];
         result->plan_count = 1;
     }
     /* A job that pins an order alone says how its own script numbers the ranks. */

@@ -132,6 +132,29 @@ Test(place_command, searches_the_degrees_for_the_real_hosts)
     cr_assert_eq(number_at(second, "plan.layout.pp"), number_at(saved, "plans.1.layout.pp"));
 }
 
+Test(place_command, takes_the_recommended_plan_of_a_job_or_of_a_report)
+{
+    const char *const job =
+        "--model llama3-70b --sequence 8192 --devices 64 --global-batch 64 --cluster aws-p5";
+    const char *const hosts =
+        "--rank recommended --topology two.conf --nodes 'n[1-8]' --format json";
+    json_t *saved = json_of(run("meshplan plan %s --format json | tee plan.json", job));
+    const char *const sources[] = {job, "plan.json"};
+    const char *const keys[] = {"tp",    "cp",          "pp",     "dp",
+                                "shard", "micro_batch", "chunks", "recompute"};
+    bool is_first = true;
+    for (size_t i = 0; i < COUNT_OF(sources); i++) {
+        json_t *placed = json_of(run("meshplan place %s %s", sources[i], hosts));
+        for (size_t k = 0; k < COUNT_OF(keys); k++) {
+            json_t *value = json_at(json_at(placed, "plan.layout"), keys[k]);
+            cr_assert(json_equal(value, json_at(json_at(saved, "recommended.layout"), keys[k])),
+                      "%s", keys[k]);
+            is_first &= json_equal(value, json_at(json_at(saved, "plans.0.layout"), keys[k]));
+        }
+    }
+    cr_assert_not(is_first, "the job should recommend another plan than its first");
+}
+
 Test(place_command, agrees_with_plan_on_a_tidy_allocation_and_its_report_reads_back)
 {
     const char *const job = "--model llama3-8b --sequence 4096 --devices 64 --global-batch 64 "

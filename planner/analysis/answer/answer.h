@@ -17,6 +17,12 @@ const SearchResult *answer_empty_search(Call *call, Report *report);
 /* recommendation.c: adds the plan to launch to a report that has plans. */
 void answer_recommend(Call *call, Report *report);
 
+/* The same plan for a command that only uses it, given a search that has plans. */
+const Plan *recommended_plan(Call *call, const Job *job, const SearchResult *result);
+
+/* The value of --rank: from 1, RANK_RECOMMENDED, or 0 if it is absent. */
+int read_rank(Call *call);
+
 /* The exporter of the job's own framework; NULL if it has none. */
 const struct Exporter *own_exporter(const Job *job);
 

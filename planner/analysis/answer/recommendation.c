@@ -102,3 +102,21 @@ void answer_recommend(Call *call, Report *report)
     recommended->simplest_details = detail_plans(call, job, &found->simplest.plan, 1, 0);
     report->recommended = recommended;
 }
+
+const Plan *recommended_plan(Call *call, const Job *job, const SearchResult *result)
+{
+    Report report = {.job = job, .options = call->search, .result = result};
+    answer_recommend(call, &report);
+    if (report.recommended->found.cut_short) {
+        notes_warn(call->notes, "the search stopped early, so `plan` may recommend another layout");
+    }
+    return &report.recommended->found.chosen.plan;
+}
+
+int read_rank(Call *call)
+{
+    const char *asked = call_option(call, "--rank");
+    return asked && name_index(NAMES("recommended"), asked) == 0
+               ? RANK_RECOMMENDED
+               : call_count(call, "--rank", MAX_TOP, 0, ", or recommended");
+}
