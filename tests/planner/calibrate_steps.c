@@ -116,3 +116,12 @@ Test(calibrate_steps, bad_runs_are_refused_at_their_line)
         assert_calibration_refused("--cluster lab.yaml --runs runs.yaml", cases[i][1]);
     }
 }
+
+Test(calibrate_steps, a_partial_job_is_not_told_to_use_a_flag_that_calibrate_lacks)
+{
+    write_file("partial.yaml", "runs: [{job: {layout: {tp: 4}}, step_time: 1 s}]");
+    Outcome outcome = run("meshplan calibrate --cluster dgx-h100 --runs partial.yaml");
+    assert_refused(outcome, "model: is missing");
+    assert_contains(outcome.err, "needs each run's whole job");
+    cr_assert_null(strstr(outcome.err, "--model"));
+}

@@ -4,6 +4,8 @@
 #include "inputs/measurements/run_job.h"
 #include "planner/analysis/answer/answer.h"
 
+#include <string.h>
+
 StepRuns *call_read_runs(Call *call)
 {
     StepRuns *runs = reader_take(call->reader, sizeof *runs);
@@ -73,6 +75,12 @@ bool observe_run(Call *call, const StepRun *run, const Node *context, const Node
     JobSource placed = *source;
     placed.cluster = cluster;
     if (!problem && !read_pinned_job(&placed, job, notes)) {
+        const char *flag_hint = strstr(notes->error, " (--");
+        if (run->source.file && cluster && notes->error_code == ERROR_MISSING && flag_hint) {
+            reader_fail(reader, run->origin, NULL,
+                        "in this run's job: %.*s. `calibrate` needs each run's whole job",
+                        (int)(flag_hint - notes->error), notes->error);
+        }
         if (run->source.file) {
             reader_fail(reader, run->origin, NULL, "in this run's job: %s", notes->error);
         }
