@@ -73,7 +73,7 @@ static void put_effects(Page *page, const Lessons *lessons)
     for (int effect = 0; lessons->job && effect < EFFECT_COUNT; effect++) {
         double size = lessons->effects.of[effect];
         if (fabs(size) >= log(NOTABLE_FACTOR)) {
-            phrase_add(&words, "%s%s %.2g times%s", *words.text ? "; " : "",
+            phrase_add(&words, "%s%s taking %.2g times as long%s", *words.text ? "; " : "",
                        show_effect(lessons, effect).text, exp(size),
                        effect == lessons->learning.fault ? ", which looks like a fault" : "");
         }

@@ -386,3 +386,13 @@ Test(compare, unlike_batches_are_charged_for_or_said_not_to_be)
     assert_contains(charged, "It needs 0.50 times the tokens for the same loss.");
     cr_assert_null(strstr(charged, "not counted"));
 }
+
+/* 96 devices fill one rack of 72, and leave 24 for the next. */
+Test(compare, a_last_rack_that_is_part_empty_is_shown_so)
+{
+    assert_contains(output_of(run("meshplan compare --model llama3-8b --sequence 4096 "
+                                  "--global-batch 96 --devices 96 --cluster dgx-h100 --cluster "
+                                  "gb200-nvl72 --with layout.per_domain=72 --format markdown"),
+                              0),
+                    "96: 2 x rack, only 24 in the last");
+}

@@ -19,6 +19,16 @@ Test(recommend, plain_fsdp_is_offered_or_its_cost_is_said)
     assert_contains(text, "The simplest layout that fits, plain FSDP: dp 256");
 }
 
+Test(recommend, a_simplest_plan_of_the_same_degrees_says_what_it_does_without)
+{
+    const char *const plan = "meshplan plan $ROOT/docs/examples/pinned-layout.yaml";
+    json_t *report = json_of(run("%s --format json", plan));
+    cr_assert_gt(number_at(report, "recommended.layout.chunks"), 1);
+    cr_assert_eq(number_at(report, "simplest.layout.chunks"), 1);
+    assert_contains(run("%s" ONE_LINE, plan).out,
+                    "that fits, tp 2, pp 2, dp 8, without interleaved chunks");
+}
+
 Test(recommend, the_plan_survives_uneven_routing)
 {
     need_shared_folder();

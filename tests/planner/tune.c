@@ -94,6 +94,16 @@ Test(tune, opens_with_the_recommended_plan_and_stops_soon_on_an_ordinary_cluster
     assert_contains(run("meshplan tune job.yaml *.log").out, "Stop: the winner is");
 }
 
+/* The example's logs were simulated with a slow spine. */
+Test(tune, an_effect_says_which_way_it_goes)
+{
+    const char *text = run("cd $ROOT/docs/examples/tuning && meshplan tune job.yaml trial-*.log | "
+                           "tr -s ' \\n' ' '")
+                           .out;
+    assert_contains(text, "traffic on the network taking ");
+    assert_contains(text, " times as long, which looks like a fault");
+}
+
 Test(tune, trials_may_be_cheaper_than_the_job)
 {
     const char *const flags = "--trial-devices 16 --trial-micro-batches 2";

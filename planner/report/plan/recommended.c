@@ -6,6 +6,7 @@
 #include "solver/space/moving_parts.h"
 
 #include <math.h>
+#include <string.h>
 
 /* Two speeds that differ by less are the same but for rounding. */
 #define SAME_SHARE 1e-9
@@ -98,13 +99,20 @@ static Phrase show_simplest(const Page *page, const Job *job, const Recommendati
     const ParallelConfig *config = &plan->config;
     bool plain = !found->simplest.parts && config->ep == 1;
     double lost = behind(&found->simplest, &found->chosen);
-    return phrase(" The simplest layout that fits, %s%s%s%s, would take %s, or %s %s.",
+    Phrase layout = show_degrees(config);
+    unsigned spared = found->chosen.parts & ~found->simplest.parts;
+    bool same_degrees = strcmp(layout.text, show_degrees(&found->chosen.plan.config).text) == 0;
+    if (!page->brief) {
+        phrase_add(&layout, " with %s", show_options(job, config).text);
+    }
+    if (same_degrees && spared) {
+        phrase_add(&layout, ", without %s", show_parts(spared).text);
+    }
+    return phrase(" The simplest layout that fits, %s%s, would take %s, or %s %s.",
                   !plain             ? ""
                   : config->zero > 2 ? "plain FSDP: "
                                      : "plain data parallelism: ",
-                  show_degrees(config).text, page->brief ? "" : " with ",
-                  page->brief ? "" : show_options(job, config).text,
-                  show_seconds(plan->step_s).text, show_percent(fabs(lost)).text,
+                  layout.text, show_seconds(plan->step_s).text, show_percent(fabs(lost)).text,
                   lost < -SAME_SHARE ? "less" : "longer");
 }
 

@@ -73,6 +73,9 @@ static Phrase show_in_use(const Cluster *cluster, const Plan *plan)
     if (cluster->torus.dimensions == 0 && per_domain < cluster->levels[0].size) {
         phrase_add(&words, ", %d of %d", per_domain, cluster->levels[0].size);
     }
+    if (grid->devices % per_domain != 0) {
+        phrase_add(&words, ", only %d in the last", grid->devices % per_domain);
+    }
     return words;
 }
 
