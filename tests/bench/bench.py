@@ -1,4 +1,4 @@
-"""Times the program on a fixed set of jobs, and prints the table of docs/speed.md in Markdown."""
+"""Times the program on a fixed set of jobs, and prints the tables of docs/speed.md in Markdown."""
 
 import argparse
 import json
@@ -12,8 +12,9 @@ import threading
 import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Optional
+from typing import Any, Iterable, Optional
 
+import python_loops
 from cases import Case, list_cases
 
 MEMORY_TARGET_BYTES = 200e6
@@ -110,10 +111,21 @@ def measure(case: Case, options: argparse.Namespace) -> tuple[list[str], bool]:
     ], met
 
 
+def print_table(columns: list[str], rows: Iterable[tuple[list[str], bool]]) -> bool:
+    """Returns whether every row met its targets."""
+    print("| " + " | ".join(columns) + " |\n|---|" + "--:|" * (len(columns) - 1))
+    all_met = True
+    for row, met in rows:
+        print("| " + " | ".join(row) + " |", flush=True)
+        all_met &= met
+    return all_met
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("binary", help="the meshplan program")
-    parser.add_argument("--only", default="", metavar="TEXT", help="cases with this in their name")
+    parser.add_argument("binary", help="the meshplan program, with the library beside it")
+    parser.add_argument("--only", default="", metavar="TEXT",
+                        help="cases with this in their name; or python, for its loops")
     parser.add_argument("--runs", type=int, default=5, help="runs to take the median of (5)")
     parser.add_argument("--cap", type=float, default=15, metavar="SECONDS",
                         help="stop each other solver then, or at 25 times the usual "
@@ -121,15 +133,16 @@ def main() -> int:
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         cases = [c for c in list_cases(Path(folder)) if options.only.lower() in c.name.lower()]
-        if not cases or options.runs < 1:
+        loops = options.only.lower() in ("", "python")
+        if not (cases or loops) or options.runs < 1:
             parser.error("there is nothing to run")
-        print("| " + " | ".join(COLUMNS) + " |\n|---|" + "--:|" * (len(COLUMNS) - 1))
-        missed = 0
-        for case in cases:
-            row, met = measure(case, options)
-            print("| " + " | ".join(row) + " |", flush=True)
-            missed += not met
-    return 1 if missed else 0
+        met = not cases or print_table(COLUMNS, (measure(case, options) for case in cases))
+        if loops:
+            library = Path(options.binary).with_name("libmeshplan.so")
+            print(end="\n" if cases else "")
+            met &= print_table(python_loops.COLUMNS,
+                               python_loops.measure_loops(library, Path(folder), options.runs))
+    return 0 if met else 1
 
 
 if __name__ == "__main__":
