@@ -48,11 +48,12 @@ if(CMAKE_BUILD_TYPE STREQUAL "Release" AND NOT MESHPLAN_STRICT
 endif()
 
 # Defines the target system::NAME. GLPK has no pkg-config file, so all are found the same way.
+# It goes on after an error, so that one run names all that are missing.
 function(find_system_library name header package)
   find_path(${name}_INCLUDE_DIR ${header})
   find_library(${name}_LIBRARY ${name})
   if(NOT ${name}_INCLUDE_DIR OR NOT ${name}_LIBRARY)
-    message(FATAL_ERROR "The ${name} library is missing. On Debian or Ubuntu, install ${package}.")
+    message(SEND_ERROR "The ${name} library is missing. On Debian or Ubuntu, install ${package}.")
   endif()
   add_library(system::${name} UNKNOWN IMPORTED)
   set_target_properties(system::${name} PROPERTIES

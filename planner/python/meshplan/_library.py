@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import ctypes
 import os
+import sys
 from collections.abc import Sequence
 from ctypes import CFUNCTYPE, POINTER, c_char_p, c_int, c_size_t, c_void_p
 from typing import Any, NamedTuple
 
 from ._errors import Error
 
-NATIVE_FOLDER = os.path.join(os.path.dirname(__file__), "native")
 DONE, NO_FIT, BAD_INPUT, FAULT = range(4)
 USE_FILE_SYSTEM = -1
 
@@ -59,6 +59,14 @@ _SIGNATURES: dict[str, tuple[Any, list[Any]]] = {
 }
 
 
+def _find_native_folder() -> str:
+    """After `pip install -e`, the package has two folders: the source and what was built."""
+    for folder in sys.modules["meshplan"].__path__:
+        if os.path.isdir(os.path.join(folder, "native")):
+            return os.path.join(folder, "native")
+    raise ImportError("meshplan's library is not built; run `pip install .` in the project's root")
+
+
 def _load() -> ctypes.CDLL:
     loaded = ctypes.CDLL(os.path.join(NATIVE_FOLDER, "libmeshplan.so"))
     for name, (result, arguments) in _SIGNATURES.items():
@@ -67,6 +75,7 @@ def _load() -> ctypes.CDLL:
     return loaded
 
 
+NATIVE_FOLDER = _find_native_folder()
 library = _load()
 VERSION: str = library.meshplan_version().decode()
 

@@ -78,8 +78,8 @@ class Report(Record):
     def to_pandas(self) -> pandas.DataFrame:
         """The command's CSV: a row for each plan, or for each point of a study. Needs pandas."""
         import pandas
-        return pandas.read_csv(io.StringIO(self.render("csv")), float_precision="round_trip",
-                               keep_default_na=False, na_values=[""])
+        return pandas.read_csv(io.StringIO(self.render("csv")), keep_default_na=False,
+                               na_values=[""])
 
     def __repr__(self) -> str:
         return self.render().rstrip("\n")
