@@ -1,6 +1,7 @@
 #include "planner/report/tune.h"
 
 #include "inputs/job/saved_report.h"
+#include "planner/report/html/document.h"
 #include "planner/report/layout_words.h"
 #include "planner/report/plan/json_plan.h"
 
@@ -134,13 +135,11 @@ static bool write_page(const Output *output, const TuneReport *report)
         page_paragraph(&page, "Its script is %s/%s.", printable(report->folder).text,
                        report->winner.script);
     }
+    html_warnings(&page, report->notes);
     if (report->count > 0) {
         put_trials(&page, report);
     }
     put_runs(&page, report->lessons);
-    for (int i = 0; page.format == FORMAT_HTML && i < report->notes->warning_count; i++) {
-        page_paragraph(&page, "Warning: %s", report->notes->warnings[i]);
-    }
     return page_finish(&page);
 }
 

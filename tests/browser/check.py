@@ -71,14 +71,6 @@ class Page:
         return self.command[1] == "plan" and self.path.stem != "nothing-fits"
 
 
-def assert_quiet(browser: Chromium, path: Path) -> None:
-    said = [browser.reported(method) for method in
-            ("Runtime.exceptionThrown", "Runtime.consoleAPICalled", "Log.entryAdded")]
-    assert not any(said), f"the console shows {said}"
-    urls = [sent["request"]["url"] for sent in browser.reported("Network.requestWillBeSent")]
-    assert [url for url in urls if url != "data:,"] == [path.as_uri()], f"it requested {urls}"
-
-
 def assert_words_clear(browser: Chromium) -> None:
     """No text in a picture leaves it, or runs into another."""
     for frame, *texts in browser.each(
@@ -114,9 +106,9 @@ def chooses_a_plan(page: Page) -> None:
     assert second and second != first, "the pictures stayed as they were"
     page.browser.click("svg [data-choose='1']")
     assert page.shown_plans() == ["1"]
-    last = page.browser.value("document.querySelectorAll('[data-plan]').length")
+    last = page.browser.value("[...document.querySelectorAll('[data-plan]')].pop().dataset.plan")
     page.browser.press(f"tr[data-choose='{last}'] button")
-    assert page.shown_plans() == page.browser.each("select", "e.value") == [str(last)]
+    assert page.shown_plans() == page.browser.each("select", "e.value") == [last]
     page.browser.press("tr[data-choose='1'] button")
 
 
@@ -245,7 +237,7 @@ def is_dark_but_prints_light(page: Page) -> None:
 
 
 def is_quiet(page: Page) -> None:
-    assert_quiet(page.browser, page.path)
+    page.browser.assert_quiet(page.path.as_uri())
 
 
 def reads_without_scripts(page: Page) -> None:
@@ -264,7 +256,7 @@ def stands_alone_as_svg(page: Page) -> None:
     assert page.browser.value("document.querySelector('parsererror, [id=injected]') === null")
     assert page.browser.each("svg path", "true"), "nothing is drawn"
     assert_words_clear(page.browser)
-    assert_quiet(page.browser, path)
+    page.browser.assert_quiet(path.as_uri())
 
 
 def checks_of(page: Page) -> list[Callable[[Page], None]]:
@@ -280,20 +272,15 @@ def checks_of(page: Page) -> list[Callable[[Page], None]]:
 
 
 def save_screenshots(page: Page, folder: Path) -> None:
-    def save(ending: str, answer: dict[str, str]) -> None:
-        (folder / f"{page.path.stem}{ending}").write_bytes(base64.b64decode(answer["data"]))
-
     folder.mkdir(parents=True, exist_ok=True)
     page.browser.open(page.path)
     for name, width, scheme in (("phone", PHONE, "light"), ("dark", DESK, "dark"),
                                 ("desk", DESK, "light")):
         page.browser.emulate(width, scheme)
-        height = min(6000, page.browser.value("document.documentElement.scrollHeight"))
-        save(f"-{name}.png", page.browser.call(
-            "Page.captureScreenshot", captureBeyondViewport=True,
-            clip={"x": 0, "y": 0, "width": width, "height": height, "scale": 1}))
+        page.browser.screenshot(folder / f"{page.path.stem}-{name}.png")
     page.browser.emulate(DESK, media="print")
-    save(".pdf", page.browser.call("Page.printToPDF"))
+    printed = page.browser.call("Page.printToPDF")
+    (folder / f"{page.path.stem}.pdf").write_bytes(base64.b64decode(printed["data"]))
 
 
 def main() -> int:

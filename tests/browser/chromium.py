@@ -1,12 +1,13 @@
 """Drives a headless Chromium through the DevTools protocol, over a pair of pipes."""
 
+import base64
 import json
 import os
 import select
 import shutil
 import subprocess
 from pathlib import Path
-from typing import Any
+from typing import Any, Union
 
 Message = dict[str, Any]
 PATIENCE_S = 120
@@ -22,7 +23,7 @@ class Chromium:
         flags = ["--headless", "--remote-debugging-pipe", f"--user-data-dir={profile}",
                  "--disable-gpu", "--disable-dev-shm-usage", "--no-first-run",
                  "--disable-background-networking", "--disable-component-update",
-                 "--host-resolver-rules=MAP * ~NOTFOUND"]
+                 "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
         if os.geteuid() == 0:  # it does not start as root otherwise
             flags.append("--no-sandbox")
         # It reads commands from descriptor 3, and answers on 4.
@@ -78,11 +79,12 @@ class Chromium:
     def reported(self, method: str) -> list[Message]:
         return [event["params"] for event in self.events if event["method"] == method]
 
-    def open(self, path: Path, scripts: bool = True, fragment: str = "") -> None:
+    def open(self, path: Union[Path, str], scripts: bool = True, fragment: str = "") -> None:
         """`fragment` is for a page that is not open already, or it would not be loaded."""
         self.call("Emulation.setScriptExecutionDisabled", value=not scripts)
         self.events = []
-        self.call("Page.navigate", url=path.as_uri() + fragment)
+        self.call("Page.navigate", url=(path if isinstance(path, str) else path.as_uri())
+                  + fragment)
         while not self.reported("Page.loadEventFired"):
             self.receive()
 
@@ -108,7 +110,8 @@ class Chromium:
                   features=[{"name": "prefers-color-scheme", "value": scheme}])
 
     def value(self, expression: str) -> Any:
-        answer = self.call("Runtime.evaluate", expression=expression, returnByValue=True)
+        answer = self.call("Runtime.evaluate", expression=expression, returnByValue=True,
+                           awaitPromise=True)
         assert "exceptionDetails" not in answer, f"{expression}: {answer['result']}"
         return answer["result"].get("value")
 
@@ -138,7 +141,26 @@ class Chromium:
 
     def press(self, selector: str, key: str = "Enter") -> None:
         assert self.each(selector, "e.focus()"), f"no {selector} can be seen"
-        code, text = {"Enter": (13, "\r"), "ArrowDown": (40, "")}[key]
+        self.key(key)
+
+    def key(self, key: str) -> None:
+        code, text = {"Enter": (13, "\r"), "ArrowDown": (40, ""), "ArrowRight": (39, ""),
+                      "Tab": (9, ""), "Escape": (27, ""), "Delete": (46, "")}[key]
         for kind in ("keyDown", "keyUp"):
             self.call("Input.dispatchKeyEvent", type=kind, key=key, text=text,
                       windowsVirtualKeyCode=code)
+
+    def screenshot(self, path: Path, most_height: int = 6000) -> None:
+        width, height = self.value("[innerWidth, document.documentElement.scrollHeight]")
+        shot = self.call("Page.captureScreenshot", captureBeyondViewport=True, clip={
+            "x": 0, "y": 0, "width": width, "height": min(height, most_height), "scale": 1})
+        path.write_bytes(base64.b64decode(shot["data"]))
+
+    def assert_quiet(self, *own: str) -> None:
+        """Since its page was opened: no console message, and no request but for these addresses."""
+        said = [self.reported(method) for method in
+                ("Runtime.exceptionThrown", "Runtime.consoleAPICalled", "Log.entryAdded")]
+        assert not any(said), f"the console shows {said}"
+        urls = {sent["request"]["url"] for sent in self.reported("Network.requestWillBeSent")}
+        others = [url for url in urls - set(own) if not url.startswith(("data:", "blob:"))]
+        assert not others, f"it requested {others}"

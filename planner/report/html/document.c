@@ -18,11 +18,11 @@ static size_t character_length(const unsigned char *c)
     return valid ? length : 0;
 }
 
-void markup_text(FILE *out, const char *text)
+static void markup_span(FILE *out, const char *text, const char *end)
 {
     static const char SPECIAL[] = "<>&\"'";
     static const char *const ENTITIES[] = {"&lt;", "&gt;", "&amp;", "&quot;", "&#39;"};
-    while (*text) {
+    while (text < end) {
         size_t length = character_length((const unsigned char *)text);
         const char *special = strchr(SPECIAL, *text);
         if (special || length == 0) {
@@ -34,10 +34,28 @@ void markup_text(FILE *out, const char *text)
     }
 }
 
+void markup_text(FILE *out, const char *text)
+{
+    markup_span(out, text, text + strlen(text));
+}
+
+/* Sentences quote a command as in `meshplan tune`. Any other backtick may be the user's. */
+static void markup_prose(FILE *out, const char *text)
+{
+    for (const char *open, *close;
+         (open = strstr(text, "`meshplan ")) && (close = strchr(open + 1, '`')); text = close + 1) {
+        markup_span(out, text, open);
+        fputs("<code>", out);
+        markup_span(out, open + 1, close);
+        fputs("</code>", out);
+    }
+    markup_text(out, text);
+}
+
 void markup_element(FILE *out, const char *tag, const char *text)
 {
     fprintf(out, "<%s>", tag);
-    markup_text(out, text);
+    (strcmp(tag, "p") == 0 || strcmp(tag, "li") == 0 ? markup_prose : markup_text)(out, text);
     fprintf(out, "</%s>", tag);
 }
 
@@ -141,7 +159,7 @@ void html_warnings(Page *page, const Notes *notes)
     for (int i = 0; page->format == FORMAT_HTML && notes && i < notes->warning_count; i++) {
         html_begin_block(page);
         fputs("<p class=\"warning\"><b>Warning:</b> ", page->out);
-        markup_text(page->out, notes->warnings[i]);
+        markup_prose(page->out, notes->warnings[i]);
         fputs("</p>\n", page->out);
     }
 }
@@ -151,6 +169,7 @@ void html_finish(Page *page)
     html_begin_block(page);
     fprintf(page->out,
             "<footer>Made by meshplan. A level's bandwidth is one-way and per device unless it "
-            "says otherwise.</footer>\n</main>\n<script>\n%s</script>\n</body>\n</html>\n",
+            "says otherwise.</footer>\n</main>\n"
+            "<script type=\"module\">\n%s\nenlivenFile();\n</script>\n</body>\n</html>\n",
             PAGE_JS);
 }
