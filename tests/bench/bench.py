@@ -17,6 +17,7 @@ from typing import Any, Iterable, Optional
 import python_loops
 from cases import Case, list_cases
 
+ROOT = Path(__file__).resolve().parents[2]
 MEMORY_TARGET_BYTES = 200e6
 COLUMNS = ["Case", "Target", "Wall", "CPU", "Memory", "Configs", "Programs", "Enumerate",
            "Exhaustive"]
@@ -125,7 +126,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("binary", help="the meshplan program, with the library beside it")
     parser.add_argument("--only", default="", metavar="TEXT",
-                        help="cases with this in their name; or python, for its loops")
+                        help="cases with this in their name; or python or page, for their tables")
     parser.add_argument("--runs", type=int, default=5, help="runs to take the median of (5)")
     parser.add_argument("--cap", type=float, default=15, metavar="SECONDS",
                         help="stop each other solver then, or at 25 times the usual "
@@ -134,7 +135,8 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as folder:
         cases = [c for c in list_cases(Path(folder)) if options.only.lower() in c.name.lower()]
         loops = options.only.lower() in ("", "python")
-        if not (cases or loops) or options.runs < 1:
+        page = options.only.lower() in ("", "page")
+        if not (cases or loops or page) or options.runs < 1:
             parser.error("there is nothing to run")
         met = not cases or print_table(COLUMNS, (measure(case, options) for case in cases))
         if loops:
@@ -142,6 +144,11 @@ def main() -> int:
             print(end="\n" if cases else "")
             met &= print_table(python_loops.COLUMNS,
                                python_loops.measure_loops(library, Path(folder), options.runs))
+    if page:
+        print(end="\n" if cases else "", flush=True)
+        subprocess.run([ROOT / "dev", "web"], check=True)
+        met &= subprocess.call([sys.executable, "-B", ROOT / "tests/browser/timing.py",
+                                ROOT / "build/web/index.html", str(options.runs)]) == 0
     return 0 if met else 1
 
 
