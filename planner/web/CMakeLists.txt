@@ -55,6 +55,6 @@ add_dependencies(library glpk yaml z)
 target_link_libraries(library PRIVATE inputs solver jansson)
 target_link_options(library PRIVATE --no-entry
   -sEXPORTED_FUNCTIONS=_malloc,_free,${exports}
-  -sEXPORTED_RUNTIME_METHODS=addFunction,allocateUTF8,UTF8ToString
+  -sEXPORTED_RUNTIME_METHODS=addFunction,FS,UTF8ToString
   -sMODULARIZE -sEXPORT_NAME=startLibrary -sENVIRONMENT=worker -sDYNAMIC_EXECUTION=0
   -sALLOW_TABLE_GROWTH -sALLOW_MEMORY_GROWTH -sTOTAL_STACK=16MB -sINITIAL_MEMORY=64MB)

@@ -260,7 +260,15 @@ def tunes(trial: Trial) -> None:
     assert "notes.txt: is left out" in page.text("#report .warning")
     page.click("#logs [value='notes.txt']")
     assert "notes.txt" not in page.text("#report, #logs")
-    assert page.click("[data-example]") == "done" and "the winner is" in page.text("#report")
+    page.click("[data-example]")
+    assert "the winner is" in page.text("#report"), page.text("#status")
+    trace = trial.write("trace.json.gz", gzip.compress(json.dumps({"traceEvents": [
+        {"ph": "X", "cat": "kernel", "name": "gemm", "ts": 0, "dur": 9e5, "pid": 0, "tid": 7},
+        {"ph": "X", "cat": "user_annotation", "name": "ProfilerStep#1", "ts": 0, "dur": 1e6,
+         "pid": 1, "tid": 1}]}).encode()))
+    assert page.drop(trace) == "done", page.text("#status")
+    shutil.copytree(folder, trial.folder, dirs_exist_ok=True)
+    trial.assert_command_agrees()
 
 
 def copies_and_saves(trial: Trial) -> None:

@@ -7,6 +7,7 @@
 /** WebAssembly's errno values are not Linux's. */
 const EISDIR = 31;
 const ENOENT = 44;
+const MESHPLAN_USE_FILE_SYSTEM = -1;
 
 /**
  * Emscripten's module, whose members are the C functions.
@@ -21,13 +22,13 @@ let c;
 const lent = [];
 
 /**
- * @param {string | Uint8Array | Uint32Array} content a text gets a NUL at its end
+ * @param {string | Uint32Array} content a text gets a NUL at its end
  * @returns {number} the address of a copy
  */
 function lend(content) {
   const bytes = typeof content === "string" ? new TextEncoder().encode(`${content}\0`)
-    : new Uint8Array(content.buffer, content.byteOffset, content.byteLength);
-  const address = c._malloc(bytes.length + 1);
+    : new Uint8Array(content.buffer);
+  const address = c._malloc(bytes.length);
   if (!address) {
     throw new RangeError("out of memory");
   }
@@ -77,10 +78,13 @@ function readDiagnostic(address) {
 }
 
 /**
- * The files of the request in hand, and where each that has been asked for lies.
- * @type {Map<string, {bytes: Uint8Array, address?: number}>}
+ * The files of the request in hand: a text, or the bytes of a log.
+ * @type {Map<string, string | Uint8Array>}
  */
 let files = new Map();
+
+/** The address of the text that the library was last given. */
+let loaded = 0;
 
 /**
  * A meshplan_loader. A browser drops a file without its folder, so its name alone will do.
@@ -92,13 +96,19 @@ let files = new Map();
  */
 function load(user, pathAt, bytesAt, lengthAt) {
   const path = c.UTF8ToString(pathAt);
-  const file = files.get(path) || files.get(path.split("/").pop());
-  if (!file) {
+  if (files.get(path) instanceof Uint8Array) {
+    return MESHPLAN_USE_FILE_SYSTEM;
+  }
+  const text = files.get(path) ?? files.get(path.replace(/.*\//, ""));
+  if (typeof text !== "string") {
     return Array.from(files.keys()).some((name) => name.startsWith(`${path}/`)) ? EISDIR : ENOENT;
   }
-  file.address = file.address || lend(file.bytes);
-  c.HEAPU32[bytesAt / 4] = file.address;
-  c.HEAPU32[lengthAt / 4] = file.bytes.length;
+  c._free(loaded);
+  const bytes = new TextEncoder().encode(text);
+  loaded = c._malloc(bytes.length);
+  c.HEAPU8.set(bytes, loaded);
+  c.HEAPU32[bytesAt / 4] = loaded;
+  c.HEAPU32[lengthAt / 4] = bytes.length;
   return 0;
 }
 
@@ -149,8 +159,11 @@ function analyse(request) {
     compare: c._meshplan_compare, tune: c._meshplan_tune, export: c._meshplan_export,
     list: c._meshplan_list, check: c._meshplan_check,
   }[request.analysis];
-  files = new Map(request.files.map(([name, content]) =>
-    [name, { bytes: typeof content === "string" ? new TextEncoder().encode(content) : content }]));
+  files = new Map(request.files);
+  // The library streams a log from a file. It would copy a loader's bytes to one with tmpfile(),
+  // which Emscripten never deletes.
+  const logs = Array.from(files).filter(([, content]) => content instanceof Uint8Array);
+  logs.forEach(([name, bytes]) => c.FS.writeFile(name, bytes, { canOwn: true }));
   toldDone = -1;
   const options = lend(Uint32Array.from([...request.options.flat().map(lend), 0]));
   const job = c._meshplan_job_load(context, request.job ? lend(request.job) : 0);
@@ -161,6 +174,7 @@ function analyse(request) {
   const outcome = readResult(result, request.formats);
   c._meshplan_result_free(result);
   c._meshplan_job_free(job);
+  logs.forEach(([name]) => c.FS.unlink(name));
   return outcome;
 }
 
@@ -180,6 +194,7 @@ async function start(compiled) {
     instantiateWasm: (imports, done) =>
       WebAssembly.instantiate(compiled, imports).then(done, reject),
   }).then(resolve, reject));
+  c.FS.chdir("/tmp"); // which is empty
   context = c._meshplan_context_new();
   c._meshplan_context_set_loader(context, c.addFunction(load, "iiiii"), 0);
   c._meshplan_context_set_progress(context, c.addFunction(tell, "iiii"), 0);
