@@ -53,8 +53,9 @@ class Tags(HTMLParser):
 def test_the_page_is_kept_apart_from_the_notebook() -> None:
     report = meshplan.evaluate({**PINNED, "model": {"base": "llama3-8b", "name": '"><b>&amp;'}})
     tags = Tags(report._repr_html_()).attributes
-    assert list(tags) == ["div", "iframe"] and tags["iframe"]["sandbox"] == "allow-scripts"
-    assert tags["iframe"]["srcdoc"] == report.render("html") and "<svg" in report.render("html")
+    assert list(tags) == ["iframe"] and tags["iframe"]["sandbox"] == "allow-scripts"
+    body = report.render("html").partition("<body>")[2]
+    assert "<svg" in body and tags["iframe"]["srcdoc"].endswith(body)
     assert meshplan.presets()._repr_svg_() is None
 
 

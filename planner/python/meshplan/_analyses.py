@@ -61,7 +61,7 @@ def evaluate(job: Job, *, settings: Settings = None, measured_step: Seconds = No
     # These would be slow to repeat, or would not give the same answer again.
     all_at_once = versus_best or not (time_limit is None and trace is None and runs is None)
     answer = Answer(request)
-    return Evaluation(answer.start(parts) if all_at_once else answer.start_evaluation(), parts)
+    return Evaluation(answer.start(parts) if all_at_once else answer.start_with_figures(), parts)
 
 
 def sweep(job: Job, over: Mapping[str, Any], *, scaling: str | None = None, top: int | None = None,

@@ -5,8 +5,8 @@ from __future__ import annotations
 import json
 import time
 import weakref
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
 
 from ._diagnostics import accept
 from ._errors import Error
@@ -21,8 +21,17 @@ PLANS_ALONE: Parts = ("omit", "all")
 USUAL: Parts = ("include", "pictures")  # which change no other format
 WITH_BEST: Parts = ("include", "all")
 
-# A result takes about 100 kB. One that came sooner than this is dropped, and made again if needed.
+# A result takes some 250 kB. One that took less CPU time is dropped, and made again if needed.
 WORTH_KEEPING_S = 0.005
+
+T = TypeVar("T")
+
+
+def _answered(result: Result) -> Result:
+    if result.status not in (DONE, NO_FIT):
+        reason = " ".join(diagnostic.text for diagnostic in result.diagnostics())
+        raise Error(f"cannot work out the rest of the report: {reason}")
+    return result
 
 
 class Answer:
@@ -42,52 +51,47 @@ class Answer:
         self._results[parts] = result
         return result
 
-    def _accept(self, result: Result) -> None:
-        accept(result, self.request.analysis)
-        self.fits = result.status == DONE
-
-    def start(self, parts: Parts) -> Answer:
-        """Runs the request for the first time, with its warnings and errors."""
-        self._accept(self._keep(parts, run(self.request, parts)))
-        return self
-
-    def start_evaluation(self) -> Answer:
-        """The same with the plans alone, as quickly as it can be done."""
-        start_s = time.perf_counter()
-        result = self._evaluate()
-        kept = False
-        try:
-            self._accept(result)
-            self.figures = result.figures()
-            if time.perf_counter() - start_s > WORTH_KEEPING_S:
-                kept = True
-                self._keep(PLANS_ALONE, result)
-        finally:
-            if not kept:
-                result.free()
-        return self
-
-    def _evaluate(self) -> Result:
-        if self.request.job_text is not None and in_main_thread():
-            result = run_without_files(self.request, PLANS_ALONE)
+    def _run(self, parts: Parts) -> Result:
+        if parts == PLANS_ALONE and self.request.job_text is not None and in_main_thread():
+            result = run_without_files(self.request, parts)
             if result.status != BAD_INPUT or result.diagnostics()[-1].code == "conflict":
                 return result
             result.free()  # it may name a file
-        return run(self.request, PLANS_ALONE)
+        return run(self.request, parts)
 
-    def result(self, parts: Parts) -> Result:
-        """It lasts as long as this answer."""
-        if parts in self._results:
-            return self._results[parts]
-        result = self._evaluate() if parts == PLANS_ALONE else run(self.request, parts)
-        if result.status not in (DONE, NO_FIT):
-            reason = " ".join(diagnostic.text for diagnostic in result.diagnostics())
+    def _run_and_read(self, parts: Parts, read: Callable[[Result], T]) -> T:
+        start_s = time.process_time()
+        result = self._run(parts)
+        if time.process_time() - start_s > WORTH_KEEPING_S:
+            return read(self._keep(parts, result))
+        try:
+            return read(result)
+        finally:
             result.free()
-            raise Error(f"cannot work out the rest of the report: {reason}")
-        return self._keep(parts, result)
+
+    def _accept(self, result: Result) -> Result:
+        accept(result, self.request.analysis)
+        self.fits = result.status == DONE
+        return result
+
+    def start(self, parts: Parts) -> Answer:
+        """Runs the request for the first time, with its warnings and errors."""
+        self._accept(self._keep(parts, self._run(parts)))
+        return self
+
+    def start_with_figures(self) -> Answer:
+        """The same for an evaluation's plans alone, as quickly as it can be done."""
+        self.figures = self._run_and_read(PLANS_ALONE, lambda one: self._accept(one).figures())
+        return self
+
+    def read(self, parts: Parts, read: Callable[[Result], T]) -> T:
+        """Reads the result with these parts, which is worked out first if need be."""
+        if parts in self._results:
+            return read(self._results[parts])
+        return self._run_and_read(parts, lambda result: read(_answered(result)))
 
     def render(self, parts: Parts, format: str, options: Sequence[str] = ()) -> str:
-        return self.result(parts).render(format, options)
+        return self.read(parts, lambda result: result.render(format, options))
 
     def data(self, parts: Parts) -> Fields:
         if parts not in self._data:

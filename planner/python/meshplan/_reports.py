@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ._answers import PLANS_ALONE, USUAL, WITH_BEST, Answer, Parts
 from ._errors import InputError
+from ._library import Result
+from ._notebook import framed
 from ._records import Fields, Plan, Record, wrap
 from ._values import PathLike
 
@@ -52,7 +54,7 @@ class Report(Record):
     @property
     def formats(self) -> list[str]:
         """Those that render() takes."""
-        return self._answer.result(self._parts_for("csv")).formats()
+        return self._answer.read(self._parts_for("csv"), Result.formats)
 
     def render(self, format: str = "text", *, details: bool = False) -> str:
         """The report as text, json, csv, markdown, html or svg; for `place`, also as a hostfile.
@@ -85,12 +87,7 @@ class Report(Record):
         return self.render().rstrip("\n")
 
     def _repr_html_(self) -> str:
-        """A frame keeps the page's style and script apart from the notebook's."""
-        page = self.render("html").replace("&", "&amp;").replace('"', "&quot;")
-        return ('<div style="height: 680px; resize: vertical; overflow: hidden; '
-                'border: 1px solid #8886; border-radius: 6px">'
-                '<iframe title="meshplan report" sandbox="allow-scripts" '
-                f'style="width: 100%; height: 100%; border: 0" srcdoc="{page}"></iframe></div>')
+        return framed(self.render("html"))
 
     def _repr_svg_(self) -> str | None:
         """For where there is no HTML, as in a notebook's PDF."""
@@ -161,7 +158,7 @@ class TuneReport(Report):
     @property
     def scripts(self) -> dict[str, str]:
         """With `scripts=True`, the launch script of each trial and of the winner, by file name."""
-        return self._answer.result(self._parts).scripts()
+        return self._answer.read(self._parts, Result.scripts)
 
     def to_pandas(self) -> pandas.DataFrame:
         """A row for each layout to try, with a column for each key of its JSON. Needs pandas."""
