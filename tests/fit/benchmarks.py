@@ -272,7 +272,7 @@ def log_errors(constants: Sequence["Constant"],
     """From the unknowns to log(predicted / measured). A search moves one constant at a time, so
     only the timings that depend on it are priced anew."""
     def part(case: Case, unknowns: tuple[str, ...], places: list[int]) -> Callable[[Vector], Any]:
-        own = [constant for constant in constants if any(case is c for c, _ in constant.uses)]
+        own = [constant for constant in constants if case in constant.uses]
         indices = [list(UNKNOWNS).index(name) for name in unknowns]
 
         @lru_cache(maxsize=32)

@@ -126,7 +126,9 @@ class Constant:
         self.prior, self.least, self.most = PRIORS[key] if self.data != "teams" else (value, 0, 10)
         self.prior = ENGINE_PRIORS.get(key, self.prior) if serves else self.prior
         self.unit = ""
-        self.uses: list[tuple[Case, bytes]] = []
+        # Each key with what it has over the constant: an outer level's latency follows the one
+        # below by a fixed step.
+        self.uses: dict[Case, dict[bytes, float]] = {}
 
     def __str__(self) -> str:
         return f"{self.name}.{self.key}"
@@ -139,13 +141,13 @@ class Constant:
             key = f"{place}.{self.section}.{self.key}".encode()
             # 0 is a feature that is absent.
             if owner(self.folder, name, self.section, self.key) == self.name and case.get(key) > 0:
-                self.uses.append((case, key))
+                self.uses.setdefault(case, {})[key] = case.get(key) - self.value
 
     def set(self, value: float) -> None:
-        """Adds the change, since an outer level's latency follows the one below by a fixed step."""
         if value != self.value:
-            for case, key in self.uses:
-                case.set(key, case.get(key) + (value - self.value))
+            for case, keys in self.uses.items():
+                for key, excess in keys.items():
+                    case.set(key, value + excess)
         self.value = value
 
 
@@ -178,7 +180,7 @@ def job_with_constants(case: Case, constants: Sequence[Constant]) -> dict[str, A
     """The case's job, with these constants written into it as they now are."""
     job = copy.deepcopy(case.job)
     for constant in constants:
-        for key in (key for user, key in constant.uses if user is case):
+        for key in constant.uses.get(case, ()):
             *sections, last = key.decode().split(".")
             place: Any = job
             for section in sections:

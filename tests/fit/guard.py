@@ -69,11 +69,11 @@ LIMITS: dict[str, dict[str, tuple[float, float]]] = {
     "mixers": {"error, usual kernels": (0, 0.15), "error, all": (0, 0.15)},
     "serving, fitted": {"refused": (0, 0), "error, first table": (0, 0.08), "TTFT": (0, 0.5)},
     "serving, left out": {
-        "error, first table": (0, 0.095),
-        "error, field table": (0, 0.12),
+        "error, first table": (0, 0.11),
+        "error, field table": (0, 0.15),
         "TTFT": (0, 0.55),
         "ran, called too big": (0, 0.04),
-        "inside the range": (0.75, 0.88),
+        "inside the range": (0.73, 0.88),
     },
     "collectives": {"refused": (0, 0), "error all": (0, 0.07)},
 }

@@ -1,24 +1,33 @@
 """The measured serving runs: fits the engines' constants to them, and predicts each kind of
 hardware's without it."""
 
+from functools import partial
 from pathlib import Path
 from statistics import median
 from types import ModuleType
-from typing import Any, Optional, Sequence
+from typing import Any, Callable, Collection, Mapping, Optional, Sequence
 
 import numpy as np
 
 from constants import Constant, preset
-from pricer import Pricer, Vector
+from pricer import Case, Pricer, Vector
 from scoring import TABLES
-from teams import DEVIATIONS, KINDS, Problem, Team, learn_deviations
+from settling import Shape, settle
+from teams import DEVIATIONS, KINDS, Problem, Team
 
 Row = dict[str, Any]
 
-ROUNDS = 6
+SLACKS = (20, 4, 1)  # for each choice of the layouts; only the last fit need be exact
 TAIL = 0.1  # of the runs, on either side of a range
 # A run is overloaded if its requests spend more than this share of their time waiting to start.
 MOST_WAITING = 0.2
+# Of each prompt, counted as cached. A pass can come out one rounding error longer than its prompt,
+# and then pays for another tile of rows: 1% of TPOT on TPUs, by the last bit of a constant.
+SLIVER = 1e-12
+# The times have kinks or steps in these constants, so their slopes are taken across WIDE on both
+# sides of the log. For the others, NARROW on one side will do.
+KINKED = ("kernel_launch", "load_variance", "bunching")
+WIDE, NARROW = 0.05, 0.02
 TTFT_SCALE = 5  # its logs scatter so many times as widely as TPOT's
 
 
@@ -99,15 +108,21 @@ class ServingRuns:
                     "calm": "separate run" not in row["note"] and
                     ttft_s <= MOST_WAITING * (ttft_s + int(row["output_len"]) * tpot_s),
                     "sequence": (row["input_len"], row["output_len"])})
-                self.cases.append(pricer.open(score.serving_job(row, models)))
+                job = score.serving_job(row, models)
+                job["serving"]["cached_share"] = SLIVER
+                self.cases.append(pricer.open(job))
         self.calm = [i for i, row in enumerate(self.rows) if row["calm"]]
         self.ttfts = [self.cases[i].timer("ttft") for i in self.calm]
+        # Each case's times, with their places among the errors.
+        self.timers: dict[Case, dict[int, Callable[[], float]]] = {
+            case: {index: case.step_s} for index, case in enumerate(self.cases)}
+        for index, (i, ttft) in enumerate(zip(self.calm, self.ttfts), len(self.rows)):
+            self.timers[self.cases[i]][index] = ttft
         self.measured_s = np.array([row["measured"] for row in self.rows] +
                                    [self.rows[i]["ttft_s"] for i in self.calm])
         self.scales = np.array([1] * len(self.rows) + [TTFT_SCALE] * len(self.calm))
         self.deviations = DEVIATIONS
         self.observed: list[Row] = []
-        self.slopes: Vector = np.zeros(0)
 
     def predict(self, cluster: Optional[str] = None) -> list[Row]:
         """Chooses what each source leaves unsaid, and returns the rows as score.py has them."""
@@ -120,6 +135,37 @@ class ServingRuns:
         predicted_s = [case.step_s() for case in self.cases] + [ttft() for ttft in self.ttfts]
         errors: Vector = np.nan_to_num(np.log(self.measured_s / predicted_s)) / self.scales
         return errors
+
+    def errors_with(self, constant: Constant, value: float, cases: Collection[Case]) -> Vector:
+        """As errors() would be with this value, but only these cases are priced. The rest are 0."""
+        predicted_s, before = self.measured_s.copy(), constant.value
+        constant.set(value)
+        for case in cases:
+            for place, timer in self.timers[case].items():
+                predicted_s[place] = timer()
+        constant.set(before)
+        errors: Vector = np.nan_to_num(np.log(self.measured_s / predicted_s)) / self.scales
+        return errors
+
+    def moved_by(self, constant: Constant) -> set[Case]:
+        """The cases whose times depend on it, with the layouts as last chosen."""
+        change = (self.errors_with(constant, constant.most, constant.uses) -
+                  self.errors_with(constant, constant.least, constant.uses))
+        return {case for case in constant.uses if change[list(self.timers[case])].any()}
+
+    def shape(self, moved: Mapping[Constant, Collection[Case]]) -> Shape:
+        """For each constant, of the cases that are given with it."""
+        here = self.errors()
+        slopes, bends = np.zeros((2, len(here), len(moved)))
+        for column, (constant, cases) in enumerate(moved.items()):
+            own = [place for case in cases for place in self.timers[case]]
+            sides = (-WIDE, WIDE) if constant.key in KINKED else (-NARROW,)
+            rises = [(here - self.errors_with(constant, constant.value * np.exp(side), cases))[own]
+                     for side in sides]
+            slopes[own, column] = np.mean([rise / side for rise, side in zip(rises, sides)], axis=0)
+            if constant.key in KINKED:
+                bends[own, column] = sum(rises) / WIDE ** 2
+        return Shape(slopes, bends)
 
     def teams(self, left_out: Optional[str] = None) -> list[Team]:
         places: dict[Any, list[int]] = {}
@@ -143,24 +189,30 @@ class ServingRuns:
         for constant in constants:
             constant.set(constant.prior)
         problem = Problem(constants, self.errors)
-        for _ in range(ROUNDS):
+        shape = partial(self.shape, {constant: constant.uses for constant in constants})
+        for slack in SLACKS:
             self.observe()
-            teams = self.teams()
-            self.deviations = learn_deviations(teams, self.errors(), self.deviations)
-            self.slopes = problem.slopes()
-            problem.descend(teams, self.slopes, steps=4)
+            self.deviations = settle(problem, self.teams(), self.deviations, shape, slack=slack)
 
     def predict_left_out(self, constants: Sequence[Constant]) -> list[Row]:
-        """After fit(): each cluster's rows, under constants fitted to the other clusters alone."""
+        """After fit(): each cluster's rows, under constants fitted to the other clusters alone.
+        Each such fit starts from the priors, since one that starts from the fit to all the
+        clusters can stay in a hollow that the left-out one made. All have that fit's layouts."""
         problem = Problem(constants, self.errors)
-        fitted = problem.logs()
-        rows = []
+        fitted, priors = problem.logs(), np.log([constant.prior for constant in constants])
+        moved = {constant: self.moved_by(constant) for constant in constants}
+        problem.errors_at(priors)
+        first = self.shape(moved)
+        found = {}
         for cluster in dict.fromkeys(row["cluster"] for row in self.rows):
-            teams = self.teams(cluster)
-            for _ in range(2):
-                learn_deviations(teams, self.errors(), self.deviations)
-                problem.descend(teams, self.slopes, steps=6)
+            own = {case for row, case in zip(self.rows, self.cases) if row["cluster"] == cluster}
+            shape = partial(self.shape, {one: cases - own for one, cases in moved.items()})
+            problem.errors_at(priors)
+            settle(problem, self.teams(cluster), DEVIATIONS, shape, first)
+            found[cluster] = problem.logs()
+        rows = []
+        for cluster, logs in found.items():
+            problem.errors_at(logs)
             rows += self.predict(cluster)
-            problem.errors_at(fitted)
-            self.predict(cluster)
+        problem.errors_at(fitted)
         return rows

@@ -89,9 +89,10 @@ class Team:
         return squares.astype(float), draws.astype(float)
 
 
-def learn_deviations(teams: Sequence[Team], errors: Vector, start: Vector) -> Vector:
+def learn_deviations(teams: Sequence[Team], errors: Vector, start: Vector,
+                     rounds: int = 8) -> Vector:
     deviations = start
-    for _ in range(8):
+    for _ in range(rounds):
         squares, draws = np.sum([team.update(errors, deviations) for team in teams], axis=0)
         deviations = np.sqrt((squares + PRIOR_DRAWS * DEVIATIONS ** 2) / (draws + PRIOR_DRAWS))
     return deviations
