@@ -22,11 +22,13 @@ static void add_text(JobDescription *description, const char *text)
     description->length += bytes;
 }
 
-/* Each node is a text of marks, its key, its value, its children, and an empty text. */
+/* Each node is a text of marks, its key, its value, its children, and an empty text. The marks hold
+ * all that a reading asks of an origin: a new level without a line is suspected of being a slip. */
 static void add_node(JobDescription *description, const Node *node)
 {
     const char marks[] = {(char)('0' + node->kind), (char)('0' + node->overruled),
-                          (char)('0' + is_from_preset(node)), '\0'};
+                          (char)('0' + is_from_preset(node)), (char)('0' + (node->origin.line > 0)),
+                          '\0'};
     add_text(description, marks);
     add_text(description, node->key ? node->key : "");
     add_text(description, node->text);

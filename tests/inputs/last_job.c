@@ -3,6 +3,7 @@
 #include "tests/support/reading.h"
 
 #include <criterion/criterion.h>
+#include <stdio.h>
 #include <string.h>
 
 Test(last_job, leaves_no_pin_behind)
@@ -37,6 +38,21 @@ Test(last_job, what_the_notes_say_is_said_again)
     for (int i = 0; i < 2; i++) {
         cr_assert_eq(try_reading(SMALL_JOB, "cluster.host.vm_devices=3")->notes.warning_count, 1);
     }
+}
+
+Test(last_job, a_setting_is_doubted_though_a_file_said_the_same)
+{
+    const char *job = "{model: llama3-8b, devices: 8, training: {sequence: 1024, global_batch: 8}";
+    const char *cluster =
+        "{base: dgx-h100, levels: [{name: spines, size: 65536, bandwidth: 50GB/s}]}";
+    char whole[256];
+    char rest[256];
+    char setting[256];
+    snprintf(whole, sizeof whole, "%s, cluster: %s}", job, cluster);
+    snprintf(rest, sizeof rest, "%s}", job);
+    snprintf(setting, sizeof setting, "cluster=%s", cluster);
+    cr_assert_eq(try_reading(whole, "")->notes.warning_count, 0);
+    assert_contains(try_reading(rest, setting)->notes.warnings[0], "did you mean spine?");
 }
 
 Test(last_job, one_too_long_to_describe_is_read_whole)
