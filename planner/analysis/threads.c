@@ -17,16 +17,21 @@ enum { STACK_BYTES = 8 << 20 };
 /* How long a search that is stopped may go on looking for a first plan. */
 #define GRACE_S 0.3
 
-static void *run_in_c_locale(void *argument)
+void run_in_c_locale(void (*work)(void *argument), void *argument)
 {
-    const Thread *thread = argument;
     locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
     locale_t before = uselocale(plain);
-    thread->work(thread->argument);
+    work(argument);
     if (plain) {
         uselocale(before);
         freelocale(plain);
     }
+}
+
+static void *run_thread(void *argument)
+{
+    const Thread *thread = argument;
+    run_in_c_locale(thread->work, thread->argument);
     return NULL;
 }
 
@@ -37,7 +42,7 @@ bool start_thread(Thread *thread)
         return false;
     }
     pthread_attr_setstacksize(&attributes, STACK_BYTES);
-    bool started = pthread_create(&thread->id, &attributes, run_in_c_locale, thread) == 0;
+    bool started = pthread_create(&thread->id, &attributes, run_thread, thread) == 0;
     pthread_attr_destroy(&attributes);
     return started;
 }
@@ -48,7 +53,7 @@ void run_on_own_thread(void (*work)(void *argument), void *argument)
     if (start_thread(&thread)) {
         pthread_join(thread.id, NULL);
     } else {
-        run_in_c_locale(&thread);
+        run_in_c_locale(work, argument);
     }
 }
 

@@ -23,6 +23,9 @@ bool start_thread(Thread *thread);
  * caller's thread runs it, in the C locale. */
 void run_on_own_thread(void (*work)(void *argument), void *argument);
 
+/* Runs `work` on the caller's thread, and then gives that its locale back. */
+void run_in_c_locale(void (*work)(void *argument), void *argument);
+
 /* How many searches can usefully run at once. */
 int usable_threads(void);
 

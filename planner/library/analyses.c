@@ -4,7 +4,6 @@
 #include "planner/report/plan/report.h"
 
 #include <errno.h>
-#include <locale.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -59,20 +58,6 @@ void meshplan_context_use_calling_thread(meshplan_context *context, int wanted)
     }
 }
 
-/* In the C locale either way. */
-static void run_on_thread(bool callers, void (*work)(void *argument), void *argument)
-{
-    locale_t plain = callers ? newlocale(LC_ALL_MASK, "C", (locale_t)0) : (locale_t)0;
-    if (!plain) {
-        run_on_own_thread(work, argument);
-        return;
-    }
-    locale_t before = uselocale(plain);
-    work(argument);
-    uselocale(before);
-    freelocale(plain);
-}
-
 typedef struct {
     meshplan_job *job;
     const char *path;
@@ -104,7 +89,7 @@ static meshplan_job *new_job(const meshplan_context *context, Parsing parsing, b
         job->reader.notes = &job->notes;
         job->notes.loader = context ? context->loader : (FileLoader){0};
         parsing.job = job;
-        run_on_thread(parsing.generated, try_parsing, &parsing);
+        (parsing.generated ? run_in_c_locale : run_on_own_thread)(try_parsing, &parsing);
     }
     return job;
 }
@@ -263,7 +248,7 @@ Result *analyse(const Analysis *analysis, const meshplan_context *context, const
                                        .setting_count = job->setting_count};
         request.call.job_notes = &job->notes;
     }
-    run_on_thread(context->uses_calling_thread, run_request, &request);
+    (context->uses_calling_thread ? run_in_c_locale : run_on_own_thread)(run_request, &request);
     return result;
 }
 
