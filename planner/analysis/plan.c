@@ -130,11 +130,7 @@ void run_eval(Call *call)
         call, "--measured-step", 1e-6, 1e9,
         "expected seconds above 0, such as 4.2, or a time with its unit, such as 850 ms");
     measured_s = read_own_trace(call, report, measured_s);
-    report->result = search_as_launched(call, search_by_objective, job, &report->options);
-    if (report->result->plan_count == 0) {
-        const SearchResult *leanest = answer_empty_search(call, report);
-        report->result = report->nearest ? leanest : report->result;
-    } else if (call_wants(call, EXTRA_BEST)) {
+    if (answer_as_launched(call, report, job) && call_wants(call, EXTRA_BEST)) {
         Job unpinned = job_unpinned(report->job);
         /* The report names these beside any layout that they refine. */
         unpinned.pins.recompute_modules = report->job->pins.recompute_modules;

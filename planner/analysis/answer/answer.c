@@ -24,10 +24,9 @@ Report *answer_open(Call *call, JobReading read, int report_rank)
     return report;
 }
 
-const SearchResult *answer_empty_search(Call *call, Report *report)
+static void explain_empty_search(Call *call, Report *report, const SearchResult *leanest)
 {
     const Job *job = report->job;
-    const SearchResult *leanest = call_search(call, search_leanest, job, &report->options);
     LayoutKey key = explain_no_plan(job, leanest, report->reason);
     if (key < LAYOUT_KEY_COUNT) {
         call_error(call, "conflict", call->notes->layout_places[key], "%s", report->reason);
@@ -47,7 +46,32 @@ const SearchResult *answer_empty_search(Call *call, Report *report)
         report->advice = advise_to_fit(job, &report->options, reason);
     }
     call->result->status = MESHPLAN_NO_FIT;
-    return leanest;
+}
+
+void answer_empty_search(Call *call, Report *report)
+{
+    explain_empty_search(call, report,
+                         call_search(call, search_leanest, report->job, &report->options));
+}
+
+/* Given a search for the layouts that come nearest to fitting. */
+static bool none_can_launch(const Job *job, const SearchResult *nearest)
+{
+    return job->launchable && nearest->plan_count == 0 && !search_gave_up(nearest);
+}
+
+static SearchResult *search_as_forked(Call *call, Searcher search, Job *job,
+                                      const SearchOptions *options, const SearchResult *nearest)
+{
+    char reason[MAX_MESSAGE];
+    explain_no_plan(job, nearest, reason);
+    job->launchable = false;
+    SearchResult *result = call_search(call, search, job, options);
+    if (result->plan_count > 0) {
+        notes_warn(call->notes, "this is priced, but `export` would refuse it: %.*s",
+                   (int)strcspn(reason, ";"), reason);
+    }
+    return result;
 }
 
 SearchResult *search_as_launched(Call *call, Searcher search, Job *job,
@@ -59,18 +83,29 @@ SearchResult *search_as_launched(Call *call, Searcher search, Job *job,
         return result;
     }
     const SearchResult *nearest = call_search(call, search_nearest_fit, job, options);
-    if (nearest->plan_count > 0 || search_gave_up(nearest)) {
-        return result;
+    return none_can_launch(job, nearest) ? search_as_forked(call, search, job, options, nearest)
+                                         : result;
+}
+
+bool answer_as_launched(Call *call, Report *report, Job *job)
+{
+    const SearchOptions *options = &report->options;
+    job->launchable = !job_serves(job);
+    report->result = call_search(call, search_by_objective, job, options);
+    if (report->result->plan_count > 0) {
+        return true;
     }
-    char reason[MAX_MESSAGE];
-    explain_no_plan(job, nearest, reason);
-    job->launchable = false;
-    result = call_search(call, search, job, options);
-    if (result->plan_count > 0) {
-        notes_warn(call->notes, "this is priced, but `export` would refuse it: %.*s",
-                   (int)strcspn(reason, ";"), reason);
+    const SearchResult *leanest = call_search(call, search_leanest, job, options);
+    if (none_can_launch(job, leanest)) {
+        report->result = search_as_forked(call, search_by_objective, job, options, leanest);
+        if (report->result->plan_count > 0) {
+            return true;
+        }
+        leanest = call_search(call, search_leanest, job, options);
     }
-    return result;
+    explain_empty_search(call, report, leanest);
+    report->result = report->nearest ? leanest : report->result;
+    return false;
 }
 
 PlanDetails *detail_plans(Call *call, const Job *job, const Plan *plans, int count, int pictured)

@@ -11,8 +11,12 @@
 Report *answer_open(Call *call, JobReading read, int report_rank);
 
 /* For a search without plans. An impossible pinned layout is bad input. Anything else is no fit:
- * the report gets the reason and the advice. Returns the search for the nearest layout. */
-const SearchResult *answer_empty_search(Call *call, Report *report);
+ * the report gets the reason and the advice. */
+void answer_empty_search(Call *call, Report *report);
+
+/* search_as_launched() for `job`, which is the report's, and then the above if it finds no plan.
+ * In that case it returns false, and the report's result is the nearest layout, if there is one. */
+bool answer_as_launched(Call *call, Report *report, Job *job);
 
 /* recommendation.c: adds the plan to launch to a report that has plans. */
 void answer_recommend(Call *call, Report *report);
