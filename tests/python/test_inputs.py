@@ -49,6 +49,52 @@ def test_a_config_in_each_form() -> None:
         assert meshplan.evaluate(PINNED, settings={"model": model}).model.parameters == parameters
 
 
+def test_configs_in_a_sweep_and_in_runs() -> None:
+    config = json.loads((TINY_LLAMA / "config.json").read_text())
+    configs = [config, {**config, "num_hidden_layers": 40}]
+    steps = [meshplan.plan({**PINNED, "model": one}).plans[0].step_s for one in configs]
+    assert steps[0] < steps[1]
+    swept = meshplan.sweep(PINNED, {"model": configs})
+    assert [point.plan.step_s for point in swept.points] == steps
+    runs = [{"job": {**PINNED, "model": one}, "step_time": "1 s"} for one in configs]
+    first, second = meshplan.tune({**SMALL, "model": config}, runs=runs).runs
+    assert first.predicted_step_s < second.predicted_step_s
+
+
+def test_yaml_that_a_function_gave_goes_back_in() -> None:
+    expected = meshplan.evaluate(PINNED).plans
+    shown = {**PINNED, "model": meshplan.show("llama3-8b"), "cluster": meshplan.show("dgx-h100")}
+    assert meshplan.evaluate(shown).plans == expected
+    text = "".join(f"{key}: {json.dumps(value)}\n" for key, value in PINNED.items())
+    assert meshplan.evaluate(text).plans == expected
+    assert meshplan.export(text, "megatron") == meshplan.export(PINNED, "megatron")
+    with pytest.raises(meshplan.InputError) as raised:
+        meshplan.check(text + "devics: 8\n")
+    assert (raised.value.key, raised.value.line) == ("devics", len(PINNED) + 1)
+
+
+def test_a_calibration_is_a_cluster(tmp_path: Path) -> None:
+    found = meshplan.calibrate(cluster="dgx-h100", runs=[{"job": PINNED, "step_time": "2 s"}])
+    saved = tmp_path / "cluster.yaml"
+    saved.write_text(found.cluster_yaml)
+    plans = meshplan.evaluate({**PINNED, "cluster": found}).plans
+    assert plans == meshplan.evaluate({**PINNED, "cluster": saved}).plans
+    assert plans != meshplan.evaluate(PINNED).plans
+    assert meshplan.compare(PINNED, [found, "dgx-b200"]).points[0].state == "planned"
+    with pytest.raises(meshplan.InputError, match="not saved"):
+        meshplan.calibrate(cluster=found.cluster_yaml)
+
+
+def test_tune_takes_the_commands_arguments(tmp_path: Path) -> None:
+    job, log = tmp_path / "job.json", tmp_path / "run.log"
+    job.write_text(json.dumps(SMALL))
+    report = meshplan.tune(job, top=1, scripts=tmp_path / "trials")
+    assert report.scripts == {"trial-1.sh": (tmp_path / "trials/trial-1.sh").read_text()}
+    log.write_text("".join(f" iteration {step}/ 9 | elapsed time per iteration (ms): 2000.0 |\n"
+                           for step in range(1, 10)))
+    assert meshplan.tune(log).runs[0].step_s == 2
+
+
 def test_a_path_is_never_a_preset(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
     shutil.copytree(TINY_LLAMA, tmp_path / "llama3-8b")
     monkeypatch.chdir(tmp_path)
@@ -111,6 +157,8 @@ def test_a_bad_file_names_its_line(tmp_path: Path) -> None:
     (lambda: meshplan.sweep(SMALL, over=["devices"]), "over"),  # type: ignore[arg-type]
     (lambda: meshplan.sweep(SMALL, over={"devices": []}), "over"),
     (lambda: meshplan.export(SMALL, to="megatrn"), "to"),
+    (lambda: meshplan.export(meshplan.plan(SMALL).plans[0], to="megatron"), "job"),
+    (lambda: meshplan.tune(SMALL, [{"job": PINNED}]), "logs"),  # type: ignore[list-item]
     (lambda: meshplan.evaluate(PINNED).render("pdf"), "format"),
 ])
 def test_a_bad_argument_is_named(call: Any, key: str) -> None:

@@ -40,6 +40,13 @@ def test_tables() -> None:
     assert len(meshplan.tune(SMALL, top=2).to_pandas()["layout.tp"]) == 2
 
 
+def test_records_are_rows_to_pandas() -> None:
+    plans = meshplan.plan(SMALL, top=3).plans
+    table = pandas.DataFrame([plan.layout for plan in plans])
+    assert list(table.pp) == [plan.layout.pp for plan in plans]
+    assert pandas.Series(plans[0].time).compute_s == plans[0].time.compute_s
+
+
 class Tags(HTMLParser):
     def __init__(self, text: str) -> None:
         super().__init__()

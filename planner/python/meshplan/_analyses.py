@@ -5,16 +5,19 @@ from __future__ import annotations
 import datetime
 import os
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any, Optional, Union
 
 from ._answers import USUAL, WITH_BEST, Answer, answer_in_text
+from ._errors import InputError
 from ._reports import Calibration, Evaluation, PlanReport, Report, TuneReport
 from ._request import Request, mapping
-from ._values import Job, PathLike, axis_text, flag_text, several
+from ._values import Job, PathLike, axis_text, flag_text, is_file_text, several
 
 Settings = Optional[Mapping[str, Any]]
 Seconds = Union[float, str, datetime.timedelta, None]
 Paths = Union[PathLike, Iterable[PathLike], None]
+Cluster = Union[PathLike, Mapping[str, Any], Calibration]
 Listed = Union[PathLike, Mapping[str, Any], Iterable[Mapping[str, Any]], None]
 
 
@@ -26,7 +29,7 @@ def plan(job: Job, *, top: int | None = None, settings: Settings = None, runs: L
     would. That is an answer, so nothing is raised.
 
     Args:
-        job: a mapping with the keys of a job file, the path of one, or an earlier report.
+        job: a mapping with a job file's keys, such a file's path or text, or an earlier report.
         top: how many plans to list; 10 by default.
         settings: values to lay over the job, by dotted key: `{"layout.tp": 8}`.
         runs: measured runs to learn from first, as for `tune`.
@@ -80,12 +83,15 @@ def sweep(job: Job, over: Mapping[str, Any], *, scaling: str | None = None, top:
     The other arguments are as for `plan`.
     """
     request = Request("sweep", job, settings).add_list("runs", runs)
-    request.add_each("over", [axis_text(*axis) for axis in mapping(over, "over").items()])
+    for key, values in mapping(over, "over").items():
+        if not isinstance(values, str):
+            values = [request.as_file(key, value) for value in several(values)]
+        request.add(over=axis_text(key, values))
     request.add(scaling=scaling, top=top, threads=threads, time_limit=time_limit, solver=solver)
     return Report(Answer(request).start(USUAL))
 
 
-def compare(job: Job, clusters: Iterable[PathLike | Mapping[str, Any]], *,
+def compare(job: Job, clusters: Iterable[Cluster], *,
             equal: str | None = None, top: int | None = None, threads: int | None = None,
             settings: Settings = None, runs: Listed = None, time_limit: Seconds = None,
             solver: str | None = None) -> Report:
@@ -101,34 +107,46 @@ def compare(job: Job, clusters: Iterable[PathLike | Mapping[str, Any]], *,
     request = Request("compare", job, settings).add_list("runs", runs)
     for side in several(clusters):
         own = dict(side) if isinstance(side, Mapping) and "cluster" in side else {"cluster": side}
-        request.add(cluster=flag_text(own.pop("cluster"), "clusters"))
+        request.add(cluster=flag_text(request.as_file("cluster", own.pop("cluster")), "clusters"))
         request.add_each("with", _assignments(own))
     request.add(equal=equal, top=top, threads=threads, time_limit=time_limit, solver=solver)
     return Report(Answer(request).start(USUAL))
 
 
 def tune(job: Job | None = None, logs: Paths = None, *, runs: Listed = None,
-         candidates: Listed = None, top: int | None = None, scripts: bool = False,
+         candidates: Listed = None, top: int | None = None, scripts: bool | PathLike = False,
          trial_devices: int | None = None, trial_micro_batches: int | None = None,
          settings: Settings = None, time_limit: Seconds = None,
          solver: str | None = None) -> TuneReport:
     """Learns from runs, and says which layouts to try `next` and which is the `best` so far.
 
     Args:
-        job: as for `plan`. Without it, the job is that of the first run.
+        job: as for `plan`, or the first log. Without a job, it is that of the first run.
         logs: the logs or traces of runs.
         runs: a file of runs, or a list of them:
             `[{"job": {"layout": {"tp": 4}}, "step_time": "4.2 s"}, {"log": "trial.log"}]`.
         candidates: a file or a list of the only jobs that may be tried, each laid over `job`.
         top: trials to propose; 3 by default.
-        scripts: gives the report's `scripts` each trial's launch script. No file is written.
+        scripts: gives the report's `scripts` each trial's launch script. If it is a folder and not
+            just True, they are also written there.
         trial_devices, trial_micro_batches: try each layout with only so many.
     """
-    request = Request("tune", job, settings).add_each("file", logs)
+    files = several(logs)
+    if any(isinstance(file, Mapping) for file in files):
+        raise InputError("holds a mapping; expected paths, with any list of runs as runs=", "logs")
+    if isinstance(job, (str, os.PathLike)) and not is_file_text(job):
+        job, files = None, [job, *files]  # the library tells a job's file from a log
+    folder = scripts if isinstance(scripts, (str, os.PathLike)) else None
+    request = Request("tune", job, settings).add_each("file", files)
     request.add_list("runs", runs).add_list("candidates", candidates)
-    request.add(top=top, scripts=os.curdir if scripts else None, trial_devices=trial_devices,
-                trial_micro_batches=trial_micro_batches, time_limit=time_limit, solver=solver)
-    return TuneReport(Answer(request).start(USUAL))
+    request.add(top=top, scripts=folder or (os.curdir if scripts else None), time_limit=time_limit,
+                trial_devices=trial_devices, trial_micro_batches=trial_micro_batches, solver=solver)
+    report = TuneReport(Answer(request).start(USUAL))
+    if folder:
+        os.makedirs(folder, exist_ok=True)
+        for name, text in report.scripts.items():
+            Path(folder, name).write_text(text, encoding="utf-8")
+    return report
 
 
 def export(job: Job, to: str, *, rank: int | str | None = None, settings: Settings = None,
@@ -151,7 +169,7 @@ def export(job: Job, to: str, *, rank: int | str | None = None, settings: Settin
 
 def place(job: Job, topology: PathLike, *, nodes: PathLike | Iterable[str] | None = None,
           topology_name: str | None = None, tasks_per_host: int | str | None = None,
-          rank: int | None = None, settings: Settings = None, time_limit: Seconds = None,
+          rank: int | str | None = None, settings: Settings = None, time_limit: Seconds = None,
           solver: str | None = None) -> Report:
     """Says which host takes which ranks. `render("hostfile")` gives the hosts in rank order.
 
@@ -160,7 +178,7 @@ def place(job: Job, topology: PathLike, *, nodes: PathLike | Iterable[str] | Non
         nodes: the hosts, as a list, as in "gpu[001-016]", or in a file; by default Slurm's own.
         topology_name: which of a topology.yaml's.
         tasks_per_host: lines for each host in the hostfile, or "all" for one to a device.
-        rank: places just this plan of the ranking or of a report.
+        rank: places just this plan of the ranking or of a report, or the "recommended" one.
     """
     if nodes is not None and not isinstance(nodes, (str, os.PathLike)):
         nodes = ",".join(flag_text(node, "nodes") for node in several(nodes))
@@ -172,7 +190,7 @@ def place(job: Job, topology: PathLike, *, nodes: PathLike | Iterable[str] | Non
     return Report(Answer(request).start(USUAL))
 
 
-def collective(op: str, bytes: float | str, *, cluster: PathLike | Mapping[str, Any],
+def collective(op: str, bytes: float | str, *, cluster: Cluster,
                devices: int | None = None, settings: Settings = None) -> Report:
     """Prices one collective, as `time_s`.
 
@@ -195,8 +213,11 @@ def calibrate(files: Paths = None, *, cluster: PathLike | Mapping[str, Any] | No
         runs: measured step times, as for `tune`.
         collective: what a log measured, if its columns do not tell.
     """
-    given = {} if cluster is None else {"cluster": cluster}
-    request = Request("calibrate", None, {**given, **(settings or {})}, keeps_files=False)
+    given = {**({} if cluster is None else {"cluster": cluster}), **(settings or {})}
+    if isinstance(given.get("cluster"), Calibration) or is_file_text(given.get("cluster")):
+        raise InputError("is not saved; expected a file, which the result names as its base",
+                         "cluster")
+    request = Request("calibrate", None, given, keeps_files=False)
     request.add_each("file", files).add_list("runs", runs).add(collective=collective)
     return Calibration(*answer_in_text(request, "yaml", "text"))
 

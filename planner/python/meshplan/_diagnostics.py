@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 import warnings
 from types import FrameType
@@ -15,12 +16,13 @@ from ._request import NO_FILES
 def _input_error(diagnostic: Diagnostic, analysis: str) -> InputError:
     """The library gives a flag or a command as the file of what came from one."""
     file, key = diagnostic.file, diagnostic.key or None
+    message = re.sub(r"<(runs|candidates)>:\d+:\d+: ", "", diagnostic.message)
     if file.startswith("--") and not diagnostic.line:
         key = key or file[2:].replace("-", "_")
-    elif file not in (*NO_FILES, "", "command line", analysis):
-        return InputError(diagnostic.message, key, file, diagnostic.line or None,
+    elif file not in ("", "command line", analysis) and not file.startswith(NO_FILES):
+        return InputError(message, key, file, diagnostic.line or None,
                           diagnostic.column if diagnostic.line else None, diagnostic.code)
-    return InputError(diagnostic.message, key, code=diagnostic.code)
+    return InputError(message, key, code=diagnostic.code)
 
 
 def _warn(text: str) -> None:

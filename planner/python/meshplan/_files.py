@@ -7,7 +7,6 @@ import stat
 from typing import Any
 
 from ._library import USE_FILE_SYSTEM, encode
-from ._values import json_text
 
 LARGEST_KEPT_BYTES = 16 << 20
 
@@ -25,10 +24,13 @@ class Files:
         self._contents: dict[bytes, bytes | int] = {}  # or what the loader returns instead
         self._keeps = keeps
 
-    def stand_in(self, name: str, value: Any) -> str:
-        """Returns the path under which the library finds the value, as JSON."""
-        self._contents[encode(name)] = encode(json_text(value))
-        return name
+    def stand_in(self, name: str, text: str) -> str:
+        """Returns the path under which the library finds the text: `name`, numbered if taken."""
+        path, number = name, 1
+        while self._contents.setdefault(encode(path), encode(text)) != encode(text):
+            number += 1
+            path = f"{name}-{number}"
+        return path
 
     def _read(self, path: bytes) -> bytes | int:
         if not self._keeps or path == b"-":

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 Fields = dict[str, Any]
@@ -72,6 +72,10 @@ class Record:
 
     def __repr__(self) -> str:
         return repr(self._fields())
+
+
+# Or pandas takes a record for the list of its keys. As a base class, its methods would hide keys.
+getattr(Mapping, "register")(Record)
 
 
 class Plan(Record):

@@ -9,12 +9,14 @@ from typing import Any
 from ._errors import InputError
 from ._files import Files
 from ._library import DONE, Result, allocated, encode, library, option_array
-from ._records import Record
-from ._values import Job, flag_text, json_text, path_text, plain, several
+from ._records import Plan, Record
+from ._values import Job, flag_text, is_file_text, json_text, path_text, several
 
 # What the library calls the values that came from Python. A model is named after its file.
 JOB, SETTINGS, CONFIG = "<job>", "<settings>", "<job>/model"
-NO_FILES = (JOB, SETTINGS, CONFIG, "<runs>", "<candidates>")
+NO_FILES = (JOB, SETTINGS, "<runs>", "<candidates>")  # how all such names start
+
+FILE_KEYS = ("model", "cluster", "software")  # whose values may stand in for files
 
 
 class Request:
@@ -30,22 +32,39 @@ class Request:
         self.job_path: str | None = None
         self.job_text: str | None = None
         if isinstance(job, (Mapping, Record)):
-            self.job_text = json_text(self._with_config_as_file(job))
+            self.job_text = json_text(self._with_files(job))
+        elif isinstance(job, str) and is_file_text(job):
+            self.job_path = self.files.stand_in("<text>", job)
         elif isinstance(job, (str, os.PathLike)):
             self.job_path = flag_text(path_text(job), "job")
         elif job is not None:
             raise InputError(f"cannot use a value of type {type(job).__name__}; expected a "
                              "mapping, a path or a report", "job")
-        self.settings = [(flag_text(key, "settings"), flag_text(value, key)) for key, value
-                         in self._with_config_as_file(mapping(settings, "settings")).items()
+        self.settings = [(flag_text(key, "settings"), flag_text(self.as_file(key, value), key))
+                         for key, value in mapping(settings, "settings").items()
                          ] if settings is not None else []
 
-    def _with_config_as_file(self, job: Any) -> Any:
-        """The library reads a Hugging Face config only from a file."""
-        model = job["model"] if "model" in job else None
-        if "model_type" in model if isinstance(model, Mapping) else hasattr(model, "model_type"):
-            return {**plain(job), "model": self.files.stand_in(CONFIG, model)}
-        return job
+    def as_file(self, key: str, value: Any) -> Any:
+        """A path for a key's value if the library reads such a value only from a file: a Hugging
+        Face config, YAML or a calibration. Otherwise the value itself."""
+        if key not in FILE_KEYS:
+            return value
+        value = getattr(value, "cluster_yaml", value)
+        if isinstance(value, str):
+            return self.files.stand_in(f"<{key}>", value) if is_file_text(value) else value
+        if "model_type" in value if isinstance(value, Mapping) else hasattr(value, "model_type"):
+            return self.files.stand_in(CONFIG, json_text(value, key))
+        return value
+
+    def _with_files(self, job: Any) -> Any:
+        """Of a job, a candidate or a run."""
+        if isinstance(job, Plan):
+            raise InputError('a plan is no job; expected its report, or {**job, "layout": '
+                             'plan.layout}', "job")
+        if isinstance(job, Record) or not isinstance(job, Mapping):
+            return job
+        return {key: self._with_files(value) if key == "job" and value is not job
+                else self.as_file(key, value) for key, value in job.items()}
 
     def add(self, **options: Any) -> Request:
         """Each name is the library's, with _ for -. An option of None is left out."""
@@ -62,8 +81,9 @@ class Request:
     def add_list(self, name: str, items: Any) -> Request:
         """`runs` or `candidates`: a file, what the file would hold, or only its list."""
         if items is not None and not isinstance(items, (str, os.PathLike)):
-            whole = isinstance(items, Mapping) and name in items
-            items = self.files.stand_in(f"<{name}>", items if whole else {name: several(items)})
+            whole = dict(items) if isinstance(items, Mapping) and name in items else {name: items}
+            whole[name] = [self._with_files(item) for item in several(whole[name])]
+            items = self.files.stand_in(f"<{name}>", json_text(whole))
         return self.add(**{name: items})
 
     def run(self, context: int, more_options: Sequence[str]) -> Result:

@@ -14,7 +14,7 @@ from ._records import Record
 
 PathLike = Union[str, "os.PathLike[str]"]
 Job = Union[Mapping[str, Any], PathLike, Record]
-"""A mapping with the keys of a job file, the path of one, or a report, which stands for its job."""
+"""A mapping with a job file's keys, such a file's path or text, or a report, for its job."""
 
 MOST_ITEMS = 100_000  # keeps an endless iterator from filling the memory
 
@@ -25,6 +25,11 @@ def path_text(path: PathLike) -> str:
     return text if isinstance(path, str) or os.sep in text else os.path.join(os.curdir, text)
 
 
+def is_file_text(value: Any) -> bool:
+    """Whether it is what a file holds, as `import_job` and `show` return, and not its name."""
+    return isinstance(value, str) and "\n" in value.strip()
+
+
 def plain(value: Any) -> Any:
     """The nearest thing that JSON has. Only the outermost value is converted."""
     if isinstance(value, enum.Enum):
@@ -33,10 +38,10 @@ def plain(value: Any) -> Any:
         return path_text(value if isinstance(value, os.PathLike) else os.fsdecode(value))
     if isinstance(value, datetime.timedelta):
         return f"{value.total_seconds()!r} s"
-    if isinstance(value, Mapping):
-        return dict(value)
     if isinstance(value, Record) or hasattr(value, "model_type"):  # or a Transformers config
         return value.to_dict()
+    if isinstance(value, Mapping):
+        return dict(value)
     if hasattr(value, "tolist"):  # NumPy, pandas, PyTorch and JAX
         return value.tolist()
     if isinstance(value, (set, frozenset)):
@@ -57,7 +62,7 @@ _ENCODER = json.JSONEncoder(ensure_ascii=False, default=plain)
 
 def _blame(value: Any, key: str, depth: int = 0) -> str:
     """The innermost key under `key` whose value cannot be written."""
-    for name, inner in value.items() if isinstance(value, Mapping) and depth < 8 else ():
+    for name, inner in plain(value).items() if isinstance(value, Mapping) and depth < 8 else ():
         try:
             _ENCODER.encode(inner)
         except (TypeError, ValueError, RecursionError):
