@@ -89,6 +89,12 @@ static Steady describe_decode(const Instance *instance, const Load *load, Graph 
     return steady;
 }
 
+/* 1 - (1 - chance)^tries, in a form that keeps the digits of a small chance. */
+static double chance_of_any(double chance, double tries)
+{
+    return -expm1(tries * log1p(-chance));
+}
+
 /* While a request is in flight, each of the others is replaced once. So in one iteration, a
  * micro-batch meets a piece of another's prompt with the chance f = others x pieces /
  * (micro-batches x iterations). Attention groups meet at every expert layer and micro-batches
@@ -106,16 +112,16 @@ static Steady describe_passes(const Instance *instance, const Load *load, Graph 
     double gathers = held_passes(job, &instance->config, ROLE_BOTH);
     double hold = fmax(1, fmin(gathers, most_pieces / (load->in_flight * arrivals)));
     double each = (load->in_flight - 1) * arrivals;
-    double chance = fmax(1 - pow(1 - fmin(1, each), hold), fmin(1, hold * each / most_pieces));
+    double chance = fmax(chance_of_any(fmin(1, each), hold), fmin(1, hold * each / most_pieces));
     /* The groups that have a piece, given that one has. */
     double prompting =
-        chance > 0 ? fmax(1, load->groups * chance / (1 - pow(1 - chance, load->groups))) : 1;
+        chance > 0 ? fmax(1, load->groups * chance / chance_of_any(chance, load->groups)) : 1;
     double requests =
         fmax(1, fmin(load->requests / load->micro_batches_in_flight * load->iterations / stay,
                      load->iterations * most_pieces / pieces));
     Steady steady = {
         .batch = {requests, 0, requests * load->groups, 0, load->micro_batches_in_flight},
-        .mixed_share = (1 - pow(1 - chance, load->all_micro_batches)) / hold,
+        .mixed_share = chance_of_any(chance, load->all_micro_batches) / hold,
         .mixed_pieces = fmin(
             fmax(chance > 0 ? hold * each / chance : 1, load->in_flight * arrivals), most_pieces)};
     steady.decode = describe_iteration(instance, steady.batch, graph, NULL);

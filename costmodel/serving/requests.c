@@ -1,5 +1,7 @@
 #include "costmodel/serving/requests.h"
 
+#include "costmodel/rounding.h"
+
 #include <math.h>
 
 /* The fewest deviations of a random load that there is room for. */
@@ -12,7 +14,7 @@ double prefilled_tokens(const Serving *serving)
 
 double prompt_pieces(const Job *job)
 {
-    return ceil(prefilled_tokens(&job->serving) / job->software.engine.prefill_tokens);
+    return units_to_hold(prefilled_tokens(&job->serving) / job->software.engine.prefill_tokens);
 }
 
 double prompt_piece_tokens(const Job *job)
@@ -22,7 +24,7 @@ double prompt_piece_tokens(const Job *job)
 
 double pieces_per_pass(const Job *job)
 {
-    return floor(job->software.engine.prefill_tokens / prompt_piece_tokens(job));
+    return units_within(job->software.engine.prefill_tokens / prompt_piece_tokens(job));
 }
 
 /* 1 + a + a^2 + ... + a^k, unless the answer ends first. */

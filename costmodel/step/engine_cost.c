@@ -2,6 +2,7 @@
 
 #include "costmodel/hardware/kernels.h"
 #include "costmodel/integers.h"
+#include "costmodel/rounding.h"
 #include "costmodel/serving/requests.h"
 
 #include <math.h>
@@ -144,7 +145,7 @@ static void add_matmul(EngineTally *t, const Operator *op, double tokens)
     Precision precision = op->matmul.in_16_bits ? PRECISION_BF16 : serving_matmul_precision(job);
     double count = op->routed ? t->experts_read : op->matmul.count;
     double tile = accelerator->tile;
-    double rows = tokens < tile ? fmax(tokens, LEAST_ROWS) : ceil(tokens / tile) * tile;
+    double rows = tokens < tile ? fmax(tokens, LEAST_ROWS) : units_to_hold(tokens / tile) * tile;
     rows = count > 1 ? fmax(rows, tokens + fmin(tokens, count * tile / 2)) : rows;
     Matmul tiles = {tile, op->outputs, op->inputs, rows / tile, precision, 0};
     double compute_s = matmul_compute_s(accelerator, tiles) /

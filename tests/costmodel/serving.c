@@ -1,4 +1,5 @@
 #include "costmodel/serving/pools.h"
+#include "costmodel/serving/requests.h"
 #include "inputs/presets/presets.h"
 #include "tests/support/command.h"
 #include "tests/support/jobs.h"
@@ -163,6 +164,32 @@ Test(serving_time, other_requests_prompts_lengthen_each_token)
     ServingEstimate serving = evaluate(&job).serving;
     assert_near(serving.mixed_share, 0.063, 1e-12);
     assert_near(serving.tpot_s - serving.decode.time_s, 0.063 * serving.prefill.time_s, 0.06);
+}
+
+/* With two requests in flight, a mixed pass has the one prompt, whatever its chance. SGLang gives
+ * it a pass of its own, so each token waits for that share of a lone prompt's time. */
+Test(serving_time, a_prompt_of_whole_tiles_pays_for_no_more_beside_other_requests)
+{
+    for (int passes = 100; passes < 140; passes++) {
+        Job job = job_from("{model: llama3-70b, cluster: dgx-h200, devices: 4, layout: {tp: 4}, "
+                           "serving: {input_tokens: 1024, output_tokens: %d, concurrency: 2}, "
+                           "software: {base: sglang, engine: {admission_passes: 0, "
+                           "kernel_launch: 2 us}}}",
+                           passes + 1);
+        ServingEstimate serving = evaluate(&job).serving;
+        assert_near(serving.tpot_s - serving.decode.time_s, serving.prefill.time_s / passes, 1e-9);
+    }
+}
+
+/* In doubles, 1 - 0.95 is just over a twentieth. */
+Test(serving_time, a_cached_share_that_leaves_whole_passes_adds_none)
+{
+    Job job = job_from("{model: llama3-8b, cluster: dgx-h100, devices: 1, software: "
+                       "{prefill_tokens: 1024}, serving: {" ONE ", cached_share: 0.95}}");
+    job.serving.input_tokens = 20 * 1024;
+    cr_assert_eq(prompt_pieces(&job), 1);
+    job.serving.input_tokens = 20 * 256;
+    cr_assert_eq(pieces_per_pass(&job), 4);
 }
 
 Test(serving_time, prompts_cannot_be_served_faster_than_they_are_prefilled)

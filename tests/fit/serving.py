@@ -21,9 +21,6 @@ SLACKS = (20, 4, 1)  # for each choice of the layouts; only the last fit need be
 TAIL = 0.1  # of the runs, on either side of a range
 # A run is overloaded if its requests spend more than this share of their time waiting to start.
 MOST_WAITING = 0.2
-# Of each prompt, counted as cached. A pass can come out one rounding error longer than its prompt,
-# and then pays for another tile of rows: 1% of TPOT on TPUs, by the last bit of a constant.
-SLIVER = 1e-12
 # The times have kinks or steps in these constants, so their slopes are taken across WIDE on both
 # sides of the log. For the others, NARROW on one side will do.
 KINKED = ("kernel_launch", "load_variance", "bunching")
@@ -108,9 +105,7 @@ class ServingRuns:
                     "calm": "separate run" not in row["note"] and
                     ttft_s <= MOST_WAITING * (ttft_s + int(row["output_len"]) * tpot_s),
                     "sequence": (row["input_len"], row["output_len"])})
-                job = score.serving_job(row, models)
-                job["serving"]["cached_share"] = SLIVER
-                self.cases.append(pricer.open(job))
+                self.cases.append(pricer.open(score.serving_job(row, models)))
         self.calm = [i for i, row in enumerate(self.rows) if row["calm"]]
         self.ttfts = [self.cases[i].timer("ttft") for i in self.calm]
         # Each case's times, with their places among the errors.
