@@ -73,7 +73,7 @@ LIMITS: dict[str, dict[str, tuple[float, float]]] = {
         "error, field table": (0, 0.15),
         "TTFT": (0, 0.55),
         "ran, called too big": (0, 0.04),
-        "inside the range": (0.73, 0.88),
+        "inside the range": (0.75, 0.88),
     },
     "collectives": {"refused": (0, 0), "error all": (0, 0.07)},
 }

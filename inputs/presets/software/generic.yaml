@@ -22,4 +22,4 @@ engine: # for serving, at vLLM's speed
   dispatchers: [allgather, alltoall, deepep]
   any_placement: true
   mixed_experts: true
-  admission_passes: 1.94 # fitted
+  admission_passes: 1.69 # fitted

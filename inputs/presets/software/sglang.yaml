@@ -12,6 +12,6 @@ engine:
   drafts_in_pipelines: false
   pads_experts: false
   profiles_at_start: false
-  small_kernel: 5.6 us # fitted
-  kernel_launch: 61.2 us # fitted
-  admission_passes: 2.78 # fitted
+  small_kernel: 5.68 us # fitted
+  kernel_launch: 59.7 us # fitted
+  admission_passes: 2.55 # fitted

@@ -13,8 +13,8 @@ engine:
   tp_with_attention_dp: false # enable_attention_dp gives each device a group of its own
   pads_experts: false
   profiles_at_start: false
-  small_kernel: 4.36 us # fitted
-  kernel_launch: 26.4 us # fitted
-  request_time: 17.2 us # fitted
-  network_call: 23.7 us # fitted
-  admission_passes: 20.7 # fitted
+  small_kernel: 4.45 us # fitted
+  kernel_launch: 20.2 us # fitted
+  request_time: 15.9 us # fitted
+  network_call: 22.5 us # fitted
+  admission_passes: 20.9 # fitted

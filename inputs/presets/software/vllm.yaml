@@ -18,22 +18,22 @@ engine:
   pads_experts: true
   profiles_at_start: true
   graph_memory: 2 MiB # as SGLang reserves it
-  small_kernel: 5.94 us # fitted
-  cast_kernel: 2.29 us # fitted
-  routing_time: 9.21 us # fitted
-  kernel_launch: 28.4 us # fitted
-  request_time: 24.7 us # fitted
+  small_kernel: 5.92 us # fitted
+  cast_kernel: 2.21 us # fitted
+  routing_time: 8.59 us # fitted
+  kernel_launch: 27 us # fitted
+  request_time: 24.5 us # fitted
   network_call: 123 us # no serving run has it, so it is training's collective_launch
-  attention_speed: 0.875 # fitted
-  expert_speed: 1.3 # fitted
-  popularity_variance: 0.985 # fitted
-  load_variance: 0.258 # fitted
+  attention_speed: 0.817 # fitted
+  expert_speed: 1.34 # fitted
+  popularity_variance: 0.92 # fitted
+  load_variance: 0.305 # fitted
   ep_overlap_cost: 0.3 # as in training
-  admission_passes: 6.62 # fitted
-  handoff_passes: 14.4 # fitted
-  bunching: 0.0898 # fitted
-  spread: 1.15 # fitted to left-out runs
-  spread_above: 1.27 # fitted to left-out runs
-  pools_spread: 1.74 # fitted to left-out runs
-  ttft_spread: 1.95 # fitted to left-out runs
-  pools_ttft_spread: 2.57 # fitted to left-out runs
+  admission_passes: 6.58 # fitted
+  handoff_passes: 13 # fitted
+  bunching: 0.0922 # fitted
+  spread: 1.2 # fitted to left-out runs
+  spread_above: 1.29 # fitted to left-out runs
+  pools_spread: 1.68 # fitted to left-out runs
+  ttft_spread: 2.01 # fitted to left-out runs
+  pools_ttft_spread: 2.55 # fitted to left-out runs
