@@ -1,4 +1,7 @@
-"""Fails if the program's accuracy has fallen back: guard.py BUILD_FOLDER MEASURED_FOLDER"""
+"""Fails if the program's accuracy has fallen back: guard.py BUILD_FOLDER MEASURED_FOLDER
+
+Its left-out fits of training are the quick ones, so their figures are optimistic. With --converge,
+it gives the published figures instead, and checks no limit."""
 
 import sys
 from concurrent.futures import ProcessPoolExecutor
@@ -7,6 +10,7 @@ from types import ModuleType
 from typing import Any
 
 from constants import read_constants
+from converged import report_converged
 from free_search import free_figures, plan_freely
 from learning import replay_figures
 from mixers import mixer_figures
@@ -139,8 +143,14 @@ def main(build: Path, folder: Path) -> int:
             failures += not held
             verdict = "" if held else f"  FAILED: expected {least:.1%} to {most:.1%}"
             print(f"{part:19}{name:28}{found[part][name]:7.1%}{verdict}")
+    print("training's left-out figures here are optimistic; --converge gives the published ones")
     return 1 if failures else 0
 
 
 if __name__ == "__main__":
-    sys.exit(main(Path(sys.argv[1]), Path(sys.argv[2])))
+    if len(sys.argv) < 3 or sys.argv[3:] not in ([], ["--converge"]):
+        raise SystemExit("expected no option, or --converge")
+    if sys.argv[3:]:
+        report_converged(Path(sys.argv[1]), Path(sys.argv[2]))
+    else:
+        sys.exit(main(Path(sys.argv[1]), Path(sys.argv[2])))

@@ -10,11 +10,13 @@ import numpy as np
 from constants import Constant, job_with_constants, preset
 from pricer import Case, Pricer, Vector
 from scoring import TABLES
+from settling import Shape, settle
 from teams import DEVIATIONS, JOB, KINDS, NOISE, STEP, Problem, Team, learn_deviations
 
 Row = dict[str, Any]
 
 ROUNDS = 5
+SLACK = 2  # on the tolerance of a converged left-out fit
 TAIL = 0.1  # of the runs, on either side of the range
 LEAST_SLOPE = 0.01  # at which a constant matters to a run
 
@@ -52,6 +54,7 @@ class TrainingRuns:
         self.timed = [i for i, row in enumerate(self.rows) if row["measured"]]
         self.measured_s = np.array([self.rows[i]["measured"] for i in self.timed])
         self.deviations = DEVIATIONS
+        self.observed: list[Row] = []
         self.teams: dict[str, Team] = {}
         self.slopes: Vector = np.zeros(0)
 
@@ -75,7 +78,7 @@ class TrainingRuns:
         problem = Problem(constants, self.errors)
         for _ in range(ROUNDS):
             predicted = self.predict()
-            rows = [predicted[i] for i in self.timed]
+            rows = self.observed = [predicted[i] for i in self.timed]
             self.teams = {name: Team(rows, [i for i, row in enumerate(rows)
                                             if row["team"] == name and row["plan"]])
                           for name in dict.fromkeys(row["team"] for row in rows)}
@@ -85,16 +88,33 @@ class TrainingRuns:
                 self.slopes = problem.slopes()
                 problem.descend(teams, self.slopes, steps=4)
 
-    def predict_left_out(self, constants: Sequence[Constant], quirks: bool = False) -> list[Row]:
+    def settle_without(self, problem: Problem, name: str) -> None:
+        """From the priors, with its own slopes, weights and deviations. Of the fit to all teams,
+        only the layouts and their shares of time remain."""
+        def shape() -> Shape:
+            slopes = problem.slopes()
+            return Shape(slopes, np.zeros_like(slopes))
+
+        others = [Team(self.observed, list(team.places))
+                  for other, team in self.teams.items() if other != name]
+        problem.errors_at(np.log([constant.prior for constant in problem.constants]))
+        settle(problem, others, DEVIATIONS, shape, slack=SLACK)
+
+    def predict_left_out(self, constants: Sequence[Constant], quirks: bool = False,
+                         converge: bool = False) -> list[Row]:
         """After fit(): each team's rows, under constants fitted to the other teams alone. Each has
-        its `job`, with those constants in it."""
+        its `job`, with those constants in it. Unless they `converge`, those fits take a few steps
+        from the fit to all teams, on its slopes and weights, which flatters their errors."""
         problem = Problem(constants, self.errors)
         fitted = problem.logs()
         runs = list(zip(self.rows, self.cases)) + (self.quirks if quirks else [])
         rows = []
         for name in dict.fromkeys(row["team"] for row, _ in runs):
-            others = [team for other, team in self.teams.items() if other != name]
-            problem.descend(others, self.slopes, steps=8)
+            if converge:
+                self.settle_without(problem, name)
+            else:
+                others = [team for other, team in self.teams.items() if other != name]
+                problem.descend(others, self.slopes, steps=8)
             for row, case in (run for run in runs if run[0]["team"] == name):
                 plan = case.choose()
                 rows.append(row | {"plan": plan, "predicted": plan and plan["step_s"],
