@@ -274,5 +274,12 @@ Node *parse_hugging_face(Reader *reader, const TextFile *file)
         const Node *inner = node_get(root, key->text);
         config.text = inner && inner->kind == NODE_MAP ? inner : config.text;
     }
-    return read_config(&config);
+    Node *model = read_config(&config);
+    /* Any other path gives the model a name. */
+    const char *type = type_of(root);
+    if (strcmp(file->origin.file, "config.json") == 0 && strlen(type) < MAX_NAME &&
+        node_get(node_get(config.catalogue, "families"), type)) {
+        put_text(reader, model, "name", type);
+    }
+    return model;
 }

@@ -19,6 +19,17 @@ Test(recommend, plain_fsdp_is_offered_or_its_cost_is_said)
     assert_contains(text, "The simplest layout that fits, plain FSDP: dp 256");
 }
 
+Test(recommend, the_printed_export_runs_for_a_job_that_only_a_fork_can_run)
+{
+    const char *const flags = " --model llama3-8b --cluster dgx-h100 --devices 16 --sequence 4096"
+                              " --global-batch 64 --optimizer adafactor --software megatron-fork";
+    json_t *report = json_of(run("meshplan plan%s --format json", flags));
+    cr_assert_str_eq(json_string_value(json_at(report, "recommended.export_to")), "slurm");
+    assert_contains(run("meshplan plan%s" ONE_LINE, flags).out, "--to slurm --rank recommended");
+    assert_contains(run("meshplan export%s --to slurm --rank recommended", flags).out, "#SBATCH");
+    cr_assert_str_empty(run("meshplan export%s --to megatron", flags).out);
+}
+
 Test(recommend, a_simplest_plan_of_the_same_degrees_says_what_it_does_without)
 {
     const char *const plan = "meshplan plan $ROOT/docs/examples/pinned-layout.yaml";

@@ -139,6 +139,9 @@ Test(tune, only_a_run_of_the_same_work_within_the_pins_can_win)
         cr_assert(json_is_null(json_at(report, "best")), "%s", changes[i]);
         cr_assert_gt(json_array_size(json_at(report, "next")), 0);
     }
+    const char *const said = "trial-1.log: ran another job";
+    assert_contains(run("meshplan tune job.yaml" LOGS "--model llama3-70b").err, said);
+    cr_assert_null(strstr(run("meshplan tune job.yaml" LOGS).err, said));
 }
 
 Test(tune, a_broken_run_or_an_overflow_of_the_same_layout_gives_no_winner_its_time)

@@ -61,10 +61,26 @@ static Words export_command(Call *call, const Exporter *exporter)
     if (runs) {
         words_add(reader, &pieces, reader_format(reader, "--runs %s", quoted(reader, runs)));
     }
-    words_add(reader, &pieces,
-              reader_format(reader, "--to %s --rank recommended",
-                            (exporter ? exporter : &SLURM_EXPORTER)->name));
+    words_add(reader, &pieces, reader_format(reader, "--to %s --rank recommended", exporter->name));
     return pieces;
+}
+
+/* The one that writes the job's plans as they are. A fork's would be planned again, or refused,
+ * under the framework's own rules. Only some engines have one. */
+static const Exporter *faithful_exporter(const Job *job)
+{
+    if (job_serves(job)) {
+        for (int i = 0; i < EXPORTER_COUNT; i++) {
+            if (strcmp(job->software.name, EXPORTERS[i]->name) == 0) {
+                return EXPORTERS[i];
+            }
+        }
+        return NULL;
+    }
+    const Exporter *own = own_exporter(job);
+    bool faithful = own && (own->builds_mesh || own->choose_profile ||
+                            strcmp(own->name, job->software.launch.framework) == 0);
+    return faithful ? own : &SLURM_EXPORTER;
 }
 
 void answer_recommend(Call *call, Report *report)
@@ -76,14 +92,13 @@ void answer_recommend(Call *call, Report *report)
     if (job_serves(job)) {
         found->chosen.plan = found->simplest.plan = result->plans[0];
         recommended->rank = 1;
-        for (int i = 0; i < EXPORTER_COUNT; i++) { /* only some engines have an export */
-            if (strcmp(job->software.name, EXPORTERS[i]->name) == 0) {
-                recommended->command = export_command(call, EXPORTERS[i]);
-            }
-        }
     } else {
         recommend(job, &report->options, call_learning(call), result, found);
-        recommended->command = export_command(call, own_exporter(job));
+    }
+    const Exporter *exporter = faithful_exporter(job);
+    if (exporter) {
+        recommended->export_to = exporter->name;
+        recommended->command = export_command(call, exporter);
     }
     Plan *chosen = &found->chosen.plan;
     for (int i = 0; i < result->plan_count && !recommended->rank; i++) {

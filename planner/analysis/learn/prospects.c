@@ -95,6 +95,20 @@ static bool same_work(const Job *a, const Job *b)
            strcmp(a->cluster.accelerator.name, b->cluster.accelerator.name) == 0;
 }
 
+/* A file of runs states each one's job, but a log's may not be the one that the user meant. */
+static void warn_of_other_work(Call *call, const RunOutcome *run)
+{
+    const Job *ran = run->seen->job;
+    if (run->given->log) {
+        reader_warn(call->reader, run->given->origin, NULL,
+                    "ran another job, so it teaches but cannot win: %s parameters, sequence %d, "
+                    "%s, %s. It is priced on %s; leave it out if it ran elsewhere",
+                    show_parameters(model_parameters(&ran->model)).text, ran->training.sequence,
+                    PRECISION_NAMES[ran->training.precision], ran->software.name,
+                    ran->cluster.name);
+    }
+}
+
 static bool is_full_size(const ParallelConfig *run, const ParallelConfig *job)
 {
     return run->devices == job->devices && run->global_batch == job->global_batch;
@@ -160,7 +174,11 @@ static int add_own_runs(Prospects *prospects, Subject subject, const ParallelCon
     int fastest = -1;
     for (const RunOutcome *run = lessons->runs; run < lessons->runs + lessons->count; run++) {
         const Observation *seen = run->seen;
-        if (!seen || !same_work(job, seen->job)) {
+        if (!seen) {
+            continue;
+        }
+        if (!same_work(job, seen->job)) {
+            warn_of_other_work(prospects->call, run);
             continue;
         }
         const ParallelConfig *config = &seen->plan.config;

@@ -192,6 +192,8 @@ void put_json_recommendation(json_t **root, const Report *report)
     json_t *plan =
         json_contender(report->job, &found->chosen, recommended->chosen_details, recommended->rank);
     json_put(&plan, "reason", json_text(show_reason(report).text));
+    json_put(&plan, "export_to",
+             recommended->export_to ? json_string(recommended->export_to) : json_null());
     json_put(root, "recommended", plan);
     if (!job_serves(report->job)) {
         json_t *chances = json_array();

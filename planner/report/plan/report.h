@@ -37,7 +37,8 @@ typedef struct {
     int rank; /* of the chosen plan; 0 if it is not ranked */
     const PlanDetails *chosen_details;
     const PlanDetails *simplest_details;
-    Words command; /* that exports it */
+    const char *export_to; /* NULL if nothing exports it */
+    Words command;         /* that does */
 } Recommended;
 
 typedef struct {
