@@ -85,6 +85,14 @@ class Chromium:
         self.events = []
         self.call("Page.navigate", url=(path if isinstance(path, str) else path.as_uri())
                   + fragment)
+        self.wait_for_load()
+
+    def reload(self) -> None:
+        self.events = []
+        self.call("Page.reload")
+        self.wait_for_load()
+
+    def wait_for_load(self) -> None:
         while not self.reported("Page.loadEventFired"):
             self.receive()
 

@@ -94,8 +94,9 @@ def keeps_form_and_yaml_in_step(trial: Trial) -> None:
     report = trial.assert_command_agrees()
     assert {plan["layout"]["tp"] for plan in report["plans"]} == {2, 4}
     assert "32 devices" in page.title() and "fp8, torchtitan" in page.title()
-    page.type(field("layout.tp"), "")
-    assert "layout" not in page.job()
+    assert page.type(field("layout.tp"), "any") == "done" and "layout" not in page.job()
+    page.type(field("devices"), "")
+    assert page.type(field("devices"), "8") == "done" and "devices: 8 # two hosts" in page.job()
     page.click("#editor summary")
     page.type("#yaml", "model: {base: llama3-8b, layers: 8}\ncluster: v5p-32\n"
                        "training: {sequence: 2048, global_batch: 1M tokens}\nlayout:\n")
@@ -106,6 +107,19 @@ def keeps_form_and_yaml_in_step(trial: Trial) -> None:
     trial.browser.each("#find-key", "e.focus()")
     trial.browser.call("Input.insertText", text="oversub")
     assert "cluster.levels.NAME.oversubscription" in page.text("#found-keys code")
+
+
+def edits_anchors_and_json(trial: Trial) -> None:
+    page = trial.page
+    anchored = ("model: llama3-8b\ncluster: dgx-h100\n"
+                "training: {sequence: 4096, global_batch: &n 16}\ndevices: *n\n")
+    page.open(("job", anchored))
+    assert page.type(field("training.global_batch"), "") == "old"
+    assert page.type(field("training.global_batch"), "8") == "done" and "8 devices" in page.title()
+    assert page.click("[name=kind][value=serving]") == "done", "the anchor goes with its section"
+    page.open(("job", json.dumps({"model": "llama3-8b", "cluster": "dgx-h100", "devices": 8})))
+    page.type(field("training.sequence"), "2048")
+    assert page.job().endswith("devices: 8\ntraining:\n  sequence: 2048\n"), page.job()
 
 
 def has_a_flag_for_every_field(trial: Trial) -> None:
@@ -183,7 +197,11 @@ def follows_the_address(trial: Trial) -> None:
 def takes_files(trial: Trial) -> None:
     page = trial.page
     page.open(("job", SMALL))
-    assert page.drop(CONFIG) == "done" and page.text(field("model")) == "config.json"
+    assert page.drop(CONFIG, trial.write("tokenizer_config.json", b'{"legacy": true}')) == "done"
+    assert page.text(field("model")) == "config.json" and page.title().startswith("llama (")
+    assert "tokenizer_config.json: is left out" in page.text("#file-faults")
+    page.choose(field("model"), "llama3-8b")
+    page.choose(field("model"), "config.json")
     report = trial.assert_command_agrees(CONFIG.parent)
     link = page.take("link")
     trial.browser.open("about:blank")
@@ -197,6 +215,8 @@ def takes_files(trial: Trial) -> None:
     assert page.report() == json.loads(saved)
     page.drop(trial.write("notepad.yaml", SMALL.replace("\n", "\r\n").encode("utf-16")))
     assert "llama3-8b" in page.title() and "16 devices" in page.title()
+    page.drop(EXAMPLES / "parts/our-cluster.yaml")
+    assert page.text(field("cluster")) == "our-cluster.yaml"
     page.drop(trial.write("plans.json", saved.encode()))
     assert page.report()["plans"] == json.loads(saved)["plans"]
     page.drop(trial.write("huge.yaml", b"#" * (1 << 20)))
@@ -208,15 +228,20 @@ def compares_clusters(trial: Trial) -> None:
     page.open(("job", SMALL))
     page.click("nav [value=compare]")
     page.click("[data-add]")
-    page.type(".rows li:last-of-type input", "precision=int8, sequence=2048")
+    page.type(".rows li:last-of-type input:not([name])", "precision=int8, sequence=2048")
     assert page.choose("[data-option=equal]", "flops") == "done"
     assert "--cluster tpu-v5p --with precision=int8 --with sequence=2048" in " ".join(
         page.take("command").replace("\\\n", "").split())
     trial.assert_command_agrees()
-    assert page.type(".rows li:first-of-type input", "precision=fp9") == "old"
-    assert "fp9" in page.problem_beside(".rows li:first-of-type input"), page.text(".problem")
+    assert page.type(".rows li:first-of-type input:not([name])", "precision=fp9") == "old"
+    assert "fp9" in page.problem_beside(".rows li:first-of-type input:not([name])")
     assert page.click(".rows li:first-of-type [data-remove]") == "done"
     assert page.text(".rows select").split() == ["dgx-b200", "tpu-v5p"]
+    assert page.choose("[data-option=equal]", "price") == "old"
+    assert "price" in page.problem_beside("li:first-of-type [name=price]")
+    page.type("li:first-of-type [name=price]", "6")
+    assert page.type("li:last-of-type [name=price]", "3") == "done"
+    trial.assert_command_agrees()
 
 
 def sweeps(trial: Trial) -> None:
@@ -245,7 +270,10 @@ def plans_serving(trial: Trial) -> None:
     assert "vllm serve" in page.take("launch")
     for view in ("sweep", "compare", "eval", "plan"):
         assert page.click(f"nav [value={view}]") == "done", page.text("#status")
-    page.click("[name=kind][value=training]")
+    page.click("nav [value=sweep]")
+    trial.browser.reload()
+    page.wait()
+    assert page.click("[name=kind][value=training]") == "done" and "global_batch" in page.title()
     assert [page.text(field(key)) for key in ("training.sequence", "layout.cp")] == ["4096", "2"]
 
 
@@ -260,7 +288,12 @@ def tunes(trial: Trial) -> None:
     assert "notes.txt: is left out" in page.text("#report .warning")
     page.click("#logs [value='notes.txt']")
     assert "notes.txt" not in page.text("#report, #logs")
+    assert page.drop(trial.write("trial-1.log", (folder / "trial-3.log").read_bytes())) == "done"
+    assert page.text("#logs span").split() == ["trial-1.log", "trial-2.log", "trial-1-2.log"]
     page.click("[data-example]")
+    page.go(-1)
+    assert len(page.text("#logs span").split()) == 3, "Back keeps the example's logs"
+    page.go(1)
     assert "the winner is" in page.text("#report"), page.text("#status")
     trace = trial.write("trace.json.gz", gzip.compress(json.dumps({"traceEvents": [
         {"ph": "X", "cat": "kernel", "name": "gemm", "ts": 0, "dur": 9e5, "pid": 0, "tid": 7},
@@ -285,6 +318,13 @@ def copies_and_saves(trial: Trial) -> None:
     browser.click("#copy")
     assert browser.value("copied") == page.offered() and page.text("#offer-status") == "Copied."
     browser.key("Escape")
+    page.type(field("layout.pp"), "2")
+    browser.click("[data-offer=launch]")
+    page.choose("#launch-to", "accelerate")
+    assert not page.offered() and "plan.json" not in page.text("#offer-notes")
+    page.click("#plan-for")
+    assert page.text(field("software")) == "accelerate"
+    page.go(-2)
     browser.call("Page.setDownloadBehavior", behavior="allow", downloadPath=str(trial.folder))
     browser.click("[data-offer=report]")
     browser.click("#save")
@@ -379,10 +419,10 @@ def works_in_firefox(trial: Trial) -> None:
 
 CHECKS: dict[str, Callable[[Trial], None]] = {check.__name__: check for check in (
     opens_on_a_plan, agrees_on_every_example, keeps_form_and_yaml_in_step,
-    has_a_flag_for_every_field, shows_errors_beside_fields, cancels_stale_work,
-    follows_the_address, takes_files, compares_clusters, sweeps, plans_serving, tunes,
-    copies_and_saves, keeps_text_as_text, works_by_keyboard, fits_each_screen, works_from_a_host,
-    works_in_firefox)}
+    edits_anchors_and_json, has_a_flag_for_every_field, shows_errors_beside_fields,
+    cancels_stale_work, follows_the_address, takes_files, compares_clusters, sweeps, plans_serving,
+    tunes, copies_and_saves, keeps_text_as_text, works_by_keyboard, fits_each_screen,
+    works_from_a_host, works_in_firefox)}
 
 
 def main() -> int:

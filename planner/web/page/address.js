@@ -62,8 +62,31 @@ export function addressOf(state) {
   return `${location.href.split("#")[0]}#${parts}`;
 }
 
+/** @type {Map<number, State["logs"]>} Entries of the history name these, until a reload. */
+const LOG_SETS = new Map();
+
 /**
- * @param {State} [before] whose files and logs are kept
+ * @param {State} state
+ * @param {boolean} isStep which Back undoes
+ */
+export function record(state, isStep) {
+  const logs = Array.from(LOG_SETS).find(([, set]) => set === state.logs)?.[0] ?? Math.random();
+  LOG_SETS.set(logs, state.logs);
+  const address = addressOf(state);
+  const isNew = address !== location.href || state.logs !== recordedLogs();
+  history[isStep && isNew ? "pushState" : "replaceState"](
+    { logs, setAside: state.setAside }, "", address);
+}
+
+/** @type {State["logs"]} */
+const NO_LOGS = new Map();
+
+function recordedLogs() {
+  return LOG_SETS.get(history.state?.logs) || NO_LOGS;
+}
+
+/**
+ * @param {State} [before] whose files are kept
  * @returns {State}
  */
 export function readAddress(before) {
@@ -78,7 +101,9 @@ export function readAddress(before) {
     job: parts.get("job") ?? FIRST_JOB,
     options: Object.fromEntries(options),
     files: new Map([...(before ? before.files : []), ...under("file.")]),
-    logs: before ? before.logs : new Map(),
+    opened: before ? before.opened : new Map(),
+    logs: recordedLogs(),
+    setAside: history.state?.setAside,
     rank: parts.get("plan") || "",
   };
 }

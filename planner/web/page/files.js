@@ -1,10 +1,11 @@
 // Takes the files that the user opens or drops into the state. They are read here and sent nowhere.
 import { MOST_FILE_BYTES } from "./address.js";
+import { ASSETS } from "./dom.js";
 import { isMapping, parse, showFile, withValues } from "./job_text.js";
 import { JOB_FILE } from "./request.js";
 
 /** @typedef {import("./types").State} State */
-/** @typedef {"job" | "model" | "cluster" | "log"} Role */
+/** @typedef {"job" | "model" | "cluster" | "software" | "log"} Role */
 
 /** A worker holds a log several times over, in an address space of 2 GB. */
 const MOST_LOG_BYTES = 256 << 20;
@@ -34,48 +35,82 @@ function checkSize(file, mostBytes) {
 }
 
 /**
+ * A log that has grown replaces its earlier self, but another of the same name is another run.
  * @param {State} state
  * @param {File} file
  */
 async function takeLog(state, file) {
   checkSize(file, MOST_LOG_BYTES);
-  state.view = "tune";
-  state.logs.set(file.name, new Uint8Array(await file.arrayBuffer()));
+  const bytes = new Uint8Array(await file.arrayBuffer());
+  let name = file.name;
+  for (let n = 2; state.logs.get(name)?.some((byte, at) => byte !== bytes[at]); n++) {
+    name = file.name.replace(/\.|$/, `-${n}$&`);
+  }
+  Object.assign(state, { view: "tune", logs: new Map([...state.logs, [name, bytes]]) });
+}
+
+/**
+ * @param {string} name
+ * @param {any} keys of a file; undefined if it does not parse
+ * @returns {Role} the part of the schema that has the most of its keys
+ */
+function roleOf(name, keys) {
+  if (name === "config.json" || keys?.model_type || keys?.architectures) {
+    return "model";
+  }
+  if (!keys || isMapping(keys.job)) { // the library names its fault; or it is a report
+    return "job";
+  }
+  const { schema } = /** @type {any} */ (ASSETS);
+  /** @type {(role: Role) => number} */
+  const count = (role) => Object.keys(keys).filter((key) => key !== "name" &&
+    key in (role === "job" ? schema : schema.definitions[role]).properties).length;
+  const [best] = /** @type {Role[]} */ (["job", "model", "cluster", "software"])
+    .sort((a, b) => count(b) - count(a));
+  if (count(best) === 0) {
+    throw new Error("is left out; expected a job, a model's config.json, a cluster or a log");
+  }
+  return best;
 }
 
 /**
  * @param {State} state
  * @param {File} file
- * @param {Role} [role] without one, the file's name and keys say what it is
+ * @param {Role} [asked] by a button or a field; otherwise the file's name and keys say what it is
  */
-async function take(state, file, role) {
-  const isData = /\.(ya?ml|json)(\.txt)?$/i.test(file.name);
-  if (role === "log" || (!role && !isData)) {
+async function take(state, file, asked) {
+  if (/\.(toml|sh|sbatch|py|html|md|csv|pdf|png|safetensors)$/i.test(file.name)) {
+    throw new Error("is left out; expected a job, a model's config.json, a cluster or a log. " +
+      "The command `meshplan import` turns a launch script into a job");
+  }
+  if (asked === "log" || (!asked && !/\.(ya?ml|json)(\.txt)?$/i.test(file.name))) {
     return takeLog(state, file);
   }
   checkSize(file, MOST_LOG_BYTES);
   const text = await readText(file);
-  const keys = text.length <= 16 * MOST_FILE_BYTES ? parse(text) || {} : {};
-  const isModel = /config.*\.json/i.test(file.name) || keys.model_type || keys.architectures;
-  const isNamed = state.job.includes(file.name) && file.name !== JOB_FILE;
-  if (!role && /"traceEvents"/.test(text)) {
+  if (!asked && text.slice(0, 4096).match(/"(traceEvents|schemaVersion)"/)) {
     return takeLog(state, file);
   }
-  if (role === "job" ? !isModel : !role && !isModel && !isNamed) {
-    const isReport = keys.format && isMapping(keys.job);
-    checkSize(file, isReport ? MOST_LOG_BYTES : MOST_FILE_BYTES);
-    state.job = isReport ? showFile(keys.job) : text;
+  const keys = text.length <= 16 * MOST_FILE_BYTES ? parse(text) : undefined;
+  const isReport = isMapping(keys?.job);
+  checkSize(file, isReport ? MOST_LOG_BYTES : MOST_FILE_BYTES);
+  const isPart = asked === "model" || asked === "cluster";
+  if (!asked && file.name !== JOB_FILE && state.job.includes(file.name)) {
+    state.files.set(file.name, text);
     return;
   }
-  checkSize(file, MOST_FILE_BYTES);
+  const role = isPart ? asked : roleOf(file.name, keys);
+  if (role === "job") {
+    Object.assign(state, { job: isReport ? showFile(keys.job) : text, setAside: undefined });
+    return;
+  }
+  if (!isMapping(parse(state.job))) {
+    throw new Error("cannot go into a job whose YAML has a fault; mend that first");
+  }
   const name = file.name === JOB_FILE ? `${role}.yaml` : file.name;
   state.files.set(name, text);
-  if (!isNamed || role === "model" || role === "cluster") {
-    if (!isMapping(parse(state.job))) {
-      throw new Error("cannot go into a job whose YAML has a fault; mend that first");
-    }
-    state.job = withValues(state.job, { [role === "cluster" ? role : "model"]: name });
-  }
+  state.opened.set(name, role);
+  Object.assign(state, { job: withValues(state.job, { [role]: name }) });
 }
 
 /**

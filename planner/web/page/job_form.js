@@ -5,9 +5,10 @@ import { isMapping, parse, readValue, showValue, valueAt, withValues } from "./j
 import { fillMenu } from "./menus.js";
 
 /** @typedef {import("./types").Menus} Menus */
+/** @typedef {import("./types").State} State */
 
-/** What belongs to one kind of job, to be put back on a return to it. */
-const setAside = {
+/** What a job of each kind starts with. */
+const FIRST_KEYS = {
   training: { training: { sequence: "8192", global_batch: "512" } },
   serving: { serving: { input_tokens: "2048", output_tokens: "512", max_tpot: "50 ms" },
     devices: "16" },
@@ -22,34 +23,28 @@ export function kindOf(text) {
 }
 
 /**
- * @param {string} text
- * @param {"training" | "serving"} kind the other than the job's
- * @returns {string}
+ * From training to serving, or back. A sweep starts afresh, as its keys may be of the old kind.
+ * @param {State} state
  */
-function withKind(text, kind) {
-  const job = parse(text);
-  const own = kindOf(text);
+export function switchKind(state) {
+  const job = parse(state.job);
+  const own = kindOf(state.job);
+  const other = own === "serving" ? "training" : "serving";
   const keys = [own, "software", "layout", "objective"];
-  Object.assign(setAside[own], Object.fromEntries([...keys, "devices"].map((key) =>
-    [key, valueAt(job, key)])));
-  const without = withValues(text, Object.fromEntries(keys.map((key) => [key, undefined])));
-  return withValues(without, setAside[kind]);
+  const without = withValues(state.job, Object.fromEntries(keys.map((key) => [key, undefined])));
+  state.job = withValues(without, state.setAside?.[other] ? state.setAside : FIRST_KEYS[other]);
+  state.setAside = Object.fromEntries([...keys, "devices"].map((key) => [key, valueAt(job, key)]));
+  state.options.sweep = [];
 }
 
 /**
- * @param {HTMLElement} control
  * @param {string} text of the job
- * @returns {string | undefined} the job as the control now has it; undefined if it is not the job's
+ * @param {HTMLInputElement} field
+ * @returns {string} the job with the field's value. To type "any" or "searched" is to give none.
  */
-export function jobAfterEdit(control, text) {
-  const { value, name, dataset: { key } } = /** @type {HTMLInputElement} */ (control);
-  if (control.id === "yaml") {
-    return value;
-  }
-  if (name === "kind") {
-    return withKind(text, value === "serving" ? "serving" : "training");
-  }
-  return key && withValues(text, { [key]: readValue(value, key.startsWith("layout.")) });
+export function withField(text, { value, placeholder, dataset: { key = "" } }) {
+  const isOpen = /^\w+$/.test(placeholder) && value.trim().toLowerCase() === placeholder;
+  return withValues(text, { [key]: readValue(isOpen ? "" : value, key.startsWith("layout.")) });
 }
 
 /**
@@ -68,11 +63,11 @@ function showInMenu(menu, choices, value) {
 }
 
 /**
- * @param {string} text of the job
+ * @param {State} state
  * @param {Menus} menus
  * @param {EventTarget | null} typedIn is left as the user has it
  */
-export function showJob(text, menus, typedIn) {
+export function showJob({ job: text, opened }, menus, typedIn) {
   const job = parse(text);
   if (one("#yaml") !== typedIn) {
     one("#yaml").value = text;
@@ -90,7 +85,10 @@ export function showJob(text, menus, typedIn) {
   for (const control of all("[data-key]")) {
     const value = valueAt(job, control.dataset.key);
     if (control instanceof HTMLSelectElement) {
-      showInMenu(control, menus[control.dataset.choices || ""], value);
+      const { choices = "" } = control.dataset;
+      const own = Array.from(opened).filter(([, role]) => role === choices)
+        .map(([name]) => ({ name, summary: "Your file" }));
+      showInMenu(control, [...own, ...menus[choices]], value);
     } else if (control !== typedIn) {
       control.value = Array.isArray(value) ? value.map(showValue).join(",") : showValue(value);
     }

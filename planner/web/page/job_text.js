@@ -1,6 +1,6 @@
 // Reads and changes single keys of a job's YAML, and leaves its comments and other keys alone.
 // Only the library says what a key or a value means.
-import { Document, isMap, parseDocument } from "yaml";
+import { Document, isMap, isScalar, parseDocument } from "yaml";
 
 /** Every scalar is text, as it is to the library. */
 const AS_TEXT = { schema: "failsafe", merge: true };
@@ -54,7 +54,8 @@ export function showValue(value) {
  * @returns {string} as a file
  */
 export function showFile(value) {
-  return new Document(value, AS_TEXT).toString({ lineWidth: 0 });
+  const document = new Document(value, { ...AS_TEXT, aliasDuplicateObjects: false });
+  return document.toString({ lineWidth: 0 });
 }
 
 /**
@@ -69,36 +70,57 @@ export function readValue(text, takesList) {
 }
 
 /**
+ * A value with a comment or an anchor stays as a null, so that it has them when it is typed again.
+ * @param {Document} document
+ * @param {string[]} path
+ */
+function takeOut(document, path) {
+  const node = document.getIn(path, true);
+  if (isScalar(node) && (node.comment || node.anchor)) {
+    node.value = "null";
+    node.type = "PLAIN";
+    return;
+  }
+  const map = document.getIn(path.slice(0, -1), true);
+  if (isMap(map) && map.delete(path[path.length - 1]) && map.items.length === 0 && path[1]) {
+    takeOut(document, path.slice(0, -1));
+  }
+}
+
+/**
+ * @param {Document} document
+ * @param {string[]} path
+ * @param {unknown} value
+ */
+function put(document, path, value) {
+  for (const parent of path.map((name, depth) => path.slice(0, depth))) {
+    if (!isMap(document.getIn(parent, true))) { // it is missing, empty, or an alias
+      const held = valueAt(document.toJS(), parent.join("."));
+      document.setIn(parent, document.createNode(isMapping(held) ? held : {}));
+    }
+  }
+  // A plain value goes into the node that is there, which keeps its comment.
+  const flow = path.length > 1;
+  document.setIn(path, typeof value === "string" ? value : document.createNode(value, { flow }));
+}
+
+/**
  * @param {string} text of a job that parses
  * @param {Record<string, unknown>} values by dotted key; undefined takes a key out
  * @returns {string}
  */
 export function withValues(text, values) {
-  const document = parseDocument(text, AS_TEXT);
-  for (const [key, value] of Object.entries(values)) {
-    const path = key.split(".");
-    const parents = path.map((name, depth) => path.slice(0, depth));
-    if (value === undefined) {
-      if (isMap(document.getIn(parents[path.length - 1], true))) {
-        document.deleteIn(path);
-      }
-      for (const parent of parents.slice(1).reverse()) {
-        const node = document.getIn(parent, true);
-        if (isMap(node) && node.items.length === 0) {
-          document.deleteIn(parent);
-        }
-      }
-      continue;
+  /** @param {string} source */
+  function edit(source) {
+    const document = parseDocument(source, AS_TEXT);
+    for (const [key, value] of Object.entries(values)) {
+      (value === undefined ? takeOut : put)(document, key.split("."), value);
     }
-    for (const parent of parents) {
-      if (!isMap(document.getIn(parent, true))) { // it is missing, empty, or an alias
-        const held = valueAt(parse(text), parent.join("."));
-        document.setIn(parent, document.createNode(isMapping(held) ? held : {}));
-      }
-    }
-    // A plain value goes into the node that is there, which keeps its comment.
-    const flow = path.length > 1;
-    document.setIn(path, typeof value === "string" ? value : document.createNode(value, { flow }));
+    return document.toString({ lineWidth: 0 });
   }
-  return document.toString({ lineWidth: 0 });
+  try {
+    return edit(/^\s*\{/.test(text) ? showFile(parse(text)) : text); // JSON becomes plain YAML
+  } catch (lostAnchor) {
+    return edit(showFile(parse(text)));
+  }
 }

@@ -1,10 +1,11 @@
 // The page's state, and the events that change it. Each change redraws the form from the state,
 // writes the state into the address, and asks for a new answer.
-import { addressOf, readAddress } from "./address.js";
+import { readAddress, record } from "./address.js";
 import { Answer } from "./answer.js";
 import { all, ASSETS, make, one } from "./dom.js";
 import { takeFiles } from "./files.js";
-import { jobAfterEdit, showJob } from "./job_form.js";
+import { showJob, switchKind, withField } from "./job_form.js";
+import { withValues } from "./job_text.js";
 import { startKeyFinder } from "./key_finder.js";
 import { Library } from "./library.js";
 import { readMenus } from "./menus.js";
@@ -26,17 +27,9 @@ const answer = new Answer(library, {
   rank: () => state.rank,
   choose(rank, isStep) {
     state.rank = rank;
-    record(isStep);
+    record(state, isStep);
   },
 });
-
-/** @param {boolean} isStep which Back undoes */
-function record(isStep) {
-  const address = addressOf(state);
-  if (address !== location.href) {
-    history[isStep ? "pushState" : "replaceState"](null, "", address);
-  }
-}
 
 /** @param {EventTarget | null} typedIn is left as it is */
 function showState(typedIn) {
@@ -46,7 +39,7 @@ function showState(typedIn) {
   }
   one("[data-offer=launch]").hidden = state.view === "compare" || state.view === "sweep";
   one("#file-faults").replaceChildren();
-  showJob(state.job, menus, typedIn);
+  showJob(state, menus, typedIn);
   showOptions(state, menus, typedIn);
 }
 
@@ -57,7 +50,7 @@ function changed(typedIn = null) {
   answer.abandon();
   clearTimeout(pause);
   const settle = () => {
-    record(!typedIn || typedIn !== lastTypedIn);
+    record(state, !typedIn || typedIn !== lastTypedIn);
     lastTypedIn = typedIn;
     answer.update(state);
   };
@@ -80,9 +73,12 @@ function followAddress() {
 function onEdit({ target }) {
   const control = /** @type {HTMLInputElement} */ (target);
   const panel = /** @type {HTMLElement | null} */ (control.closest("[data-view]"));
-  const job = jobAfterEdit(control, state.job);
-  if (job !== undefined) {
-    state.job = job;
+  if (control.name === "kind") {
+    switchKind(state);
+  } else if (control.id === "yaml") {
+    state.job = control.value;
+  } else if (control.dataset.key) {
+    state.job = withField(state.job, control);
   } else if (panel && control.type !== "file") {
     state.options[state.view] = readOptions(panel);
   } else {
@@ -110,6 +106,7 @@ function openExample(name) {
     state.job = example.job;
     state.view = logs.length > 0 ? "tune" : state.view === "tune" ? "plan" : state.view;
     state.logs = new Map(logs.map(([log, text]) => [log, new TextEncoder().encode(text)]));
+    state.setAside = undefined;
     Object.entries(ASSETS.parts).forEach(([path, text]) => state.files.set(path, text));
     changed();
   }
@@ -139,7 +136,7 @@ const CLICKS = {
     one("[data-add]", panel).focus();
   },
   "#logs button": (button) => {
-    state.logs.delete(button.value);
+    state.logs = new Map(Array.from(state.logs).filter(([name]) => name !== button.value));
     changed();
     one("#add-logs").focus();
   },
@@ -153,6 +150,11 @@ const CLICKS = {
   "[data-example]": (button) => openExample(button.dataset.example),
   "[data-offer]": (button) =>
     openTakeaway(button.dataset.offer, state, menus, answer.shown?.reports || {}),
+  "#plan-for": (button) => {
+    one("#offer").close();
+    state.job = withValues(state.job, { software: button.value });
+    changed();
+  },
   "#stop": () => {
     clearTimeout(pause);
     answer.markOld("Stopped. Any change plans again.");

@@ -64,6 +64,8 @@ export function readOptions(panel) {
     const value = control.value.trim();
     if (option === "over") {
       options.push([option, `${one("[name=key]", control.closest("li")).value.trim()}=${value}`]);
+    } else if (control.name === "price" && value) {
+      options.push([option, `price=${value}`]);
     } else if (option === "with") { // settings are apart where a new key starts
       for (const setting of value.split(/[\s,;]+(?=[\w.]+=)/).filter(Boolean)) {
         options.push([option, setting]);
@@ -92,7 +94,9 @@ function showRows(list, options, menus) {
     const row = rows[count - 1];
     if (name === "cluster") {
       fillMenu(one("select", row), menus.cluster, value);
-      one("input", row).value = "";
+      all("input", row).forEach((input) => (input.value = ""));
+    } else if (name === "with" && row && value.startsWith("price=")) {
+      one("[name=price]", row).value = value.replace("price=", "");
     } else if (name === "with" && row) {
       one("input", row).value = `${one("input", row).value} ${value}`.trim();
     } else if (name === "over") {
@@ -128,6 +132,8 @@ export function showOptions(state, menus, typedIn) {
       control.value = value;
     }
   }
+  all("[name=price]", panel).forEach((price) =>
+    (price.hidden = !price.value && new Map(options).get("equal") !== "price"));
   one("#logs").replaceChildren(...Array.from(state.logs.keys(), (name) => {
     const button = make("button", { type: "button", value: name, className: "remove",
       ariaLabel: `Remove ${name}` }, "\u00d7");

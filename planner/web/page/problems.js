@@ -35,6 +35,10 @@ function fieldOf(error) {
   const named = shown("[data-option]").filter(({ dataset }) => file === `--${dataset.option}`);
   // A comparison's `precision=fp8` goes by --precision.
   const isSetting = named.length === 0 && file.startsWith("--");
+  const unpriced = file === "--equal" && shown("[name=price]").find(({ value }) => !value);
+  if (unpriced) {
+    return unpriced;
+  }
   const [option] = (isSetting ? shown("[data-option=with]") : named)
     .sort((a, b) => Number(!a.value) - Number(!b.value) || likeness(b, error) - likeness(a, error));
   // A fault inside a model's or a cluster's own file belongs to the field that names the file.
@@ -60,6 +64,9 @@ function selectLine(editor, line) {
  */
 function place(error, logs) {
   const field = fieldOf(error);
+  if (field?.name === "price" && !field.value) {
+    return [field, ["Give the price of one device for an hour, in any currency."]];
+  }
   if (field) {
     const isOwn = error.file === JOB_FILE || error.file.startsWith("--") || !error.file;
     return [field, [!isOwn ? error.text : field.dataset.key ? error.message : withKey(error)]];

@@ -5,11 +5,11 @@ import { make, one } from "./dom.js";
 import { kindOf } from "./job_form.js";
 import { Library } from "./library.js";
 import { fillMenu } from "./menus.js";
+import { withKey } from "./problems.js";
 import { commandOf, JOB_FILE, requestOf } from "./request.js";
 
 /** @typedef {import("./types").State} State */
 /** @typedef {import("./types").NamedText} NamedText */
-/** @typedef {import("./types").Outcome} Outcome */
 
 /**
  * @typedef {object} Offer
@@ -17,6 +17,7 @@ import { commandOf, JOB_FILE, requestOf } from "./request.js";
  * @property {string} about
  * @property {NamedText[]} files
  * @property {import("./types").Diagnostic[]} [diagnostics]
+ * @property {string} [instead] software that cannot run this plan, but could be planned for
  */
 
 /** Its own, so that a script does not cancel a plan. */
@@ -26,7 +27,9 @@ const library = new Library();
 const ENDINGS = { text: "txt", markdown: "md" };
 
 /** @param {Offer} offer */
-function showOffer({ title, about, files, diagnostics = [] }) {
+function showOffer({ title, about, files, diagnostics = [], instead }) {
+  Object.assign(one("#plan-for"),
+    { hidden: !instead, value: instead, textContent: `Plan for ${instead}` });
   one("#offer-title").textContent = title;
   one("#offer-about").textContent = about;
   one("#offer-notes").replaceChildren(...diagnostics.map(({ isError, text }) =>
@@ -89,8 +92,12 @@ async function offerLaunch(state, report) {
     files: [["plan.json", report]], formats: ["text"] });
   const ending = text?.startsWith("#!") ? "sh" : text?.startsWith("{") ? "json" : "py";
   const name = `${kindOf(state.job) === "serving" ? "serve" : "train"}-${to}.${ending}`;
-  return { title: "Launch script", files: text ? [{ name, text }] : [], diagnostics,
-    about: text ? "" : "For a plan that a framework can run, choose it as the job's software." };
+  // The user never saw that file, and an offer of other flags is for the command.
+  const notes = diagnostics.filter(({ code }) => code !== "offer")
+    .map((note) => ({ ...note, text: withKey(note) }));
+  const isOther = to !== "slurm" && to !== JSON.parse(report).software;
+  return { title: "Launch script", about: "", files: text ? [{ name, text }] : [],
+    diagnostics: notes, instead: !text && isOther ? to : undefined };
 }
 
 /**
@@ -101,8 +108,8 @@ async function offerLaunch(state, report) {
 function fillLaunchMenus(state, menus, report) {
   const { plans, recommended, software } = JSON.parse(report);
   const frameworks = menus[`${kindOf(state.job)}.to`];
-  const own = frameworks.find(({ name }) => software.startsWith(name)) || frameworks[0];
-  fillMenu(one("#launch-to"), frameworks, own.name);
+  const own = frameworks.find(({ name }) => name === software) || frameworks[0];
+  fillMenu(one("#launch-to"), frameworks, recommended?.export_to || own.name);
   const ranks = [...(recommended ? ["recommended"] : []),
     ...plans.map((/** @type {any} */ plan) => String(plan.rank))];
   fillMenu(one("#launch-rank"), ranks.map((name) => ({ name })),
@@ -146,11 +153,11 @@ export function openTakeaway(what, state, menus, reports) {
     fillLaunchMenus(state, menus, reports.json);
   }
   const refresh = async () => {
+    library.cancel();
     showOffer({ title: "Launch script", about: "Writing\u2026", files: [] });
     showOffer(await offersOf(state, reports)[what]());
   };
   one("#launch-choices").onchange = refresh;
-  one("#offer").onclose = () => library.cancel();
   one("#offer").showModal();
   refresh();
 }

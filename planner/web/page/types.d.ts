@@ -6,7 +6,7 @@ export type Option = [name: string, value: string];
 /** The analyses that have a screen. */
 export type View = "plan" | "eval" | "compare" | "sweep" | "tune";
 
-/** All that the user has set. The address holds it, but for the logs. */
+/** All that the user has set. The address holds it, but for the logs and what is set aside. */
 export interface State {
   view: View;
   /** The job file's text. */
@@ -14,7 +14,12 @@ export interface State {
   options: Record<View, Option[]>;
   /** The files that the job may name. */
   files: Map<string, string>;
-  logs: Map<string, Uint8Array>;
+  /** Those that were opened as a model or a cluster, which stay in its menu. */
+  opened: Map<string, string>;
+  /** Replaced and never changed, since earlier entries of the history share it. */
+  logs: ReadonlyMap<string, Uint8Array>;
+  /** The keys of the other kind of job, to be put back on a return to it. */
+  setAside?: Record<string, unknown>;
   /** Of the plan that is drawn; empty for the first. */
   rank: string;
 }
