@@ -20,7 +20,6 @@ static const struct {
     {"serving.precision",
      WORDS("bf16", "fp16", "fp8", "mxfp8", "nvfp4", "int8", "nf4", "int4", "mxfp4"), 0},
     {"serving.kv_precision", WORDS("bf16", "fp16", "fp8", "int8", "nvfp4"), 0},
-    {"serving.disaggregated", WORDS("true", "false"), 0},
     {"objective", OBJECTIVE_NAMES, 0},
     {"layout.zero", WORDS("0", "1", "2", "3"), 0},
     {"layout.schedule", SCHEDULE_NAMES, 0},

@@ -27,6 +27,7 @@ export async function readMenus(library) {
   const menus = {
     ...Object.fromEntries(Object.entries(choices).map(([key, names]) =>
       [key, names.map((name) => ({ name }))])),
+    boolean: [{ name: "true" }, { name: "false" }],
     model: presets.models,
     cluster: presets.clusters,
   };
