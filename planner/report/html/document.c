@@ -55,7 +55,7 @@ static void markup_prose(FILE *out, const char *text)
 void markup_element(FILE *out, const char *tag, const char *text)
 {
     fprintf(out, "<%s>", tag);
-    (strcmp(tag, "p") == 0 || strcmp(tag, "li") == 0 ? markup_prose : markup_text)(out, text);
+    markup_text(out, text);
     fprintf(out, "</%s>", tag);
 }
 
@@ -86,8 +86,6 @@ void html_begin_block(Page *page)
 
 void html_block(Page *page, TextBlock block, const char *text)
 {
-    static const char *const tags[] = {
-        [BLOCK_HEADING] = "h2", [BLOCK_PARAGRAPH] = "p", [BLOCK_ITEM] = "li"};
     bool is_title = block == BLOCK_HEADING && !page->started;
     if (is_title) {
         put_head(page, text);
@@ -97,7 +95,14 @@ void html_block(Page *page, TextBlock block, const char *text)
         page->in_list = block == BLOCK_ITEM;
         fputs(page->in_list ? "<ul>\n" : "", page->out);
     }
-    markup_element(page->out, is_title ? "h1" : tags[block], text);
+    if (block == BLOCK_HEADING) {
+        markup_element(page->out, is_title ? "h1" : "h2", text);
+    } else {
+        const char *tag = block == BLOCK_ITEM ? "li" : "p";
+        fprintf(page->out, "<%s>", tag);
+        markup_prose(page->out, text);
+        fprintf(page->out, "</%s>", tag);
+    }
     fputc('\n', page->out);
 }
 

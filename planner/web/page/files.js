@@ -10,6 +10,8 @@ import { JOB_FILE } from "./request.js";
 /** A worker holds a log several times over, in an address space of 2 GB. */
 const MOST_LOG_BYTES = 256 << 20;
 
+const UNKNOWN_FILE = "is left out; expected a job, a model's config.json, a cluster or a log";
+
 /**
  * @param {File} file
  * @returns {Promise<string>} from UTF-8, or from UTF-16 with its mark
@@ -68,7 +70,7 @@ function roleOf(name, keys) {
   const [best] = /** @type {Role[]} */ (["job", "model", "cluster", "software"])
     .sort((a, b) => count(b) - count(a));
   if (count(best) === 0) {
-    throw new Error("is left out; expected a job, a model's config.json, a cluster or a log");
+    throw new Error(UNKNOWN_FILE);
   }
   return best;
 }
@@ -80,8 +82,8 @@ function roleOf(name, keys) {
  */
 async function take(state, file, asked) {
   if (/\.(toml|sh|sbatch|py|html|md|csv|pdf|png|safetensors)$/i.test(file.name)) {
-    throw new Error("is left out; expected a job, a model's config.json, a cluster or a log. " +
-      "The command `meshplan import` turns a launch script into a job");
+    throw new Error(
+      `${UNKNOWN_FILE}. The command \`meshplan import\` turns a launch script into a job`);
   }
   if (asked === "log" || (!asked && !/\.(ya?ml|json)(\.txt)?$/i.test(file.name))) {
     return takeLog(state, file);

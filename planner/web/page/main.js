@@ -79,7 +79,7 @@ function onEdit({ target }) {
     state.job = control.value;
   } else if (control.dataset.key) {
     state.job = withField(state.job, control);
-  } else if (panel && control.type !== "file") {
+  } else if (panel) {
     state.options[state.view] = readOptions(panel);
   } else {
     return;
