@@ -10,6 +10,7 @@ import shlex
 import subprocess
 import sys
 import tempfile
+import traceback
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Callable
@@ -212,7 +213,6 @@ def fits_a_desk_and_a_phone(page: Page) -> None:
 def tables_work_on_a_phone(page: Page) -> None:
     browser = page.browser
     browser.emulate(PHONE)
-    browser.settle()
     for scrolls, hinted, focusable in browser.each(
             ".scroll", "[e.scrollWidth > e.clientWidth + 1, "
                        "e.previousElementSibling.checkVisibility(), e.tabIndex === 0]"):
@@ -300,8 +300,8 @@ def main() -> int:
                     try:
                         check(page)
                         passed += 1
-                    except (AssertionError, ValueError, OSError) as error:
-                        print(f"FAIL {name} {check.__name__}: {error}")
+                    except (AssertionError, ValueError, OSError):
+                        print(f"FAIL {name} {check.__name__}: {traceback.format_exc()}")
                         failed += 1
                 if arguments.screenshots:
                     save_screenshots(page, arguments.screenshots)

@@ -32,6 +32,7 @@ class Chromium:
             stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
         self.unread = b""
         self.sent = 0
+        self.runs_scripts = True
         self.session: Message = {}
         self.events: list[Message] = []
         target = self.call("Target.createTarget", url="about:blank")
@@ -82,6 +83,7 @@ class Chromium:
     def open(self, path: Union[Path, str], scripts: bool = True, fragment: str = "") -> None:
         """`fragment` is for a page that is not open already, or it would not be loaded."""
         self.call("Emulation.setScriptExecutionDisabled", value=not scripts)
+        self.runs_scripts = scripts
         self.events = []
         self.call("Page.navigate", url=(path if isinstance(path, str) else path.as_uri())
                   + fragment)
@@ -95,6 +97,7 @@ class Chromium:
     def wait_for_load(self) -> None:
         while not self.reported("Page.loadEventFired"):
             self.receive()
+        self.settle()
 
     def back(self) -> None:
         history = self.call("Page.getNavigationHistory")
@@ -106,16 +109,18 @@ class Chromium:
         self.settle()
 
     def settle(self) -> None:
-        """Waits for the frames in which a page answers a new size or address."""
-        self.call("Runtime.evaluate", awaitPromise=True, expression=(
-            "(async () => { for (let i = 0; i < 3; i++) "
-            "await new Promise(requestAnimationFrame); })()"))
+        """Waits for the frames in which a page answers a new size, address or report. Until
+        then its hints come and go, and move what is below them."""
+        if self.runs_scripts:
+            self.value("(async () => { for (let i = 0; i < 3; i++) "
+                       "await new Promise(requestAnimationFrame); })()")
 
     def emulate(self, width: int, scheme: str = "light", media: str = "screen") -> None:
         self.call("Emulation.setDeviceMetricsOverride", width=width, height=900,
                   deviceScaleFactor=1, mobile=False)
         self.call("Emulation.setEmulatedMedia", media=media,
                   features=[{"name": "prefers-color-scheme", "value": scheme}])
+        self.settle()
 
     def value(self, expression: str) -> Any:
         answer = self.call("Runtime.evaluate", expression=expression, returnByValue=True,
@@ -139,6 +144,7 @@ class Chromium:
 
     def click(self, selector: str) -> None:
         """With the mouse, so that whatever covers the element gets the click instead."""
+        self.settle()
         boxes = self.each(selector, "(e.scrollIntoView({block: 'center'}), "
                                     "e.getBoundingClientRect().toJSON())")
         assert boxes, f"no {selector} can be seen"
