@@ -363,10 +363,14 @@ def works_by_keyboard(trial: Trial) -> None:
     assert not browser.each("[data-tab]", "e.outerHTML"), "Tab passes a control by"
     browser.press("[name=kind]:checked", "ArrowRight")
     assert page.wait() == "done" and "serving:" in page.job()
-    browser.press("[data-offer=command]")
-    assert "--input-tokens" in page.offered()
-    browser.key("Escape")
-    assert page.text(":focus") == "Command"
+    for what, words in (("command", "--input-tokens"), ("launch", "vllm"), ("report", "<svg"),
+                        ("job", "serving:"), ("link", "#")):
+        browser.press(f"[data-offer={what}]")
+        assert words in page.offered(), what
+        browser.settle()
+        assert browser.each("#offer :focus", "true"), f"the dialog of {what} loses the focus"
+        browser.key("Escape")
+        assert browser.each(":focus", "e.dataset.offer") == [what]
     browser.press("#skip")
     assert browser.value("document.activeElement.id") == "report"
 
@@ -446,7 +450,7 @@ def main() -> int:
                                        arguments.screenshots))
                     browser.assert_quiet(page.url, "about:blank")
                 except (AssertionError, ValueError, OSError):
-                    print(f"FAIL {name}: {traceback.format_exc(limit=-2)}")
+                    print(f"FAIL {name}: {traceback.format_exc()}")
                     failed += 1
         finally:
             browser.close()
