@@ -49,4 +49,7 @@ bool read_hardware(const JobSource *source, Job *job, Notes *notes);
 /* Reads only the model. */
 bool read_model_alone(const JobSource *source, Model *model, Notes *notes);
 
+/* The launch rules of a training framework's preset, which must exist. */
+LaunchRules read_preset_launch_rules(Reader *reader, const char *name);
+
 #endif

@@ -1,4 +1,5 @@
 #include "costmodel/integers.h"
+#include "inputs/job/job_file.h"
 #include "inputs/job/key_rows.h"
 #include "inputs/job/overlay.h"
 #include "inputs/syntax/names.h"
@@ -296,6 +297,17 @@ Node *upgrade_profile(Reader *reader, Node *profile)
         node_get(node_get(under, "since"), SINCE_FIELDS[i].key)->kind = NODE_EMPTY;
     }
     return resolve_over(reader, under, profile, PRESET_SOFTWARE);
+}
+
+LaunchRules read_preset_launch_rules(Reader *reader, const char *name)
+{
+    Node *profile = resolve(reader, node_scalar(reader, name, (Origin){.file = name}),
+                            PRESET_SOFTWARE, "software");
+    settle_launch_rules(reader, profile);
+    Software *software = reader_take(reader, sizeof *software);
+    software->launch = NO_LAUNCH_RULES;
+    read_fields(reader, profile, SOFTWARE_FIELDS, software);
+    return software->launch;
 }
 
 /* A stack uses each feature that it has in its year, unless the job says otherwise. */

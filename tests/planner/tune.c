@@ -115,6 +115,24 @@ Test(tune, trials_may_be_cheaper_than_the_job)
     cr_assert(json_is_null(json_at(report, "best")));
 }
 
+Test(tune, a_fork_gets_scripts_only_for_a_job_that_its_framework_has_options_for)
+{
+    static const char *const CASES[][2] = {{"--lora 8", "it has no LoRA"},
+                                           {"--precision int8", "it cannot train in int8"},
+                                           {"--optimizer adafactor", "it has no adafactor"}};
+    const char *const tune = "meshplan tune job.yaml --software megatron-fork --tp 2 --top 1 "
+                             "--scripts trials --format json";
+    for (size_t i = 0; i < COUNT_OF(CASES); i++) {
+        Outcome outcome = run("%s %s", tune, CASES[i][0]);
+        assert_contains(outcome.err, "gets no script, as megatron cannot run it");
+        assert_contains(outcome.err, CASES[i][1]);
+        cr_assert_not(json_object_get(json_at(json_of(outcome), "next.0"), "script"));
+    }
+    output_of(run("test ! -e trials/trial-1.sh"), 0);
+    output_of(run("%s", tune), 0);
+    assert_contains(run("cat trials/trial-1.sh").out, "--tensor-model-parallel-size 2");
+}
+
 Test(tune, a_script_that_ran_with_other_arguments_is_taken_as_its_log_says)
 {
     json_t *report = json_of(run("meshplan tune job.yaml --scripts trials --tp 1 --format json"));

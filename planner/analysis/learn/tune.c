@@ -1,5 +1,6 @@
 /* `tune`: which layouts to try next, and the best so far. */
 #include "planner/report/tune.h"
+#include "costmodel/software/launch_checks.h"
 #include "inputs/measurements/run_job.h"
 #include "inputs/syntax/names.h"
 #include "planner/analysis/answer/answer.h"
@@ -74,6 +75,21 @@ static bool settle_job(Call *call)
     return false;
 }
 
+/* A fork gets its framework's options, which would silently leave out what only the fork has, such
+ * as LoRA. The trial would then time another job. */
+static bool options_say_the_job(Reader *reader, Launch *launch)
+{
+    const char *framework = launch->exporter->profile;
+    if (!framework || launch->exporter->choose_profile ||
+        strcmp(framework, launch->job->software.launch.framework) == 0) {
+        return true;
+    }
+    Job *stock = memcpy(reader_take(reader, sizeof *stock), launch->job, sizeof *stock);
+    stock->software.launch = read_preset_launch_rules(reader, framework);
+    memcpy(stock->software.name, "it", sizeof "it");
+    return !bar_job(stock) || obstructed(launch, "%s", show_job_lack(stock).text);
+}
+
 static void add_script(Call *call, Trial *trial, const Prospects *prospects, int index,
                        const char *stem)
 {
@@ -88,7 +104,8 @@ static void add_script(Call *call, Trial *trial, const Prospects *prospects, int
     Launch *launch = reader_take(call->reader, sizeof *launch);
     *launch = (Launch){exporter, job, prospects->from[index].job_json,
                        .plan = trial->cheaper ? *trial->cheaper : prospect->plan};
-    if (!job->launchable || (exporter->prepare && !exporter->prepare(launch))) {
+    if (!job->launchable || !options_say_the_job(call->reader, launch) ||
+        (exporter->prepare && !exporter->prepare(launch))) {
         notes_warn(call->notes, "%s gets no script, as %s cannot run it%s%s",
                    show_degrees(&launch->plan.config).text, exporter->name,
                    *launch->obstacle.text ? ": " : "; `export` says why", launch->obstacle.text);
