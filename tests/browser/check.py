@@ -68,6 +68,12 @@ class Page:
     def shown_plans(self) -> list[str]:
         return self.browser.each("[data-plan][open]", "e.dataset.plan")
 
+    def recommended(self) -> str:
+        """The rank that the JSON gives the recommended plan."""
+        path = self.path.with_suffix(".json")
+        self.write("json", path)
+        return str(json.loads(path.read_text())["recommended"]["rank"] or "rec")
+
     def ranks_plans(self) -> bool:
         return self.command[1] == "plan" and self.path.stem != "nothing-fits"
 
@@ -98,7 +104,8 @@ def opens(page: Page) -> None:
 
 
 def chooses_a_plan(page: Page) -> None:
-    assert page.shown_plans() == ["1"]
+    assert page.shown_plans() == [page.recommended()]
+    page.browser.press("tr[data-choose='1'] button")
     first = page.browser.each("[data-plan] svg", "e.outerHTML")
     page.browser.click(".ranking tr[data-choose='2']")
     assert page.shown_plans() == ["2"]
@@ -130,6 +137,7 @@ def keeps_the_plan_in_the_address(page: Page) -> None:
                  browser.value("location.hash"))
         assert state == ([rank], [rank], [rank], fragment), state
 
+    recommended = page.recommended()
     other = page.path.with_name("other.html")
     other.write_text("<title>another page</title>")
     browser.open(other)
@@ -145,12 +153,12 @@ def keeps_the_plan_in_the_address(page: Page) -> None:
     assert browser.in_view(":focus") == ["4"], "the way back does not reach the plan's row"
     browser.open(other)
     browser.open(page.path, fragment="#plan-999")
-    assert_shows("1", "#plan-999")
+    assert_shows(recommended, "#plan-999")
     browser.press("tr[data-choose='2'] button")
     assert_shows("2", "#plan-2")
     assert browser.in_view(":focus")[0].startswith("Plan 2")
     browser.back()
-    assert_shows("1", "#plan-999")
+    assert_shows(recommended, "#plan-999")
     assert browser.in_view("tr[data-choose='2']"), "Back does not return to the ranking"
     browser.open(page.path)
 
@@ -245,8 +253,10 @@ def reads_without_scripts(page: Page) -> None:
     assert page.browser.each("svg", "true") and page.browser.each("table", "true")
     assert not page.browser.each("button", "true")
     if page.ranks_plans():
-        page.browser.click("[data-plan='2'] summary")
-        assert page.shown_plans() == ["1", "2"]
+        [first] = page.shown_plans()
+        other = "1" if first == "2" else "2"
+        page.browser.click(f"[data-plan='{other}'] summary")
+        assert set(page.shown_plans()) == {first, other}
 
 
 def stands_alone_as_svg(page: Page) -> None:

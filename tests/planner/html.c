@@ -164,8 +164,10 @@ Test(html, an_unranked_recommended_plan_has_its_rows_and_pictures)
         cr_assert_eq(count_of(html, ">rec</td>"), 2, "a row of figures, and one of options");
         assert_contains(html, "<g data-choose=\"rec\">");
         cr_assert_eq(count_of(html, "<details id=\"plan-"), top + 1);
-        const char *section = strstr(html, "<details id=\"plan-rec\" data-plan=\"rec\">");
+        const char *section =
+            strstr(html, "<details id=\"plan-rec\" data-plan=\"rec\" data-heads open>");
         cr_assert(section);
+        cr_assert_eq(count_of(html, " open>"), 1);
         assert_contains(section, "(recommended)</summary>");
         assert_contains(section, "On the hardware");
         assert_contains(section, "the busiest");

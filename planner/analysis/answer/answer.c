@@ -1,12 +1,13 @@
 #include "planner/analysis/answer/answer.h"
 
+#include "costmodel/integers.h"
 #include "planner/analysis/learn/lessons.h"
 #include "solver/search.h"
 #include "solver/space/left_out.h"
 
 #include <string.h>
 
-/* More than a page has room to draw. */
+/* More than a page has room to draw. The recommended plan is drawn whatever its rank. */
 enum { MOST_PICTURED_PLANS = 100 };
 
 Report *answer_open(Call *call, JobReading read, int report_rank)
@@ -132,7 +133,9 @@ void answer_finish(Call *call, Report *report)
 {
     const Job *job = report->job;
     const SearchResult *result = report->result;
-    int pictured = call_wants(call, EXTRA_PICTURES) ? MOST_PICTURED_PLANS : 0;
+    int recommended_rank = report->recommended ? report->recommended->rank : 0;
+    int pictured =
+        call_wants(call, EXTRA_PICTURES) ? int_max(MOST_PICTURED_PLANS, recommended_rank) : 0;
     report->parameters = model_parameters(&job->model);
     report->vision_parameters = model_vision_parameters(&job->model);
     report->active_parameters = model_active_parameters(&job->model);

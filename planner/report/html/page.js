@@ -134,11 +134,12 @@ function keepWordsWhole(command) {
 
 /**
  * @param {HTMLElement} report
- * @param {string} rank the first plan is shown if there is no such one
+ * @param {string} rank the plan that heads the report is shown if there is no such one
  */
 export function showPlan(report, rank) {
   const sections = all("[data-plan]", report);
-  const shown = sections.some((section) => section.dataset.plan === rank) ? rank : "1";
+  const chosen = sections.find((section) => section.dataset.plan === rank);
+  const shown = (chosen || all("[data-heads]", report)[0])?.dataset.plan || "";
   for (const section of sections) {
     section.hidden = section.dataset.plan !== shown;
     section.toggleAttribute("open", !section.hidden);

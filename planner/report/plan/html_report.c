@@ -8,7 +8,7 @@
 #include "planner/report/layout_words.h"
 #include "planner/report/serving/words.h"
 
-/* A plan's pictures take 40 to 200 kB. The first plans and an unranked recommended one always have
+/* A plan's pictures take 40 to 200 kB. The first plans and the recommended one always have
  * them, and later ones until the file has grown this long; the rest get a summary. */
 enum { PICTURED_PLANS = 10, PICTURED_BYTES = 1500000, SVG_BARS = 5 };
 
@@ -140,16 +140,18 @@ static void put_summary(Page *page, const Job *job, const Plan *plan)
     page_paragraph(page, "To draw this plan, plan again with%s.", flags.text);
 }
 
-/* page.js shows a plan's section when the plan is chosen; without scripts, it folds by itself. */
+/* page.js shows a plan's section when the plan is chosen; without scripts, it folds by itself. The
+ * page opens on the plan that heads it. */
 static void put_section(Page *page, const Report *report, int index)
 {
     const Job *job = report->job;
     const Plan *plan = listed_plan(report, index);
     const PlanDetails *details = details_of(report, plan);
     Figure rank = show_rank(report, plan);
+    bool heads = report->recommended ? is_recommended(report, plan) : index == 0;
     html_begin_block(page);
     fprintf(page->out, "<details id=\"plan-%s\" data-plan=\"%s\"%s>", rank.text, rank.text,
-            index ? "" : " open");
+            heads ? " data-heads open" : "");
     markup_element(page->out, "summary",
                    phrase("%s%s%s", report->evaluates ? "" : "Plan ", plan_name(report, plan).text,
                           is_recommended(report, plan) ? " (recommended)" : "")
@@ -157,7 +159,7 @@ static void put_section(Page *page, const Report *report, int index)
     if (!report->evaluates) { /* its figures head the page */
         put_tiles(page, job, plan, &details->run);
     }
-    if (index < PICTURED_PLANS || is_unranked(report, plan) || ftell(page->out) < PICTURED_BYTES) {
+    if (index < PICTURED_PLANS || heads || ftell(page->out) < PICTURED_BYTES) {
         put_hardware(page, report, plan);
         page_timeline(page, plan, details->timeline);
         page_memory_bars(page, job, plan, details->stages);

@@ -20,7 +20,7 @@ export interface State {
   logs: ReadonlyMap<string, Uint8Array>;
   /** The keys of the other kind of job, to be put back on a return to it. */
   setAside?: Record<string, unknown>;
-  /** Of the plan that is drawn; empty for the first. */
+  /** Of the plan that is drawn; empty for the one that heads the report. */
   rank: string;
 }
 
