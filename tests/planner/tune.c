@@ -128,6 +128,8 @@ Test(tune, a_fork_gets_scripts_only_for_a_job_that_its_framework_has_options_for
         assert_contains(outcome.err, CASES[i][1]);
         cr_assert_not(json_object_get(json_at(json_of(outcome), "next.0"), "script"));
     }
+    assert_contains(run("%s --set software.launch.framework=vllm-rl", tune).err,
+                    "has no launch script");
     output_of(run("test ! -e trials/trial-1.sh"), 0);
     output_of(run("%s", tune), 0);
     assert_contains(run("cat trials/trial-1.sh").out, "--tensor-model-parallel-size 2");

@@ -27,7 +27,7 @@ const Plan *recommended_plan(Call *call, const Job *job, const SearchResult *res
 /* The value of --rank: from 1, RANK_RECOMMENDED, or 0 if it is absent. */
 int read_rank(Call *call);
 
-/* The exporter of the job's own framework; NULL if it has none. */
+/* The exporter of a training job's own framework; NULL if it has none. */
 const struct Exporter *own_exporter(const Job *job);
 
 /* Adds the cautions and the details of each plan, and makes the report the call's findings. */

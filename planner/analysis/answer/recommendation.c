@@ -9,7 +9,8 @@
 const Exporter *own_exporter(const Job *job)
 {
     for (int i = 0; i < EXPORTER_COUNT; i++) {
-        if (starts_with(job->software.launch.framework, EXPORTERS[i]->name)) {
+        if (!EXPORTERS[i]->serves &&
+            starts_with(job->software.launch.framework, EXPORTERS[i]->name)) {
             return EXPORTERS[i];
         }
     }
