@@ -120,6 +120,14 @@ def chooses_a_plan(page: Page) -> None:
     page.browser.press("tr[data-choose='1'] button")
 
 
+def clears_a_bar_that_wraps(page: Page) -> None:
+    for width in (PHONE, 660, DESK):
+        page.browser.emulate(width)
+        page.browser.press("tr[data-choose='2'] button")
+        assert page.browser.in_view("#plan-2 > summary"), f"the heading is covered at {width} px"
+    page.browser.press("tr[data-choose='1'] button")
+
+
 def answers_on_the_first_screen(page: Page) -> None:
     for width in (PHONE, DESK):
         page.browser.emulate(width)
@@ -273,7 +281,7 @@ def checks_of(page: Page) -> list[Callable[[Page], None]]:
     has_diagram = page.ranks_plans() or page.command[1] in ("eval", "compare")
     own: dict[str, list[Callable[[Page], None]]] = {
         "plan": [keeps_the_plan_in_the_address], "eval": [sorts_across_units],
-        "bandwidths": [sorts_bits_among_bytes]}
+        "bandwidths": [sorts_bits_among_bytes], "serving-apart": [clears_a_bar_that_wraps]}
     return [opens,
             *([answers_on_the_first_screen, chooses_a_plan, sorts] if page.ranks_plans() else []),
             *own.get(page.path.stem, []), *([traces_an_axis] if has_diagram else []),

@@ -151,6 +151,9 @@ export function showPlan(report, rank) {
     menu.value = shown;
   }
   offerAxes(report);
+  // A plan scrolls to just under the bar, which wraps or not by the font, the width and the axes.
+  const height = all(".controls", report)[0]?.offsetHeight || 0;
+  report.style.setProperty("--controls-height", `${height}px`);
 }
 
 /**
